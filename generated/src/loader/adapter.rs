@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// A generated function that takes a symbol's place, and the symbol that it calls.
 pub(crate) struct Adapter {
-    function: *const c_void,
+    function: NonNull<c_void>,
     target: AtomicPtr<c_void>,
 }
 
@@ -17,6 +17,7 @@ unsafe impl Sync for Adapter {}
 
 impl Adapter {
     pub const fn new(function: *const c_void) -> Self {
+        let Some(function) = NonNull::new(function.cast_mut()) else { panic!("a function's address is never null") };
         Self { function, target: AtomicPtr::new(ptr::null_mut()) }
     }
 
@@ -25,9 +26,9 @@ impl Adapter {
         self.target.load(Ordering::Acquire)
     }
 
-    pub(super) fn wrap(&self, target: NonNull<c_void>) -> Option<NonNull<c_void>> {
+    pub(super) fn wrap(&self, target: NonNull<c_void>) -> NonNull<c_void> {
         self.target.store(target.as_ptr(), Ordering::Release);
-        NonNull::new(self.function.cast_mut())
+        self.function
     }
 }
 
@@ -41,49 +42,52 @@ pub(crate) struct Translation {
     pub absent: &'static [(usize, usize, i64)],
 }
 
+/// A struct in the library's layout. Dropping it leaves its contents in the caller's.
+pub(crate) struct Loan {
+    pub theirs: *mut c_void,
+    ours: *mut u8,
+    translation: &'static Translation,
+    room: Vec<u8>,
+}
+
 impl Translation {
-    /// Gives `call` a struct in the library's layout, and leaves the result in `ours`.
+    /// Copying in leaves a field that the library does not write as it was.
     ///
     /// # Safety
     ///
-    /// `ours` is null, or points to a writable struct in the caller's layout.
-    pub unsafe fn around<R>(&self, ours: *mut c_void, call: impl FnOnce(*mut c_void) -> R) -> R {
-        if ours.is_null() {
-            return call(ours);
-        }
-        let mut room = Vec::new();
-        unsafe {
-            let theirs = self.copy_in(ours.cast(), &mut room);
-            let result = call(theirs.cast());
-            self.copy_out(ours.cast(), theirs);
-            result
-        }
-    }
-
-    /// Returns the library's struct. Copying in leaves a field that the library does not write as it was.
-    unsafe fn copy_in(&self, ours: *mut u8, room: &mut Vec<u8>) -> *mut u8 {
-        let Some((size, align)) = self.scratch else { return ours };
-        room.reserve(size + align);
+    /// `ours` is null, or points to a writable struct in the caller's layout that outlives the loan.
+    pub unsafe fn lend(&'static self, ours: *mut c_void) -> Loan {
+        let mut loan = Loan { theirs: ours, ours: ours.cast(), translation: self, room: Vec::new() };
+        let (false, Some((size, align))) = (ours.is_null(), self.scratch) else { return loan };
+        loan.room = vec![0; size + align];
         // SAFETY: the generator keeps every run inside its struct. The copies are untyped, so the
         // caller's struct may be uninitialised.
         unsafe {
-            let start = room.as_mut_ptr();
+            let start = loan.room.as_mut_ptr();
             let theirs = start.add(start.addr().wrapping_neg() & (align - 1));
-            theirs.write_bytes(0, size);
             for &(our_offset, their_offset, length) in self.shared {
-                ptr::copy_nonoverlapping(ours.add(our_offset), theirs.add(their_offset), length);
+                ptr::copy_nonoverlapping(loan.ours.add(our_offset), theirs.add(their_offset), length);
             }
-            theirs
+            loan.theirs = theirs.cast();
         }
+        loan
     }
+}
 
-    unsafe fn copy_out(&self, ours: *mut u8, theirs: *const u8) {
-        // SAFETY: as for `copy_in`.
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if self.theirs.is_null() {
+            return;
+        }
+        let (ours, theirs) = (self.ours, self.theirs.cast::<u8>());
+        // SAFETY: as for `lend`.
         unsafe {
-            for &(our_offset, their_offset, length) in self.scratch.map_or(&[][..], |_| self.shared) {
-                ptr::copy_nonoverlapping(theirs.add(their_offset), ours.add(our_offset), length);
+            if ours != theirs {
+                for &(our_offset, their_offset, length) in self.translation.shared {
+                    ptr::copy_nonoverlapping(theirs.add(their_offset), ours.add(our_offset), length);
+                }
             }
-            for &(offset, length, value) in self.absent {
+            for &(offset, length, value) in self.translation.absent {
                 let bytes = i128::from(value).to_le_bytes();
                 ours.add(offset).write_bytes(0, length);
                 ptr::copy_nonoverlapping(bytes.as_ptr(), ours.add(offset), length.min(bytes.len()));

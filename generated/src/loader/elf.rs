@@ -2,8 +2,9 @@
 
 //! Reads a shared object's soname without loading it.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, OsStr};
 use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -26,57 +27,78 @@ struct Segment {
     size: u64,
 }
 
+/// The rest of the table of segments.
+#[derive(Clone, Copy)]
+struct Segments<'a>(&'a [u8]);
+
+impl Segments<'_> {
+    fn take(&mut self) -> Option<Segment> {
+        let (entry, rest) = self.0.split_at_checked(SEGMENT_SIZE as usize)?;
+        self.0 = rest;
+        let (kind, offset) = (number(entry, 0, 4), number(entry, 8, 8));
+        Some(Segment { kind, offset, address: number(entry, 16, 8), size: number(entry, 32, 8) })
+    }
+}
+
 /// Fails for a file that is not a library or is cut short: the system loader crashes on the latter.
 pub(super) fn soname(path: &Path) -> Result<Option<String>, String> {
-    let (length, file) = match File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))) {
-        Ok(opened) => opened,
-        Err(error) => return Err(error.to_string()),
+    let (file, length) = match (File::open(path), path.metadata()) {
+        (Ok(file), Ok(metadata)) => (file, metadata.len()),
+        (Err(error), _) | (_, Err(error)) => return Err(format!("{error}")),
     };
-    let header = read(&file, 0, HEADER_SIZE).unwrap_or_default();
-    if !header.starts_with(IDENTITY) {
-        return Err("it is not a 64-bit shared library".to_owned());
-    }
-    match segments(&file, &header, length) {
-        Some(segments) => Ok(name(&file, &segments)),
-        None => Err("the file is cut short".to_owned()),
+    let header = match read(&file, 0, HEADER_SIZE) {
+        Some(header) if header.starts_with(IDENTITY) => header,
+        _ => return Err("it is not a 64-bit shared library".to_owned()),
+    };
+    match read(&file, number(&header, 32, 8), number(&header, 56, 2) * SEGMENT_SIZE) {
+        Some(table) if all_fit(Segments(&table), length) => Ok(name(&file, Segments(&table))),
+        _ => Err("the file is cut short".to_owned()),
     }
 }
 
-/// `None` unless the file holds all that is to be loaded from it.
-fn segments(file: &File, header: &[u8], length: u64) -> Option<Vec<Segment>> {
-    let table = read(file, number(header, 32, 8), number(header, 56, 2) * SEGMENT_SIZE)?;
-    let mut segments = Vec::new();
-    for entry in table.chunks_exact(SEGMENT_SIZE as usize) {
-        let (kind, offset, size) = (number(entry, 0, 4), number(entry, 8, 8), number(entry, 32, 8));
-        if kind == PT_LOAD && offset.saturating_add(size) > length {
-            return None;
+/// Whether a file of this length holds all that is to be loaded from it.
+fn all_fit(mut segments: Segments<'_>, length: u64) -> bool {
+    while let Some(segment) = segments.take() {
+        if segment.kind == PT_LOAD && segment.offset.saturating_add(segment.size) > length {
+            return false;
         }
-        segments.push(Segment { kind, offset, address: number(entry, 16, 8), size });
     }
-    Some(segments)
+    true
 }
 
-fn name(file: &File, segments: &[Segment]) -> Option<String> {
-    let dynamic = segments.iter().find(|segment| segment.kind == PT_DYNAMIC)?;
-    let (mut strings, mut name) = (None, None);
-    for entry in read(file, dynamic.offset, dynamic.size)?.chunks_exact(16) {
+fn name(file: &File, mut segments: Segments<'_>) -> Option<String> {
+    let address = address_of_name(file, segments)?;
+    while let Some(segment) = segments.take() {
+        let inside = address.wrapping_sub(segment.address);
+        if segment.kind == PT_LOAD && inside < segment.size {
+            let mut bytes = read(file, segment.offset + inside, (segment.size - inside).min(256))?;
+            bytes.push(0);
+            let Ok(name) = CStr::from_bytes_until_nul(&bytes) else { break };
+            return Some(format!("{}", OsStr::from_bytes(name.to_bytes()).display()));
+        }
+    }
+    None
+}
+
+fn address_of_name(file: &File, mut segments: Segments<'_>) -> Option<u64> {
+    let dynamic = loop {
+        match segments.take() {
+            Some(segment) if segment.kind == PT_DYNAMIC => break read(file, segment.offset, segment.size)?,
+            Some(_) => {}
+            None => return None,
+        }
+    };
+    let (mut strings, mut name, mut entries) = (None, None, &*dynamic);
+    while let Some((entry, rest)) = entries.split_at_checked(16) {
         match number(entry, 0, 8) {
             DT_NULL => break,
             DT_STRTAB => strings = Some(number(entry, 8, 8)),
             DT_SONAME => name = Some(number(entry, 8, 8)),
             _ => {}
         }
+        entries = rest;
     }
-    let address = strings?.checked_add(name?)?;
-    for segment in segments {
-        let inside = address.wrapping_sub(segment.address);
-        if segment.kind == PT_LOAD && inside < segment.size {
-            let mut bytes = read(file, segment.offset + inside, (segment.size - inside).min(256))?;
-            bytes.push(0);
-            return Some(CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy().into_owned());
-        }
-    }
-    None
+    strings?.checked_add(name?)
 }
 
 fn read(file: &File, offset: u64, size: u64) -> Option<Vec<u8>> {
@@ -84,10 +106,12 @@ fn read(file: &File, offset: u64, size: u64) -> Option<Vec<u8>> {
     if file.read_exact_at(&mut bytes, offset).is_ok() { Some(bytes) } else { None }
 }
 
-fn number(bytes: &[u8], offset: usize, size: usize) -> u64 {
-    let mut number = [0; 8];
-    if let Some(bytes) = bytes.get(offset..offset + size) {
-        number[..size].copy_from_slice(bytes);
+/// `bytes` is a whole header or entry, so it has the `size` bytes at `offset`.
+fn number(bytes: &[u8], offset: usize, mut size: usize) -> u64 {
+    let mut number = 0;
+    while size > 0 {
+        size -= 1;
+        number = number << 8 | bytes[offset + size] as u64;
     }
-    u64::from_le_bytes(number)
+    number
 }

@@ -28,25 +28,30 @@ pub(super) struct Place {
 
 /// The value of an environment variable, unless it is empty or must not be trusted.
 pub(super) fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty() && system::trusts_environment())
+    match env::var_os(name) {
+        Some(value) if !value.is_empty() && system::trusts_environment() => Some(value),
+        _ => None,
+    }
 }
 
 pub(super) fn places(search: &Search) -> Vec<Place> {
+    let mut places = Vec::with_capacity(search.homes.len() + search.folders.len() + 4);
     // The system loader stops at its first match, even if that is a stub.
-    let mut places = vec![Place::from_variable(system::PATH_VARIABLE, below(&[""], &[""]))];
+    places.push(Place::from_variable(system::PATH_VARIABLE, below(&[""], &[""])));
     for home in search.homes {
         places.push(Place::from_variable(home, below(&[""], system::BELOW_HOME)));
     }
-    let mut wheels = below(system::SITE_PACKAGES, search.wheels);
-    if !wheels.is_empty() {
+    if !search.wheels.is_empty() {
         places.push(Place::from_variable("VIRTUAL_ENV", below(system::SITE_PACKAGES, search.wheels)));
         places.push(Place::from_variable("PYTHONPATH", below(&[""], search.wheels)));
     }
     let mut in_conda = below(&[""], system::BELOW_HOME);
-    in_conda.append(&mut wheels);
+    for wheel in &below(system::SITE_PACKAGES, search.wheels) {
+        in_conda.push(wheel.to_path_buf());
+    }
     places.push(Place::from_variable("CONDA_PREFIX", in_conda));
     for &folder in search.folders {
-        let (roots, patterns) = (vec![PathBuf::new()], vec![folder.into()]);
+        let (roots, patterns) = (below(&[""], &[""]), below(&[""], &[folder]));
         places.push(Place { label: folder.to_owned(), roots, patterns });
     }
     places
@@ -55,8 +60,8 @@ pub(super) fn places(search: &Search) -> Vec<Place> {
 /// Each of `patterns` below each of `parents`.
 fn below(parents: &[&str], patterns: &[&str]) -> Vec<PathBuf> {
     let mut joined = Vec::new();
-    for parent in parents {
-        for pattern in patterns {
+    for &parent in parents {
+        for &pattern in patterns {
             joined.push(Path::new(parent).join(pattern));
         }
     }
@@ -97,45 +102,64 @@ impl Place {
 /// Adds what matches `pattern` below `folder` to `files`.
 fn expand(folder: &Path, pattern: &Path, files: &mut Vec<PathBuf>) {
     let mut parts = pattern.components();
-    let Some(part) = parts.next() else {
+    let Some(first) = parts.next() else {
         if folder.symlink_metadata().is_ok() {
             files.push(folder.to_owned());
         }
         return;
     };
-    match part.as_os_str().to_str().and_then(|part| part.split_once('*')) {
-        Some((start, end)) => {
+    let (part, mut star) = (bytes(first.as_ref()), 0);
+    while star < part.len() && part[star] != b'*' {
+        star += 1;
+    }
+    match part.split_at(star) {
+        (start, [_, end @ ..]) => {
             for name in &children(folder, start, end) {
                 expand(&folder.join(name), parts.as_path(), files);
             }
         }
-        None => expand(&folder.join(part), parts.as_path(), files),
+        _ => expand(&folder.join(first), parts.as_path(), files),
     }
 }
 
 /// The entries of `folder` whose names have this start and end, highest numbers first.
-fn children(folder: &Path, start: &str, end: &str) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
+fn children(folder: &Path, start: &[u8], end: &[u8]) -> Vec<PathBuf> {
+    let mut names: Vec<PathBuf> = Vec::new();
     let Ok(entries) = fs::read_dir(folder) else { return names };
     for entry in entries {
-        if let Ok(entry) = entry
-            && let Ok(name) = entry.file_name().into_string()
-            && name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
-        {
-            let position = names.partition_point(|other| (numbers(other), &name) > (numbers(&name), other));
+        let Ok(entry) = entry else { continue };
+        let name = PathBuf::from(entry.file_name());
+        if bytes(&name).starts_with(start) && bytes(&name).split_at(start.len()).1.ends_with(end) {
+            let mut position = 0;
+            for other in &names {
+                position += precedes(bytes(other), bytes(&name)) as usize;
+            }
             names.insert(position, name);
         }
     }
     names
 }
 
+fn bytes(name: &Path) -> &[u8] {
+    name.as_os_str().as_encoded_bytes()
+}
+
+fn precedes(name: &[u8], other: &[u8]) -> bool {
+    numbers(name).as_bytes().cmp(numbers(other).as_bytes()).then(other.cmp(name)).is_gt()
+}
+
 /// The runs of digits in `name`, each padded so that they order as numbers.
-fn numbers(name: &str) -> String {
-    let mut padded = String::new();
-    for digits in name.split(|character: char| !character.is_ascii_digit()) {
-        if !digits.is_empty() {
-            padded += &format!("{digits:0>20}");
+fn numbers(name: &[u8]) -> String {
+    let (mut padded, mut number, mut rest) = (String::new(), 0u64, name);
+    while let [byte, after @ ..] = rest {
+        if let b'0'..=b'9' = byte {
+            number = number.saturating_mul(10).saturating_add((*byte - b'0') as u64);
+            if !matches!(after, [b'0'..=b'9', ..]) {
+                padded += &format!("{number:020}");
+                number = 0;
+            }
         }
+        rest = after;
     }
     padded
 }

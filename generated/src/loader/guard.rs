@@ -3,8 +3,12 @@
 //! The generated tables that say what to do when bindings meet a library of another release.
 
 use super::adapter::Adapter;
+use super::words::Words;
 
-type Releases = &'static [&'static str];
+/// With a space between them.
+type Releases = &'static str;
+/// With a space between them.
+type Names = &'static str;
 
 /// The rules for one symbol, for the releases whose bindings share one layout of it.
 pub(crate) struct Guard {
@@ -24,27 +28,29 @@ pub(crate) enum Action {
 
 impl Guard {
     /// What to do for a library that is of one of `releases`, which report the same version.
-    pub(super) fn action(&self, releases: &[&str]) -> Option<&'static Action> {
-        let case = |release: &&str| self.cases.iter().position(|(loaded, _)| loaded.contains(release));
-        let first = case(releases.first()?);
-        if releases.iter().any(|release| case(release) != first) {
-            return Some(&Action::Refuse("releases that differ here report the same version"));
+    pub(super) fn action(&self, releases: &str) -> Option<&'static Action> {
+        for (loaded, action) in self.cases {
+            match Words(loaded).overlap(Words(releases)) {
+                (0, _) => {}
+                (_, 0) => return Some(action),
+                _ => return Some(&Action::Refuse("releases that differ here report the same version")),
+            }
         }
-        self.cases.get(first?).map(|(_, action)| action)
+        None
     }
 }
 
 /// The fields of a struct that a guarded function reaches.
 pub(crate) struct Record {
     /// Its tag and its typedefs.
-    pub names: &'static [&'static str],
+    pub names: Names,
     /// Groups of fields, each with the releases that have it.
-    pub fields: &'static [(Releases, &'static [&'static str])],
+    pub fields: &'static [(Releases, Names)],
 }
 
 impl Record {
     #[inline]
     pub(super) fn releases_with(&self, field: &str) -> Option<Releases> {
-        self.fields.iter().find(|(_, fields)| fields.contains(&field)).map(|(releases, _)| *releases)
+        self.fields.iter().find(|(_, fields)| Words(fields).contains(field)).map(|(releases, _)| *releases)
     }
 }

@@ -12,6 +12,7 @@ use super::folders::Search;
 use super::guard::{Action, Guard, Record};
 use super::search::{Found, Searcher};
 use super::version::{Probe, Version};
+use super::words::Words;
 use crate::Error;
 
 /// What the generator knows about one file of a library.
@@ -22,8 +23,8 @@ pub(crate) struct Description {
     pub product: &'static str,
     /// The file's name on this platform.
     pub file: &'static str,
-    /// The environment variables that name an exact file. The first that is set counts.
-    pub variables: &'static [&'static str],
+    /// The environment variables that name an exact file, with a space between them. The first that is set counts.
+    pub variables: &'static str,
     pub search: &'static Search,
     pub probe: Option<Probe>,
     /// The major version that the file must report, if each major has its own file.
@@ -32,6 +33,13 @@ pub(crate) struct Description {
     pub releases: &'static [(&'static str, &'static str)],
     pub guards: &'static [Guard],
     pub records: &'static [Record],
+}
+
+impl Description {
+    /// The one to advise.
+    pub(super) fn variable(&self) -> &'static str {
+        Words(self.variables).at(0)
+    }
 }
 
 pub(crate) struct Library {
@@ -87,12 +95,12 @@ impl Library {
             return reject(format!(
                 "`{like}` is not a release of {}; name one of {}",
                 self.about.file,
-                listed(&known, ", ")
+                known.join(", ")
             ));
         };
         let found = self.load()?;
         let reported = self.reported_releases(found);
-        if !reported.is_empty() && !reported.contains(&like) {
+        if !reported.is_empty() && !Words(&reported).contains(like) {
             return reject(format!("{}, which is known and needs no assumption", self.identify(found)));
         }
         match *self.assumed.get_or_init(|| like) {
@@ -107,14 +115,14 @@ impl Library {
     #[inline]
     pub fn has_field(&'static self, record: &str, field: &str) -> crate::Result<bool> {
         let reject = |reason: String| Error::rejected("has_field", reason);
-        let having = (self.about.records.iter().find(|known| known.names.contains(&record)))
+        let having = (self.about.records.iter().find(|known| Words(known.names).contains(record)))
             .ok_or_else(|| reject(format!("`{record}` is not a struct that a guarded function uses")))?
             .releases_with(field)
             .ok_or_else(|| reject(format!("no known release of `{record}` has a field `{field}`")))?;
         let found = self.load()?;
-        match self.releases(found).as_slice() {
-            [] => Err(self.unknown_version(found, &format!("the fields of its {record} are unknown")).into()),
-            releases => Ok(releases.iter().all(|release| having.contains(release))),
+        match Words(having).overlap(Words(&self.releases(found))) {
+            (0, 0) => Err(self.unknown_version(found, &format!("the fields of its {record} are unknown")).into()),
+            (_, lacking) => Ok(lacking == 0),
         }
     }
 
@@ -126,9 +134,18 @@ impl Library {
         since: &str,
     ) -> Result<NonNull<c_void>, LoadError> {
         let found = self.load()?;
-        let address = found.handle.symbol(symbol).ok_or_else(|| self.symbol_not_found(found, since))?;
-        let applies = |guard: &&Guard| guard.symbol == symbol && guard.bindings.contains(&revision);
-        let Some(guard) = self.about.guards.iter().find(applies) else { return Ok(address) };
+        let Some(address) = found.handle.symbol(symbol) else {
+            return Err(self.symbol_not_found(found, since));
+        };
+        for guard in self.about.guards {
+            if *guard.symbol == *symbol && Words(guard.bindings).contains(revision) {
+                return self.guarded(found, guard, address);
+            }
+        }
+        Ok(address)
+    }
+
+    fn guarded(&self, found: &Found, guard: &Guard, address: NonNull<c_void>) -> Result<NonNull<c_void>, LoadError> {
         let releases = self.releases(found);
         if let (true, Some(record)) = (releases.is_empty(), guard.writes) {
             return Err(self
@@ -136,9 +153,7 @@ impl Library {
         }
         match guard.action(&releases) {
             None => Ok(address),
-            Some(Action::Adapt(adapter)) => {
-                adapter.wrap(address).ok_or_else(|| self.symbol_not_found(found, since))
-            }
+            Some(Action::Adapt(adapter)) => Ok(adapter.wrap(address)),
             Some(Action::Refuse(difference)) => Err(self.incompatible(found, guard, difference)),
         }
     }
@@ -157,22 +172,28 @@ impl Library {
         if let Some(version) = self.version.get() {
             return Ok(*version);
         }
-        let probe = self.about.probe.as_ref().ok_or("no function is known to report it")?;
+        let Some(probe) = &self.about.probe else {
+            return Err("no function is known to report it".to_owned());
+        };
         let version = probe.read(&found.handle)?;
         Ok(*self.version.get_or_init(|| version))
     }
 
-    /// The releases that the library may be of, or is assumed to be. Empty if it is unknown.
-    fn releases(&self, found: &Found) -> Vec<&'static str> {
-        self.assumed.get().map_or_else(|| self.reported_releases(found), |assumed| vec![assumed])
+    /// The releases that the library may be of, or is assumed to be, as words. Empty if it is unknown.
+    fn releases(&self, found: &Found) -> String {
+        match self.assumed.get() {
+            Some(&assumed) => assumed.to_owned(),
+            None => self.reported_releases(found),
+        }
     }
 
-    fn reported_releases(&self, found: &Found) -> Vec<&'static str> {
-        let mut releases = Vec::new();
+    fn reported_releases(&self, found: &Found) -> String {
+        let mut releases = String::new();
         let Ok(loaded) = self.read_version(found) else { return releases };
         for &(release, version) in self.about.releases {
-            if Version::from_text(version) == Some(loaded) {
-                releases.push(release);
+            if matches!(Version::from_text(version.as_bytes()), Some(version) if version == loaded) {
+                releases += release;
+                releases += " ";
             }
         }
         releases
@@ -187,17 +208,12 @@ impl Library {
 
     fn identify(&self, found: &Found) -> String {
         let path = found.path.display();
-        match (self.read_version(found), self.reported_releases(found).as_slice()) {
-            (Err(cause), _) => format!("the version of {path} cannot be read ({cause})"),
-            (Ok(version), []) => format!("{path} is version {version}"),
-            (Ok(version), releases) => {
-                format!("{path} is version {version} ({} {})", self.about.product, listed(releases, " or "))
-            }
+        let releases = Words(&self.reported_releases(found)).joined(" or ");
+        match self.read_version(found) {
+            Err(cause) => format!("the version of {path} cannot be read ({cause})"),
+            Ok(version) if releases.is_empty() => format!("{path} is version {version}"),
+            Ok(version) => format!("{path} is version {version} ({} {releases})", self.about.product),
         }
-    }
-
-    fn variable(&self) -> &'static str {
-        self.about.variables.first().copied().unwrap_or_default()
     }
 
     fn symbol_not_found(&self, found: &Found, since: &str) -> LoadError {
@@ -206,7 +222,7 @@ impl Library {
              or set {} to such a file",
             self.about.product,
             self.identify(found),
-            self.variable(),
+            self.about.variable(),
         );
         self.error(LoadErrorKind::SymbolNotFound, message)
     }
@@ -216,15 +232,15 @@ impl Library {
             "{difference}. These bindings are for {} {}, and {}. Use the bindings of the library's release, \
              or set {} to a library of theirs",
             self.about.product,
-            listed(guard.bindings, ", "),
+            Words(guard.bindings).joined(", "),
             self.identify(found),
-            self.variable(),
+            self.about.variable(),
         );
         self.error(LoadErrorKind::Incompatible, message)
     }
 
     fn unknown_version(&self, found: &Found, danger: &str) -> LoadError {
-        let (release, version) = self.about.releases.last().copied().unwrap_or_default();
+        let &(release, version) = if let [.., newest] = self.about.releases { newest } else { &("", "") };
         let message = format!(
             "{}. These bindings do not know that version, so {danger}. The newest that they know is {version} \
              ({} {release}). Update or regenerate {}, set {} to a library of a known release, or vouch for \
@@ -232,18 +248,9 @@ impl Library {
             self.identify(found),
             self.about.product,
             env!("CARGO_PKG_NAME"),
-            self.variable(),
+            self.about.variable(),
             self.about.name,
         );
         self.error(LoadErrorKind::UnknownVersion, message)
     }
-}
-
-fn listed(words: &[&str], separator: &str) -> String {
-    let mut text = String::new();
-    for word in words {
-        text += if text.is_empty() { "" } else { separator };
-        text += word;
-    }
-    text
 }

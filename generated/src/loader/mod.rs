@@ -3,7 +3,8 @@
 //! Finds libraries at run time, and decides what each function's slot gets.
 //!
 //! Nothing here knows one library from another: the facts are in each library's `loading.rs`.
-//! Every user compiles this, so it prefers plain loops to iterator chains and sorts, which are slow to build.
+//! Every user compiles this to machine code. So it prefers `match` and plain loops to closures, iterator
+//! chains and sorts, each of which brings its own copies of generic functions.
 
 mod adapter;
 #[cfg(not(windows))]
@@ -18,6 +19,7 @@ mod symbol;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 mod version;
+mod words;
 
 pub use error::LoadError;
 #[allow(unused_imports, reason = "which are used depends on the features")]

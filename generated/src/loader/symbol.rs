@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::error::{LoadError, LoadErrorKind};
 use super::library::Library;
+use super::words::Words;
 
 /// One revision of a function or variable.
 pub(crate) trait Symbol: Copy {
@@ -33,7 +34,7 @@ pub(crate) trait Symbol: Copy {
 
     /// The documented name, which may lack the symbol's suffix. Finding it is slow.
     fn function(self) -> &'static str {
-        self.row().words()[1]
+        self.row().words().at(1)
     }
 }
 
@@ -64,7 +65,6 @@ pub(crate) struct Table {
 pub(crate) struct Row(pub &'static Table, pub usize);
 
 /// Why there is nothing to call, in as much detail as a status code can hold.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Missing {
     Library,
     /// Absent or refused.
@@ -72,26 +72,37 @@ pub(crate) enum Missing {
 }
 
 impl Row {
-    fn words(self) -> [&'static str; 3] {
-        let mut words = self.0.rows.lines().nth(self.1).unwrap_or_default().split(' ');
-        std::array::from_fn(|_| words.next().unwrap_or_default())
+    /// The table from this row on.
+    fn words(self) -> Words<'static> {
+        let (rows, mut start, mut row) = (self.0.rows.as_bytes(), 0, 0);
+        while row < self.1 {
+            row += (rows[start] == b'\n') as usize;
+            start += 1;
+        }
+        Words(self.0.rows.split_at(start).1)
     }
 
     #[cold]
     #[inline(never)]
     fn first_address(self, slot: &Slot) -> Result<NonNull<c_void>, Missing> {
-        self.fill(slot).map_err(|error| match error.kind() {
-            LoadErrorKind::LibraryNotFound => Missing::Library,
-            _ => Missing::Symbol,
-        })
+        match self.fill(slot) {
+            Ok(address) => Ok(address),
+            Err(error) if matches!(error.kind(), LoadErrorKind::LibraryNotFound) => Err(Missing::Library),
+            Err(_) => Err(Missing::Symbol),
+        }
     }
 
     #[cold]
     #[inline(never)]
     fn fill(self, slot: &Slot) -> Result<NonNull<c_void>, LoadError> {
-        let (Table { library, revision, .. }, [since, _, symbol]) = (self.0, self.words());
-        let address = library.bind(symbol, revision, since).map_err(|error| error.for_symbol(symbol))?;
-        slot.0.store(address.as_ptr(), Ordering::Release);
-        Ok(address)
+        let words = self.words();
+        let (since, symbol) = (words.at(0), words.at(2));
+        match self.0.library.bind(symbol, self.0.revision, since) {
+            Ok(address) => {
+                slot.0.store(address.as_ptr(), Ordering::Release);
+                Ok(address)
+            }
+            Err(error) => Err(error.for_symbol(symbol)),
+        }
     }
 }

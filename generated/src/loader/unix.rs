@@ -59,23 +59,27 @@ impl Handle {
         // SAFETY: running the library's constructors is part of using it. `dlinfo` gets a live
         // handle, and its answer lasts as long as that does.
         unsafe {
-            let library = Library::open(Some(file), RTLD_NOW | RTLD_LOCAL | flags);
-            let raw = library.map_err(|error| error.to_string())?.into_raw();
-            let mut map: *const LinkMap = ptr::null();
-            let known = dlinfo(raw, RTLD_DI_LINKMAP, (&raw mut map).cast()) == 0;
-            let name =
-                map.as_ref().filter(|map| known && !map.name.is_null()).map(|map| CStr::from_ptr(map.name));
-            let path = name.map(|name| OsStr::from_bytes(name.to_bytes()).into());
+            let raw = match Library::open(Some(file), RTLD_NOW | RTLD_LOCAL | flags) {
+                Ok(library) => library.into_raw(),
+                Err(error) => return Err(format!("{error}")),
+            };
+            let (mut map, mut path): (*const LinkMap, _) = (ptr::null(), None);
+            if dlinfo(raw, RTLD_DI_LINKMAP, (&raw mut map).cast()) == 0 && !map.is_null() && !(*map).name.is_null() {
+                path = Some(Path::new(OsStr::from_bytes(CStr::from_ptr((*map).name).to_bytes())).to_path_buf());
+            }
             Ok(Self { library: Library::from_raw(raw), path })
         }
     }
 
-    pub fn path(&self) -> Option<PathBuf> {
-        self.path.clone()
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
     }
 
     pub fn symbol(&self, name: &str) -> Option<NonNull<c_void>> {
         // SAFETY: the address is only taken, not used.
-        NonNull::new(unsafe { self.library.get::<*mut c_void>(name.as_bytes()) }.ok()?.into_raw())
+        match unsafe { self.library.get::<*mut c_void>(name.as_bytes()) } {
+            Ok(symbol) => NonNull::new(symbol.into_raw()),
+            Err(_) => None,
+        }
     }
 }

@@ -44,7 +44,7 @@ impl Version {
 
     /// With a scale of `[1000, 10]`, 1190 is 1.19.
     fn from_number(number: c_int, scale: &[u32]) -> Option<Self> {
-        let mut rest = u32::try_from(number).ok()?;
+        let mut rest = if number >= 0 { number as u32 } else { return None };
         let mut version = Self::EMPTY;
         for &unit in if scale.is_empty() { &[1] } else { scale } {
             let Some(part) = rest.checked_div(unit) else { break };
@@ -55,9 +55,9 @@ impl Version {
     }
 
     /// The first run of dotted numbers in `text`.
-    pub(super) fn from_text(text: &str) -> Option<Self> {
+    pub(super) fn from_text(text: &[u8]) -> Option<Self> {
         let (mut version, mut part) = (Self::EMPTY, None);
-        for &byte in text.as_bytes() {
+        for &byte in text {
             match (byte, part) {
                 (b'0'..=b'9', _) => part = Some(part.unwrap_or(0u32).checked_mul(10)?.checked_add(u32::from(byte - b'0'))?),
                 (b'.', Some(_)) => version.push(part.take()?),
@@ -110,15 +110,17 @@ impl std::hash::Hash for Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = self.major().to_string();
-        for part in &self.parts[1..self.reported] {
-            text += &format!(".{part}");
+        let (mut text, mut position) = (format!("{}", self.major()), 1);
+        while position < self.reported {
+            text += &format!(".{}", self.parts[position]);
+            position += 1;
         }
         formatter.pad(&text)
     }
 }
 
 impl fmt::Debug for Version {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, formatter)
     }
@@ -138,7 +140,8 @@ impl Probe {
     /// The error completes "its version cannot be read: …".
     pub(super) fn read(&self, library: &Handle) -> Result<Version, String> {
         let (Self::Stores { symbol, .. } | Self::Number { symbol, .. } | Self::Text { symbol }) = *self;
-        let function = library.symbol(symbol).ok_or_else(|| format!("it does not export {symbol}"))?.as_ptr();
+        let Some(address) = library.symbol(symbol) else { return Err(format!("it does not export {symbol}")) };
+        let function = address.as_ptr();
         // SAFETY: the generator checked the function's shape against the headers of every release.
         let version = unsafe {
             match *self {
@@ -155,11 +158,11 @@ impl Probe {
                     if text.is_null() {
                         None
                     } else {
-                        Version::from_text(&CStr::from_ptr(text).to_string_lossy())
+                        Version::from_text(CStr::from_ptr(text).to_bytes())
                     }
                 }
             }
         };
-        version.ok_or_else(|| format!("{symbol} failed"))
+        if let Some(version) = version { Ok(version) } else { Err(format!("{symbol} failed")) }
     }
 }

@@ -72,8 +72,8 @@ impl Handle {
         }
     }
 
-    pub fn path(&self) -> Option<PathBuf> {
-        self.path.clone()
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
     }
 
     pub fn symbol(&self, name: &str) -> Option<NonNull<c_void>> {

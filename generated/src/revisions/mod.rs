@@ -2,7 +2,17 @@
 
 //! Each revision of each item, defined once, by the release that introduced it.
 
+#[cfg(all(feature = "cufile", target_os = "linux"))]
 pub mod cufile;
+#[cfg(
+    any(
+        all(feature = "cufile", target_os = "linux"),
+        feature = "driver",
+        feature = "runtime"
+    )
+)]
 pub mod driver;
+#[cfg(feature = "nvml")]
 pub mod nvml;
+#[cfg(feature = "runtime")]
 pub mod runtime;

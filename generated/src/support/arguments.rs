@@ -3,6 +3,7 @@
 //! Carries references, slices, strings and counts between Rust and C.
 
 use std::ffi::{CStr, CString, c_char};
+use std::ops::Deref;
 use std::ptr::null_mut;
 
 use crate::{Error, Result};
@@ -59,6 +60,11 @@ pub(crate) fn to_count<N: TryFrom<usize>>(function: &'static str, length: usize)
     N::try_from(length).map_err(|_| {
         Error::rejected(function, format_args!("{length} elements are more than its count can hold"))
     })
+}
+
+#[inline]
+pub(crate) fn length<T>(values: &Option<impl Deref<Target = [T]>>) -> Option<usize> {
+    values.as_deref().map(<[T]>::len)
 }
 
 /// The one length of all the slices that are there.

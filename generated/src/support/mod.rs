@@ -10,7 +10,7 @@ mod calls;
 mod room;
 
 use core::fmt;
-use core::marker::PhantomData;
+use core::marker::{PhantomData, PhantomPinned};
 
 pub(crate) use arguments::*;
 pub(crate) use bits::{read_bits, write_bits};
@@ -24,6 +24,10 @@ pub(crate) mod prelude {
     pub(crate) use crate::{Result, support};
 }
 
+/// The inside of an opaque type: not `Send`, `Sync` or `Unpin`.
+#[repr(C)]
+pub(crate) struct Unknown([u8; 0], PhantomData<(*mut u8, PhantomPinned)>);
+
 /// A pointer that C makes from a number.
 pub(crate) const fn address<T>(number: usize) -> *mut T {
     core::ptr::without_provenance_mut(number)
@@ -35,18 +39,23 @@ pub(crate) fn symbol_of<'a>(function: &'a str, renames: &[&'a str]) -> &'a str {
     renames.iter().find_map(|rename| rename.strip_prefix(function)?.strip_prefix('=')).unwrap_or(function)
 }
 
-/// Each line of `names` has a value and its name.
+/// `names` has a line with the enum's name, then one with each value and its name.
 pub(crate) fn name_of(names: &str, is_wanted: impl Fn(i64) -> bool) -> Option<&str> {
     let mut rows = names.lines().filter_map(|line| line.split_once(' '));
     rows.find(|(value, _)| value.parse().is_ok_and(&is_wanted)).map(|(_, name)| name)
 }
 
 #[inline]
-pub(crate) fn debug_enum(formatter: &mut fmt::Formatter<'_>, ty: &str, value: i64, names: &str) -> fmt::Result {
+pub(crate) fn debug_enum(formatter: &mut fmt::Formatter<'_>, value: i64, names: &str) -> fmt::Result {
     match name_of(names, |known| known == value) {
         Some(name) => formatter.write_str(name),
-        None => write!(formatter, "{ty}({value})"),
+        None => write!(formatter, "{}({value})", names.lines().next().unwrap_or_default()),
     }
+}
+
+#[inline]
+pub(crate) fn debug_union(formatter: &mut fmt::Formatter<'_>, name: &str) -> fmt::Result {
+    write!(formatter, "{name} {{ .. }}")
 }
 
 /// `names` has the struct's name, then those of its fields.

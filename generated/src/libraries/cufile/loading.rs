@@ -29,20 +29,26 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
     name: "cufile",
     product: "CUDA",
     file: "libcufile.so.0",
-    variables: &["CYBIND_CUFILE_PATH"],
+    variables: "CYBIND_CUFILE_PATH",
     search: &SEARCH,
     probe: Some(loader::Probe::Stores {
         symbol: "cuFileGetVersion",
         scale: &[1000, 10],
-        call: |function, version| {
+        call: {
             use std::ffi::*;
             #[repr(C)]
             struct ByValue0(i32, i32);
             type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-            let status = unsafe {
-                std::mem::transmute::<*mut c_void, Function>(function)(version.cast())
-            };
-            status.0 == 0
+            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
+                let status = unsafe {
+                    std::mem::transmute::<
+                        *mut c_void,
+                        Function,
+                    >(function)(version.cast())
+                };
+                status.0 == 0
+            }
+            call
         },
     }),
     major: None,
@@ -60,348 +66,338 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
     guards: &[
         loader::Guard {
             symbol: "cuFileDriverGetP2PFlags",
-            bindings: &["13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9", "13.0"],
+                    "12.6 12.8 12.9 13.0",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileDriverGetProperties",
-            bindings: &[
-                "12.6",
-                "12.8",
-                "12.9",
-                "13.0",
-                "13.1",
-                "13.2",
-                "13.3",
-                "13.4",
-                "13.5",
-            ],
+            bindings: "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
             writes: Some("CUfileDrvProps_t"),
             cases: &[],
         },
         loader::Guard {
             symbol: "cuFileDriverSetP2PFlags",
-            bindings: &["13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9", "13.0"],
+                    "12.6 12.8 12.9 13.0",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileExportPCIeTopology",
-            bindings: &["13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9", "13.0", "13.1"],
+                    "12.6 12.8 12.9 13.0 13.1",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetBARSizeInKB",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetParameterBool",
-            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8"],
+                    "12.6 12.8",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetParameterGpuBounceBufferSlabArray",
-            bindings: &["13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9", "13.0", "13.1"],
+                    "12.6 12.8 12.9 13.0 13.1",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetParameterMinMaxValue",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetParameterPosixPoolSlabArray",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetParameterSizeT",
-            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8"],
+                    "12.6 12.8",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetParameterString",
-            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8"],
+                    "12.6 12.8",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetStatsL1",
-            bindings: &["13.0", "13.1", "13.2", "13.3"],
+            bindings: "13.0 13.1 13.2 13.3",
             writes: Some("CUfileStatsLevel1_t"),
             cases: &[
                 (
-                    &["13.4", "13.5"],
+                    "13.4 13.5",
                     loader::Action::Adapt(&cuFileGetStatsL1_v13_0_on_v13_4::ADAPTER),
                 ),
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetStatsL1",
-            bindings: &["13.4", "13.5"],
+            bindings: "13.4 13.5",
             writes: Some("CUfileStatsLevel1_t"),
             cases: &[
                 (
-                    &["13.0", "13.1", "13.2", "13.3"],
+                    "13.0 13.1 13.2 13.3",
                     loader::Action::Adapt(&cuFileGetStatsL1_v13_4_on_v13_0::ADAPTER),
                 ),
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetStatsL2",
-            bindings: &["13.0", "13.1", "13.2", "13.3"],
+            bindings: "13.0 13.1 13.2 13.3",
             writes: Some("CUfileStatsLevel2_t"),
             cases: &[
                 (
-                    &["13.4", "13.5"],
+                    "13.4 13.5",
                     loader::Action::Adapt(&cuFileGetStatsL2_v13_0_on_v13_4::ADAPTER),
                 ),
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetStatsL2",
-            bindings: &["13.4", "13.5"],
+            bindings: "13.4 13.5",
             writes: Some("CUfileStatsLevel2_t"),
             cases: &[
                 (
-                    &["13.0", "13.1", "13.2", "13.3"],
+                    "13.0 13.1 13.2 13.3",
                     loader::Action::Adapt(&cuFileGetStatsL2_v13_4_on_v13_0::ADAPTER),
                 ),
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetStatsL3",
-            bindings: &["13.0", "13.1", "13.2", "13.3"],
+            bindings: "13.0 13.1 13.2 13.3",
             writes: Some("CUfileStatsLevel3_t"),
             cases: &[
                 (
-                    &["13.4", "13.5"],
+                    "13.4 13.5",
                     loader::Action::Adapt(&cuFileGetStatsL3_v13_0_on_v13_4::ADAPTER),
                 ),
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetStatsL3",
-            bindings: &["13.4", "13.5"],
+            bindings: "13.4 13.5",
             writes: Some("CUfileStatsLevel3_t"),
             cases: &[
                 (
-                    &["13.0", "13.1", "13.2", "13.3"],
+                    "13.0 13.1 13.2 13.3",
                     loader::Action::Adapt(&cuFileGetStatsL3_v13_4_on_v13_0::ADAPTER),
                 ),
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileGetStatsLevel",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileReadv",
-            bindings: &["13.4", "13.5"],
+            bindings: "13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3"],
+                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileSetParameterBool",
-            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8"],
+                    "12.6 12.8",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileSetParameterGpuBounceBufferSlabArray",
-            bindings: &["13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9", "13.0", "13.1"],
+                    "12.6 12.8 12.9 13.0 13.1",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileSetParameterPosixPoolSlabArray",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileSetParameterSizeT",
-            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8"],
+                    "12.6 12.8",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileSetParameterString",
-            bindings: &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8"],
+                    "12.6 12.8",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileSetStatsLevel",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileStatsReset",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileStatsStart",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileStatsStop",
-            bindings: &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
+            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9"],
+                    "12.6 12.8 12.9",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
         },
         loader::Guard {
             symbol: "cuFileWritev",
-            bindings: &["13.4", "13.5"],
+            bindings: "13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3"],
+                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3",
                     loader::Action::Refuse("the library's release does not declare it"),
                 ),
             ],
@@ -409,376 +405,131 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
     ],
     records: &[
         loader::Record {
-            names: &["CUfileDescr_t"],
+            names: "CUfileDescr_t",
+            fields: &[
+                ("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "fs_ops handle type"),
+            ],
+        },
+        loader::Record {
+            names: "CUfileDescr_t_handle",
+            fields: &[("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "fd handle")],
+        },
+        loader::Record {
+            names: "CUfileDrvProps CUfileDrvProps_t",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &["fs_ops", "handle", "type"],
+                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+                    "fflags max_batch_io_size max_batch_io_timeout_msecs max_device_cache_size max_device_pinned_mem_size nvfs per_buffer_cache_size",
                 ),
             ],
         },
         loader::Record {
-            names: &["CUfileDescr_t_handle"],
+            names: "CUfileDrvProps_nvfs",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &["fd", "handle"],
+                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+                    "dcontrolflags dstatusflags major_version max_direct_io_size minor_version poll_thresh_size",
                 ),
             ],
         },
         loader::Record {
-            names: &["CUfileDrvProps", "CUfileDrvProps_t"],
+            names: "CUfileError CUfileError_t",
+            fields: &[("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "cu_err err")],
+        },
+        loader::Record {
+            names: "CUfileFSOps CUfileFSOps_t",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &[
-                        "fflags",
-                        "max_batch_io_size",
-                        "max_batch_io_timeout_msecs",
-                        "max_device_cache_size",
-                        "max_device_pinned_mem_size",
-                        "nvfs",
-                        "per_buffer_cache_size",
-                    ],
+                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+                    "fs_type getRDMADeviceList getRDMADevicePriority read write",
                 ),
             ],
         },
         loader::Record {
-            names: &["CUfileDrvProps_nvfs"],
+            names: "CUfileIOEvents CUfileIOEvents_t",
+            fields: &[
+                ("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "cookie ret status"),
+            ],
+        },
+        loader::Record {
+            names: "CUfileIOParams CUfileIOParams_t",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &[
-                        "dcontrolflags",
-                        "dstatusflags",
-                        "major_version",
-                        "max_direct_io_size",
-                        "minor_version",
-                        "poll_thresh_size",
-                    ],
+                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+                    "cookie fh mode opcode u",
                 ),
             ],
         },
         loader::Record {
-            names: &["CUfileError", "CUfileError_t"],
+            names: "CUfileIOParams_u",
+            fields: &[("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "batch")],
+        },
+        loader::Record {
+            names: "CUfileIOParams_u_batch",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &["cu_err", "err"],
+                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+                    "devPtr_base devPtr_offset file_offset size",
                 ),
             ],
         },
         loader::Record {
-            names: &["CUfileFSOps", "CUfileFSOps_t"],
+            names: "CUfileIOVec CUfileIOVec_t",
+            fields: &[("13.4 13.5", "base len")],
+        },
+        loader::Record {
+            names: "CUfileOpCounter CUfileOpCounter_t",
+            fields: &[("13.0 13.1 13.2 13.3 13.4 13.5", "err ok")],
+        },
+        loader::Record {
+            names: "CUfilePerGpuStats CUfilePerGpuStats_t",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &[
-                        "fs_type",
-                        "getRDMADeviceList",
-                        "getRDMADevicePriority",
-                        "read",
-                        "write",
-                    ],
+                    "13.0 13.1 13.2 13.3 13.4 13.5",
+                    "n_dr_reads n_dr_writes n_inline_regions n_mmap n_mmap_err n_mmap_free n_mmap_ok n_nvfs_reads n_nvfs_writes n_p2p_reads n_p2p_writes n_posix_reads n_posix_writes n_reads_err n_sparse_regions n_total_reads n_total_writes n_unaligned_reads n_unaligned_writes n_writes_err read_bw_bytes_per_sec read_bytes read_duration_us read_utilization reg_bytes uuid write_bw_bytes_per_sec write_duration_us write_utilization writes_bytes",
                 ),
             ],
         },
         loader::Record {
-            names: &["CUfileIOEvents", "CUfileIOEvents_t"],
+            names: "CUfileStatsLevel1 CUfileStatsLevel1_t",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &["cookie", "ret", "status"],
+                    "13.0 13.1 13.2 13.3 13.4 13.5",
+                    "batch_aio_submit_ops batch_cancel_ops batch_complete_ops batch_complete_ops_per_sec batch_completion_lat_avg_us batch_completion_lat_sum_us batch_destroy_ops batch_enqueued_ops batch_iouring_submit_ops batch_mixed_io_submit_ops batch_nvfs_submit_ops batch_p2p_submit_ops batch_posix_enqueued_ops batch_posix_processed_ops batch_processed_ops batch_read_bw_bytes batch_read_bytes batch_setup_ops batch_submit_lat_avg_us batch_submit_lat_sum_us batch_submit_ops batch_submit_ops_per_sec batch_total_submit_ops batch_write_bw_bytes batch_write_bytes buf_deregister_ops buf_register_ops hdl_deregister_ops hdl_register_ops last_batch_read_bytes last_batch_write_bytes read_bw_bytes_per_sec read_bytes read_lat_avg_us read_lat_sum_us read_ops read_ops_per_sec write_bw_bytes_per_sec write_bytes write_lat_avg_us write_lat_sum_us write_ops write_ops_per_sec",
+                ),
+                (
+                    "13.4 13.5",
+                    "readv_bw_bytes_per_sec readv_bytes readv_lat_avg_us readv_lat_sum_us readv_ops readv_ops_per_sec writev_bw_bytes_per_sec writev_bytes writev_lat_avg_us writev_lat_sum_us writev_ops writev_ops_per_sec",
                 ),
             ],
         },
         loader::Record {
-            names: &["CUfileIOParams", "CUfileIOParams_t"],
+            names: "CUfileStatsLevel2 CUfileStatsLevel2_t",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &["cookie", "fh", "mode", "opcode", "u"],
+                    "13.0 13.1 13.2 13.3 13.4 13.5",
+                    "basic read_size_kb_hist write_size_kb_hist",
                 ),
             ],
         },
         loader::Record {
-            names: &["CUfileIOParams_u"],
+            names: "CUfileStatsLevel3 CUfileStatsLevel3_t",
             fields: &[
-                (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &["batch"],
-                ),
+                ("13.0 13.1 13.2 13.3 13.4 13.5", "detailed num_gpus per_gpu_stats"),
             ],
         },
         loader::Record {
-            names: &["CUfileIOParams_u_batch"],
+            names: "cufileRDMAInfo cufileRDMAInfo_t",
             fields: &[
                 (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &["devPtr_base", "devPtr_offset", "file_offset", "size"],
-                ),
-            ],
-        },
-        loader::Record {
-            names: &["CUfileIOVec", "CUfileIOVec_t"],
-            fields: &[(&["13.4", "13.5"], &["base", "len"])],
-        },
-        loader::Record {
-            names: &["CUfileOpCounter", "CUfileOpCounter_t"],
-            fields: &[
-                (&["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"], &["err", "ok"]),
-            ],
-        },
-        loader::Record {
-            names: &["CUfilePerGpuStats", "CUfilePerGpuStats_t"],
-            fields: &[
-                (
-                    &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
-                    &[
-                        "n_dr_reads",
-                        "n_dr_writes",
-                        "n_inline_regions",
-                        "n_mmap",
-                        "n_mmap_err",
-                        "n_mmap_free",
-                        "n_mmap_ok",
-                        "n_nvfs_reads",
-                        "n_nvfs_writes",
-                        "n_p2p_reads",
-                        "n_p2p_writes",
-                        "n_posix_reads",
-                        "n_posix_writes",
-                        "n_reads_err",
-                        "n_sparse_regions",
-                        "n_total_reads",
-                        "n_total_writes",
-                        "n_unaligned_reads",
-                        "n_unaligned_writes",
-                        "n_writes_err",
-                        "read_bw_bytes_per_sec",
-                        "read_bytes",
-                        "read_duration_us",
-                        "read_utilization",
-                        "reg_bytes",
-                        "uuid",
-                        "write_bw_bytes_per_sec",
-                        "write_duration_us",
-                        "write_utilization",
-                        "writes_bytes",
-                    ],
-                ),
-            ],
-        },
-        loader::Record {
-            names: &["CUfileStatsLevel1", "CUfileStatsLevel1_t"],
-            fields: &[
-                (
-                    &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
-                    &[
-                        "batch_aio_submit_ops",
-                        "batch_cancel_ops",
-                        "batch_complete_ops",
-                        "batch_complete_ops_per_sec",
-                        "batch_completion_lat_avg_us",
-                        "batch_completion_lat_sum_us",
-                        "batch_destroy_ops",
-                        "batch_enqueued_ops",
-                        "batch_iouring_submit_ops",
-                        "batch_mixed_io_submit_ops",
-                        "batch_nvfs_submit_ops",
-                        "batch_p2p_submit_ops",
-                        "batch_posix_enqueued_ops",
-                        "batch_posix_processed_ops",
-                        "batch_processed_ops",
-                        "batch_read_bw_bytes",
-                        "batch_read_bytes",
-                        "batch_setup_ops",
-                        "batch_submit_lat_avg_us",
-                        "batch_submit_lat_sum_us",
-                        "batch_submit_ops",
-                        "batch_submit_ops_per_sec",
-                        "batch_total_submit_ops",
-                        "batch_write_bw_bytes",
-                        "batch_write_bytes",
-                        "buf_deregister_ops",
-                        "buf_register_ops",
-                        "hdl_deregister_ops",
-                        "hdl_register_ops",
-                        "last_batch_read_bytes",
-                        "last_batch_write_bytes",
-                        "read_bw_bytes_per_sec",
-                        "read_bytes",
-                        "read_lat_avg_us",
-                        "read_lat_sum_us",
-                        "read_ops",
-                        "read_ops_per_sec",
-                        "write_bw_bytes_per_sec",
-                        "write_bytes",
-                        "write_lat_avg_us",
-                        "write_lat_sum_us",
-                        "write_ops",
-                        "write_ops_per_sec",
-                    ],
-                ),
-                (
-                    &["13.4", "13.5"],
-                    &[
-                        "readv_bw_bytes_per_sec",
-                        "readv_bytes",
-                        "readv_lat_avg_us",
-                        "readv_lat_sum_us",
-                        "readv_ops",
-                        "readv_ops_per_sec",
-                        "writev_bw_bytes_per_sec",
-                        "writev_bytes",
-                        "writev_lat_avg_us",
-                        "writev_lat_sum_us",
-                        "writev_ops",
-                        "writev_ops_per_sec",
-                    ],
-                ),
-            ],
-        },
-        loader::Record {
-            names: &["CUfileStatsLevel2", "CUfileStatsLevel2_t"],
-            fields: &[
-                (
-                    &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
-                    &["basic", "read_size_kb_hist", "write_size_kb_hist"],
-                ),
-            ],
-        },
-        loader::Record {
-            names: &["CUfileStatsLevel3", "CUfileStatsLevel3_t"],
-            fields: &[
-                (
-                    &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
-                    &["detailed", "num_gpus", "per_gpu_stats"],
-                ),
-            ],
-        },
-        loader::Record {
-            names: &["cufileRDMAInfo", "cufileRDMAInfo_t"],
-            fields: &[
-                (
-                    &[
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                        "13.0",
-                        "13.1",
-                        "13.2",
-                        "13.3",
-                        "13.4",
-                        "13.5",
-                    ],
-                    &["desc_len", "desc_str", "version"],
+                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+                    "desc_len desc_str version",
                 ),
             ],
         },
     ],
 });
-#[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
+#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL1_v13_0_on_v13_4 {
     use std::ffi::*;
     use crate::loader::{Adapter, Translation};
@@ -793,13 +544,16 @@ mod cuFileGetStatsL1_v13_0_on_v13_4 {
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
     unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
         unsafe {
-            let target = std::mem::transmute::<*mut c_void, Function>(ADAPTER.target());
-            ARGUMENT_0.around(argument_0, |argument_0| target(argument_0))
+            let argument_0 = ARGUMENT_0.lend(argument_0);
+            std::mem::transmute::<
+                *mut c_void,
+                Function,
+            >(ADAPTER.target())(argument_0.theirs)
         }
     }
 }
 
-#[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
+#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL1_v13_4_on_v13_0 {
     use std::ffi::*;
     use crate::loader::{Adapter, Translation};
@@ -814,13 +568,16 @@ mod cuFileGetStatsL1_v13_4_on_v13_0 {
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
     unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
         unsafe {
-            let target = std::mem::transmute::<*mut c_void, Function>(ADAPTER.target());
-            ARGUMENT_0.around(argument_0, |argument_0| target(argument_0))
+            let argument_0 = ARGUMENT_0.lend(argument_0);
+            std::mem::transmute::<
+                *mut c_void,
+                Function,
+            >(ADAPTER.target())(argument_0.theirs)
         }
     }
 }
 
-#[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
+#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL2_v13_0_on_v13_4 {
     use std::ffi::*;
     use crate::loader::{Adapter, Translation};
@@ -835,13 +592,16 @@ mod cuFileGetStatsL2_v13_0_on_v13_4 {
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
     unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
         unsafe {
-            let target = std::mem::transmute::<*mut c_void, Function>(ADAPTER.target());
-            ARGUMENT_0.around(argument_0, |argument_0| target(argument_0))
+            let argument_0 = ARGUMENT_0.lend(argument_0);
+            std::mem::transmute::<
+                *mut c_void,
+                Function,
+            >(ADAPTER.target())(argument_0.theirs)
         }
     }
 }
 
-#[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
+#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL2_v13_4_on_v13_0 {
     use std::ffi::*;
     use crate::loader::{Adapter, Translation};
@@ -856,13 +616,16 @@ mod cuFileGetStatsL2_v13_4_on_v13_0 {
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
     unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
         unsafe {
-            let target = std::mem::transmute::<*mut c_void, Function>(ADAPTER.target());
-            ARGUMENT_0.around(argument_0, |argument_0| target(argument_0))
+            let argument_0 = ARGUMENT_0.lend(argument_0);
+            std::mem::transmute::<
+                *mut c_void,
+                Function,
+            >(ADAPTER.target())(argument_0.theirs)
         }
     }
 }
 
-#[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
+#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL3_v13_0_on_v13_4 {
     use std::ffi::*;
     use crate::loader::{Adapter, Translation};
@@ -877,13 +640,16 @@ mod cuFileGetStatsL3_v13_0_on_v13_4 {
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
     unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
         unsafe {
-            let target = std::mem::transmute::<*mut c_void, Function>(ADAPTER.target());
-            ARGUMENT_0.around(argument_0, |argument_0| target(argument_0))
+            let argument_0 = ARGUMENT_0.lend(argument_0);
+            std::mem::transmute::<
+                *mut c_void,
+                Function,
+            >(ADAPTER.target())(argument_0.theirs)
         }
     }
 }
 
-#[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
+#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL3_v13_4_on_v13_0 {
     use std::ffi::*;
     use crate::loader::{Adapter, Translation};
@@ -898,8 +664,11 @@ mod cuFileGetStatsL3_v13_4_on_v13_0 {
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
     unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
         unsafe {
-            let target = std::mem::transmute::<*mut c_void, Function>(ADAPTER.target());
-            ARGUMENT_0.around(argument_0, |argument_0| target(argument_0))
+            let argument_0 = ARGUMENT_0.lend(argument_0);
+            std::mem::transmute::<
+                *mut c_void,
+                Function,
+            >(ADAPTER.target())(argument_0.theirs)
         }
     }
 }

@@ -29,18 +29,24 @@ pub(crate) static LIBNVIDIA_ML_SO_1: loader::Library = loader::Library::new(load
     name: "nvml",
     product: "CUDA",
     file: if cfg!(windows) { "nvml.dll" } else { "libnvidia-ml.so.1" },
-    variables: &["CYBIND_NVML_PATH"],
+    variables: "CYBIND_NVML_PATH",
     search: &SEARCH,
     probe: Some(loader::Probe::Stores {
         symbol: "nvmlSystemGetCudaDriverVersion",
         scale: &[1000, 10],
-        call: |function, version| {
+        call: {
             use std::ffi::*;
             type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            let status = unsafe {
-                std::mem::transmute::<*mut c_void, Function>(function)(version.cast())
-            };
-            status == 0
+            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
+                let status = unsafe {
+                    std::mem::transmute::<
+                        *mut c_void,
+                        Function,
+                    >(function)(version.cast())
+                };
+                status == 0
+            }
+            call
         },
     }),
     major: None,

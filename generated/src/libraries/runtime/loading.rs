@@ -29,18 +29,24 @@ pub(crate) static LIBCUDART_SO_11_0: loader::Library = loader::Library::new(load
     name: "runtime",
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_110.dll" } else { "libcudart.so.11.0" },
-    variables: &["CYBIND_RUNTIME_11_PATH", "CYBIND_RUNTIME_PATH"],
+    variables: "CYBIND_RUNTIME_11_PATH CYBIND_RUNTIME_PATH",
     search: &SEARCH,
     probe: Some(loader::Probe::Stores {
         symbol: "cudaRuntimeGetVersion",
         scale: &[1000, 10],
-        call: |function, version| {
+        call: {
             use std::ffi::*;
             type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            let status = unsafe {
-                std::mem::transmute::<*mut c_void, Function>(function)(version.cast())
-            };
-            status == 0
+            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
+                let status = unsafe {
+                    std::mem::transmute::<
+                        *mut c_void,
+                        Function,
+                    >(function)(version.cast())
+                };
+                status == 0
+            }
+            call
         },
     }),
     major: Some(11),
@@ -48,8 +54,8 @@ pub(crate) static LIBCUDART_SO_11_0: loader::Library = loader::Library::new(load
     guards: &[],
     records: &[
         loader::Record {
-            names: &["cudaPointerAttributes"],
-            fields: &[(&["11.8"], &["device", "devicePointer", "hostPointer", "type"])],
+            names: "cudaPointerAttributes",
+            fields: &[("11.8", "device devicePointer hostPointer type")],
         },
     ],
 });
@@ -57,18 +63,24 @@ pub(crate) static LIBCUDART_SO_12: loader::Library = loader::Library::new(loader
     name: "runtime",
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_12.dll" } else { "libcudart.so.12" },
-    variables: &["CYBIND_RUNTIME_12_PATH", "CYBIND_RUNTIME_PATH"],
+    variables: "CYBIND_RUNTIME_12_PATH CYBIND_RUNTIME_PATH",
     search: &SEARCH,
     probe: Some(loader::Probe::Stores {
         symbol: "cudaRuntimeGetVersion",
         scale: &[1000, 10],
-        call: |function, version| {
+        call: {
             use std::ffi::*;
             type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            let status = unsafe {
-                std::mem::transmute::<*mut c_void, Function>(function)(version.cast())
-            };
-            status == 0
+            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
+                let status = unsafe {
+                    std::mem::transmute::<
+                        *mut c_void,
+                        Function,
+                    >(function)(version.cast())
+                };
+                status == 0
+            }
+            call
         },
     }),
     major: Some(12),
@@ -86,21 +98,11 @@ pub(crate) static LIBCUDART_SO_12: loader::Library = loader::Library::new(loader
     guards: &[],
     records: &[
         loader::Record {
-            names: &["cudaPointerAttributes"],
+            names: "cudaPointerAttributes",
             fields: &[
                 (
-                    &[
-                        "12.0",
-                        "12.1",
-                        "12.2",
-                        "12.3",
-                        "12.4",
-                        "12.5",
-                        "12.6",
-                        "12.8",
-                        "12.9",
-                    ],
-                    &["device", "devicePointer", "hostPointer", "type"],
+                    "12.0 12.1 12.2 12.3 12.4 12.5 12.6 12.8 12.9",
+                    "device devicePointer hostPointer type",
                 ),
             ],
         },
@@ -110,18 +112,24 @@ pub(crate) static LIBCUDART_SO_13: loader::Library = loader::Library::new(loader
     name: "runtime",
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_13.dll" } else { "libcudart.so.13" },
-    variables: &["CYBIND_RUNTIME_13_PATH", "CYBIND_RUNTIME_PATH"],
+    variables: "CYBIND_RUNTIME_13_PATH CYBIND_RUNTIME_PATH",
     search: &SEARCH,
     probe: Some(loader::Probe::Stores {
         symbol: "cudaRuntimeGetVersion",
         scale: &[1000, 10],
-        call: |function, version| {
+        call: {
             use std::ffi::*;
             type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            let status = unsafe {
-                std::mem::transmute::<*mut c_void, Function>(function)(version.cast())
-            };
-            status == 0
+            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
+                let status = unsafe {
+                    std::mem::transmute::<
+                        *mut c_void,
+                        Function,
+                    >(function)(version.cast())
+                };
+                status == 0
+            }
+            call
         },
     }),
     major: Some(13),
@@ -136,11 +144,11 @@ pub(crate) static LIBCUDART_SO_13: loader::Library = loader::Library::new(loader
     guards: &[
         loader::Guard {
             symbol: "cudaPointerGetAttributes",
-            bindings: &["13.4", "13.5"],
+            bindings: "13.4 13.5",
             writes: None,
             cases: &[
                 (
-                    &["13.0", "13.1", "13.2", "13.3"],
+                    "13.0 13.1 13.2 13.3",
                     loader::Action::Adapt(
                         &cudaPointerGetAttributes_v13_4_on_v13_0::ADAPTER,
                     ),
@@ -150,22 +158,22 @@ pub(crate) static LIBCUDART_SO_13: loader::Library = loader::Library::new(loader
     ],
     records: &[
         loader::Record {
-            names: &["cudaPointerAttributes"],
+            names: "cudaPointerAttributes",
             fields: &[
                 (
-                    &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"],
-                    &["device", "devicePointer", "hostPointer", "reserved", "type"],
+                    "13.0 13.1 13.2 13.3 13.4 13.5",
+                    "device devicePointer hostPointer reserved type",
                 ),
-                (&["13.4", "13.5"], &["localityDomainOrdinal", "unused"]),
+                ("13.4 13.5", "localityDomainOrdinal unused"),
             ],
         },
         loader::Record {
-            names: &["cudaPointerAttributes_localityDomainOrdinal_union"],
-            fields: &[(&["13.4", "13.5"], &["localityDomainOrdinal", "unused"])],
+            names: "cudaPointerAttributes_localityDomainOrdinal_union",
+            fields: &[("13.4 13.5", "localityDomainOrdinal unused")],
         },
     ],
 });
-#[allow(non_snake_case, clippy::redundant_closure, clippy::too_many_arguments)]
+#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cudaPointerGetAttributes_v13_4_on_v13_0 {
     use std::ffi::*;
     use crate::loader::{Adapter, Translation};
@@ -178,8 +186,11 @@ mod cudaPointerGetAttributes_v13_4_on_v13_0 {
     type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
     unsafe extern "C" fn adapt(argument_0: *mut c_void, argument_1: *mut c_void) -> i32 {
         unsafe {
-            let target = std::mem::transmute::<*mut c_void, Function>(ADAPTER.target());
-            ARGUMENT_0.around(argument_0, |argument_0| target(argument_0, argument_1))
+            let argument_0 = ARGUMENT_0.lend(argument_0);
+            std::mem::transmute::<
+                *mut c_void,
+                Function,
+            >(ADAPTER.target())(argument_0.theirs, argument_1)
         }
     }
 }

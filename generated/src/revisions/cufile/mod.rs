@@ -2,11 +2,9 @@
 
 //! The features that need each file of revisions.
 
+#[cfg(feature = "_revisions-12-6")]
 pub mod v12_6 {
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-12-6",
@@ -16,10 +14,7 @@ pub mod v12_6 {
         )
     )]
     pub mod types_of_CUfileDescr_t;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types_of_CUfileDrvProps;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-12-6",
@@ -29,22 +24,11 @@ pub mod v12_6 {
         )
     )]
     pub mod types_of_CUfileFSOps;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types_of_CUfileIOParams;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod constants;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod status;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod symbols;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod functions;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-12-6",
@@ -54,16 +38,9 @@ pub mod v12_6 {
         )
     )]
     pub mod functions_of_CUfileDescr_t;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod functions_of_CUfileDrvProps;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod functions_of_CUfileIOParams;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod wrappers;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-12-6",
@@ -73,43 +50,27 @@ pub mod v12_6 {
         )
     )]
     pub mod wrappers_of_CUfileDescr_t;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod wrappers_of_CUfileDrvProps;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod wrappers_of_CUfileIOParams;
 }
 
+#[cfg(feature = "_revisions-12-8")]
 pub mod v12_8 {
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod constants;
 }
 
+#[cfg(feature = "_revisions-12-9")]
 pub mod v12_9 {
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod constants;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod symbols;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod functions;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod wrappers;
 }
 
+#[cfg(feature = "_revisions-13-0")]
 pub mod v13_0 {
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -119,7 +80,6 @@ pub mod v13_0 {
         )
     )]
     pub mod types_of_CUfileStatsLevel1;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -129,7 +89,6 @@ pub mod v13_0 {
         )
     )]
     pub mod types_of_CUfileStatsLevel2;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -139,16 +98,9 @@ pub mod v13_0 {
         )
     )]
     pub mod types_of_CUfileStatsLevel3;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod constants;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod symbols;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -158,7 +110,6 @@ pub mod v13_0 {
         )
     )]
     pub mod functions_of_CUfileStatsLevel1;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -168,7 +119,6 @@ pub mod v13_0 {
         )
     )]
     pub mod functions_of_CUfileStatsLevel2;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -178,10 +128,7 @@ pub mod v13_0 {
         )
     )]
     pub mod functions_of_CUfileStatsLevel3;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -191,7 +138,6 @@ pub mod v13_0 {
         )
     )]
     pub mod wrappers_of_CUfileStatsLevel1;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -201,7 +147,6 @@ pub mod v13_0 {
         )
     )]
     pub mod wrappers_of_CUfileStatsLevel2;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -213,89 +158,40 @@ pub mod v13_0 {
     pub mod wrappers_of_CUfileStatsLevel3;
 }
 
+#[cfg(feature = "_revisions-13-1")]
 pub mod v13_1 {
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_CUfileDescr_t;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_CUfileFSOps;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod constants;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod symbols;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions_of_CUfileDescr_t;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers_of_CUfileDescr_t;
 }
 
+#[cfg(feature = "_revisions-13-2")]
 pub mod v13_2 {
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod constants;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod symbols;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers;
 }
 
+#[cfg(feature = "_revisions-13-4")]
 pub mod v13_4 {
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUfileStatsLevel1;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUfileStatsLevel2;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUfileStatsLevel3;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod constants;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod symbols;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUfileStatsLevel1;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUfileStatsLevel2;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUfileStatsLevel3;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUfileStatsLevel1;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUfileStatsLevel2;
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUfileStatsLevel3;
 }

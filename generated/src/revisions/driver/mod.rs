@@ -2,54 +2,36 @@
 
 //! The features that need each file of revisions.
 
+#[cfg(feature = "_revisions-11-8")]
 pub mod v11_8 {
-    #[cfg(
-        any(
-            all(feature = "cufile", target_os = "linux"),
-            feature = "driver",
-            feature = "runtime"
-        )
-    )]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_ARRAY_SPARSE_PROPERTIES_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUDA_RESOURCE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUarrayMapInfo_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUexecAffinityParam_st;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-11-8")]
@@ -117,61 +99,44 @@ pub mod v11_8 {
     )]
     pub mod types_of_CUstreamBatchMemOpParams_union;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUstreamMemOpWaitValueParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_CUstreamMemOpWriteValueParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod status;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_ARRAY_SPARSE_PROPERTIES_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUDA_RESOURCE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUarrayMapInfo_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_CUexecAffinityParam_st;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-11-8")]
@@ -222,46 +187,34 @@ pub mod v11_8 {
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_CUstreamBatchMemOpParams_union;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_ARRAY_SPARSE_PROPERTIES_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod wrappers_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUDA_RESOURCE_DESC_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUarrayMapInfo_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_CUexecAffinityParam_st;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-11-8")]
@@ -313,9 +266,9 @@ pub mod v11_8 {
     pub mod wrappers_of_CUstreamBatchMemOpParams_union;
 }
 
+#[cfg(feature = "_revisions-12-0")]
 pub mod v12_0 {
     #[cfg(any(feature = "driver", feature = "runtime"))]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod types;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
@@ -327,13 +280,10 @@ pub mod v12_0 {
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod types_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod functions;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
@@ -358,7 +308,6 @@ pub mod v12_0 {
     )]
     pub mod functions_of_CUstreamBatchMemOpParams_union;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
@@ -384,27 +333,23 @@ pub mod v12_0 {
     pub mod wrappers_of_CUstreamBatchMemOpParams_union;
 }
 
+#[cfg(feature = "_revisions-12-1")]
 pub mod v12_1 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-1")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-1")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-1")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-1")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-1")]
     pub mod wrappers;
 }
 
+#[cfg(feature = "_revisions-12-2")]
 pub mod v12_2 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -469,7 +414,6 @@ pub mod v12_2 {
     )]
     pub mod types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types_of_CUDA_MEMCPY_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -505,7 +449,6 @@ pub mod v12_2 {
     )]
     pub mod types_of_CUmemPoolProps_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod constants;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -623,9 +566,9 @@ pub mod v12_2 {
     pub mod wrappers_of_CUmemPoolProps_st;
 }
 
+#[cfg(feature = "_revisions-12-3")]
 pub mod v12_3 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod types;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
@@ -640,13 +583,10 @@ pub mod v12_3 {
     #[cfg(feature = "ctk-12-3")]
     pub mod types_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod functions;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
@@ -658,7 +598,6 @@ pub mod v12_3 {
     #[cfg(feature = "ctk-12-3")]
     pub mod functions_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
@@ -671,12 +610,11 @@ pub mod v12_3 {
     pub mod wrappers_of_CUlaunchConfig_st;
 }
 
+#[cfg(feature = "_revisions-12-4")]
 pub mod v12_4 {
     #[cfg(any(feature = "driver", feature = "runtime"))]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod types_of_CUasyncNotificationInfo_st;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -699,16 +637,12 @@ pub mod v12_4 {
     #[cfg(feature = "ctk-12-4")]
     pub mod types_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod functions_of_CUasyncNotificationInfo_st;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -728,10 +662,8 @@ pub mod v12_4 {
     #[cfg(feature = "ctk-12-4")]
     pub mod functions_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod wrappers_of_CUasyncNotificationInfo_st;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -752,12 +684,11 @@ pub mod v12_4 {
     pub mod wrappers_of_CUlaunchConfig_st;
 }
 
+#[cfg(feature = "_revisions-12-5")]
 pub mod v12_5 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod types_of_CUctxCreateParams_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
@@ -769,13 +700,10 @@ pub mod v12_5 {
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod types_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod functions;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -794,7 +722,6 @@ pub mod v12_5 {
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod functions_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -814,6 +741,7 @@ pub mod v12_5 {
     pub mod wrappers_of_CUlaunchConfig_st;
 }
 
+#[cfg(feature = "_revisions-12-6")]
 pub mod v12_6 {
     #[cfg(feature = "driver")]
     #[cfg(
@@ -852,7 +780,6 @@ pub mod v12_6 {
     )]
     pub mod types_of_CUmemPoolProps_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod constants;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -917,9 +844,9 @@ pub mod v12_6 {
     pub mod wrappers_of_CUmemPoolProps_st;
 }
 
+#[cfg(feature = "_revisions-12-8")]
 pub mod v12_8 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -941,7 +868,6 @@ pub mod v12_8 {
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod types_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types_of_CUmemcpy3DOperand_st;
     #[cfg(feature = "driver")]
     #[cfg(
@@ -954,13 +880,10 @@ pub mod v12_8 {
     )]
     pub mod types_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod functions;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
@@ -975,7 +898,6 @@ pub mod v12_8 {
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
@@ -991,42 +913,36 @@ pub mod v12_8 {
     pub mod wrappers_of_CUmemcpyAttributes_st;
 }
 
+#[cfg(feature = "_revisions-12-9")]
 pub mod v12_9 {
     #[cfg(any(feature = "driver", feature = "runtime"))]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types_of_CUDA_CHILD_GRAPH_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
     pub mod types_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod functions;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
     pub mod wrappers_of_CUgraphNodeParams_st;
 }
 
+#[cfg(feature = "_revisions-13-0")]
 pub mod v13_0 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_CUcheckpointGpuPair_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
@@ -1047,16 +963,12 @@ pub mod v13_0 {
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod types_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_CUtensorMap_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
@@ -1065,7 +977,6 @@ pub mod v13_0 {
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod functions_of_CUcheckpointRestoreArgs_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_CUctxCreateParams_st;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-13-0")]
@@ -1083,10 +994,8 @@ pub mod v13_0 {
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_CUtensorMap_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
@@ -1095,7 +1004,6 @@ pub mod v13_0 {
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod wrappers_of_CUcheckpointRestoreArgs_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_CUctxCreateParams_st;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-13-0")]
@@ -1113,19 +1021,16 @@ pub mod v13_0 {
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod wrappers_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_CUtensorMap_st;
 }
 
+#[cfg(feature = "_revisions-13-1")]
 pub mod v13_1 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1137,19 +1042,14 @@ pub mod v13_1 {
     #[cfg(feature = "ctk-13-1")]
     pub mod types_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_CUstreamBatchMemOpParams_union;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1158,13 +1058,10 @@ pub mod v13_1 {
     #[cfg(feature = "ctk-13-1")]
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions_of_CUstreamBatchMemOpParams_union;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1173,13 +1070,12 @@ pub mod v13_1 {
     #[cfg(feature = "ctk-13-1")]
     pub mod wrappers_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers_of_CUstreamBatchMemOpParams_union;
 }
 
+#[cfg(feature = "_revisions-13-2")]
 pub mod v13_2 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1197,13 +1093,10 @@ pub mod v13_2 {
     #[cfg(feature = "ctk-13-2")]
     pub mod types_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_CUlaunchAttributeValue_union;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_CUlaunchAttribute_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1224,16 +1117,12 @@ pub mod v13_2 {
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod types_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_CUstreamCigCaptureParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1245,10 +1134,8 @@ pub mod v13_2 {
     #[cfg(feature = "ctk-13-2")]
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_CUlaunchAttributeValue_union;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1266,10 +1153,8 @@ pub mod v13_2 {
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod functions_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_CUstreamCigCaptureParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1281,10 +1166,8 @@ pub mod v13_2 {
     #[cfg(feature = "ctk-13-2")]
     pub mod wrappers_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_CUlaunchAttributeValue_union;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_CUlaunchConfig_st;
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
@@ -1302,13 +1185,12 @@ pub mod v13_2 {
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod wrappers_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_CUstreamCigCaptureParams_st;
 }
 
+#[cfg(feature = "_revisions-13-3")]
 pub mod v13_3 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod types;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-13-3")]
@@ -1317,16 +1199,12 @@ pub mod v13_3 {
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod types_of_CUlogicalEndpointProp_struct;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod functions;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-13-3")]
@@ -1335,10 +1213,8 @@ pub mod v13_3 {
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod functions_of_CUlogicalEndpointProp_struct;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-13-3")]
@@ -1347,195 +1223,138 @@ pub mod v13_3 {
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod wrappers_of_CUlogicalEndpointProp_struct;
 }
 
+#[cfg(feature = "_revisions-13-4")]
 pub mod v13_4 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUDA_EVENT_RECORD_NODE_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUDA_HOST_NODE_PARAMS_v2_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUDA_MEMCPY3D_BATCH_OP_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUcheckpointCheckpointArgs_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUcheckpointCustomStorageInfo_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUcheckpointRestoreArgs_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUdevResource_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUdevSmResource_st;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-13-4")]
     pub mod types_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUmemAccessDesc_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUmemAllocationProp_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUmemLocation_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUmemPoolProps_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUmemcpy3DOperand_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUDA_MEMCPY3D_BATCH_OP_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUcheckpointCheckpointArgs_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUcheckpointRestoreArgs_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUdevResource_st;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-13-4")]
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUmemAccessDesc_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUmemAllocationProp_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUmemLocation_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUmemPoolProps_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUDA_MEMCPY3D_BATCH_OP_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUcheckpointCheckpointArgs_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUcheckpointRestoreArgs_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUdevResource_st;
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-13-4")]
     pub mod wrappers_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUmemAccessDesc_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUmemAllocationProp_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUmemLocation_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUmemPoolProps_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_CUmemcpyAttributes_st;
 }
 
+#[cfg(feature = "_revisions-13-5")]
 pub mod v13_5 {
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_CUDA_FABRIC_COPY_BATCH_OP_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_CUfabricCpyOperand_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod symbols;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_CUDA_FABRIC_COPY_BATCH_OP_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_CUtensorMap_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_CUDA_FABRIC_COPY_BATCH_OP_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_CUtensorMap_st;
 }

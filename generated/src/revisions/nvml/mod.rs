@@ -2,29 +2,16 @@
 
 //! The features that need each file of revisions.
 
+#[cfg(feature = "_revisions-11-8")]
 pub mod v11_8 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlBridgeChipHierarchy_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlClkMonStatus_status;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlComputeInstanceInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlExcludedDeviceInfo_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod types_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlGpmMetric_t;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-11-8",
@@ -39,64 +26,28 @@ pub mod v11_8 {
         )
     )]
     pub mod types_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlGpuDynamicPstatesInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlGpuInstanceInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlGpuThermalSettings_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlGridLicensableFeature_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlGridLicensableFeatures_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod types_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlUnitFanSpeeds_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod types_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlVgpuLicenseInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_nvmlVgpuPgpuMetadata_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod status;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlBridgeChipHierarchy_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlClkMonStatus_status;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlComputeInstanceInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlExcludedDeviceInfo_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod functions_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-11-8",
@@ -111,52 +62,24 @@ pub mod v11_8 {
         )
     )]
     pub mod functions_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlGpuDynamicPstatesInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlGpuInstanceInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlGpuThermalSettings_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlGridLicensableFeatures_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod functions_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlUnitFanSpeeds_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod functions_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlVgpuLicenseInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod functions_of_nvmlVgpuPgpuMetadata_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlBridgeChipHierarchy_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlClkMonStatus_status;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlComputeInstanceInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlExcludedDeviceInfo_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod wrappers_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-11-8",
@@ -171,88 +94,52 @@ pub mod v11_8 {
         )
     )]
     pub mod wrappers_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlGpuDynamicPstatesInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlGpuInstanceInfo_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlGpuThermalSettings_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlGridLicensableFeatures_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod wrappers_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlUnitFanSpeeds_st;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod wrappers_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod wrappers_of_nvmlVgpuLicenseInfo_st;
 }
 
+#[cfg(feature = "_revisions-12-0")]
 pub mod v12_0 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod types;
-    #[cfg(feature = "nvml")]
     #[cfg(feature = "ctk-12-0")]
     pub mod types_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "nvml")]
     #[cfg(feature = "ctk-12-0")]
     pub mod types_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod types_of_nvmlVgpuSchedulerParams_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod functions_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
     #[cfg(feature = "ctk-12-0")]
     pub mod functions_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "nvml")]
     #[cfg(feature = "ctk-12-0")]
     pub mod functions_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod wrappers_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
     #[cfg(feature = "ctk-12-0")]
     pub mod wrappers_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "nvml")]
     #[cfg(feature = "ctk-12-0")]
     pub mod wrappers_of_nvmlVgpuSchedulerLog_st;
 }
 
+#[cfg(feature = "_revisions-12-1")]
 pub mod v12_1 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-1")]
     pub mod constants;
 }
 
+#[cfg(feature = "_revisions-12-2")]
 pub mod v12_2 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -262,10 +149,7 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types_of_nvmlProcessDetailList_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -275,7 +159,6 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -285,7 +168,6 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_nvmlValue_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -295,28 +177,13 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types_of_nvmlVgpuSchedulerSetParams_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types_of_nvmlVgpuSchedulerSetState_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -326,10 +193,7 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod functions_of_nvmlProcessDetailList_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -339,7 +203,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -349,7 +212,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -364,7 +226,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -379,7 +240,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -394,10 +254,7 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_nvmlVgpuSchedulerSetState_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -407,10 +264,7 @@ pub mod v12_2 {
         )
     )]
     pub mod wrappers_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod wrappers_of_nvmlProcessDetailList_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -420,7 +274,6 @@ pub mod v12_2 {
         )
     )]
     pub mod wrappers_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -430,7 +283,6 @@ pub mod v12_2 {
         )
     )]
     pub mod wrappers_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -445,7 +297,6 @@ pub mod v12_2 {
         )
     )]
     pub mod wrappers_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -460,7 +311,6 @@ pub mod v12_2 {
         )
     )]
     pub mod wrappers_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -477,23 +327,13 @@ pub mod v12_2 {
     pub mod wrappers_of_nvmlVgpuSchedulerSetState_st;
 }
 
+#[cfg(feature = "_revisions-12-3")]
 pub mod v12_3 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod types_of_nvmlGpuFabricInfo_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-3",
@@ -506,10 +346,7 @@ pub mod v12_3 {
         )
     )]
     pub mod functions_of_nvmlGpuFabricInfo_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
     #[cfg(
         any(
             feature = "ctk-12-3",
@@ -524,584 +361,247 @@ pub mod v12_3 {
     pub mod wrappers_of_nvmlGpuFabricInfo_t;
 }
 
+#[cfg(feature = "_revisions-12-4")]
 pub mod v12_4 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod types_of_nvmlProcessesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
     pub mod types_of_nvmlVgpuInstanceUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
     pub mod types_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod types_of_nvmlVgpuProcessesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod functions_of_nvmlProcessesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
     pub mod functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod functions_of_nvmlVgpuProcessesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod wrappers_of_nvmlProcessesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
     pub mod wrappers_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod wrappers_of_nvmlVgpuProcessesUtilizationInfo_v1_t;
 }
 
+#[cfg(feature = "_revisions-12-5")]
 pub mod v12_5 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod wrappers;
 }
 
+#[cfg(feature = "_revisions-12-6")]
 pub mod v12_6 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types_of_nvmlValue_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types_of_nvmlVgpuInstanceUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod types_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod functions_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod functions_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod functions_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod wrappers_of_nvmlFieldValue_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod wrappers_of_nvmlSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod wrappers_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod wrappers_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
 }
 
+#[cfg(feature = "_revisions-12-8")]
 pub mod v12_8 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types_of_nvmlWorkloadPowerProfileInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod functions_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod functions_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0"))]
     pub mod functions_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod wrappers_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod wrappers_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0"))]
     pub mod wrappers_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
 }
 
+#[cfg(feature = "_revisions-12-9")]
 pub mod v12_9 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod types_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types_of_nvmlSystemEventSetWaitRequest_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types_of_nvmlUUID_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types_of_nvmlVgpuSchedulerState_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod functions_of_nvmlSystemEventSetWaitRequest_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod functions_of_nvmlUUID_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_nvmlVgpuSchedulerState_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod wrappers_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod wrappers_of_nvmlSystemEventSetWaitRequest_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod wrappers_of_nvmlUUID_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod wrappers_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod wrappers_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod wrappers_of_nvmlVgpuSchedulerState_v1_t;
 }
 
+#[cfg(feature = "_revisions-13-0")]
 pub mod v13_0 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_nvmlNvLinkInfo_v2_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_nvmlNvlinkFirmwareInfo_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_nvmlPRMTLV_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_nvmlNvLinkInfo_v2_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_nvmlPRMTLV_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_nvmlNvLinkInfo_v2_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_nvmlPRMTLV_v1_t;
 }
 
+#[cfg(feature = "_revisions-13-1")]
 pub mod v13_1 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_nvmlPRMCounterList_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_nvmlPRMCounterValue_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_nvmlPRMCounter_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions_of_nvmlGpuFabricInfo_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions_of_nvmlPRMCounterList_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers_of_nvmlGpuFabricInfo_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers_of_nvmlPRMCounterList_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
 }
 
+#[cfg(feature = "_revisions-13-2")]
 pub mod v13_2 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod types_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_nvmlVgpuSchedulerLogInfo_v2_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod functions_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_nvmlVgpuSchedulerLogInfo_v2_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_nvmlVgpuSchedulerSetState_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_nvmlVgpuSchedulerState_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod wrappers_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_nvmlVgpuSchedulerLogInfo_v2_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_nvmlVgpuSchedulerSetState_st;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_nvmlVgpuSchedulerState_v1_t;
 }
 
+#[cfg(feature = "_revisions-13-3")]
 pub mod v13_3 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod types_of_nvmlGetCPER_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod functions_of_nvmlGetCPER_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod wrappers_of_nvmlGetCPER_v1_t;
 }
 
+#[cfg(feature = "_revisions-13-4")]
 pub mod v13_4 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlCoreRailMetrics_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlEccBankRemapperStatus_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlGpuFabricInfo_v4_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlNvlinkTelemetrySamples_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlObservedMetrics_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlPerfMetricControllerSample_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlPerfMetricsDlppc2xSample_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlPerfMetricsPfpp1xSample_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlPerfMetricsSample_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlPerfMetricsSamples_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlPwrModelMetricsDlppm1x_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_nvmlPwrModelMetricsPfpp1x_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_nvmlEccBankRemapperStatus_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_nvmlGpuFabricInfo_v4_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_nvmlNvlinkTelemetrySamples_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_nvmlPerfMetricsSamples_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_nvmlEccBankRemapperStatus_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_nvmlGpmMetricsGet_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_nvmlGpuFabricInfo_v4_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_nvmlNvlinkTelemetrySamples_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_nvmlPerfMetricsSamples_v1_t;
 }
 
+#[cfg(feature = "_revisions-13-5")]
 pub mod v13_5 {
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_nvmlGpuFabricInfo_v5_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_nvmlNvLinkInfo_v3_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod constants;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod symbols;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_nvmlGpuFabricInfo_v5_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_nvmlNvLinkInfo_v3_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_nvmlGpuFabricInfo_v5_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_nvmlNvLinkInfo_v3_t;
-    #[cfg(feature = "nvml")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
 }

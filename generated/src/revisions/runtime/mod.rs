@@ -2,20 +2,13 @@
 
 //! The features that need each file of revisions.
 
+#[cfg(feature = "_revisions-11-8")]
 pub mod v11_8 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaArraySparseProperties;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod types_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-11-8",
@@ -31,16 +24,9 @@ pub mod v11_8 {
         )
     )]
     pub mod types_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-11-8",
@@ -56,13 +42,8 @@ pub mod v11_8 {
         )
     )]
     pub mod types_of_cudaExternalSemaphoreSignalParams_v1;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-11-8",
@@ -78,19 +59,13 @@ pub mod v11_8 {
         )
     )]
     pub mod types_of_cudaExternalSemaphoreWaitParams_v1;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaKernelNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-11-8",
@@ -106,7 +81,6 @@ pub mod v11_8 {
         )
     )]
     pub mod types_of_cudaLaunchParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-11-8",
@@ -125,178 +99,116 @@ pub mod v11_8 {
         )
     )]
     pub mod types_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod types_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaMemcpy3DParms;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod types_of_cudaResourceDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod types_of_surfaceReference;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod types_of_textureReference;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-11-8")]
     pub mod status;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaArraySparseProperties;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaKernelNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaLaunchParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaMemcpy3DParms;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_cudaResourceDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_surfaceReference;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_textureReference;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaArraySparseProperties;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaKernelNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaLaunchParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaMemcpy3DParms;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_cudaResourceDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_surfaceReference;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-11-8")]
     pub mod wrappers_of_textureReference;
 }
 
+#[cfg(feature = "_revisions-12-0")]
 pub mod v12_0 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod types;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod types_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -313,22 +225,14 @@ pub mod v12_0 {
         )
     )]
     pub mod types_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod types_of_cudaTextureDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-0")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -343,7 +247,6 @@ pub mod v12_0 {
         )
     )]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -358,7 +261,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -373,10 +275,8 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaArraySparseProperties;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -391,7 +291,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -406,7 +305,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -421,7 +319,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -436,7 +333,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -451,7 +347,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -466,7 +361,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -481,7 +375,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -496,7 +389,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -511,13 +403,10 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaKernelNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -532,7 +421,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaLaunchParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -547,13 +435,10 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -568,7 +453,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaMemcpy3DParms;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -583,7 +467,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -598,7 +481,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaResourceDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -613,7 +495,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaTextureDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -628,7 +509,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -643,10 +523,8 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaArraySparseProperties;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod wrappers_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -661,7 +539,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -676,7 +553,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -691,7 +567,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -706,7 +581,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -721,7 +595,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -736,7 +609,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -751,7 +623,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -766,7 +637,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -781,13 +651,10 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaKernelNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -802,7 +669,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaLaunchParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -817,13 +683,10 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
     pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -838,7 +701,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaMemcpy3DParms;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -853,7 +715,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -868,7 +729,6 @@ pub mod v12_0 {
         )
     )]
     pub mod wrappers_of_cudaResourceDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-0",
@@ -885,17 +745,12 @@ pub mod v12_0 {
     pub mod wrappers_of_cudaTextureDesc;
 }
 
+#[cfg(feature = "_revisions-12-1")]
 pub mod v12_1 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-1")]
     pub mod types;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod types_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-1")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-1",
@@ -909,7 +764,6 @@ pub mod v12_1 {
         )
     )]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-1",
@@ -923,10 +777,8 @@ pub mod v12_1 {
         )
     )]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod functions_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-1",
@@ -940,16 +792,13 @@ pub mod v12_1 {
         )
     )]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod wrappers_of_cudaDeviceProp;
 }
 
+#[cfg(feature = "_revisions-12-2")]
 pub mod v12_2 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod types;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -966,7 +815,6 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_cudaExternalSemaphoreSignalNodeParamsV2;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -983,10 +831,8 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_cudaExternalSemaphoreWaitNodeParamsV2;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-2")]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1000,7 +846,6 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_cudaKernelNodeParamsV2;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1010,7 +855,6 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1020,7 +864,6 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_cudaMemAllocNodeParamsV2;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1030,7 +873,6 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1044,10 +886,7 @@ pub mod v12_2 {
         )
     )]
     pub mod types_of_cudaMemcpyNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-2")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1060,7 +899,6 @@ pub mod v12_2 {
         )
     )]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1073,10 +911,8 @@ pub mod v12_2 {
         )
     )]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-2")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1086,7 +922,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1096,7 +931,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1109,10 +943,8 @@ pub mod v12_2 {
         )
     )]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-2")]
     pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1122,7 +954,6 @@ pub mod v12_2 {
         )
     )]
     pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-2",
@@ -1134,11 +965,9 @@ pub mod v12_2 {
     pub mod wrappers_of_cudaMemPoolProps;
 }
 
+#[cfg(feature = "_revisions-12-3")]
 pub mod v12_3 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod types;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-3",
@@ -1148,22 +977,15 @@ pub mod v12_3 {
         )
     )]
     pub mod types_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-3")]
     pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-3")]
     pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-3")]
     pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-3")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-3",
@@ -1175,7 +997,6 @@ pub mod v12_3 {
         )
     )]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-3",
@@ -1187,7 +1008,6 @@ pub mod v12_3 {
         )
     )]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-3",
@@ -1197,16 +1017,12 @@ pub mod v12_3 {
         )
     )]
     pub mod functions_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-3")]
     pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-3")]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-3",
@@ -1218,7 +1034,6 @@ pub mod v12_3 {
         )
     )]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-3",
@@ -1228,40 +1043,26 @@ pub mod v12_3 {
         )
     )]
     pub mod wrappers_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
     pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-3")]
     pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-3")]
     pub mod wrappers_of_cudaLaunchConfig_st;
 }
 
+#[cfg(feature = "_revisions-12-4")]
 pub mod v12_4 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod types;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod types_of_cudaAsyncNotificationInfo;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod types_of_cudaGraphKernelNodeUpdate;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-4")]
     pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-4")]
     pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-4")]
     pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-4")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-4",
@@ -1272,7 +1073,6 @@ pub mod v12_4 {
         )
     )]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-4",
@@ -1283,7 +1083,6 @@ pub mod v12_4 {
         )
     )]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-4",
@@ -1294,13 +1093,10 @@ pub mod v12_4 {
         )
     )]
     pub mod functions_of_cudaAsyncNotificationInfo;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-4")]
     pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-4")]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-4",
@@ -1311,7 +1107,6 @@ pub mod v12_4 {
         )
     )]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-4",
@@ -1322,28 +1117,21 @@ pub mod v12_4 {
         )
     )]
     pub mod wrappers_of_cudaAsyncNotificationInfo;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-4")]
     pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-4")]
     pub mod wrappers_of_cudaLaunchConfig_st;
 }
 
+#[cfg(feature = "_revisions-12-5")]
 pub mod v12_5 {
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-5")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-5",
@@ -1353,7 +1141,6 @@ pub mod v12_5 {
         )
     )]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-5",
@@ -1363,13 +1150,10 @@ pub mod v12_5 {
         )
     )]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-5",
@@ -1379,19 +1163,16 @@ pub mod v12_5 {
         )
     )]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod wrappers_of_cudaLaunchConfig_st;
 }
 
+#[cfg(feature = "_revisions-12-6")]
 pub mod v12_6 {
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-6",
@@ -1403,7 +1184,6 @@ pub mod v12_6 {
         )
     )]
     pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-6",
@@ -1415,7 +1195,6 @@ pub mod v12_6 {
         )
     )]
     pub mod types_of_cudaMemAllocNodeParamsV2;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-6",
@@ -1427,46 +1206,32 @@ pub mod v12_6 {
         )
     )]
     pub mod types_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-6")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
     pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod wrappers_of_cudaMemPoolProps;
 }
 
+#[cfg(feature = "_revisions-12-8")]
 pub mod v12_8 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-8",
@@ -1477,10 +1242,7 @@ pub mod v12_8 {
         )
     )]
     pub mod types_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod types_of_cudaMemcpy3DOperand;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-12-8",
@@ -1491,97 +1253,60 @@ pub mod v12_8 {
         )
     )]
     pub mod types_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-8")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod wrappers_of_cudaMemcpyAttributes;
 }
 
+#[cfg(feature = "_revisions-12-9")]
 pub mod v12_9 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod types_of_cudaChildGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-12-9")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-9")]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-9")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-12-9")]
     pub mod wrappers_of_cudaGraphNodeParams;
 }
 
+#[cfg(feature = "_revisions-13-0")]
 pub mod v13_0 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_cudaExternalMemoryBufferDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -1591,91 +1316,43 @@ pub mod v13_0 {
         )
     )]
     pub mod types_of_cudaPointerAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_cudaResourceDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod types_of_cudaResourceViewDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaArraySparseProperties;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaAsyncNotificationInfo;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaExternalMemoryBufferDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-0")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaKernelNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod functions_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaMemcpy3DParms;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod functions_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -1685,88 +1362,42 @@ pub mod v13_0 {
         )
     )]
     pub mod functions_of_cudaPointerAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaResourceDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaResourceViewDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod functions_of_cudaTextureDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaArraySparseProperties;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaAsyncNotificationInfo;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaDeviceProp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaExternalMemoryBufferDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-0")]
     pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaKernelNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaMemcpy3DParms;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
     pub mod wrappers_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(
         any(
             feature = "ctk-13-0",
@@ -1776,421 +1407,219 @@ pub mod v13_0 {
         )
     )]
     pub mod wrappers_of_cudaPointerAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaResourceDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaResourceViewDesc;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-0")]
     pub mod wrappers_of_cudaTextureDesc;
 }
 
+#[cfg(feature = "_revisions-13-1")]
 pub mod v13_1 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_cudaConditionalNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod types_of_cudaDevResource_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-1")]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-1")]
     pub mod types_of_cudaKernelNodeParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_cudaMemcpyNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod types_of_cudaMemsetParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod functions_of_cudaDevResource_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-1")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-1")]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod wrappers_of_cudaDevResource_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-1")]
     pub mod wrappers_of_cudaGraphNodeParams;
 }
 
+#[cfg(feature = "_revisions-13-2")]
 pub mod v13_2 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod types_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
     pub mod types_of_cudaHostNodeParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_cudaKernelNodeParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod functions_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod functions_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-2")]
     pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-2")]
     pub mod wrappers_of_cudaMemcpyAttributes;
 }
 
+#[cfg(feature = "_revisions-13-3")]
 pub mod v13_3 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod types;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaMemAllocNodeParamsV2;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaMemLocation;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaMemcpy3DOperand;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod types_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-3")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaMemLocation;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaMemLocation;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-3")]
     pub mod wrappers_of_cudaMemcpyAttributes;
 }
 
+#[cfg(feature = "_revisions-13-4")]
 pub mod v13_4 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaDevResource_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaDevSmResource;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaDevSmResourceGroupParams_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaEventRecordNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaExternalSemaphoreSignalNodeParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaExternalSemaphoreWaitNodeParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod types_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaHostNodeParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod types_of_cudaMemAllocNodeParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaMemLocation;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod types_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaMemcpy3DOperand;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod types_of_cudaPointerAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_cudaDevResource_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod functions_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_cudaMemLocation;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod functions_of_cudaPointerAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_cudaDevResource_st;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod wrappers_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_cudaMemLocation;
-    #[cfg(feature = "runtime")]
     #[cfg(feature = "ctk-13-4")]
     pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_cudaMemcpyAttributes;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-4")]
     pub mod wrappers_of_cudaPointerAttributes;
 }
 
+#[cfg(feature = "_revisions-13-5")]
 pub mod v13_5 {
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_cudaMemAllocNodeParamsV2;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod types_of_cudaMemcpyBatchNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod constants;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod symbols;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "runtime")]
-    #[cfg(feature = "_revisions-13-5")]
     pub mod wrappers_of_cudaMemPoolProps;
 }

@@ -7,7 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-pub use crate::revisions::driver::v11_8::wrappers::{
+use crate::revisions::driver::v11_8::wrappers as driver_v11_8_wrappers;
+pub use self::driver_v11_8_wrappers::{
     array_3d_create, array_3d_get_descriptor, array_create, array_destroy,
     array_get_descriptor, array_get_memory_requirements, array_get_plane, ctx_attach,
     ctx_create, ctx_destroy, ctx_detach, ctx_disable_peer_access, ctx_enable_peer_access,
@@ -166,7 +167,8 @@ pub use crate::revisions::driver::v11_8::wrappers_of_CUstreamBatchMemOpParams_un
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::driver::v11_8::wrappers::{
+    use crate::revisions::driver::v11_8::wrappers as driver_v11_8_wrappers;
+    pub use self::driver_v11_8_wrappers::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         graph_launch__per_thread as graph_launch,

@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+pub use self::driver_v11_8_types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR_st, CUDA_ARRAY3D_DESCRIPTOR_v2,
     CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR_st, CUDA_ARRAY_DESCRIPTOR_v2,
     CUDA_ARRAY_MEMORY_REQUIREMENTS, CUDA_ARRAY_MEMORY_REQUIREMENTS_st,
@@ -181,7 +182,8 @@ pub use crate::revisions::driver::v11_8::types_of_CUstreamBatchMemOpParams_union
 };
 pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWaitValueParams_st::CUstreamMemOpWaitValueParams_st;
 pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWriteValueParams_st::CUstreamMemOpWriteValueParams_st;
-pub use crate::revisions::driver::v11_8::constants::{
+use crate::revisions::driver::v11_8::constants as driver_v11_8_constants;
+pub use self::driver_v11_8_constants::{
     CUDA_ARRAY3D_2DARRAY, CUDA_ARRAY3D_COLOR_ATTACHMENT, CUDA_ARRAY3D_CUBEMAP,
     CUDA_ARRAY3D_DEFERRED_MAPPING, CUDA_ARRAY3D_DEPTH_TEXTURE, CUDA_ARRAY3D_LAYERED,
     CUDA_ARRAY3D_SPARSE, CUDA_ARRAY3D_SURFACE_LDST, CUDA_ARRAY3D_TEXTURE_GATHER,
@@ -563,7 +565,8 @@ pub use crate::revisions::driver::v11_8::constants::{
     NVCL_CTX_SCHED_SPIN, NVCL_CTX_SCHED_YIELD, NVCL_EVENT_SCHED_AUTO,
     NVCL_EVENT_SCHED_BLOCKING_SYNC, NVCL_EVENT_SCHED_SPIN, NVCL_EVENT_SCHED_YIELD,
 };
-pub use crate::revisions::driver::v11_8::functions::{
+use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+pub use self::driver_v11_8_functions::{
     cuArray3DCreate, cuArray3DCreate as cuArray3DCreate_v2, cuArray3DGetDescriptor,
     cuArray3DGetDescriptor as cuArray3DGetDescriptor_v2, cuArrayCreate,
     cuArrayCreate as cuArrayCreate_v2, cuArrayDestroy, cuArrayGetDescriptor,
@@ -750,7 +753,8 @@ pub use crate::revisions::driver::v11_8::functions_of_CUstreamBatchMemOpParams_u
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::driver::v11_8::functions::{
+    use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+    pub use self::driver_v11_8_functions::{
         cuEventRecord_ptsz as cuEventRecord,
         cuEventRecordWithFlags_ptsz as cuEventRecordWithFlags,
         cuEventRecordWithFlags_ptsz, cuEventRecord_ptsz,

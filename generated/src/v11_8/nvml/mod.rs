@@ -7,7 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-pub use crate::revisions::nvml::v11_8::wrappers::{
+use crate::revisions::nvml::v11_8::wrappers as nvml_v11_8_wrappers;
+pub use self::nvml_v11_8_wrappers::{
     compute_instance_destroy, device_clear_accounting_pids, device_clear_cpu_affinity,
     device_clear_ecc_error_counts, device_create_gpu_instance,
     device_create_gpu_instance_with_placement, device_discover_gpus,

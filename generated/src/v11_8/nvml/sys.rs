@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::nvml::v11_8::types::{
+use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
+pub use self::nvml_v11_8_types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
     nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
@@ -115,7 +116,8 @@ pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
 pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
     nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
 };
-pub use crate::revisions::nvml::v11_8::constants::{
+use crate::revisions::nvml::v11_8::constants as nvml_v11_8_constants;
+pub use self::nvml_v11_8_constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_DISABLED,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_ENABLED, NVML_AFFINITY_SCOPE_NODE,
@@ -429,7 +431,8 @@ pub use crate::revisions::nvml::v11_8::constants::{
     nvmlEventTypeXidCriticalError, nvmlFlagDefault, nvmlFlagForce,
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
-pub use crate::revisions::nvml::v11_8::functions::{
+use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
+pub use self::nvml_v11_8_functions::{
     nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
     nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
     nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,

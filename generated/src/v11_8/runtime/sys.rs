@@ -9,7 +9,8 @@ pub use crate::revisions::driver::v11_8::types::{
     CUevent_st, CUfunc_st, CUgraphExec_st, CUgraphNode_st, CUgraph_st,
     CUmemPoolHandle_st, CUstream_st, CUuserObject_st, CUuuid, CUuuid_st,
 };
-pub use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+pub use self::runtime_v11_8_types::{
     CUexternalMemory_st, CUexternalSemaphore_st, char1, char2, char3, char4,
     cudaAccessPolicyWindow, cudaAccessProperty, cudaArray, cudaArrayMemoryRequirements,
     cudaArraySparseProperties_tileExtent, cudaArray_const_t, cudaArray_t, cudaCGScope,
@@ -106,7 +107,8 @@ pub use crate::revisions::runtime::v11_8::types_of_cudaResourceDesc::{
 };
 pub use crate::revisions::runtime::v11_8::types_of_surfaceReference::surfaceReference;
 pub use crate::revisions::runtime::v11_8::types_of_textureReference::textureReference;
-pub use crate::revisions::runtime::v11_8::constants::{
+use crate::revisions::runtime::v11_8::constants as runtime_v11_8_constants;
+pub use self::runtime_v11_8_constants::{
     CUDART_VERSION, CUDA_IPC_HANDLE_SIZE, __CUDART_API_VERSION, cudaAccessPropertyNormal,
     cudaAccessPropertyPersisting, cudaAccessPropertyStreaming, cudaAddressModeBorder,
     cudaAddressModeClamp, cudaAddressModeMirror, cudaAddressModeWrap,
@@ -386,7 +388,8 @@ pub use crate::revisions::runtime::v11_8::constants::{
     cudaTextureType2D, cudaTextureType2DLayered, cudaTextureType3D,
     cudaTextureTypeCubemap, cudaTextureTypeCubemapLayered, cudaUserObjectNoDestructorSync,
 };
-pub use crate::revisions::runtime::v11_8::functions::{
+use crate::revisions::runtime::v11_8::functions as runtime_v11_8_functions;
+pub use self::runtime_v11_8_functions::{
     cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
     cudaCreateChannelDesc, cudaCtxResetPersistingL2Cache, cudaDestroyExternalMemory,
     cudaDestroyExternalSemaphore, cudaDestroySurfaceObject, cudaDestroyTextureObject,
@@ -539,7 +542,8 @@ pub use crate::revisions::runtime::v11_8::functions_of_textureReference::{
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::runtime::v11_8::functions::{
+    use crate::revisions::runtime::v11_8::functions as runtime_v11_8_functions;
+    pub use self::runtime_v11_8_functions::{
         cudaEventRecord_ptsz as cudaEventRecord,
         cudaEventRecordWithFlags_ptsz as cudaEventRecordWithFlags,
         cudaEventRecordWithFlags_ptsz, cudaEventRecord_ptsz,

@@ -10,7 +10,8 @@ pub use crate::revisions::driver::v11_8::types::{
     CUmemPoolHandle_st, CUstream_st, CUuserObject_st, CUuuid, CUuuid_st,
 };
 pub use crate::revisions::driver::v12_0::types::CUkern_st;
-pub use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+pub use self::runtime_v11_8_types::{
     CUexternalMemory_st, CUexternalSemaphore_st, char1, char2, char3, char4,
     cudaAccessPolicyWindow, cudaAccessProperty, cudaArray, cudaArrayMemoryRequirements,
     cudaArraySparseProperties_tileExtent, cudaArray_const_t, cudaArray_t, cudaCGScope,
@@ -91,7 +92,8 @@ pub use crate::revisions::runtime::v11_8::types_of_cudaResourceDesc::{
     cudaResourceDesc, cudaResourceDesc_res, cudaResourceDesc_res_linear,
     cudaResourceDesc_res_pitch2D,
 };
-pub use crate::revisions::runtime::v11_8::constants::{
+use crate::revisions::runtime::v11_8::constants as runtime_v11_8_constants;
+pub use self::runtime_v11_8_constants::{
     CUDA_IPC_HANDLE_SIZE, cudaAccessPropertyNormal, cudaAccessPropertyPersisting,
     cudaAccessPropertyStreaming, cudaAddressModeBorder, cudaAddressModeClamp,
     cudaAddressModeMirror, cudaAddressModeWrap, cudaArrayColorAttachment,
@@ -385,7 +387,8 @@ pub use crate::revisions::runtime::v12_0::types_of_cudaLaunchConfig_st::{
     cudaLaunchConfig_st, cudaLaunchConfig_t,
 };
 pub use crate::revisions::runtime::v12_0::types_of_cudaTextureDesc::cudaTextureDesc;
-pub use crate::revisions::runtime::v12_0::constants::{
+use crate::revisions::runtime::v12_0::constants as runtime_v12_0_constants;
+pub use self::runtime_v12_0_constants::{
     cudaDevAttrIpcEventSupport, cudaDevAttrMemSyncDomainCount, cudaDevAttrReserved122,
     cudaDevAttrReserved123, cudaDevAttrReserved124, cudaDriverEntryPointSuccess,
     cudaDriverEntryPointSymbolNotFound, cudaDriverEntryPointVersionNotSufficent,
@@ -400,7 +403,8 @@ pub use crate::revisions::runtime::v12_0::constants::{
     cudaLaunchMemSyncDomainRemote, cudaStreamAttributeMemSyncDomain,
     cudaStreamAttributeMemSyncDomainMap, cudaStreamAttributePriority,
 };
-pub use crate::revisions::runtime::v12_0::functions::{
+use crate::revisions::runtime::v12_0::functions as runtime_v12_0_functions;
+pub use self::runtime_v12_0_functions::{
     cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
     cudaCreateChannelDesc, cudaCtxResetPersistingL2Cache, cudaDestroyExternalMemory,
     cudaDestroyExternalSemaphore, cudaDestroySurfaceObject, cudaDestroyTextureObject,
@@ -583,7 +587,8 @@ pub use crate::revisions::runtime::v12_2::functions_of_cudaMemPoolProps::cudaMem
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::runtime::v12_0::functions::{
+    use crate::revisions::runtime::v12_0::functions as runtime_v12_0_functions;
+    pub use self::runtime_v12_0_functions::{
         cudaEventRecord_ptsz as cudaEventRecord,
         cudaEventRecordWithFlags_ptsz as cudaEventRecordWithFlags,
         cudaEventRecordWithFlags_ptsz, cudaEventRecord_ptsz,

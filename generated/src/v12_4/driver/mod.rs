@@ -7,7 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-pub use crate::revisions::driver::v11_8::wrappers::{
+use crate::revisions::driver::v11_8::wrappers as driver_v11_8_wrappers;
+pub use self::driver_v11_8_wrappers::{
     array_3d_create, array_3d_get_descriptor, array_create, array_destroy,
     array_get_descriptor, array_get_memory_requirements, array_get_plane, ctx_attach,
     ctx_create, ctx_destroy, ctx_detach, ctx_disable_peer_access, ctx_enable_peer_access,
@@ -135,7 +136,8 @@ pub use crate::revisions::driver::v11_8::wrappers_of_CUmemAccessDesc_st::{
 pub use crate::revisions::driver::v11_8::wrappers_of_CUmemAllocationProp_st::{
     mem_create, mem_get_allocation_granularity, mem_get_allocation_properties_from_handle,
 };
-pub use crate::revisions::driver::v12_0::wrappers::{
+use crate::revisions::driver::v12_0::wrappers as driver_v12_0_wrappers;
+pub use self::driver_v12_0_wrappers::{
     ctx_get_id, get_proc_address, graph_add_kernel_node, graph_exec_get_flags,
     graph_exec_kernel_node_set_params, graph_exec_update, graph_instantiate,
     graph_instantiate_with_params, graph_kernel_node_get_params,
@@ -176,7 +178,8 @@ pub use crate::revisions::driver::v12_3::wrappers::{
 pub use crate::revisions::driver::v12_3::wrappers_of_CUgraphNodeParams_st::{
     graph_add_node, graph_add_node_v2, graph_exec_node_set_params, graph_node_set_params,
 };
-pub use crate::revisions::driver::v12_4::wrappers::{
+use crate::revisions::driver::v12_4::wrappers as driver_v12_4_wrappers;
+pub use self::driver_v12_4_wrappers::{
     ctx_from_green_ctx, ctx_get_shared_mem_config, ctx_set_shared_mem_config,
     device_unregister_async_notification, func_get_param_info, func_is_loaded, func_load,
     func_set_shared_mem_config, green_ctx_create, green_ctx_destroy,
@@ -199,7 +202,8 @@ pub use crate::revisions::driver::v12_4::wrappers_of_CUlaunchConfig_st::{
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::driver::v11_8::wrappers::{
+    use crate::revisions::driver::v11_8::wrappers as driver_v11_8_wrappers;
+    pub use self::driver_v11_8_wrappers::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         graph_launch__per_thread as graph_launch,

@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+pub use self::driver_v11_8_types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR_st, CUDA_ARRAY3D_DESCRIPTOR_v2,
     CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR_st, CUDA_ARRAY_DESCRIPTOR_v2,
     CUDA_ARRAY_MEMORY_REQUIREMENTS, CUDA_ARRAY_MEMORY_REQUIREMENTS_st,
@@ -162,7 +163,8 @@ pub use crate::revisions::driver::v11_8::types_of_CUstreamBatchMemOpParams_union
 };
 pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWaitValueParams_st::CUstreamMemOpWaitValueParams_st;
 pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWriteValueParams_st::CUstreamMemOpWriteValueParams_st;
-pub use crate::revisions::driver::v11_8::constants::{
+use crate::revisions::driver::v11_8::constants as driver_v11_8_constants;
+pub use self::driver_v11_8_constants::{
     CUDA_ARRAY3D_2DARRAY, CUDA_ARRAY3D_COLOR_ATTACHMENT, CUDA_ARRAY3D_CUBEMAP,
     CUDA_ARRAY3D_DEFERRED_MAPPING, CUDA_ARRAY3D_DEPTH_TEXTURE, CUDA_ARRAY3D_LAYERED,
     CUDA_ARRAY3D_SPARSE, CUDA_ARRAY3D_SURFACE_LDST, CUDA_ARRAY3D_TEXTURE_GATHER,
@@ -539,7 +541,8 @@ pub use crate::revisions::driver::v11_8::constants::{
     NVCL_EVENT_SCHED_AUTO, NVCL_EVENT_SCHED_BLOCKING_SYNC, NVCL_EVENT_SCHED_SPIN,
     NVCL_EVENT_SCHED_YIELD,
 };
-pub use crate::revisions::driver::v11_8::functions::{
+use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+pub use self::driver_v11_8_functions::{
     cuArray3DCreate, cuArray3DCreate as cuArray3DCreate_v2, cuArray3DGetDescriptor,
     cuArray3DGetDescriptor as cuArray3DGetDescriptor_v2, cuArrayCreate,
     cuArrayCreate as cuArrayCreate_v2, cuArrayDestroy, cuArrayGetDescriptor,
@@ -697,7 +700,8 @@ pub use crate::revisions::driver::v11_8::functions_of_CUmemAccessDesc_st::{
 pub use crate::revisions::driver::v11_8::functions_of_CUmemAllocationProp_st::{
     cuMemCreate, cuMemGetAllocationGranularity, cuMemGetAllocationPropertiesFromHandle,
 };
-pub use crate::revisions::driver::v12_0::types::{
+use crate::revisions::driver::v12_0::types as driver_v12_0_types;
+pub use self::driver_v12_0_types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_GRAPH_INSTANTIATE_PARAMS_st,
     CUDA_KERNEL_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS_v2, CUDA_KERNEL_NODE_PARAMS_v2_st,
     CUdriverProcAddressQueryResult, CUdriverProcAddressQueryResult_enum,
@@ -712,7 +716,8 @@ pub use crate::revisions::driver::v12_0::types::{
     CUtensorMapL2promotion, CUtensorMapL2promotion_enum, CUtensorMapSwizzle,
     CUtensorMapSwizzle_enum, CUtensorMap_st,
 };
-pub use crate::revisions::driver::v12_0::constants::{
+use crate::revisions::driver::v12_0::constants as driver_v12_0_constants;
+pub use self::driver_v12_0_constants::{
     CUDA_ERROR_CDP_NOT_SUPPORTED, CUDA_ERROR_CDP_VERSION_MISMATCH,
     CUDA_GRAPH_INSTANTIATE_ERROR, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH,
     CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD, CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE,
@@ -750,7 +755,8 @@ pub use crate::revisions::driver::v12_0::constants::{
     CU_TENSOR_MAP_NUM_QWORDS, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_SWIZZLE_32B,
     CU_TENSOR_MAP_SWIZZLE_64B, CU_TENSOR_MAP_SWIZZLE_NONE,
 };
-pub use crate::revisions::driver::v12_0::functions::{
+use crate::revisions::driver::v12_0::functions as driver_v12_0_functions;
+pub use self::driver_v12_0_functions::{
     cuCtxGetId, cuGetProcAddress, cuGetProcAddress as cuGetProcAddress_v2,
     cuGraphAddKernelNode, cuGraphAddKernelNode as cuGraphAddKernelNode_v2,
     cuGraphExecGetFlags, cuGraphExecKernelNodeSetParams,
@@ -794,7 +800,8 @@ pub use crate::revisions::driver::v12_1::functions::{
     cuMulticastBindAddr, cuMulticastBindMem, cuMulticastCreate,
     cuMulticastGetGranularity, cuMulticastUnbind,
 };
-pub use crate::revisions::driver::v12_2::types::{
+use crate::revisions::driver::v12_2::types as driver_v12_2_types;
+pub use self::driver_v12_2_types::{
     CUDA_CHILD_GRAPH_NODE_PARAMS, CUDA_CHILD_GRAPH_NODE_PARAMS_st,
     CUDA_EVENT_RECORD_NODE_PARAMS, CUDA_EVENT_RECORD_NODE_PARAMS_st,
     CUDA_EVENT_WAIT_NODE_PARAMS, CUDA_EVENT_WAIT_NODE_PARAMS_st,
@@ -861,7 +868,8 @@ pub use crate::revisions::driver::v12_3::types::{
 pub use crate::revisions::driver::v12_3::types_of_CUgraphNodeParams_st::{
     CUgraphNodeParams, CUgraphNodeParams_st,
 };
-pub use crate::revisions::driver::v12_3::constants::{
+use crate::revisions::driver::v12_3::constants as driver_v12_3_constants;
+pub use self::driver_v12_3_constants::{
     CUDA_ERROR_LOSSY_QUERY, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED,
     CU_DEVICE_ATTRIBUTE_MPS_ENABLED, CU_GRAPH_COND_ASSIGN_DEFAULT, CU_GRAPH_COND_TYPE_IF,
     CU_GRAPH_COND_TYPE_WHILE, CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS,
@@ -880,7 +888,8 @@ pub use crate::revisions::driver::v12_3::functions::{
 pub use crate::revisions::driver::v12_3::functions_of_CUgraphNodeParams_st::{
     cuGraphAddNode, cuGraphAddNode_v2, cuGraphExecNodeSetParams, cuGraphNodeSetParams,
 };
-pub use crate::revisions::driver::v12_4::types::{
+use crate::revisions::driver::v12_4::types as driver_v12_4_types;
+pub use self::driver_v12_4_types::{
     CUasyncCallbackEntry_st, CUasyncCallbackHandle,
     CUasyncNotificationInfo_st_info_overBudget, CUasyncNotificationType,
     CUasyncNotificationType_enum, CUdevResourceDesc, CUdevResourceDesc_st,
@@ -906,7 +915,8 @@ pub use crate::revisions::driver::v12_4::types_of_CUlaunchAttribute_st::{
 pub use crate::revisions::driver::v12_4::types_of_CUlaunchConfig_st::{
     CUlaunchConfig, CUlaunchConfig_st,
 };
-pub use crate::revisions::driver::v12_4::constants::{
+use crate::revisions::driver::v12_4::constants as driver_v12_4_constants;
+pub use self::driver_v12_4_constants::{
     CUDA_ERROR_FUNCTION_NOT_LOADED, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION,
     CUDA_ERROR_INVALID_RESOURCE_TYPE, CUDA_VERSION,
     CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET, CU_DEV_RESOURCE_TYPE_INVALID,
@@ -918,7 +928,8 @@ pub use crate::revisions::driver::v12_4::constants::{
     CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, RESOURCE_ABI_EXTERNAL_BYTES,
     RESOURCE_ABI_VERSION,
 };
-pub use crate::revisions::driver::v12_4::functions::{
+use crate::revisions::driver::v12_4::functions as driver_v12_4_functions;
+pub use self::driver_v12_4_functions::{
     cuCtxFromGreenCtx, cuCtxGetSharedMemConfig, cuCtxSetSharedMemConfig,
     cuDeviceUnregisterAsyncNotification, cuFuncGetParamInfo, cuFuncIsLoaded, cuFuncLoad,
     cuFuncSetSharedMemConfig, cuGreenCtxCreate, cuGreenCtxDestroy, cuGreenCtxRecordEvent,
@@ -941,7 +952,8 @@ pub use crate::revisions::driver::v12_4::functions_of_CUlaunchConfig_st::{
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::driver::v11_8::functions::{
+    use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+    pub use self::driver_v11_8_functions::{
         cuEventRecord_ptsz as cuEventRecord,
         cuEventRecordWithFlags_ptsz as cuEventRecordWithFlags,
         cuEventRecordWithFlags_ptsz, cuEventRecord_ptsz,

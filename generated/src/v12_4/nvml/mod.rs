@@ -7,7 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-pub use crate::revisions::nvml::v11_8::wrappers::{
+use crate::revisions::nvml::v11_8::wrappers as nvml_v11_8_wrappers;
+pub use self::nvml_v11_8_wrappers::{
     compute_instance_destroy, device_clear_accounting_pids, device_clear_cpu_affinity,
     device_clear_ecc_error_counts, device_create_gpu_instance,
     device_create_gpu_instance_with_placement, device_discover_gpus,
@@ -133,7 +134,8 @@ pub use crate::revisions::nvml::v12_0::wrappers::{
     gpu_instance_create_compute_instance_with_placement,
     gpu_instance_get_compute_instance_possible_placements,
 };
-pub use crate::revisions::nvml::v12_2::wrappers::{
+use crate::revisions::nvml::v12_2::wrappers as nvml_v12_2_wrappers;
+pub use self::nvml_v12_2_wrappers::{
     device_get_compute_running_processes, device_get_conf_compute_gpu_attestation_report,
     device_get_conf_compute_gpu_certificate, device_get_conf_compute_mem_size_info,
     device_get_conf_compute_protected_memory_usage,

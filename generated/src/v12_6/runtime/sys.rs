@@ -11,7 +11,8 @@ pub use crate::revisions::driver::v11_8::types::{
 };
 pub use crate::revisions::driver::v12_0::types::CUkern_st;
 pub use crate::revisions::driver::v12_4::types::CUgraphDeviceUpdatableNode_st;
-pub use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+pub use self::runtime_v11_8_types::{
     CUexternalMemory_st, CUexternalSemaphore_st, char1, char2, char3, char4,
     cudaAccessPolicyWindow, cudaAccessProperty, cudaArray, cudaArrayMemoryRequirements,
     cudaArraySparseProperties_tileExtent, cudaArray_const_t, cudaArray_t, cudaCGScope,
@@ -92,7 +93,8 @@ pub use crate::revisions::runtime::v11_8::types_of_cudaResourceDesc::{
     cudaResourceDesc, cudaResourceDesc_res, cudaResourceDesc_res_linear,
     cudaResourceDesc_res_pitch2D,
 };
-pub use crate::revisions::runtime::v11_8::constants::{
+use crate::revisions::runtime::v11_8::constants as runtime_v11_8_constants;
+pub use self::runtime_v11_8_constants::{
     CUDA_IPC_HANDLE_SIZE, cudaAccessPropertyNormal, cudaAccessPropertyPersisting,
     cudaAccessPropertyStreaming, cudaAddressModeBorder, cudaAddressModeClamp,
     cudaAddressModeMirror, cudaAddressModeWrap, cudaArrayColorAttachment,
@@ -376,7 +378,8 @@ pub use crate::revisions::runtime::v12_0::types::{
 };
 pub use crate::revisions::runtime::v12_0::types_of_cudaFuncAttributes::cudaFuncAttributes;
 pub use crate::revisions::runtime::v12_0::types_of_cudaTextureDesc::cudaTextureDesc;
-pub use crate::revisions::runtime::v12_0::constants::{
+use crate::revisions::runtime::v12_0::constants as runtime_v12_0_constants;
+pub use self::runtime_v12_0_constants::{
     cudaDevAttrIpcEventSupport, cudaDevAttrMemSyncDomainCount, cudaDevAttrReserved122,
     cudaDevAttrReserved123, cudaDevAttrReserved124, cudaDriverEntryPointSuccess,
     cudaDriverEntryPointSymbolNotFound, cudaDriverEntryPointVersionNotSufficent,
@@ -391,7 +394,8 @@ pub use crate::revisions::runtime::v12_0::constants::{
     cudaLaunchMemSyncDomainRemote, cudaStreamAttributeMemSyncDomain,
     cudaStreamAttributeMemSyncDomainMap, cudaStreamAttributePriority,
 };
-pub use crate::revisions::runtime::v12_0::functions::{
+use crate::revisions::runtime::v12_0::functions as runtime_v12_0_functions;
+pub use self::runtime_v12_0_functions::{
     cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
     cudaCreateChannelDesc, cudaCtxResetPersistingL2Cache, cudaDestroyExternalMemory,
     cudaDestroyExternalSemaphore, cudaDestroySurfaceObject, cudaDestroyTextureObject,
@@ -642,7 +646,8 @@ pub use crate::revisions::runtime::v12_6::functions_of_cudaMemPoolProps::cudaMem
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::runtime::v12_0::functions::{
+    use crate::revisions::runtime::v12_0::functions as runtime_v12_0_functions;
+    pub use self::runtime_v12_0_functions::{
         cudaEventRecord_ptsz as cudaEventRecord,
         cudaEventRecordWithFlags_ptsz as cudaEventRecordWithFlags,
         cudaEventRecordWithFlags_ptsz, cudaEventRecord_ptsz,

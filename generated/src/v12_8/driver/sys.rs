@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+pub use self::driver_v11_8_types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR_st, CUDA_ARRAY3D_DESCRIPTOR_v2,
     CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR_st, CUDA_ARRAY_DESCRIPTOR_v2,
     CUDA_ARRAY_MEMORY_REQUIREMENTS, CUDA_ARRAY_MEMORY_REQUIREMENTS_st,
@@ -162,7 +163,8 @@ pub use crate::revisions::driver::v11_8::types_of_CUstreamBatchMemOpParams_union
 };
 pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWaitValueParams_st::CUstreamMemOpWaitValueParams_st;
 pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWriteValueParams_st::CUstreamMemOpWriteValueParams_st;
-pub use crate::revisions::driver::v11_8::constants::{
+use crate::revisions::driver::v11_8::constants as driver_v11_8_constants;
+pub use self::driver_v11_8_constants::{
     CUDA_ARRAY3D_2DARRAY, CUDA_ARRAY3D_COLOR_ATTACHMENT, CUDA_ARRAY3D_CUBEMAP,
     CUDA_ARRAY3D_DEFERRED_MAPPING, CUDA_ARRAY3D_DEPTH_TEXTURE, CUDA_ARRAY3D_LAYERED,
     CUDA_ARRAY3D_SPARSE, CUDA_ARRAY3D_SURFACE_LDST, CUDA_ARRAY3D_TEXTURE_GATHER,
@@ -539,7 +541,8 @@ pub use crate::revisions::driver::v11_8::constants::{
     NVCL_EVENT_SCHED_AUTO, NVCL_EVENT_SCHED_BLOCKING_SYNC, NVCL_EVENT_SCHED_SPIN,
     NVCL_EVENT_SCHED_YIELD,
 };
-pub use crate::revisions::driver::v11_8::functions::{
+use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+pub use self::driver_v11_8_functions::{
     cuArray3DCreate, cuArray3DCreate as cuArray3DCreate_v2, cuArray3DGetDescriptor,
     cuArray3DGetDescriptor as cuArray3DGetDescriptor_v2, cuArrayCreate,
     cuArrayCreate as cuArrayCreate_v2, cuArrayDestroy, cuArrayGetDescriptor,
@@ -697,7 +700,8 @@ pub use crate::revisions::driver::v11_8::functions_of_CUmemAccessDesc_st::{
 pub use crate::revisions::driver::v11_8::functions_of_CUmemAllocationProp_st::{
     cuMemCreate, cuMemGetAllocationGranularity, cuMemGetAllocationPropertiesFromHandle,
 };
-pub use crate::revisions::driver::v12_0::types::{
+use crate::revisions::driver::v12_0::types as driver_v12_0_types;
+pub use self::driver_v12_0_types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_GRAPH_INSTANTIATE_PARAMS_st,
     CUDA_KERNEL_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS_v2, CUDA_KERNEL_NODE_PARAMS_v2_st,
     CUdriverProcAddressQueryResult, CUdriverProcAddressQueryResult_enum,
@@ -712,7 +716,8 @@ pub use crate::revisions::driver::v12_0::types::{
     CUtensorMapL2promotion, CUtensorMapL2promotion_enum, CUtensorMapSwizzle,
     CUtensorMapSwizzle_enum, CUtensorMap_st,
 };
-pub use crate::revisions::driver::v12_0::constants::{
+use crate::revisions::driver::v12_0::constants as driver_v12_0_constants;
+pub use self::driver_v12_0_constants::{
     CUDA_ERROR_CDP_NOT_SUPPORTED, CUDA_ERROR_CDP_VERSION_MISMATCH,
     CUDA_GRAPH_INSTANTIATE_ERROR, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH,
     CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD, CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE,
@@ -750,7 +755,8 @@ pub use crate::revisions::driver::v12_0::constants::{
     CU_TENSOR_MAP_NUM_QWORDS, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_SWIZZLE_32B,
     CU_TENSOR_MAP_SWIZZLE_64B, CU_TENSOR_MAP_SWIZZLE_NONE,
 };
-pub use crate::revisions::driver::v12_0::functions::{
+use crate::revisions::driver::v12_0::functions as driver_v12_0_functions;
+pub use self::driver_v12_0_functions::{
     cuCtxGetId, cuGetProcAddress, cuGetProcAddress as cuGetProcAddress_v2,
     cuGraphAddKernelNode, cuGraphAddKernelNode as cuGraphAddKernelNode_v2,
     cuGraphExecGetFlags, cuGraphExecKernelNodeSetParams,
@@ -794,7 +800,8 @@ pub use crate::revisions::driver::v12_1::functions::{
     cuMulticastBindAddr, cuMulticastBindMem, cuMulticastCreate,
     cuMulticastGetGranularity, cuMulticastUnbind,
 };
-pub use crate::revisions::driver::v12_2::types::{
+use crate::revisions::driver::v12_2::types as driver_v12_2_types;
+pub use self::driver_v12_2_types::{
     CUDA_CHILD_GRAPH_NODE_PARAMS, CUDA_CHILD_GRAPH_NODE_PARAMS_st,
     CUDA_EVENT_RECORD_NODE_PARAMS, CUDA_EVENT_RECORD_NODE_PARAMS_st,
     CUDA_EVENT_WAIT_NODE_PARAMS, CUDA_EVENT_WAIT_NODE_PARAMS_st,
@@ -843,7 +850,8 @@ pub use crate::revisions::driver::v12_3::types::{
     CUlaunchAttributeValue_union_launchCompletionEvent, CUmemFabricHandle,
     CUmemFabricHandle_st, CUmemFabricHandle_v1,
 };
-pub use crate::revisions::driver::v12_3::constants::{
+use crate::revisions::driver::v12_3::constants as driver_v12_3_constants;
+pub use self::driver_v12_3_constants::{
     CUDA_ERROR_LOSSY_QUERY, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED,
     CU_DEVICE_ATTRIBUTE_MPS_ENABLED, CU_GRAPH_COND_ASSIGN_DEFAULT, CU_GRAPH_COND_TYPE_IF,
     CU_GRAPH_COND_TYPE_WHILE, CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS,
@@ -859,7 +867,8 @@ pub use crate::revisions::driver::v12_3::functions::{
     cuGraphRemoveDependencies_v2, cuKernelGetName, cuStreamBeginCaptureToGraph,
     cuStreamGetCaptureInfo_v3, cuStreamUpdateCaptureDependencies_v2,
 };
-pub use crate::revisions::driver::v12_4::types::{
+use crate::revisions::driver::v12_4::types as driver_v12_4_types;
+pub use self::driver_v12_4_types::{
     CUasyncCallbackEntry_st, CUasyncCallbackHandle,
     CUasyncNotificationInfo_st_info_overBudget, CUasyncNotificationType,
     CUasyncNotificationType_enum, CUdevResourceDesc, CUdevResourceDesc_st,
@@ -875,7 +884,8 @@ pub use crate::revisions::driver::v12_4::types_of_CUasyncNotificationInfo_st::{
 pub use crate::revisions::driver::v12_4::types_of_CUdevResource_st::{
     CUdevResource, CUdevResource_st, CUdevResource_v1,
 };
-pub use crate::revisions::driver::v12_4::constants::{
+use crate::revisions::driver::v12_4::constants as driver_v12_4_constants;
+pub use self::driver_v12_4_constants::{
     CUDA_ERROR_FUNCTION_NOT_LOADED, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION,
     CUDA_ERROR_INVALID_RESOURCE_TYPE, CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET,
     CU_DEV_RESOURCE_TYPE_INVALID, CU_DEV_RESOURCE_TYPE_SM,
@@ -886,7 +896,8 @@ pub use crate::revisions::driver::v12_4::constants::{
     CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, RESOURCE_ABI_EXTERNAL_BYTES,
     RESOURCE_ABI_VERSION,
 };
-pub use crate::revisions::driver::v12_4::functions::{
+use crate::revisions::driver::v12_4::functions as driver_v12_4_functions;
+pub use self::driver_v12_4_functions::{
     cuCtxFromGreenCtx, cuCtxGetSharedMemConfig, cuCtxSetSharedMemConfig,
     cuDeviceUnregisterAsyncNotification, cuFuncGetParamInfo, cuFuncIsLoaded, cuFuncLoad,
     cuFuncSetSharedMemConfig, cuGreenCtxCreate, cuGreenCtxDestroy, cuGreenCtxRecordEvent,
@@ -906,7 +917,8 @@ pub use crate::revisions::driver::v12_5::types::{
 pub use crate::revisions::driver::v12_5::types_of_CUctxCreateParams_st::{
     CUctxCreateParams, CUctxCreateParams_st,
 };
-pub use crate::revisions::driver::v12_5::constants::{
+use crate::revisions::driver::v12_5::constants as driver_v12_5_constants;
+pub use self::driver_v12_5_constants::{
     CIG_DATA_TYPE_D3D12_COMMAND_QUEUE, CUDA_ARRAY3D_VIDEO_ENCODE_DECODE,
     CU_AD_FORMAT_AYUV, CU_AD_FORMAT_MAX, CU_AD_FORMAT_NV16, CU_AD_FORMAT_P010,
     CU_AD_FORMAT_P016, CU_AD_FORMAT_P210, CU_AD_FORMAT_P216, CU_AD_FORMAT_Y210,
@@ -950,7 +962,8 @@ pub use crate::revisions::driver::v12_6::functions_of_CUgraphNodeParams_st::{
     cuGraphAddNode, cuGraphAddNode_v2, cuGraphExecNodeSetParams, cuGraphNodeSetParams,
 };
 pub use crate::revisions::driver::v12_6::functions_of_CUmemPoolProps_st::cuMemPoolCreate;
-pub use crate::revisions::driver::v12_8::types::{
+use crate::revisions::driver::v12_8::types as driver_v12_8_types;
+pub use self::driver_v12_8_types::{
     CUcheckpointCheckpointArgs, CUcheckpointCheckpointArgs_st, CUcheckpointLockArgs,
     CUcheckpointLockArgs_st, CUcheckpointRestoreArgs, CUcheckpointRestoreArgs_st,
     CUcheckpointUnlockArgs, CUcheckpointUnlockArgs_st, CUextent3D, CUextent3D_st,
@@ -982,7 +995,8 @@ pub use crate::revisions::driver::v12_8::types_of_CUmemcpy3DOperand_st::{
 pub use crate::revisions::driver::v12_8::types_of_CUmemcpyAttributes_st::{
     CUmemcpyAttributes, CUmemcpyAttributes_st, CUmemcpyAttributes_v1,
 };
-pub use crate::revisions::driver::v12_8::constants::{
+use crate::revisions::driver::v12_8::constants as driver_v12_8_constants;
+pub use self::driver_v12_8_constants::{
     CUDA_ERROR_CONTAINED, CUDA_ERROR_KEY_ROTATION, CUDA_ERROR_TENSOR_MEMORY_LEAK,
     CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, CUDA_VERSION,
     CU_AD_FORMAT_UNORM_INT_101010_2, CU_AD_FORMAT_YUV444_16bit_SemiPlanar,
@@ -1028,7 +1042,8 @@ pub use crate::revisions::driver::v12_8::functions_of_CUmemcpyAttributes_st::cuM
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::driver::v11_8::functions::{
+    use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+    pub use self::driver_v11_8_functions::{
         cuEventRecord_ptsz as cuEventRecord,
         cuEventRecordWithFlags_ptsz as cuEventRecordWithFlags,
         cuEventRecordWithFlags_ptsz, cuEventRecord_ptsz,

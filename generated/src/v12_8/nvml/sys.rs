@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::nvml::v11_8::types::{
+use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
+pub use self::nvml_v11_8_types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
     nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
@@ -106,7 +107,8 @@ pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
 pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
     nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
 };
-pub use crate::revisions::nvml::v11_8::constants::{
+use crate::revisions::nvml::v11_8::constants as nvml_v11_8_constants;
+pub use self::nvml_v11_8_constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_DISABLED,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_ENABLED, NVML_AFFINITY_SCOPE_NODE,
@@ -417,7 +419,8 @@ pub use crate::revisions::nvml::v11_8::constants::{
     nvmlEventTypeXidCriticalError, nvmlFlagDefault, nvmlFlagForce,
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
-pub use crate::revisions::nvml::v11_8::functions::{
+use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
+pub use self::nvml_v11_8_functions::{
     nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
     nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
     nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,
@@ -577,7 +580,8 @@ pub use crate::revisions::nvml::v12_0::types::{
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
 };
 pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerParams_t::nvmlVgpuSchedulerParams_t;
-pub use crate::revisions::nvml::v12_0::constants::{
+use crate::revisions::nvml::v12_0::constants as nvml_v12_0_constants;
+pub use self::nvml_v12_0_constants::{
     NVML_API_VERSION, NVML_API_VERSION_STR, NVML_COMPUTE_INSTANCE_PROFILE_1_SLICE_REV1,
     NVML_COMPUTE_INSTANCE_PROFILE_COUNT, NVML_DEVICE_VGPU_CAP_FRACTIONAL_MULTI_VGPU,
     NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_PROFILES,
@@ -608,7 +612,8 @@ pub use crate::revisions::nvml::v12_0::functions::{
     nvmlGpuInstanceGetComputeInstancePossiblePlacements,
 };
 pub use crate::revisions::nvml::v12_1::constants::NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED;
-pub use crate::revisions::nvml::v12_2::types::{
+use crate::revisions::nvml::v12_2::types as nvml_v12_2_types;
+pub use self::nvml_v12_2_types::{
     nvmlConfComputeGpuAttestationReport_st, nvmlConfComputeGpuAttestationReport_t,
     nvmlConfComputeGpuCertificate_st, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_st, nvmlConfComputeMemSizeInfo_t,
@@ -631,7 +636,8 @@ pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetParams_t::nv
 pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetState_st::{
     nvmlVgpuSchedulerSetState_st, nvmlVgpuSchedulerSetState_t,
 };
-pub use crate::revisions::nvml::v12_2::constants::{
+use crate::revisions::nvml::v12_2::constants as nvml_v12_2_constants;
+pub use self::nvml_v12_2_constants::{
     NVML_CC_ACCEPTING_CLIENT_REQUESTS_FALSE, NVML_CC_ACCEPTING_CLIENT_REQUESTS_TRUE,
     NVML_CC_CEC_ATTESTATION_REPORT_NOT_PRESENT, NVML_CC_CEC_ATTESTATION_REPORT_PRESENT,
     NVML_CC_GPU_ATTESTATION_REPORT_SIZE, NVML_CC_GPU_CEC_ATTESTATION_REPORT_SIZE,
@@ -665,7 +671,8 @@ pub use crate::revisions::nvml::v12_2::constants::{
     nvmlClocksEventReasonSwThermalSlowdown, nvmlClocksEventReasonSyncBoost,
     nvmlPowerValue_v2, nvmlProcessDetailList_v1,
 };
-pub use crate::revisions::nvml::v12_2::functions::{
+use crate::revisions::nvml::v12_2::functions as nvml_v12_2_functions;
+pub use self::nvml_v12_2_functions::{
     nvmlDeviceGetComputeRunningProcesses,
     nvmlDeviceGetComputeRunningProcesses as nvmlDeviceGetComputeRunningProcesses_v3,
     nvmlDeviceGetConfComputeGpuAttestationReport, nvmlDeviceGetConfComputeGpuCertificate,
@@ -701,7 +708,8 @@ pub use crate::revisions::nvml::v12_3::functions::{
     nvmlDeviceGetC2cModeInfoV, nvmlDeviceGetLastBBXFlushTime,
 };
 pub use crate::revisions::nvml::v12_3::functions_of_nvmlGpuFabricInfo_t::nvmlDeviceGetGpuFabricInfo;
-pub use crate::revisions::nvml::v12_4::types::{
+use crate::revisions::nvml::v12_4::types as nvml_v12_4_types;
+pub use self::nvml_v12_4_types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_st,
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeGetKeyRotationThresholdInfo_v1_t,
@@ -721,7 +729,8 @@ pub use crate::revisions::nvml::v12_4::types_of_nvmlProcessesUtilizationInfo_v1_
 pub use crate::revisions::nvml::v12_4::types_of_nvmlVgpuProcessesUtilizationInfo_v1_t::{
     nvmlVgpuProcessesUtilizationInfo_t, nvmlVgpuProcessesUtilizationInfo_v1_t,
 };
-pub use crate::revisions::nvml::v12_4::constants::{
+use crate::revisions::nvml::v12_4::constants as nvml_v12_4_constants;
+pub use self::nvml_v12_4_constants::{
     NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MIN, NVML_CC_SYSTEM_MULTIGPU_NONE,
     NVML_CC_SYSTEM_MULTIGPU_PROTECTED_PCIE,
     NVML_DEVICE_VGPU_CAP_COMPUTE_MEDIA_ENGINE_GPU, NVML_DEVICE_VGPU_CAP_DEVICE_STREAMING,
@@ -783,7 +792,8 @@ pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstanceUtilizationSampl
 pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstancesUtilizationInfo_v1_t::{
     nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuInstancesUtilizationInfo_v1_t,
 };
-pub use crate::revisions::nvml::v12_6::constants::{
+use crate::revisions::nvml::v12_6::constants as nvml_v12_6_constants;
+pub use self::nvml_v12_6_constants::{
     NVML_DEVICE_ARCH_BLACKWELL, NVML_DEVICE_VGPU_CAP_WARM_UPDATE,
     NVML_FI_DEV_DRAIN_AND_RESET_STATUS, NVML_FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS,
     NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS,
@@ -823,7 +833,8 @@ pub use crate::revisions::nvml::v12_6::functions_of_nvmlFieldValue_st::{
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlSample_st::nvmlDeviceGetSamples;
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstanceUtilizationSample_st::nvmlDeviceGetVgpuUtilization;
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t::nvmlDeviceGetVgpuInstancesUtilizationInfo;
-pub use crate::revisions::nvml::v12_8::types::{
+use crate::revisions::nvml::v12_8::types as nvml_v12_8_types;
+pub use self::nvml_v12_8_types::{
     nvmlCoolerControl_enum, nvmlCoolerControl_t, nvmlCoolerInfo_t, nvmlCoolerInfo_v1_t,
     nvmlCoolerTarget_enum, nvmlCoolerTarget_t, nvmlDeviceCurrentClockFreqs_t,
     nvmlDeviceCurrentClockFreqs_v1_t, nvmlDeviceGpuRecoveryAction_s,
@@ -853,7 +864,8 @@ pub use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileRequeste
     nvmlWorkloadPowerProfileRequestedProfiles_t,
     nvmlWorkloadPowerProfileRequestedProfiles_v1_t,
 };
-pub use crate::revisions::nvml::v12_8::constants::{
+use crate::revisions::nvml::v12_8::constants as nvml_v12_8_constants;
+pub use self::nvml_v12_8_constants::{
     NVML_255_MASK_BITS_PER_ELEM, NVML_255_MASK_NUM_ELEMS,
     NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MAX,
     NVML_CC_SYSTEM_CPU_CAPS_AMD_SEV_SNP, NVML_CC_SYSTEM_CPU_CAPS_AMD_SNP_VTOM,
@@ -939,7 +951,8 @@ pub use crate::revisions::nvml::v12_8::constants::{
     nvmlWorkloadPowerProfileCurrentProfiles_v1, nvmlWorkloadPowerProfileInfo_v1,
     nvmlWorkloadPowerProfileProfilesInfo_v1, nvmlWorkloadPowerProfileRequestedProfiles_v1,
 };
-pub use crate::revisions::nvml::v12_8::functions::{
+use crate::revisions::nvml::v12_8::functions as nvml_v12_8_functions;
+pub use self::nvml_v12_8_functions::{
     nvmlDeviceGetCoolerInfo, nvmlDeviceGetCurrentClockFreqs,
     nvmlDeviceGetDramEncryptionMode, nvmlDeviceGetFanSpeedRPM,
     nvmlDeviceGetMarginTemperature, nvmlDeviceGetNvlinkBwMode,

@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::cufile::v12_6::types::{
+use crate::revisions::cufile::v12_6::types as cufile_v12_6_types;
+pub use self::cufile_v12_6_types::{
     CUFILEStatus_enum, CUfileBatchHandle_t, CUfileBatchMode_t, CUfileDescr_t_handle,
     CUfileDriverControlFlags, CUfileDriverControlFlags_t, CUfileDriverStatusFlags,
     CUfileDriverStatusFlags_t, CUfileDrvProps_nvfs, CUfileError, CUfileError_t,
@@ -24,7 +25,8 @@ pub use crate::revisions::cufile::v12_6::types_of_CUfileFSOps::{
 pub use crate::revisions::cufile::v12_6::types_of_CUfileIOParams::{
     CUfileIOParams, CUfileIOParams_t, CUfileIOParams_u,
 };
-pub use crate::revisions::cufile::v12_6::constants::{
+use crate::revisions::cufile::v12_6::constants as cufile_v12_6_constants;
+pub use self::cufile_v12_6_constants::{
     CUFILEOP_BASE_ERR, CUFILE_BATCH, CUFILE_CANCELED, CUFILE_COMPLETE, CUFILE_FAILED,
     CUFILE_INVALID, CUFILE_PENDING, CUFILE_READ, CUFILE_TIMEOUT, CUFILE_WAITING,
     CUFILE_WRITE, CU_FILE_ALLOW_COMPAT_MODE, CU_FILE_ASYNC_NOT_SUPPORTED,
@@ -53,7 +55,8 @@ pub use crate::revisions::cufile::v12_6::constants::{
     CU_FILE_STREAM_FIXED_FILE_SIZE, CU_FILE_STREAM_PAGE_ALIGNED_INPUTS, CU_FILE_SUCCESS,
     CU_FILE_USE_POLL_MODE, CU_FILE_WEKAFS_SUPPORTED,
 };
-pub use crate::revisions::cufile::v12_6::functions::{
+use crate::revisions::cufile::v12_6::functions as cufile_v12_6_functions;
+pub use self::cufile_v12_6_functions::{
     cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOGetStatus,
     cuFileBatchIOSetUp, cuFileBufDeregister, cuFileBufRegister, cuFileDriverClose,
     cuFileDriverClose as cuFileDriverClose_v2, cuFileDriverOpen,
@@ -70,7 +73,8 @@ pub use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
     CUFileStringConfigParameter_t,
 };
-pub use crate::revisions::cufile::v12_9::constants::{
+use crate::revisions::cufile::v12_9::constants as cufile_v12_9_constants;
+pub use self::cufile_v12_9_constants::{
     CUFILE_PARAM_ENV_LOGFILE_PATH, CUFILE_PARAM_EXECUTION_MAX_IO_QUEUE_DEPTH,
     CUFILE_PARAM_EXECUTION_MAX_IO_THREADS,
     CUFILE_PARAM_EXECUTION_MAX_REQUEST_PARALLELISM,

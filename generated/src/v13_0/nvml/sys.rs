@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::nvml::v11_8::types::{
+use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
+pub use self::nvml_v11_8_types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
     nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
@@ -105,7 +106,8 @@ pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
 pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
     nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
 };
-pub use crate::revisions::nvml::v11_8::constants::{
+use crate::revisions::nvml::v11_8::constants as nvml_v11_8_constants;
+pub use self::nvml_v11_8_constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_DISABLED,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_ENABLED, NVML_AFFINITY_SCOPE_NODE,
@@ -416,7 +418,8 @@ pub use crate::revisions::nvml::v11_8::constants::{
     nvmlEventTypeXidCriticalError, nvmlFlagDefault, nvmlFlagForce,
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
-pub use crate::revisions::nvml::v11_8::functions::{
+use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
+pub use self::nvml_v11_8_functions::{
     nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
     nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
     nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,
@@ -575,7 +578,8 @@ pub use crate::revisions::nvml::v12_0::types::{
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
 };
 pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerParams_t::nvmlVgpuSchedulerParams_t;
-pub use crate::revisions::nvml::v12_0::constants::{
+use crate::revisions::nvml::v12_0::constants as nvml_v12_0_constants;
+pub use self::nvml_v12_0_constants::{
     NVML_COMPUTE_INSTANCE_PROFILE_1_SLICE_REV1, NVML_COMPUTE_INSTANCE_PROFILE_COUNT,
     NVML_DEVICE_VGPU_CAP_FRACTIONAL_MULTI_VGPU,
     NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_PROFILES,
@@ -606,7 +610,8 @@ pub use crate::revisions::nvml::v12_0::functions::{
     nvmlGpuInstanceGetComputeInstancePossiblePlacements,
 };
 pub use crate::revisions::nvml::v12_1::constants::NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED;
-pub use crate::revisions::nvml::v12_2::types::{
+use crate::revisions::nvml::v12_2::types as nvml_v12_2_types;
+pub use self::nvml_v12_2_types::{
     nvmlConfComputeGpuAttestationReport_st, nvmlConfComputeGpuAttestationReport_t,
     nvmlConfComputeGpuCertificate_st, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_st, nvmlConfComputeMemSizeInfo_t,
@@ -629,7 +634,8 @@ pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetParams_t::nv
 pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetState_st::{
     nvmlVgpuSchedulerSetState_st, nvmlVgpuSchedulerSetState_t,
 };
-pub use crate::revisions::nvml::v12_2::constants::{
+use crate::revisions::nvml::v12_2::constants as nvml_v12_2_constants;
+pub use self::nvml_v12_2_constants::{
     NVML_CC_ACCEPTING_CLIENT_REQUESTS_FALSE, NVML_CC_ACCEPTING_CLIENT_REQUESTS_TRUE,
     NVML_CC_CEC_ATTESTATION_REPORT_NOT_PRESENT, NVML_CC_CEC_ATTESTATION_REPORT_PRESENT,
     NVML_CC_GPU_ATTESTATION_REPORT_SIZE, NVML_CC_GPU_CEC_ATTESTATION_REPORT_SIZE,
@@ -663,7 +669,8 @@ pub use crate::revisions::nvml::v12_2::constants::{
     nvmlClocksEventReasonSwThermalSlowdown, nvmlClocksEventReasonSyncBoost,
     nvmlPowerValue_v2, nvmlProcessDetailList_v1,
 };
-pub use crate::revisions::nvml::v12_2::functions::{
+use crate::revisions::nvml::v12_2::functions as nvml_v12_2_functions;
+pub use self::nvml_v12_2_functions::{
     nvmlDeviceGetComputeRunningProcesses,
     nvmlDeviceGetComputeRunningProcesses as nvmlDeviceGetComputeRunningProcesses_v3,
     nvmlDeviceGetConfComputeGpuAttestationReport, nvmlDeviceGetConfComputeGpuCertificate,
@@ -699,7 +706,8 @@ pub use crate::revisions::nvml::v12_3::functions::{
     nvmlDeviceGetC2cModeInfoV, nvmlDeviceGetLastBBXFlushTime,
 };
 pub use crate::revisions::nvml::v12_3::functions_of_nvmlGpuFabricInfo_t::nvmlDeviceGetGpuFabricInfo;
-pub use crate::revisions::nvml::v12_4::types::{
+use crate::revisions::nvml::v12_4::types as nvml_v12_4_types;
+pub use self::nvml_v12_4_types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_st,
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeGetKeyRotationThresholdInfo_v1_t,
@@ -719,7 +727,8 @@ pub use crate::revisions::nvml::v12_4::types_of_nvmlProcessesUtilizationInfo_v1_
 pub use crate::revisions::nvml::v12_4::types_of_nvmlVgpuProcessesUtilizationInfo_v1_t::{
     nvmlVgpuProcessesUtilizationInfo_t, nvmlVgpuProcessesUtilizationInfo_v1_t,
 };
-pub use crate::revisions::nvml::v12_4::constants::{
+use crate::revisions::nvml::v12_4::constants as nvml_v12_4_constants;
+pub use self::nvml_v12_4_constants::{
     NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MIN, NVML_CC_SYSTEM_MULTIGPU_NONE,
     NVML_CC_SYSTEM_MULTIGPU_PROTECTED_PCIE,
     NVML_DEVICE_VGPU_CAP_COMPUTE_MEDIA_ENGINE_GPU, NVML_DEVICE_VGPU_CAP_DEVICE_STREAMING,
@@ -781,7 +790,8 @@ pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstanceUtilizationSampl
 pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstancesUtilizationInfo_v1_t::{
     nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuInstancesUtilizationInfo_v1_t,
 };
-pub use crate::revisions::nvml::v12_6::constants::{
+use crate::revisions::nvml::v12_6::constants as nvml_v12_6_constants;
+pub use self::nvml_v12_6_constants::{
     NVML_DEVICE_ARCH_BLACKWELL, NVML_DEVICE_VGPU_CAP_WARM_UPDATE,
     NVML_FI_DEV_DRAIN_AND_RESET_STATUS, NVML_FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS,
     NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS,
@@ -821,7 +831,8 @@ pub use crate::revisions::nvml::v12_6::functions_of_nvmlFieldValue_st::{
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlSample_st::nvmlDeviceGetSamples;
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstanceUtilizationSample_st::nvmlDeviceGetVgpuUtilization;
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t::nvmlDeviceGetVgpuInstancesUtilizationInfo;
-pub use crate::revisions::nvml::v12_8::types::{
+use crate::revisions::nvml::v12_8::types as nvml_v12_8_types;
+pub use self::nvml_v12_8_types::{
     nvmlCoolerControl_enum, nvmlCoolerControl_t, nvmlCoolerInfo_t, nvmlCoolerInfo_v1_t,
     nvmlCoolerTarget_enum, nvmlCoolerTarget_t, nvmlDeviceCurrentClockFreqs_t,
     nvmlDeviceCurrentClockFreqs_v1_t, nvmlDeviceGpuRecoveryAction_s,
@@ -851,7 +862,8 @@ pub use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileRequeste
     nvmlWorkloadPowerProfileRequestedProfiles_t,
     nvmlWorkloadPowerProfileRequestedProfiles_v1_t,
 };
-pub use crate::revisions::nvml::v12_8::constants::{
+use crate::revisions::nvml::v12_8::constants as nvml_v12_8_constants;
+pub use self::nvml_v12_8_constants::{
     NVML_255_MASK_BITS_PER_ELEM, NVML_255_MASK_NUM_ELEMS,
     NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MAX,
     NVML_CC_SYSTEM_CPU_CAPS_AMD_SEV_SNP, NVML_CC_SYSTEM_CPU_CAPS_AMD_SNP_VTOM,
@@ -936,7 +948,8 @@ pub use crate::revisions::nvml::v12_8::constants::{
     nvmlWorkloadPowerProfileCurrentProfiles_v1, nvmlWorkloadPowerProfileInfo_v1,
     nvmlWorkloadPowerProfileProfilesInfo_v1, nvmlWorkloadPowerProfileRequestedProfiles_v1,
 };
-pub use crate::revisions::nvml::v12_8::functions::{
+use crate::revisions::nvml::v12_8::functions as nvml_v12_8_functions;
+pub use self::nvml_v12_8_functions::{
     nvmlDeviceGetCoolerInfo, nvmlDeviceGetCurrentClockFreqs,
     nvmlDeviceGetDramEncryptionMode, nvmlDeviceGetFanSpeedRPM,
     nvmlDeviceGetMarginTemperature, nvmlDeviceGetNvlinkBwMode,
@@ -953,7 +966,8 @@ pub use crate::revisions::nvml::v12_8::functions_of_nvmlWorkloadPowerProfileRequ
     nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
     nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
 };
-pub use crate::revisions::nvml::v12_9::types::{
+use crate::revisions::nvml::v12_9::types as nvml_v12_9_types;
+pub use self::nvml_v12_9_types::{
     nvmlActiveVgpuInstanceInfo_t, nvmlActiveVgpuInstanceInfo_v1_t,
     nvmlSystemEventData_v1_t, nvmlSystemEventSetCreateRequest_t,
     nvmlSystemEventSetCreateRequest_v1_t, nvmlSystemEventSetFreeRequest_t,
@@ -979,7 +993,8 @@ pub use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerStateInfo_v1_t:
 pub use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerState_v1_t::{
     nvmlVgpuSchedulerState_t, nvmlVgpuSchedulerState_v1_t,
 };
-pub use crate::revisions::nvml::v12_9::constants::{
+use crate::revisions::nvml::v12_9::constants as nvml_v12_9_constants;
+pub use self::nvml_v12_9_constants::{
     NVML_C2C_POWER_STATE_FULL_POWER, NVML_C2C_POWER_STATE_LOW_POWER,
     NVML_DEVICE_UUID_ASCII_LEN, NVML_DEVICE_UUID_BINARY_LEN, NVML_DEVICE_VGPU_CAP_COUNT,
     NVML_DEVICE_VGPU_CAP_MIG_TIMESLICING_ENABLED,
@@ -1103,7 +1118,8 @@ pub use crate::revisions::nvml::v13_0::types_of_nvmlNvLinkInfo_v2_t::{
 };
 pub use crate::revisions::nvml::v13_0::types_of_nvmlNvlinkFirmwareInfo_t::nvmlNvlinkFirmwareInfo_t;
 pub use crate::revisions::nvml::v13_0::types_of_nvmlPRMTLV_v1_t::nvmlPRMTLV_v1_t;
-pub use crate::revisions::nvml::v13_0::constants::{
+use crate::revisions::nvml::v13_0::constants as nvml_v13_0_constants;
+pub use self::nvml_v13_0_constants::{
     NVML_API_VERSION, NVML_API_VERSION_STR, NVML_BRAND_COUNT,
     NVML_CC_SYSTEM_MULTIGPU_NVLE, NVML_DEVICE_ADDRESSING_MODE_ATS,
     NVML_DEVICE_ADDRESSING_MODE_HMM, NVML_DEVICE_ADDRESSING_MODE_NONE,

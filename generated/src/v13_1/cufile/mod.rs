@@ -7,7 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-pub use crate::revisions::cufile::v12_6::wrappers::{
+use crate::revisions::cufile::v12_6::wrappers as cufile_v12_6_wrappers;
+pub use self::cufile_v12_6_wrappers::{
     batch_io_cancel, batch_io_destroy, batch_io_setup, buf_deregister, buf_register,
     driver_close, driver_open, driver_set_max_cache_size, driver_set_max_direct_io_size,
     driver_set_max_pinned_mem_size, driver_set_poll_mode, get_version, handle_deregister,
@@ -106,7 +107,8 @@ pub use write::*;
 use crate::revisions::cufile::v12_6::status::check;
 #[allow(unused_imports)]
 mod symbols {
-    pub(super) use crate::revisions::cufile::v12_6::symbols::symbols::{
+    use crate::revisions::cufile::v12_6::symbols as cufile_v12_6_symbols;
+    pub(super) use self::cufile_v12_6_symbols::symbols::{
         cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOGetStatus,
         cuFileBatchIOSetUp, cuFileBatchIOSubmit, cuFileBufDeregister, cuFileBufRegister,
         cuFileDriverClose, cuFileDriverGetProperties, cuFileDriverOpen,

@@ -14,7 +14,8 @@ pub use crate::revisions::driver::v12_4::types::{
     CUdevResourceDesc_st, CUgraphDeviceUpdatableNode_st,
 };
 pub use crate::revisions::driver::v12_9::types::CUlogsCallbackEntry_st;
-pub use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+pub use self::runtime_v11_8_types::{
     CUexternalMemory_st, CUexternalSemaphore_st, char1, char2, char3, char4,
     cudaAccessPolicyWindow, cudaAccessProperty, cudaArray, cudaArrayMemoryRequirements,
     cudaArraySparseProperties_tileExtent, cudaArray_const_t, cudaArray_t, cudaCGScope,
@@ -75,7 +76,8 @@ pub use crate::revisions::runtime::v11_8::types_of_cudaMemcpy3DPeerParms::cudaMe
 pub use crate::revisions::runtime::v11_8::types_of_cudaResourceDesc::{
     cudaResourceDesc_res_linear, cudaResourceDesc_res_pitch2D,
 };
-pub use crate::revisions::runtime::v11_8::constants::{
+use crate::revisions::runtime::v11_8::constants as runtime_v11_8_constants;
+pub use self::runtime_v11_8_constants::{
     CUDA_IPC_HANDLE_SIZE, cudaAccessPropertyNormal, cudaAccessPropertyPersisting,
     cudaAccessPropertyStreaming, cudaAddressModeBorder, cudaAddressModeClamp,
     cudaAddressModeMirror, cudaAddressModeWrap, cudaArrayColorAttachment,
@@ -357,7 +359,8 @@ pub use crate::revisions::runtime::v12_0::types::{
 };
 pub use crate::revisions::runtime::v12_0::types_of_cudaFuncAttributes::cudaFuncAttributes;
 pub use crate::revisions::runtime::v12_0::types_of_cudaTextureDesc::cudaTextureDesc;
-pub use crate::revisions::runtime::v12_0::constants::{
+use crate::revisions::runtime::v12_0::constants as runtime_v12_0_constants;
+pub use self::runtime_v12_0_constants::{
     cudaDevAttrIpcEventSupport, cudaDevAttrMemSyncDomainCount, cudaDevAttrReserved122,
     cudaDevAttrReserved123, cudaDevAttrReserved124, cudaDriverEntryPointSuccess,
     cudaDriverEntryPointSymbolNotFound, cudaDriverEntryPointVersionNotSufficent,
@@ -451,7 +454,8 @@ pub use crate::revisions::runtime::v12_8::types_of_cudaMemcpy3DOperand::{
     cudaMemcpy3DOperand_op_ptr,
 };
 pub use crate::revisions::runtime::v12_8::types_of_cudaMemcpyAttributes::cudaMemcpyAttributes;
-pub use crate::revisions::runtime::v12_8::constants::{
+use crate::revisions::runtime::v12_8::constants as runtime_v12_8_constants;
+pub use self::runtime_v12_8_constants::{
     cudaChannelFormatKindUnsignedNormalized1010102, cudaDevAttrGpuPciDeviceId,
     cudaDevAttrGpuPciSubsystemId, cudaDevAttrHostNumaMultinodeIpcSupported,
     cudaErrorContained, cudaErrorTensorMemoryLeak, cudaGraphCondTypeSwitch,
@@ -477,7 +481,8 @@ pub use crate::revisions::runtime::v12_9::constants::{
     cudaDevAttrVulkanCigSupported, cudaGraphChildGraphOwnershipClone,
     cudaGraphChildGraphOwnershipMove,
 };
-pub use crate::revisions::runtime::v13_0::types::{
+use crate::revisions::runtime::v13_0::types as runtime_v13_0_types;
+pub use self::runtime_v13_0_types::{
     CUDAlogLevel_enum, cudaAtomicOperation, cudaAtomicOperationCapability,
     cudaLogIterator, cudaLogLevel, cudaLogsCallbackHandle, cudaLogsCallback_t,
     cudaResourceDesc_res_reserved, double4_16a, double4_32a, long4_16a, long4_32a,
@@ -502,7 +507,8 @@ pub use crate::revisions::runtime::v13_0::types_of_cudaResourceDesc::{
     cudaResourceDesc, cudaResourceDesc_res,
 };
 pub use crate::revisions::runtime::v13_0::types_of_cudaResourceViewDesc::cudaResourceViewDesc;
-pub use crate::revisions::runtime::v13_0::constants::{
+use crate::revisions::runtime::v13_0::constants as runtime_v13_0_constants;
+pub use self::runtime_v13_0_constants::{
     cudaAtomicCapabilityReduction, cudaAtomicCapabilityScalar128,
     cudaAtomicCapabilityScalar32, cudaAtomicCapabilityScalar64,
     cudaAtomicCapabilitySigned, cudaAtomicCapabilityUnsigned,
@@ -519,7 +525,8 @@ pub use crate::revisions::runtime::v13_0::constants::{
     cudaLaunchAttributeNvlinkUtilCentricScheduling, cudaLogLevelError,
     cudaLogLevelWarning, cudaMemAllocationTypeManaged, cudaMemLocationTypeNone,
 };
-pub use crate::revisions::runtime::v13_0::functions::{
+use crate::revisions::runtime::v13_0::functions as runtime_v13_0_functions;
+pub use self::runtime_v13_0_functions::{
     cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
     cudaCreateChannelDesc, cudaCtxResetPersistingL2Cache, cudaDestroyExternalMemory,
     cudaDestroyExternalSemaphore, cudaDestroySurfaceObject, cudaDestroyTextureObject,
@@ -709,7 +716,8 @@ pub use crate::revisions::runtime::v13_1::functions_of_cudaGraphNodeParams::{
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::runtime::v13_0::functions::{
+    use crate::revisions::runtime::v13_0::functions as runtime_v13_0_functions;
+    pub use self::runtime_v13_0_functions::{
         cudaEventRecord_ptsz as cudaEventRecord,
         cudaEventRecordWithFlags_ptsz as cudaEventRecordWithFlags,
         cudaEventRecordWithFlags_ptsz, cudaEventRecord_ptsz,

@@ -7,7 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-pub use crate::revisions::runtime::v13_0::wrappers::{
+use crate::revisions::runtime::v13_0::wrappers as runtime_v13_0_wrappers;
+pub use self::runtime_v13_0_wrappers::{
     array_get_info, array_get_memory_requirements, array_get_plane, create_channel_desc,
     ctx_reset_persisting_l2_cache, destroy_external_memory, destroy_external_semaphore,
     destroy_surface_object, destroy_texture_object, device_can_access_peer,
@@ -182,7 +183,8 @@ pub use crate::revisions::runtime::v13_3::wrappers_of_cudaMemcpyAttributes::{
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::runtime::v13_0::wrappers::{
+    use crate::revisions::runtime::v13_0::wrappers as runtime_v13_0_wrappers;
+    pub use self::runtime_v13_0_wrappers::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         free_async__per_thread as free_async,

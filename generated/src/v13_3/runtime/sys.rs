@@ -14,7 +14,8 @@ pub use crate::revisions::driver::v12_4::types::{
     CUdevResourceDesc_st, CUgraphDeviceUpdatableNode_st,
 };
 pub use crate::revisions::driver::v12_9::types::CUlogsCallbackEntry_st;
-pub use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+pub use self::runtime_v11_8_types::{
     CUexternalMemory_st, CUexternalSemaphore_st, char1, char2, char3, char4,
     cudaAccessPolicyWindow, cudaAccessProperty, cudaArray, cudaArrayMemoryRequirements,
     cudaArraySparseProperties_tileExtent, cudaArray_const_t, cudaArray_t, cudaCGScope,
@@ -74,7 +75,8 @@ pub use crate::revisions::runtime::v11_8::types_of_cudaMemcpy3DPeerParms::cudaMe
 pub use crate::revisions::runtime::v11_8::types_of_cudaResourceDesc::{
     cudaResourceDesc_res_linear, cudaResourceDesc_res_pitch2D,
 };
-pub use crate::revisions::runtime::v11_8::constants::{
+use crate::revisions::runtime::v11_8::constants as runtime_v11_8_constants;
+pub use self::runtime_v11_8_constants::{
     CUDA_IPC_HANDLE_SIZE, cudaAccessPropertyNormal, cudaAccessPropertyPersisting,
     cudaAccessPropertyStreaming, cudaAddressModeBorder, cudaAddressModeClamp,
     cudaAddressModeMirror, cudaAddressModeWrap, cudaArrayColorAttachment,
@@ -355,7 +357,8 @@ pub use crate::revisions::runtime::v12_0::types::{
     cudaLaunchMemSyncDomainMap, cudaLaunchMemSyncDomainMap_st,
 };
 pub use crate::revisions::runtime::v12_0::types_of_cudaTextureDesc::cudaTextureDesc;
-pub use crate::revisions::runtime::v12_0::constants::{
+use crate::revisions::runtime::v12_0::constants as runtime_v12_0_constants;
+pub use self::runtime_v12_0_constants::{
     cudaDevAttrIpcEventSupport, cudaDevAttrMemSyncDomainCount, cudaDevAttrReserved122,
     cudaDevAttrReserved123, cudaDevAttrReserved124, cudaDriverEntryPointSuccess,
     cudaDriverEntryPointSymbolNotFound, cudaDriverEntryPointVersionNotSufficent,
@@ -440,7 +443,8 @@ pub use crate::revisions::runtime::v12_8::types::{
     cudalibraryHostUniversalFunctionAndDataTable,
 };
 pub use crate::revisions::runtime::v12_8::types_of_cudaMemcpy3DOperand::cudaMemcpy3DOperand_op_array;
-pub use crate::revisions::runtime::v12_8::constants::{
+use crate::revisions::runtime::v12_8::constants as runtime_v12_8_constants;
+pub use self::runtime_v12_8_constants::{
     cudaChannelFormatKindUnsignedNormalized1010102, cudaDevAttrGpuPciDeviceId,
     cudaDevAttrGpuPciSubsystemId, cudaDevAttrHostNumaMultinodeIpcSupported,
     cudaErrorContained, cudaErrorTensorMemoryLeak, cudaGraphCondTypeSwitch,
@@ -466,7 +470,8 @@ pub use crate::revisions::runtime::v12_9::constants::{
     cudaDevAttrVulkanCigSupported, cudaGraphChildGraphOwnershipClone,
     cudaGraphChildGraphOwnershipMove,
 };
-pub use crate::revisions::runtime::v13_0::types::{
+use crate::revisions::runtime::v13_0::types as runtime_v13_0_types;
+pub use self::runtime_v13_0_types::{
     CUDAlogLevel_enum, cudaAtomicOperation, cudaAtomicOperationCapability,
     cudaLogIterator, cudaLogLevel, cudaLogsCallbackHandle, cudaLogsCallback_t,
     cudaResourceDesc_res_reserved, double4_16a, double4_32a, long4_16a, long4_32a,
@@ -482,7 +487,8 @@ pub use crate::revisions::runtime::v13_0::types_of_cudaResourceDesc::{
     cudaResourceDesc, cudaResourceDesc_res,
 };
 pub use crate::revisions::runtime::v13_0::types_of_cudaResourceViewDesc::cudaResourceViewDesc;
-pub use crate::revisions::runtime::v13_0::constants::{
+use crate::revisions::runtime::v13_0::constants as runtime_v13_0_constants;
+pub use self::runtime_v13_0_constants::{
     cudaAtomicCapabilityReduction, cudaAtomicCapabilityScalar128,
     cudaAtomicCapabilityScalar32, cudaAtomicCapabilityScalar64,
     cudaAtomicCapabilitySigned, cudaAtomicCapabilityUnsigned,
@@ -499,7 +505,8 @@ pub use crate::revisions::runtime::v13_0::constants::{
     cudaLaunchAttributeNvlinkUtilCentricScheduling, cudaLogLevelError,
     cudaLogLevelWarning, cudaMemAllocationTypeManaged, cudaMemLocationTypeNone,
 };
-pub use crate::revisions::runtime::v13_0::functions::{
+use crate::revisions::runtime::v13_0::functions as runtime_v13_0_functions;
+pub use self::runtime_v13_0_functions::{
     cudaArrayGetInfo, cudaArrayGetMemoryRequirements, cudaArrayGetPlane,
     cudaCreateChannelDesc, cudaCtxResetPersistingL2Cache, cudaDestroyExternalMemory,
     cudaDestroyExternalSemaphore, cudaDestroySurfaceObject, cudaDestroyTextureObject,
@@ -678,7 +685,8 @@ pub use crate::revisions::runtime::v13_2::types_of_cudaLaunchAttribute_st::{
 pub use crate::revisions::runtime::v13_2::types_of_cudaLaunchConfig_st::{
     cudaLaunchConfig_st, cudaLaunchConfig_t,
 };
-pub use crate::revisions::runtime::v13_2::constants::{
+use crate::revisions::runtime::v13_2::constants as runtime_v13_2_constants;
+pub use self::runtime_v13_2_constants::{
     cudaErrorVersionTranslation, cudaGraphChildGraphOwnershipInvalid,
     cudaHostTaskBlocking, cudaHostTaskSpinWait, cudaKernelFunctionTypeDeviceEntry,
     cudaKernelFunctionTypeFunction, cudaKernelFunctionTypeKernel,
@@ -720,7 +728,8 @@ pub use crate::revisions::runtime::v13_3::types_of_cudaMemcpy3DOperand::{
     cudaMemcpy3DOperand, cudaMemcpy3DOperand_op, cudaMemcpy3DOperand_op_ptr,
 };
 pub use crate::revisions::runtime::v13_3::types_of_cudaMemcpyAttributes::cudaMemcpyAttributes;
-pub use crate::revisions::runtime::v13_3::constants::{
+use crate::revisions::runtime::v13_3::constants as runtime_v13_3_constants;
+pub use self::runtime_v13_3_constants::{
     CUDART_VERSION, __CUDART_API_VERSION, cudaChannelFormatKindUnsigned16Planar420,
     cudaChannelFormatKindUnsigned16Planar422, cudaChannelFormatKindUnsigned16Planar444,
     cudaChannelFormatKindUnsigned16SemiPlanar420,
@@ -763,7 +772,8 @@ pub use crate::revisions::runtime::v13_3::functions_of_cudaMemcpyAttributes::{
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::runtime::v13_0::functions::{
+    use crate::revisions::runtime::v13_0::functions as runtime_v13_0_functions;
+    pub use self::runtime_v13_0_functions::{
         cudaEventRecord_ptsz as cudaEventRecord,
         cudaEventRecordWithFlags_ptsz as cudaEventRecordWithFlags,
         cudaEventRecordWithFlags_ptsz, cudaEventRecord_ptsz,

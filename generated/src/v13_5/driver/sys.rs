@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+pub use self::driver_v11_8_types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR_st, CUDA_ARRAY3D_DESCRIPTOR_v2,
     CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR_st, CUDA_ARRAY_DESCRIPTOR_v2,
     CUDA_ARRAY_MEMORY_REQUIREMENTS, CUDA_ARRAY_MEMORY_REQUIREMENTS_st,
@@ -152,7 +153,8 @@ pub use crate::revisions::driver::v11_8::types_of_CUexecAffinityParam_st::{
 };
 pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWaitValueParams_st::CUstreamMemOpWaitValueParams_st;
 pub use crate::revisions::driver::v11_8::types_of_CUstreamMemOpWriteValueParams_st::CUstreamMemOpWriteValueParams_st;
-pub use crate::revisions::driver::v11_8::constants::{
+use crate::revisions::driver::v11_8::constants as driver_v11_8_constants;
+pub use self::driver_v11_8_constants::{
     CUDA_ARRAY3D_2DARRAY, CUDA_ARRAY3D_COLOR_ATTACHMENT, CUDA_ARRAY3D_CUBEMAP,
     CUDA_ARRAY3D_DEFERRED_MAPPING, CUDA_ARRAY3D_DEPTH_TEXTURE, CUDA_ARRAY3D_LAYERED,
     CUDA_ARRAY3D_SPARSE, CUDA_ARRAY3D_SURFACE_LDST, CUDA_ARRAY3D_TEXTURE_GATHER,
@@ -528,7 +530,8 @@ pub use crate::revisions::driver::v11_8::constants::{
     NVCL_EVENT_SCHED_AUTO, NVCL_EVENT_SCHED_BLOCKING_SYNC, NVCL_EVENT_SCHED_SPIN,
     NVCL_EVENT_SCHED_YIELD,
 };
-pub use crate::revisions::driver::v11_8::functions::{
+use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+pub use self::driver_v11_8_functions::{
     cuArray3DCreate, cuArray3DCreate as cuArray3DCreate_v2, cuArray3DGetDescriptor,
     cuArray3DGetDescriptor as cuArray3DGetDescriptor_v2, cuArrayCreate,
     cuArrayCreate as cuArrayCreate_v2, cuArrayDestroy, cuArrayGetDescriptor,
@@ -674,7 +677,8 @@ pub use crate::revisions::driver::v11_8::functions_of_CUDA_RESOURCE_DESC_st::{
 };
 pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::cuMemMapArrayAsync;
 pub use crate::revisions::driver::v11_8::functions_of_CUexecAffinityParam_st::cuCtxGetExecAffinity;
-pub use crate::revisions::driver::v12_0::types::{
+use crate::revisions::driver::v12_0::types as driver_v12_0_types;
+pub use self::driver_v12_0_types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_GRAPH_INSTANTIATE_PARAMS_st,
     CUDA_KERNEL_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS_v2, CUDA_KERNEL_NODE_PARAMS_v2_st,
     CUdriverProcAddressQueryResult, CUdriverProcAddressQueryResult_enum,
@@ -689,7 +693,8 @@ pub use crate::revisions::driver::v12_0::types::{
     CUtensorMapL2promotion, CUtensorMapL2promotion_enum, CUtensorMapSwizzle,
     CUtensorMapSwizzle_enum,
 };
-pub use crate::revisions::driver::v12_0::constants::{
+use crate::revisions::driver::v12_0::constants as driver_v12_0_constants;
+pub use self::driver_v12_0_constants::{
     CUDA_ERROR_CDP_NOT_SUPPORTED, CUDA_ERROR_CDP_VERSION_MISMATCH,
     CUDA_GRAPH_INSTANTIATE_ERROR, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH,
     CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD, CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE,
@@ -727,7 +732,8 @@ pub use crate::revisions::driver::v12_0::constants::{
     CU_TENSOR_MAP_NUM_QWORDS, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_SWIZZLE_32B,
     CU_TENSOR_MAP_SWIZZLE_64B, CU_TENSOR_MAP_SWIZZLE_NONE,
 };
-pub use crate::revisions::driver::v12_0::functions::{
+use crate::revisions::driver::v12_0::functions as driver_v12_0_functions;
+pub use self::driver_v12_0_functions::{
     cuCtxGetId, cuGetProcAddress, cuGetProcAddress as cuGetProcAddress_v2,
     cuGraphAddKernelNode, cuGraphAddKernelNode as cuGraphAddKernelNode_v2,
     cuGraphExecGetFlags, cuGraphExecKernelNodeSetParams,
@@ -792,7 +798,8 @@ pub use crate::revisions::driver::v12_3::types::{
     CUlaunchAttributeValue_union_launchCompletionEvent, CUmemFabricHandle,
     CUmemFabricHandle_st, CUmemFabricHandle_v1,
 };
-pub use crate::revisions::driver::v12_3::constants::{
+use crate::revisions::driver::v12_3::constants as driver_v12_3_constants;
+pub use self::driver_v12_3_constants::{
     CUDA_ERROR_LOSSY_QUERY, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED,
     CU_DEVICE_ATTRIBUTE_MPS_ENABLED, CU_GRAPH_COND_ASSIGN_DEFAULT, CU_GRAPH_COND_TYPE_IF,
     CU_GRAPH_COND_TYPE_WHILE, CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS,
@@ -806,7 +813,8 @@ pub use crate::revisions::driver::v12_3::functions::{
     cuFuncGetName, cuGraphConditionalHandleCreate, cuKernelGetName,
     cuStreamBeginCaptureToGraph,
 };
-pub use crate::revisions::driver::v12_4::types::{
+use crate::revisions::driver::v12_4::types as driver_v12_4_types;
+pub use self::driver_v12_4_types::{
     CUasyncCallbackEntry_st, CUasyncCallbackHandle,
     CUasyncNotificationInfo_st_info_overBudget, CUasyncNotificationType,
     CUasyncNotificationType_enum, CUdevResourceDesc, CUdevResourceDesc_st,
@@ -828,7 +836,8 @@ pub use crate::revisions::driver::v12_4::constants::{
     CU_KERNEL_NODE_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
     CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
 };
-pub use crate::revisions::driver::v12_4::functions::{
+use crate::revisions::driver::v12_4::functions as driver_v12_4_functions;
+pub use self::driver_v12_4_functions::{
     cuCtxFromGreenCtx, cuCtxGetSharedMemConfig, cuCtxSetSharedMemConfig,
     cuDeviceUnregisterAsyncNotification, cuFuncGetParamInfo, cuFuncIsLoaded, cuFuncLoad,
     cuFuncSetSharedMemConfig, cuGreenCtxCreate, cuGreenCtxDestroy, cuGreenCtxRecordEvent,
@@ -844,7 +853,8 @@ pub use crate::revisions::driver::v12_5::types::{
 pub use crate::revisions::driver::v12_5::types_of_CUctxCreateParams_st::{
     CUctxCreateParams, CUctxCreateParams_st,
 };
-pub use crate::revisions::driver::v12_5::constants::{
+use crate::revisions::driver::v12_5::constants as driver_v12_5_constants;
+pub use self::driver_v12_5_constants::{
     CIG_DATA_TYPE_D3D12_COMMAND_QUEUE, CUDA_ARRAY3D_VIDEO_ENCODE_DECODE,
     CU_AD_FORMAT_AYUV, CU_AD_FORMAT_MAX, CU_AD_FORMAT_NV16, CU_AD_FORMAT_P010,
     CU_AD_FORMAT_P016, CU_AD_FORMAT_P210, CU_AD_FORMAT_P216, CU_AD_FORMAT_Y210,
@@ -863,7 +873,8 @@ pub use crate::revisions::driver::v12_5::functions::{
     cuStreamGetCtx_v2,
 };
 pub use crate::revisions::driver::v12_6::constants::CU_COREDUMP_SKIP_CONSTBANK_MEMORY;
-pub use crate::revisions::driver::v12_8::types::{
+use crate::revisions::driver::v12_8::types as driver_v12_8_types;
+pub use self::driver_v12_8_types::{
     CUcheckpointLockArgs, CUcheckpointLockArgs_st, CUcheckpointUnlockArgs,
     CUcheckpointUnlockArgs_st, CUextent3D, CUextent3D_st, CUextent3D_v1,
     CUlaunchAttributeValue_union_preferredClusterDim, CUmemDecompressAlgorithm,
@@ -875,7 +886,8 @@ pub use crate::revisions::driver::v12_8::types::{
     CUtensorMapIm2ColWideMode_enum,
 };
 pub use crate::revisions::driver::v12_8::types_of_CUmemcpy3DOperand_st::CUmemcpy3DOperand_st_op_array;
-pub use crate::revisions::driver::v12_8::constants::{
+use crate::revisions::driver::v12_8::constants as driver_v12_8_constants;
+pub use self::driver_v12_8_constants::{
     CUDA_ERROR_CONTAINED, CUDA_ERROR_KEY_ROTATION, CUDA_ERROR_TENSOR_MEMORY_LEAK,
     CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, CU_AD_FORMAT_UNORM_INT_101010_2,
     CU_AD_FORMAT_YUV444_16bit_SemiPlanar, CU_AD_FORMAT_YUV444_8bit_SemiPlanar,
@@ -915,7 +927,8 @@ pub use crate::revisions::driver::v12_9::types::{
 pub use crate::revisions::driver::v12_9::types_of_CUDA_CHILD_GRAPH_NODE_PARAMS_st::{
     CUDA_CHILD_GRAPH_NODE_PARAMS, CUDA_CHILD_GRAPH_NODE_PARAMS_st,
 };
-pub use crate::revisions::driver::v12_9::constants::{
+use crate::revisions::driver::v12_9::constants as driver_v12_9_constants;
+pub use self::driver_v12_9_constants::{
     CIG_DATA_TYPE_NV_BLOB, CU_COMPUTE_FAMILY_TARGET_BASE,
     CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED,
     CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED,
@@ -940,7 +953,8 @@ pub use crate::revisions::driver::v13_0::types_of_CUcheckpointGpuPair_st::{
 pub use crate::revisions::driver::v13_0::types_of_CUtensorMap_st::{
     CUtensorMap, CUtensorMap_st,
 };
-pub use crate::revisions::driver::v13_0::constants::{
+use crate::revisions::driver::v13_0::constants as driver_v13_0_constants;
+pub use self::driver_v13_0_constants::{
     CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, CU_ATOMIC_CAPABILITY_REDUCTION,
     CU_ATOMIC_CAPABILITY_SCALAR_128, CU_ATOMIC_CAPABILITY_SCALAR_32,
     CU_ATOMIC_CAPABILITY_SCALAR_64, CU_ATOMIC_CAPABILITY_SIGNED,
@@ -961,7 +975,8 @@ pub use crate::revisions::driver::v13_0::constants::{
     CU_MEM_LOCATION_TYPE_NONE, CU_TARGET_COMPUTE_110, CU_TARGET_COMPUTE_110A,
     CU_TARGET_COMPUTE_110F,
 };
-pub use crate::revisions::driver::v13_0::functions::{
+use crate::revisions::driver::v13_0::functions as driver_v13_0_functions;
+pub use self::driver_v13_0_functions::{
     cuCtxGetDevice_v2, cuCtxSynchronize_v2, cuDeviceGetHostAtomicCapabilities,
     cuDeviceGetP2PAtomicCapabilities, cuDeviceGetUuid,
     cuDeviceGetUuid as cuDeviceGetUuid_v2, cuEventElapsedTime,
@@ -1002,7 +1017,8 @@ pub use crate::revisions::driver::v13_1::types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_
 pub use crate::revisions::driver::v13_1::types_of_CUstreamBatchMemOpParams_union::{
     CUstreamBatchMemOpParams, CUstreamBatchMemOpParams_union, CUstreamBatchMemOpParams_v1,
 };
-pub use crate::revisions::driver::v13_1::constants::{
+use crate::revisions::driver::v13_1::constants as driver_v13_1_constants;
+pub use self::driver_v13_1_constants::{
     CUDA_ERROR_STREAM_DETACHED, CU_AD_FORMAT_UINT16_PLANAR_420,
     CU_AD_FORMAT_UINT16_PLANAR_422, CU_AD_FORMAT_UINT16_PLANAR_444,
     CU_AD_FORMAT_UINT16_SEMIPLANAR_420, CU_AD_FORMAT_UINT16_SEMIPLANAR_422,
@@ -1052,7 +1068,8 @@ pub use crate::revisions::driver::v13_2::types_of_CUlaunchConfig_st::{
 pub use crate::revisions::driver::v13_2::types_of_CUstreamCigCaptureParams_st::{
     CUstreamCigCaptureParams, CUstreamCigCaptureParams_st,
 };
-pub use crate::revisions::driver::v13_2::constants::{
+use crate::revisions::driver::v13_2::constants as driver_v13_2_constants;
+pub use self::driver_v13_2_constants::{
     CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID, CU_HOST_TASK_BLOCKING, CU_HOST_TASK_SPINWAIT,
     CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE,
     CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE,
@@ -1091,7 +1108,8 @@ pub use crate::revisions::driver::v13_3::types::{
 pub use crate::revisions::driver::v13_3::types_of_CUlogicalEndpointProp_struct::{
     CUlogicalEndpointProp, CUlogicalEndpointProp_struct,
 };
-pub use crate::revisions::driver::v13_3::constants::{
+use crate::revisions::driver::v13_3::constants as driver_v13_3_constants;
+pub use self::driver_v13_3_constants::{
     CUDA_ERROR_GRAPH_RECAPTURE_FAILURE, CU_COREDUMP_FAULTED_CONTEXTS_ONLY,
     CU_COREDUMP_LOG_ONLY, CU_COREDUMP_NO_ERRBAR_AT_EXIT,
     CU_DEVICE_ATTRIBUTE_D3D12_CIG_STREAMS_SUPPORTED,
@@ -1181,7 +1199,8 @@ pub use crate::revisions::driver::v13_4::types_of_CUmemcpy3DOperand_st::{
 pub use crate::revisions::driver::v13_4::types_of_CUmemcpyAttributes_st::{
     CUmemcpyAttributes, CUmemcpyAttributes_st, CUmemcpyAttributes_v1,
 };
-pub use crate::revisions::driver::v13_4::constants::{
+use crate::revisions::driver::v13_4::constants as driver_v13_4_constants;
+pub use self::driver_v13_4_constants::{
     CUDA_ERROR_FABRIC_NOT_READY, CUDA_ERROR_INSUFFICIENT_LOADER_VERSION,
     CUDA_ERROR_MULTICAST_RESOURCE_FULL, CU_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT,
     CU_CLIQUE_TYPE_MULTICAST_POINTER, CU_CLIQUE_TYPE_UNICAST_LOGICAL_ENDPOINT,
@@ -1257,7 +1276,8 @@ pub use crate::revisions::driver::v13_5::types_of_CUfabricCpyOperand_st::{
 pub use crate::revisions::driver::v13_5::types_of_CUgraphNodeParams_st::{
     CUgraphNodeParams, CUgraphNodeParams_st, CUgraphRecaptureCallback,
 };
-pub use crate::revisions::driver::v13_5::constants::{
+use crate::revisions::driver::v13_5::constants as driver_v13_5_constants;
+pub use self::driver_v13_5_constants::{
     CUDA_VERSION, CU_COREDUMP_LIGHTWEIGHT_FLAGS, CU_COREDUMP_SKIP_TENSOR_MEMORY,
     CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE,
     CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED,
@@ -1282,7 +1302,8 @@ pub use crate::revisions::driver::v13_5::functions_of_CUtensorMap_st::cuTensorMa
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    pub use crate::revisions::driver::v11_8::functions::{
+    use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+    pub use self::driver_v11_8_functions::{
         cuEventRecord_ptsz as cuEventRecord,
         cuEventRecordWithFlags_ptsz as cuEventRecordWithFlags,
         cuEventRecordWithFlags_ptsz, cuEventRecord_ptsz,

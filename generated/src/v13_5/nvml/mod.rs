@@ -7,7 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-pub use crate::revisions::nvml::v11_8::wrappers::{
+use crate::revisions::nvml::v11_8::wrappers as nvml_v11_8_wrappers;
+pub use self::nvml_v11_8_wrappers::{
     compute_instance_destroy, device_clear_accounting_pids, device_clear_cpu_affinity,
     device_clear_ecc_error_counts, device_create_gpu_instance,
     device_create_gpu_instance_with_placement, device_discover_gpus,
@@ -125,7 +126,8 @@ pub use crate::revisions::nvml::v12_0::wrappers::{
     gpu_instance_create_compute_instance_with_placement,
     gpu_instance_get_compute_instance_possible_placements,
 };
-pub use crate::revisions::nvml::v12_2::wrappers::{
+use crate::revisions::nvml::v12_2::wrappers as nvml_v12_2_wrappers;
+pub use self::nvml_v12_2_wrappers::{
     device_get_compute_running_processes, device_get_conf_compute_gpu_attestation_report,
     device_get_conf_compute_gpu_certificate, device_get_conf_compute_mem_size_info,
     device_get_conf_compute_protected_memory_usage,
@@ -167,7 +169,8 @@ pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlFieldValue_st::{
 pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlSample_st::device_get_samples;
 pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlVgpuInstanceUtilizationSample_st::device_get_vgpu_utilization;
 pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlVgpuInstancesUtilizationInfo_v1_t::device_get_vgpu_instances_utilization_info;
-pub use crate::revisions::nvml::v12_8::wrappers::{
+use crate::revisions::nvml::v12_8::wrappers as nvml_v12_8_wrappers;
+pub use self::nvml_v12_8_wrappers::{
     device_get_cooler_info, device_get_current_clock_freqs,
     device_get_dram_encryption_mode, device_get_fan_speed_rpm,
     device_get_margin_temperature, device_get_nvlink_bw_mode,
@@ -199,7 +202,8 @@ pub use crate::revisions::nvml::v13_0::wrappers::{
 pub use crate::revisions::nvml::v13_0::wrappers_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t::device_get_sram_unique_uncorrected_ecc_error_counts;
 pub use crate::revisions::nvml::v13_0::wrappers_of_nvmlNvLinkInfo_v2_t::device_get_nvlink_info;
 pub use crate::revisions::nvml::v13_0::wrappers_of_nvmlPRMTLV_v1_t::device_read_write_prm_v1;
-pub use crate::revisions::nvml::v13_1::wrappers::{
+use crate::revisions::nvml::v13_1::wrappers as nvml_v13_1_wrappers;
+pub use self::nvml_v13_1_wrappers::{
     device_freeze_nvlink_utilization_counter, device_get_applications_clock,
     device_get_current_clocks_throttle_reasons, device_get_default_applications_clock,
     device_get_detailed_ecc_errors, device_get_handle_by_serial,

@@ -5,7 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-pub use crate::revisions::nvml::v11_8::types::{
+use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
+pub use self::nvml_v11_8_types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
     nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
@@ -105,7 +106,8 @@ pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
 pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
     nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
 };
-pub use crate::revisions::nvml::v11_8::constants::{
+use crate::revisions::nvml::v11_8::constants as nvml_v11_8_constants;
+pub use self::nvml_v11_8_constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_DISABLED,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_ENABLED, NVML_AFFINITY_SCOPE_NODE,
@@ -415,7 +417,8 @@ pub use crate::revisions::nvml::v11_8::constants::{
     nvmlEventTypeXidCriticalError, nvmlFlagDefault, nvmlFlagForce,
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
-pub use crate::revisions::nvml::v11_8::functions::{
+use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
+pub use self::nvml_v11_8_functions::{
     nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
     nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
     nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,
@@ -560,7 +563,8 @@ pub use crate::revisions::nvml::v12_0::types::{
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
 };
 pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerParams_t::nvmlVgpuSchedulerParams_t;
-pub use crate::revisions::nvml::v12_0::constants::{
+use crate::revisions::nvml::v12_0::constants as nvml_v12_0_constants;
+pub use self::nvml_v12_0_constants::{
     NVML_COMPUTE_INSTANCE_PROFILE_1_SLICE_REV1,
     NVML_DEVICE_VGPU_CAP_FRACTIONAL_MULTI_VGPU,
     NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_PROFILES,
@@ -591,7 +595,8 @@ pub use crate::revisions::nvml::v12_0::functions::{
     nvmlGpuInstanceGetComputeInstancePossiblePlacements,
 };
 pub use crate::revisions::nvml::v12_1::constants::NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED;
-pub use crate::revisions::nvml::v12_2::types::{
+use crate::revisions::nvml::v12_2::types as nvml_v12_2_types;
+pub use self::nvml_v12_2_types::{
     nvmlConfComputeGpuAttestationReport_st, nvmlConfComputeGpuAttestationReport_t,
     nvmlConfComputeGpuCertificate_st, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_st, nvmlConfComputeMemSizeInfo_t,
@@ -614,7 +619,8 @@ pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetParams_t::nv
 pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetState_st::{
     nvmlVgpuSchedulerSetState_st, nvmlVgpuSchedulerSetState_t,
 };
-pub use crate::revisions::nvml::v12_2::constants::{
+use crate::revisions::nvml::v12_2::constants as nvml_v12_2_constants;
+pub use self::nvml_v12_2_constants::{
     NVML_CC_ACCEPTING_CLIENT_REQUESTS_FALSE, NVML_CC_ACCEPTING_CLIENT_REQUESTS_TRUE,
     NVML_CC_CEC_ATTESTATION_REPORT_NOT_PRESENT, NVML_CC_CEC_ATTESTATION_REPORT_PRESENT,
     NVML_CC_GPU_ATTESTATION_REPORT_SIZE, NVML_CC_GPU_CEC_ATTESTATION_REPORT_SIZE,
@@ -647,7 +653,8 @@ pub use crate::revisions::nvml::v12_2::constants::{
     nvmlClocksEventReasonSwThermalSlowdown, nvmlClocksEventReasonSyncBoost,
     nvmlPowerValue_v2, nvmlProcessDetailList_v1,
 };
-pub use crate::revisions::nvml::v12_2::functions::{
+use crate::revisions::nvml::v12_2::functions as nvml_v12_2_functions;
+pub use self::nvml_v12_2_functions::{
     nvmlDeviceGetComputeRunningProcesses,
     nvmlDeviceGetComputeRunningProcesses as nvmlDeviceGetComputeRunningProcesses_v3,
     nvmlDeviceGetConfComputeGpuAttestationReport, nvmlDeviceGetConfComputeGpuCertificate,
@@ -679,7 +686,8 @@ pub use crate::revisions::nvml::v12_3::constants::{
 pub use crate::revisions::nvml::v12_3::functions::{
     nvmlDeviceGetC2cModeInfoV, nvmlDeviceGetLastBBXFlushTime,
 };
-pub use crate::revisions::nvml::v12_4::types::{
+use crate::revisions::nvml::v12_4::types as nvml_v12_4_types;
+pub use self::nvml_v12_4_types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_st,
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeGetKeyRotationThresholdInfo_v1_t,
@@ -699,7 +707,8 @@ pub use crate::revisions::nvml::v12_4::types_of_nvmlProcessesUtilizationInfo_v1_
 pub use crate::revisions::nvml::v12_4::types_of_nvmlVgpuProcessesUtilizationInfo_v1_t::{
     nvmlVgpuProcessesUtilizationInfo_t, nvmlVgpuProcessesUtilizationInfo_v1_t,
 };
-pub use crate::revisions::nvml::v12_4::constants::{
+use crate::revisions::nvml::v12_4::constants as nvml_v12_4_constants;
+pub use self::nvml_v12_4_constants::{
     NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MIN, NVML_CC_SYSTEM_MULTIGPU_NONE,
     NVML_CC_SYSTEM_MULTIGPU_PROTECTED_PCIE,
     NVML_DEVICE_VGPU_CAP_COMPUTE_MEDIA_ENGINE_GPU, NVML_DEVICE_VGPU_CAP_DEVICE_STREAMING,
@@ -761,7 +770,8 @@ pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstanceUtilizationSampl
 pub use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstancesUtilizationInfo_v1_t::{
     nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuInstancesUtilizationInfo_v1_t,
 };
-pub use crate::revisions::nvml::v12_6::constants::{
+use crate::revisions::nvml::v12_6::constants as nvml_v12_6_constants;
+pub use self::nvml_v12_6_constants::{
     NVML_DEVICE_ARCH_BLACKWELL, NVML_DEVICE_VGPU_CAP_WARM_UPDATE,
     NVML_FI_DEV_DRAIN_AND_RESET_STATUS, NVML_FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS,
     NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS,
@@ -801,7 +811,8 @@ pub use crate::revisions::nvml::v12_6::functions_of_nvmlFieldValue_st::{
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlSample_st::nvmlDeviceGetSamples;
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstanceUtilizationSample_st::nvmlDeviceGetVgpuUtilization;
 pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t::nvmlDeviceGetVgpuInstancesUtilizationInfo;
-pub use crate::revisions::nvml::v12_8::types::{
+use crate::revisions::nvml::v12_8::types as nvml_v12_8_types;
+pub use self::nvml_v12_8_types::{
     nvmlCoolerControl_enum, nvmlCoolerControl_t, nvmlCoolerInfo_t, nvmlCoolerInfo_v1_t,
     nvmlCoolerTarget_enum, nvmlCoolerTarget_t, nvmlDeviceCurrentClockFreqs_t,
     nvmlDeviceCurrentClockFreqs_v1_t, nvmlDeviceGpuRecoveryAction_s,
@@ -831,7 +842,8 @@ pub use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileRequeste
     nvmlWorkloadPowerProfileRequestedProfiles_t,
     nvmlWorkloadPowerProfileRequestedProfiles_v1_t,
 };
-pub use crate::revisions::nvml::v12_8::constants::{
+use crate::revisions::nvml::v12_8::constants as nvml_v12_8_constants;
+pub use self::nvml_v12_8_constants::{
     NVML_255_MASK_BITS_PER_ELEM, NVML_255_MASK_NUM_ELEMS,
     NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MAX,
     NVML_CC_SYSTEM_CPU_CAPS_AMD_SEV_SNP, NVML_CC_SYSTEM_CPU_CAPS_AMD_SNP_VTOM,
@@ -915,7 +927,8 @@ pub use crate::revisions::nvml::v12_8::constants::{
     nvmlWorkloadPowerProfileCurrentProfiles_v1, nvmlWorkloadPowerProfileInfo_v1,
     nvmlWorkloadPowerProfileProfilesInfo_v1, nvmlWorkloadPowerProfileRequestedProfiles_v1,
 };
-pub use crate::revisions::nvml::v12_8::functions::{
+use crate::revisions::nvml::v12_8::functions as nvml_v12_8_functions;
+pub use self::nvml_v12_8_functions::{
     nvmlDeviceGetCoolerInfo, nvmlDeviceGetCurrentClockFreqs,
     nvmlDeviceGetDramEncryptionMode, nvmlDeviceGetFanSpeedRPM,
     nvmlDeviceGetMarginTemperature, nvmlDeviceGetNvlinkBwMode,
@@ -928,7 +941,8 @@ pub use crate::revisions::nvml::v12_8::functions::{
 };
 pub use crate::revisions::nvml::v12_8::functions_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles;
 pub use crate::revisions::nvml::v12_8::functions_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t::nvmlDeviceWorkloadPowerProfileGetProfilesInfo;
-pub use crate::revisions::nvml::v12_9::types::{
+use crate::revisions::nvml::v12_9::types as nvml_v12_9_types;
+pub use self::nvml_v12_9_types::{
     nvmlActiveVgpuInstanceInfo_t, nvmlActiveVgpuInstanceInfo_v1_t,
     nvmlSystemEventData_v1_t, nvmlSystemEventSetCreateRequest_t,
     nvmlSystemEventSetCreateRequest_v1_t, nvmlSystemEventSetFreeRequest_t,
@@ -953,7 +967,8 @@ pub use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerStateInfo_v1_t:
 pub use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerState_v1_t::{
     nvmlVgpuSchedulerState_t, nvmlVgpuSchedulerState_v1_t,
 };
-pub use crate::revisions::nvml::v12_9::constants::{
+use crate::revisions::nvml::v12_9::constants as nvml_v12_9_constants;
+pub use self::nvml_v12_9_constants::{
     NVML_C2C_POWER_STATE_FULL_POWER, NVML_C2C_POWER_STATE_LOW_POWER,
     NVML_DEVICE_UUID_ASCII_LEN, NVML_DEVICE_UUID_BINARY_LEN,
     NVML_DEVICE_VGPU_CAP_MIG_TIMESLICING_ENABLED,
@@ -1072,7 +1087,8 @@ pub use crate::revisions::nvml::v13_0::types_of_nvmlNvLinkInfo_v2_t::{
 };
 pub use crate::revisions::nvml::v13_0::types_of_nvmlNvlinkFirmwareInfo_t::nvmlNvlinkFirmwareInfo_t;
 pub use crate::revisions::nvml::v13_0::types_of_nvmlPRMTLV_v1_t::nvmlPRMTLV_v1_t;
-pub use crate::revisions::nvml::v13_0::constants::{
+use crate::revisions::nvml::v13_0::constants as nvml_v13_0_constants;
+pub use self::nvml_v13_0_constants::{
     NVML_API_VERSION, NVML_API_VERSION_STR, NVML_CC_SYSTEM_MULTIGPU_NVLE,
     NVML_DEVICE_ADDRESSING_MODE_ATS, NVML_DEVICE_ADDRESSING_MODE_HMM,
     NVML_DEVICE_ADDRESSING_MODE_NONE, NVML_DEVICE_HOSTNAME_BUFFER_SIZE,
@@ -1122,7 +1138,8 @@ pub use crate::revisions::nvml::v13_1::types_of_nvmlPRMCounterList_v1_t::nvmlPRM
 pub use crate::revisions::nvml::v13_1::types_of_nvmlPRMCounterValue_v1_t::nvmlPRMCounterValue_v1_t;
 pub use crate::revisions::nvml::v13_1::types_of_nvmlPRMCounter_v1_t::nvmlPRMCounter_v1_t;
 pub use crate::revisions::nvml::v13_1::types_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t::nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
-pub use crate::revisions::nvml::v13_1::constants::{
+use crate::revisions::nvml::v13_1::constants as nvml_v13_1_constants;
+pub use self::nvml_v13_1_constants::{
     NVML_FI_DEV_EDPP_MULTIPLIER,
     NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_PRIMARY_FLOOR_ACT_OFFSET,
     NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_PRIMARY_FLOOR_ACT_WIN_MULT,
@@ -1162,7 +1179,8 @@ pub use crate::revisions::nvml::v13_1::constants::{
     NVML_RUSD_POLL_THERMAL, nvmlRusdSettings_v1,
     nvmlWorkloadPowerProfileUpdateProfiles_v1,
 };
-pub use crate::revisions::nvml::v13_1::functions::{
+use crate::revisions::nvml::v13_1::functions as nvml_v13_1_functions;
+pub use self::nvml_v13_1_functions::{
     nvmlDeviceFreezeNvLinkUtilizationCounter, nvmlDeviceGetApplicationsClock,
     nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetDefaultApplicationsClock,
     nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetHandleBySerial,
@@ -1187,7 +1205,8 @@ pub use crate::revisions::nvml::v13_2::types::{
     nvmlVgpuSchedulerStateInfo_v2_t, nvmlVgpuSchedulerState_v2_t,
 };
 pub use crate::revisions::nvml::v13_2::types_of_nvmlVgpuSchedulerLogInfo_v2_t::nvmlVgpuSchedulerLogInfo_v2_t;
-pub use crate::revisions::nvml::v13_2::constants::{
+use crate::revisions::nvml::v13_2::constants as nvml_v13_2_constants;
+pub use self::nvml_v13_2_constants::{
     NVML_FI_DEV_NVLINK_COUNT_RAW_BER_LANE0_V2, NVML_FI_DEV_NVLINK_COUNT_RAW_BER_LANE1_V2,
     NVML_FI_DEV_NVLINK_COUNT_RAW_BER_V2, NVML_FI_DEV_NVLINK_COUNT_RAW_ERRORS_LANE0,
     NVML_FI_DEV_NVLINK_COUNT_RAW_ERRORS_LANE1, NVML_FI_DEV_NVLINK_PLR_XMIT_BLOCKS,
@@ -1245,7 +1264,8 @@ pub use crate::revisions::nvml::v13_3::types::{
     nvmlCPERCursor_v1_t, nvmlCPERType_t, nvmlProcessMode_enum, nvmlProcessMode_t,
 };
 pub use crate::revisions::nvml::v13_3::types_of_nvmlGetCPER_v1_t::nvmlGetCPER_v1_t;
-pub use crate::revisions::nvml::v13_3::constants::{
+use crate::revisions::nvml::v13_3::constants as nvml_v13_3_constants;
+pub use self::nvml_v13_3_constants::{
     NVML_COMPUTE_INSTANCE_PROFILE_7_SLICE_NVL, NVML_COMPUTE_INSTANCE_PROFILE_COUNT,
     NVML_CPER_ACCESS_TYPE_GPU, NVML_CPER_CURSOR_HANDLE_INIT, NVML_DEVICE_ARCH_RUBIN,
     NVML_FI_DEV_MCLK_MIN_SWITCH_INTERVAL_MILLISECONDS, NVML_FI_DEV_MCLK_SWITCH_TYPE,
@@ -1297,7 +1317,8 @@ pub use crate::revisions::nvml::v13_3::functions::{
     nvmlDeviceGetAccountingStats_v2, nvmlDeviceGetBBXTimeData_v1,
 };
 pub use crate::revisions::nvml::v13_3::functions_of_nvmlGetCPER_v1_t::nvmlSystemGetCPER_v1;
-pub use crate::revisions::nvml::v13_4::types::{
+use crate::revisions::nvml::v13_4::types as nvml_v13_4_types;
+pub use self::nvml_v13_4_types::{
     nvmlAdaptiveTgpModeInfo_v1_t, nvmlEccBankRemapperHistogram_v1_t, nvmlEventDataType_t,
     nvmlEventSetGetContextCount_v1_t, nvmlEventSetGetContextData_v1_t,
     nvmlEventSetGetContextInfo_v1_t,
@@ -1326,7 +1347,8 @@ pub use crate::revisions::nvml::v13_4::types_of_nvmlPerfMetricsSamples_v1_t::nvm
 pub use crate::revisions::nvml::v13_4::types_of_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t::nvmlPwrModelMetricsDlppm1xDramclkEstimates_t;
 pub use crate::revisions::nvml::v13_4::types_of_nvmlPwrModelMetricsDlppm1x_t::nvmlPwrModelMetricsDlppm1x_t;
 pub use crate::revisions::nvml::v13_4::types_of_nvmlPwrModelMetricsPfpp1x_t::nvmlPwrModelMetricsPfpp1x_t;
-pub use crate::revisions::nvml::v13_4::constants::{
+use crate::revisions::nvml::v13_4::constants as nvml_v13_4_constants;
+pub use self::nvml_v13_4_constants::{
     NVML_BRAND_COUNT, NVML_BRAND_NVIDIA_DLA, NVML_BRAND_NVIDIA_NPU,
     NVML_BRAND_NVIDIA_VGAMEDEV, NVML_COMPUTE_INSTANCE_ID_ANY, NVML_DEVICE_ARCH_DLA,
     NVML_DEVICE_ARCH_DLA2, NVML_DEVICE_ARCH_NPU3, NVML_DEVICE_MEMORY_LIMIT_MAX,
@@ -1486,7 +1508,8 @@ pub use crate::revisions::nvml::v13_5::types::{
 pub use crate::revisions::nvml::v13_5::types_of_nvmlGpuFabricInfo_v5_t::nvmlGpuFabricInfo_v5_t;
 pub use crate::revisions::nvml::v13_5::types_of_nvmlNvLinkInfo_v3_t::nvmlNvLinkInfo_v3_t;
 pub use crate::revisions::nvml::v13_5::types_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t::nvmlNvlinkSetupNvleEncryptionKey_v1_t;
-pub use crate::revisions::nvml::v13_5::constants::{
+use crate::revisions::nvml::v13_5::constants as nvml_v13_5_constants;
+pub use self::nvml_v13_5_constants::{
     NVML_CC_SYSTEM_CPU_CAPS_AMD_SEV_TIO, NVML_CC_SYSTEM_CPU_CAPS_ARM_CCA,
     NVML_CC_SYSTEM_CPU_CAPS_INTEL_TDX_CONNECT, NVML_CC_SYSTEM_FEATURE_BMSAI_ENABLED,
     NVML_CC_SYSTEM_GPUS_CC_BMSAI_CAPABLE, NVML_CC_SYSTEM_TDISP_STATE_DISABLED,

@@ -25,7 +25,7 @@ pub(crate) fn check(function: &'static str, status: CUfileError_t) -> Result<()>
     }
 }
 
-/// Gives `outputs` after success.
+/// Gives the outputs after success.
 #[inline]
 pub(crate) fn checked<T>(
     symbol: impl crate::loader::Symbol,

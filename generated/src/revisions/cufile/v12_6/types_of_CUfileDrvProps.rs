@@ -22,9 +22,9 @@ field_debug!(
     max_device_pinned_mem_size, max_batch_io_size, max_batch_io_timeout_msecs
 );
 layout!(
-    CUfileDrvProps, size 56, align 8, nvfs at 0, fflags at 32, max_device_cache_size at
-    36, per_buffer_cache_size at 40, max_device_pinned_mem_size at 44, max_batch_io_size
-    at 48, max_batch_io_timeout_msecs at 52
+    CUfileDrvProps, size 56, align 8, nvfs at 0, fflags at 32, max_batch_io_timeout_msecs
+    at 52; max_device_cache_size at 36, per_buffer_cache_size at 40,
+    max_device_pinned_mem_size at 44, max_batch_io_size at 48
 );
 plain_data!(CUfileDrvProps);
 

@@ -186,7 +186,7 @@ pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<(
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn batch_io_setup(nr: c_uint) -> Result<CUfileBatchHandle_t> {
-    let mut batch_idp: CUfileBatchHandle_t = Default::default();
+    let mut batch_idp: CUfileBatchHandle_t = 0 as _;
     checked(
         symbols::cuFileBatchIOSetUp,
         unsafe { sys::cuFileBatchIOSetUp(&raw mut batch_idp, nr) },

@@ -29,10 +29,10 @@ pub unsafe fn batch_io_submit(
     iocbp: &mut [CUfileIOParams_t],
     flags: c_uint,
 ) -> Result<()> {
-    let nr: c_uint = support::shared_length(
-        "cuFileBatchIOSubmit",
-        &[Some(iocbp.len())],
-    )?;
+    let nr: c_uint = match support::to_count("cuFileBatchIOSubmit", iocbp.len()) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuFileBatchIOSubmit,
         sys::cuFileBatchIOSubmit(batch_idp, nr, support::slice_mut_ptr(iocbp), flags),

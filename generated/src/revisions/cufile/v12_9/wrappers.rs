@@ -55,13 +55,15 @@ pub fn get_parameter_bool(param: CUFileBoolConfigParameter_t) -> Result<bool> {
 #[inline]
 pub fn get_parameter_string(param: CUFileStringConfigParameter_t) -> Result<CString> {
     let mut desc_str: Vec<u8> = vec![0; 4097];
-    checked(
+    if let Err(error) = checked(
         symbols::cuFileGetParameterString,
         unsafe {
             sys::cuFileGetParameterString(param, desc_str.as_mut_ptr().cast(), 4096)
         },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&desc_str))
 }
 

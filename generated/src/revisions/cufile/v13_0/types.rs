@@ -64,7 +64,7 @@ field_debug!(
     n_dr_writes, n_writes_err, n_mmap, n_mmap_ok, n_mmap_err, n_mmap_free, reg_bytes
 );
 layout!(
-    CUfilePerGpuStats, size 248, align 8, uuid at 0, read_bytes at 16,
+    CUfilePerGpuStats, size 248, align 8, uuid at 0, read_bytes at 16, reg_bytes at 240;
     read_bw_bytes_per_sec at 24, read_utilization at 32, read_duration_us at 40,
     n_total_reads at 48, n_p2p_reads at 56, n_nvfs_reads at 64, n_posix_reads at 72,
     n_unaligned_reads at 80, n_dr_reads at 88, n_sparse_regions at 96, n_inline_regions
@@ -72,7 +72,7 @@ layout!(
     write_utilization at 136, write_duration_us at 144, n_total_writes at 152,
     n_p2p_writes at 160, n_nvfs_writes at 168, n_posix_writes at 176, n_unaligned_writes
     at 184, n_dr_writes at 192, n_writes_err at 200, n_mmap at 208, n_mmap_ok at 216,
-    n_mmap_err at 224, n_mmap_free at 232, reg_bytes at 240
+    n_mmap_err at 224, n_mmap_free at 232
 );
 plain_data!(CUfilePerGpuStats);
 

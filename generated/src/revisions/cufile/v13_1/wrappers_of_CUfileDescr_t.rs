@@ -25,7 +25,7 @@ use crate::revisions::cufile::v13_1::symbols::symbols as symbols;
 pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
     symbols::cuFileHandleRegister.resolve()?;
     crate::libraries::cufile::opening::ensure_possible(symbols::cuFileHandleRegister)?;
-    let mut fh: CUfileHandle_t = Default::default();
+    let mut fh: CUfileHandle_t = 0 as _;
     checked(
         symbols::cuFileHandleRegister,
         sys::cuFileHandleRegister(&raw mut fh, support::ptr(Some(descr))),

@@ -37,10 +37,13 @@ pub fn set_parameter_gpu_bounce_buffer_slab_array(
     size_values: &[usize],
     count_values: &[usize],
 ) -> Result<()> {
-    let len: c_int = support::shared_length(
+    let len: c_int = match support::shared_length(
         "cuFileSetParameterGpuBounceBufferSlabArray",
         &[Some(size_values.len()), Some(count_values.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuFileSetParameterGpuBounceBufferSlabArray,
         unsafe {
@@ -65,16 +68,22 @@ pub fn set_parameter_gpu_bounce_buffer_slab_array(
 pub fn get_parameter_gpu_bounce_buffer_slab_array(
     len: c_int,
 ) -> Result<(Vec<usize>, Vec<usize>)> {
-    let mut size_values: Vec<usize> = support::filled(
+    let mut size_values: Vec<usize> = match support::filled(
         "cuFileGetParameterGpuBounceBufferSlabArray",
         len,
         0,
-    )?;
-    let mut count_values: Vec<usize> = support::filled(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut count_values: Vec<usize> = match support::filled(
         "cuFileGetParameterGpuBounceBufferSlabArray",
         len,
         0,
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuFileGetParameterGpuBounceBufferSlabArray,
         unsafe {

@@ -83,26 +83,26 @@ field_debug!(
     writev_ops_per_sec, readv_lat_sum_us, writev_lat_sum_us
 );
 layout!(
-    CUfileStatsLevel1, size 624, align 8, read_ops at 0, write_ops at 16,
-    hdl_register_ops at 32, hdl_deregister_ops at 48, buf_register_ops at 64,
-    buf_deregister_ops at 80, read_bytes at 96, write_bytes at 104, read_bw_bytes_per_sec
-    at 112, write_bw_bytes_per_sec at 120, read_lat_avg_us at 128, write_lat_avg_us at
-    136, read_ops_per_sec at 144, write_ops_per_sec at 152, read_lat_sum_us at 160,
-    write_lat_sum_us at 168, batch_submit_ops at 176, batch_complete_ops at 192,
-    batch_setup_ops at 208, batch_cancel_ops at 224, batch_destroy_ops at 240,
-    batch_enqueued_ops at 256, batch_posix_enqueued_ops at 272, batch_processed_ops at
-    288, batch_posix_processed_ops at 304, batch_nvfs_submit_ops at 320,
-    batch_p2p_submit_ops at 336, batch_aio_submit_ops at 352, batch_iouring_submit_ops at
-    368, batch_mixed_io_submit_ops at 384, batch_total_submit_ops at 400,
-    batch_read_bytes at 416, batch_write_bytes at 424, batch_read_bw_bytes at 432,
-    batch_write_bw_bytes at 440, batch_submit_lat_avg_us at 448,
-    batch_completion_lat_avg_us at 456, batch_submit_ops_per_sec at 464,
-    batch_complete_ops_per_sec at 472, batch_submit_lat_sum_us at 480,
-    batch_completion_lat_sum_us at 488, last_batch_read_bytes at 496,
-    last_batch_write_bytes at 504, readv_ops at 512, writev_ops at 528, readv_bytes at
-    544, writev_bytes at 552, readv_bw_bytes_per_sec at 560, writev_bw_bytes_per_sec at
-    568, readv_lat_avg_us at 576, writev_lat_avg_us at 584, readv_ops_per_sec at 592,
-    writev_ops_per_sec at 600, readv_lat_sum_us at 608, writev_lat_sum_us at 616
+    CUfileStatsLevel1, size 624, align 8, read_ops at 0, buf_deregister_ops at 80,
+    read_bytes at 96, write_lat_sum_us at 168, batch_submit_ops at 176,
+    batch_total_submit_ops at 400, batch_read_bytes at 416, last_batch_write_bytes at
+    504, readv_ops at 512, writev_ops at 528, readv_bytes at 544, writev_lat_sum_us at
+    616; write_ops at 16, hdl_register_ops at 32, hdl_deregister_ops at 48,
+    buf_register_ops at 64, write_bytes at 104, read_bw_bytes_per_sec at 112,
+    write_bw_bytes_per_sec at 120, read_lat_avg_us at 128, write_lat_avg_us at 136,
+    read_ops_per_sec at 144, write_ops_per_sec at 152, read_lat_sum_us at 160,
+    batch_complete_ops at 192, batch_setup_ops at 208, batch_cancel_ops at 224,
+    batch_destroy_ops at 240, batch_enqueued_ops at 256, batch_posix_enqueued_ops at 272,
+    batch_processed_ops at 288, batch_posix_processed_ops at 304, batch_nvfs_submit_ops
+    at 320, batch_p2p_submit_ops at 336, batch_aio_submit_ops at 352,
+    batch_iouring_submit_ops at 368, batch_mixed_io_submit_ops at 384, batch_write_bytes
+    at 424, batch_read_bw_bytes at 432, batch_write_bw_bytes at 440,
+    batch_submit_lat_avg_us at 448, batch_completion_lat_avg_us at 456,
+    batch_submit_ops_per_sec at 464, batch_complete_ops_per_sec at 472,
+    batch_submit_lat_sum_us at 480, batch_completion_lat_sum_us at 488,
+    last_batch_read_bytes at 496, writev_bytes at 552, readv_bw_bytes_per_sec at 560,
+    writev_bw_bytes_per_sec at 568, readv_lat_avg_us at 576, writev_lat_avg_us at 584,
+    readv_ops_per_sec at 592, writev_ops_per_sec at 600, readv_lat_sum_us at 608
 );
 plain_data!(CUfileStatsLevel1);
 

@@ -3,7 +3,8 @@
 //! The constants of `driver` that are new or changed in 11.8.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+use self::driver_v11_8_types::{
     CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum, CUGPUDirectRDMAWritesOrdering_enum,
     CUaccessProperty_enum, CUaddress_mode_enum, CUarraySparseSubresourceType_enum,
     CUarray_cubemap_face_enum, CUarray_format_enum, CUclusterSchedulingPolicy_enum,

@@ -3,7 +3,8 @@
 //! The functions of `driver` that are new or changed in 11.8.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+use self::driver_v11_8_types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_MEMORY_REQUIREMENTS,
     CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_HOST_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
     CUDA_LAUNCH_PARAMS, CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER,

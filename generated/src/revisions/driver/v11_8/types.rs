@@ -317,8 +317,8 @@ field_debug!(
 );
 layout!(
     CUdevprop_st, size 56, align 4, maxThreadsPerBlock at 0, maxThreadsDim at 4,
-    maxGridSize at 16, sharedMemPerBlock at 28, totalConstantMemory at 32, SIMDWidth at
-    36, memPitch at 40, regsPerBlock at 44, clockRate at 48, textureAlign at 52
+    maxGridSize at 16, sharedMemPerBlock at 28, textureAlign at 52; totalConstantMemory
+    at 32, SIMDWidth at 36, memPitch at 40, regsPerBlock at 44, clockRate at 48
 );
 plain_data!(CUdevprop_st);
 
@@ -439,9 +439,9 @@ field_debug!(
     blockDimZ, sharedMemBytes, kernelParams, extra
 );
 layout!(
-    CUDA_KERNEL_NODE_PARAMS_st, size 56, align 8, func at 0, gridDimX at 8, gridDimY at
-    12, gridDimZ at 16, blockDimX at 20, blockDimY at 24, blockDimZ at 28, sharedMemBytes
-    at 32, kernelParams at 40, extra at 48
+    CUDA_KERNEL_NODE_PARAMS_st, size 56, align 8, func at 0, gridDimX at 8,
+    sharedMemBytes at 32, kernelParams at 40, extra at 48; gridDimY at 12, gridDimZ at
+    16, blockDimX at 20, blockDimY at 24, blockDimZ at 28
 );
 plain_data!(CUDA_KERNEL_NODE_PARAMS_st);
 
@@ -514,7 +514,7 @@ pub struct CUlaunchAttributeValue_union_clusterDim {
 
 field_debug!(CUlaunchAttributeValue_union_clusterDim, x, y, z);
 layout!(
-    CUlaunchAttributeValue_union_clusterDim, size 12, align 4, x at 0, y at 4, z at 8
+    CUlaunchAttributeValue_union_clusterDim, size 12, align 4, x at 0, z at 8; y at 4
 );
 plain_data!(CUlaunchAttributeValue_union_clusterDim);
 
@@ -607,9 +607,9 @@ field_debug!(
 );
 layout!(
     CUDA_MEMCPY2D_st, size 128, align 8, srcXInBytes at 0, srcY at 8, srcMemoryType at
-    16, srcHost at 24, srcDevice at 32, srcArray at 40, srcPitch at 48, dstXInBytes at
-    56, dstY at 64, dstMemoryType at 72, dstHost at 80, dstDevice at 88, dstArray at 96,
-    dstPitch at 104, WidthInBytes at 112, Height at 120
+    16, srcHost at 24, srcDevice at 32, srcArray at 40, srcPitch at 48, dstY at 64,
+    dstMemoryType at 72, dstHost at 80, dstDevice at 88, dstArray at 96, dstPitch at 104,
+    Height at 120; dstXInBytes at 56, WidthInBytes at 112
 );
 plain_data!(CUDA_MEMCPY2D_st);
 
@@ -656,12 +656,12 @@ field_debug!(
     WidthInBytes, Height, Depth
 );
 layout!(
-    CUDA_MEMCPY3D_st, size 200, align 8, srcXInBytes at 0, srcY at 8, srcZ at 16, srcLOD
-    at 24, srcMemoryType at 32, srcHost at 40, srcDevice at 48, srcArray at 56, reserved0
-    at 64, srcPitch at 72, srcHeight at 80, dstXInBytes at 88, dstY at 96, dstZ at 104,
+    CUDA_MEMCPY3D_st, size 200, align 8, srcXInBytes at 0, srcLOD at 24, srcMemoryType at
+    32, srcHost at 40, srcDevice at 48, srcArray at 56, reserved0 at 64, srcPitch at 72,
     dstLOD at 112, dstMemoryType at 120, dstHost at 128, dstDevice at 136, dstArray at
-    144, reserved1 at 152, dstPitch at 160, dstHeight at 168, WidthInBytes at 176, Height
-    at 184, Depth at 192
+    144, reserved1 at 152, dstPitch at 160, Depth at 192; srcY at 8, srcZ at 16,
+    srcHeight at 80, dstXInBytes at 88, dstY at 96, dstZ at 104, dstHeight at 168,
+    WidthInBytes at 176, Height at 184
 );
 plain_data!(CUDA_MEMCPY3D_st);
 
@@ -708,12 +708,12 @@ field_debug!(
     WidthInBytes, Height, Depth
 );
 layout!(
-    CUDA_MEMCPY3D_PEER_st, size 200, align 8, srcXInBytes at 0, srcY at 8, srcZ at 16,
-    srcLOD at 24, srcMemoryType at 32, srcHost at 40, srcDevice at 48, srcArray at 56,
-    srcContext at 64, srcPitch at 72, srcHeight at 80, dstXInBytes at 88, dstY at 96,
-    dstZ at 104, dstLOD at 112, dstMemoryType at 120, dstHost at 128, dstDevice at 136,
-    dstArray at 144, dstContext at 152, dstPitch at 160, dstHeight at 168, WidthInBytes
-    at 176, Height at 184, Depth at 192
+    CUDA_MEMCPY3D_PEER_st, size 200, align 8, srcXInBytes at 0, srcLOD at 24,
+    srcMemoryType at 32, srcHost at 40, srcDevice at 48, srcArray at 56, srcContext at
+    64, srcPitch at 72, dstLOD at 112, dstMemoryType at 120, dstHost at 128, dstDevice at
+    136, dstArray at 144, dstContext at 152, dstPitch at 160, Depth at 192; srcY at 8,
+    srcZ at 16, srcHeight at 80, dstXInBytes at 88, dstY at 96, dstZ at 104, dstHeight at
+    168, WidthInBytes at 176, Height at 184
 );
 plain_data!(CUDA_MEMCPY3D_PEER_st);
 
@@ -760,8 +760,8 @@ field_debug!(
     CUDA_ARRAY3D_DESCRIPTOR_st, Width, Height, Depth, Format, NumChannels, Flags
 );
 layout!(
-    CUDA_ARRAY3D_DESCRIPTOR_st, size 40, align 8, Width at 0, Height at 8, Depth at 16,
-    Format at 24, NumChannels at 28, Flags at 32
+    CUDA_ARRAY3D_DESCRIPTOR_st, size 40, align 8, Width at 0, Depth at 16, Format at 24,
+    NumChannels at 28, Flags at 32; Height at 8
 );
 plain_data!(CUDA_ARRAY3D_DESCRIPTOR_st);
 
@@ -781,8 +781,8 @@ pub struct CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent {
 
 field_debug!(CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent, width, height, depth);
 layout!(
-    CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent, size 12, align 4, width at 0, height at
-    4, depth at 8
+    CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent, size 12, align 4, width at 0, depth at 8;
+    height at 4
 );
 plain_data!(CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent);
 
@@ -860,7 +860,7 @@ field_debug!(
 );
 layout!(
     CUDA_RESOURCE_DESC_st_res_pitch2D, size 40, align 8, devPtr at 0, format at 8,
-    numChannels at 12, width at 16, height at 24, pitchInBytes at 32
+    numChannels at 12, width at 16, pitchInBytes at 32; height at 24
 );
 plain_data!(CUDA_RESOURCE_DESC_st_res_pitch2D);
 
@@ -897,8 +897,8 @@ field_debug!(
 layout!(
     CUDA_TEXTURE_DESC_st, size 104, align 4, addressMode at 0, filterMode at 12, flags at
     16, maxAnisotropy at 20, mipmapFilterMode at 24, mipmapLevelBias at 28,
-    minMipmapLevelClamp at 32, maxMipmapLevelClamp at 36, borderColor at 40, reserved at
-    56
+    maxMipmapLevelClamp at 36, borderColor at 40, reserved at 56; minMipmapLevelClamp at
+    32
 );
 plain_data!(CUDA_TEXTURE_DESC_st);
 
@@ -930,9 +930,9 @@ field_debug!(
     lastMipmapLevel, firstLayer, lastLayer, reserved
 );
 layout!(
-    CUDA_RESOURCE_VIEW_DESC_st, size 112, align 8, format at 0, width at 8, height at 16,
-    depth at 24, firstMipmapLevel at 32, lastMipmapLevel at 36, firstLayer at 40,
-    lastLayer at 44, reserved at 48
+    CUDA_RESOURCE_VIEW_DESC_st, size 112, align 8, format at 0, width at 8, depth at 24,
+    firstMipmapLevel at 32, lastLayer at 44, reserved at 48; height at 16,
+    lastMipmapLevel at 36, firstLayer at 40
 );
 plain_data!(CUDA_RESOURCE_VIEW_DESC_st);
 
@@ -985,9 +985,9 @@ field_debug!(
     blockDimZ, sharedMemBytes, hStream, kernelParams
 );
 layout!(
-    CUDA_LAUNCH_PARAMS_st, size 56, align 8, function at 0, gridDimX at 8, gridDimY at
-    12, gridDimZ at 16, blockDimX at 20, blockDimY at 24, blockDimZ at 28, sharedMemBytes
-    at 32, hStream at 40, kernelParams at 48
+    CUDA_LAUNCH_PARAMS_st, size 56, align 8, function at 0, gridDimX at 8, sharedMemBytes
+    at 32, hStream at 40, kernelParams at 48; gridDimY at 12, gridDimZ at 16, blockDimX
+    at 20, blockDimY at 24, blockDimZ at 28
 );
 plain_data!(CUDA_LAUNCH_PARAMS_st);
 
@@ -1187,9 +1187,9 @@ field_debug!(
     extentWidth, extentHeight, extentDepth
 );
 layout!(
-    CUarrayMapInfo_st_subresource_sparseLevel, size 32, align 4, level at 0, layer at 4,
-    offsetX at 8, offsetY at 12, offsetZ at 16, extentWidth at 20, extentHeight at 24,
-    extentDepth at 28
+    CUarrayMapInfo_st_subresource_sparseLevel, size 32, align 4, level at 0, extentDepth
+    at 28; layer at 4, offsetX at 8, offsetY at 12, offsetZ at 16, extentWidth at 20,
+    extentHeight at 24
 );
 plain_data!(CUarrayMapInfo_st_subresource_sparseLevel);
 

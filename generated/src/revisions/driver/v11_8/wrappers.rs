@@ -3,7 +3,8 @@
 //! The wrappers of `driver` that are new or changed in 11.8.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+use self::driver_v11_8_types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_MEMORY_REQUIREMENTS,
     CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_HOST_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
     CUDA_LAUNCH_PARAMS, CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER,
@@ -37,11 +38,13 @@ use crate::revisions::driver::v11_8::symbols::symbols as symbols;
 #[inline]
 pub fn get_error_string(error: CUresult) -> Result<CString> {
     let mut p_str: *const c_char = Default::default();
-    checked(
+    if let Err(error) = checked(
         symbols::cuGetErrorString,
         unsafe { sys::cuGetErrorString(error, (&raw mut p_str).cast()) },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(unsafe { support::owned_string(p_str) })
 }
 
@@ -55,11 +58,13 @@ pub fn get_error_string(error: CUresult) -> Result<CString> {
 #[inline]
 pub fn get_error_name(error: CUresult) -> Result<CString> {
     let mut p_str: *const c_char = Default::default();
-    checked(
+    if let Err(error) = checked(
         symbols::cuGetErrorName,
         unsafe { sys::cuGetErrorName(error, (&raw mut p_str).cast()) },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(unsafe { support::owned_string(p_str) })
 }
 
@@ -134,11 +139,13 @@ pub fn device_get_count() -> Result<c_int> {
 #[inline]
 pub fn device_get_name(dev: CUdevice) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 257];
-    checked(
+    if let Err(error) = checked(
         symbols::cuDeviceGetName,
         unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), 256, dev) },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&name))
 }
 
@@ -306,7 +313,7 @@ pub unsafe fn device_set_mem_pool(dev: CUdevice, pool: CUmemoryPool) -> Result<(
 /// Safe: Only reports a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
-    let mut pool: CUmemoryPool = Default::default();
+    let mut pool: CUmemoryPool = 0 as _;
     checked(
         symbols::cuDeviceGetMemPool,
         unsafe { sys::cuDeviceGetMemPool(&raw mut pool, dev) },
@@ -323,7 +330,7 @@ pub fn device_get_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
 /// Safe: Only reports a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_default_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
-    let mut pool_out: CUmemoryPool = Default::default();
+    let mut pool_out: CUmemoryPool = 0 as _;
     checked(
         symbols::cuDeviceGetDefaultMemPool,
         unsafe { sys::cuDeviceGetDefaultMemPool(&raw mut pool_out, dev) },
@@ -394,7 +401,7 @@ pub fn device_compute_capability(dev: CUdevice) -> Result<(c_int, c_int)> {
 /// Safe: Only adds a reference, and using the handle is unsafe.
 #[inline]
 pub fn device_primary_ctx_retain(dev: CUdevice) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(
         symbols::cuDevicePrimaryCtxRetain,
         unsafe { sys::cuDevicePrimaryCtxRetain(&raw mut pctx, dev) },
@@ -496,7 +503,7 @@ pub fn device_get_exec_affinity_support(
 ///   graphics data.
 #[inline]
 pub unsafe fn ctx_create(flags: c_uint, dev: CUdevice) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(symbols::cuCtxCreate, sys::cuCtxCreate(&raw mut pctx, flags, dev), pctx)
 }
 
@@ -540,7 +547,7 @@ pub unsafe fn ctx_push_current(ctx: CUcontext) -> Result<()> {
 /// - The caller made the top context current, and no code on this thread still counts on it being so.
 #[inline]
 pub unsafe fn ctx_pop_current() -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(symbols::cuCtxPopCurrent, sys::cuCtxPopCurrent(&raw mut pctx), pctx)
 }
 
@@ -568,7 +575,7 @@ pub unsafe fn ctx_set_current(ctx: CUcontext) -> Result<()> {
 /// Safe: Only reports a handle, and using that is unsafe.
 #[inline]
 pub fn ctx_get_current() -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(
         symbols::cuCtxGetCurrent,
         unsafe { sys::cuCtxGetCurrent(&raw mut pctx) },
@@ -777,7 +784,7 @@ pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
 #[deprecated]
 #[inline]
 pub unsafe fn ctx_attach(flags: c_uint) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(symbols::cuCtxAttach, sys::cuCtxAttach(&raw mut pctx, flags), pctx)
 }
 
@@ -808,7 +815,7 @@ pub unsafe fn ctx_detach(ctx: CUcontext) -> Result<()> {
 /// - The file holds well-formed GPU code that the caller trusts: the driver parses it in this process.
 #[inline]
 pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
-    let mut module: CUmodule = Default::default();
+    let mut module: CUmodule = 0 as _;
     checked(
         symbols::cuModuleLoad,
         sys::cuModuleLoad(&raw mut module, support::string_ptr(Some(fname))),
@@ -829,7 +836,7 @@ pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
 ///   zero byte. The driver takes the length from the content.
 #[inline]
 pub unsafe fn module_load_data(image: *const c_void) -> Result<CUmodule> {
-    let mut module: CUmodule = Default::default();
+    let mut module: CUmodule = 0 as _;
     checked(
         symbols::cuModuleLoadData,
         sys::cuModuleLoadData(&raw mut module, image),
@@ -858,11 +865,14 @@ pub unsafe fn module_load_data_ex(
     options: &[CUjit_option],
     option_values: &mut [*mut c_void],
 ) -> Result<CUmodule> {
-    let num_options: c_uint = support::shared_length(
+    let num_options: c_uint = match support::shared_length(
         "cuModuleLoadDataEx",
         &[Some(options.len()), Some(option_values.len())],
-    )?;
-    let mut module: CUmodule = Default::default();
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut module: CUmodule = 0 as _;
     checked(
         symbols::cuModuleLoadDataEx,
         sys::cuModuleLoadDataEx(
@@ -889,7 +899,7 @@ pub unsafe fn module_load_data_ex(
 ///   from the content.
 #[inline]
 pub unsafe fn module_load_fat_binary(fat_cubin: *const c_void) -> Result<CUmodule> {
-    let mut module: CUmodule = Default::default();
+    let mut module: CUmodule = 0 as _;
     checked(
         symbols::cuModuleLoadFatBinary,
         sys::cuModuleLoadFatBinary(&raw mut module, fat_cubin),
@@ -941,7 +951,7 @@ pub fn module_get_loading_mode() -> Result<CUmoduleLoadingMode> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn module_get_function(hmod: CUmodule, name: &CStr) -> Result<CUfunction> {
-    let mut hfunc: CUfunction = Default::default();
+    let mut hfunc: CUfunction = 0 as _;
     checked(
         symbols::cuModuleGetFunction,
         sys::cuModuleGetFunction(&raw mut hfunc, hmod, support::string_ptr(Some(name))),
@@ -990,7 +1000,7 @@ pub unsafe fn module_get_global(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
-    let mut p_tex_ref: CUtexref = Default::default();
+    let mut p_tex_ref: CUtexref = 0 as _;
     checked(
         symbols::cuModuleGetTexRef,
         sys::cuModuleGetTexRef(
@@ -1014,7 +1024,7 @@ pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
-    let mut p_surf_ref: CUsurfref = Default::default();
+    let mut p_surf_ref: CUsurfref = 0 as _;
     checked(
         symbols::cuModuleGetSurfRef,
         sys::cuModuleGetSurfRef(
@@ -1044,11 +1054,11 @@ pub unsafe fn link_create(
     options: &[CUjit_option],
     option_values: *mut *mut c_void,
 ) -> Result<CUlinkState> {
-    let num_options: c_uint = support::shared_length(
-        "cuLinkCreate",
-        &[Some(options.len())],
-    )?;
-    let mut state_out: CUlinkState = Default::default();
+    let num_options: c_uint = match support::to_count("cuLinkCreate", options.len()) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut state_out: CUlinkState = 0 as _;
     checked(
         symbols::cuLinkCreate,
         sys::cuLinkCreate(
@@ -1082,11 +1092,14 @@ pub unsafe fn link_add_data(
     options: &[CUjit_option],
     option_values: &mut [*mut c_void],
 ) -> Result<()> {
-    let size: usize = support::shared_length("cuLinkAddData", &[Some(data.len())])?;
-    let num_options: c_uint = support::shared_length(
+    let size: usize = data.len();
+    let num_options: c_uint = match support::shared_length(
         "cuLinkAddData",
         &[Some(options.len()), Some(option_values.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuLinkAddData,
         sys::cuLinkAddData(
@@ -1123,10 +1136,13 @@ pub unsafe fn link_add_file(
     options: &[CUjit_option],
     option_values: &mut [*mut c_void],
 ) -> Result<()> {
-    let num_options: c_uint = support::shared_length(
+    let num_options: c_uint = match support::shared_length(
         "cuLinkAddFile",
         &[Some(options.len()), Some(option_values.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuLinkAddFile,
         sys::cuLinkAddFile(
@@ -1155,11 +1171,13 @@ pub unsafe fn link_add_file(
 pub unsafe fn link_complete(state: CUlinkState) -> Result<Vec<u8>> {
     let mut cubin_out: *const u8 = Default::default();
     let mut size_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuLinkComplete,
         sys::cuLinkComplete(state, (&raw mut cubin_out).cast(), &raw mut size_out),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(unsafe { support::copied(cubin_out, size_out) })
 }
 
@@ -1287,7 +1305,7 @@ pub unsafe fn mem_get_address_range(dptr: CUdeviceptr) -> Result<(CUdeviceptr, u
 /// Safe: Only allocates, and using the address is unsafe.
 #[inline]
 pub fn mem_alloc_host(bytesize: usize) -> Result<*mut c_void> {
-    let mut pp: *mut c_void = Default::default();
+    let mut pp: *mut c_void = 0 as _;
     checked(
         symbols::cuMemAllocHost,
         unsafe { sys::cuMemAllocHost(&raw mut pp, bytesize) },
@@ -1319,7 +1337,7 @@ pub unsafe fn mem_free_host(p: *mut c_void) -> Result<()> {
 /// Safe: Only allocates, and using the address is unsafe.
 #[inline]
 pub fn mem_host_alloc(bytesize: usize, flags: c_uint) -> Result<*mut c_void> {
-    let mut pp: *mut c_void = Default::default();
+    let mut pp: *mut c_void = 0 as _;
     checked(
         symbols::cuMemHostAlloc,
         unsafe { sys::cuMemHostAlloc(&raw mut pp, bytesize, flags) },
@@ -1419,11 +1437,13 @@ pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<CUdevice> {
 #[inline]
 pub fn device_get_pci_bus_id(dev: CUdevice) -> Result<CString> {
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
-    checked(
+    if let Err(error) = checked(
         symbols::cuDeviceGetPCIBusId,
         unsafe { sys::cuDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, dev) },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&pci_bus_id))
 }
 
@@ -1459,7 +1479,7 @@ pub unsafe fn ipc_get_event_handle(event: CUevent) -> Result<CUipcEventHandle> {
 ///   long as the new one is used.
 #[inline]
 pub unsafe fn ipc_open_event_handle(handle: CUipcEventHandle) -> Result<CUevent> {
-    let mut ph_event: CUevent = Default::default();
+    let mut ph_event: CUevent = 0 as _;
     checked(
         symbols::cuIpcOpenEventHandle,
         sys::cuIpcOpenEventHandle(&raw mut ph_event, handle),
@@ -1675,10 +1695,7 @@ pub unsafe fn memcpy_peer__per_thread(
 /// - The destination has room for the whole slice, and no other work uses that range during the copy.
 #[inline]
 pub unsafe fn memcpy_htod(dst_device: CUdeviceptr, src_host: &[u8]) -> Result<()> {
-    let byte_count: usize = support::shared_length(
-        "cuMemcpyHtoD",
-        &[Some(src_host.len())],
-    )?;
+    let byte_count: usize = src_host.len();
     checked(
         symbols::cuMemcpyHtoD,
         sys::cuMemcpyHtoD(dst_device, support::slice_ptr(src_host).cast(), byte_count),
@@ -1700,10 +1717,7 @@ pub unsafe fn memcpy_htod__per_thread(
     dst_device: CUdeviceptr,
     src_host: &[u8],
 ) -> Result<()> {
-    let byte_count: usize = support::shared_length(
-        "cuMemcpyHtoD",
-        &[Some(src_host.len())],
-    )?;
+    let byte_count: usize = src_host.len();
     checked(
         symbols::cuMemcpyHtoD_v2_ptds,
         sys::cuMemcpyHtoD_v2_ptds(
@@ -1726,10 +1740,7 @@ pub unsafe fn memcpy_htod__per_thread(
 /// - The source covers the length of the slice, and no other work writes that range during the copy.
 #[inline]
 pub unsafe fn memcpy_dtoh(dst_host: &mut [u8], src_device: CUdeviceptr) -> Result<()> {
-    let byte_count: usize = support::shared_length(
-        "cuMemcpyDtoH",
-        &[Some(dst_host.len())],
-    )?;
+    let byte_count: usize = dst_host.len();
     checked(
         symbols::cuMemcpyDtoH,
         sys::cuMemcpyDtoH(
@@ -1755,10 +1766,7 @@ pub unsafe fn memcpy_dtoh__per_thread(
     dst_host: &mut [u8],
     src_device: CUdeviceptr,
 ) -> Result<()> {
-    let byte_count: usize = support::shared_length(
-        "cuMemcpyDtoH",
-        &[Some(dst_host.len())],
-    )?;
+    let byte_count: usize = dst_host.len();
     checked(
         symbols::cuMemcpyDtoH_v2_ptds,
         sys::cuMemcpyDtoH_v2_ptds(
@@ -1946,10 +1954,7 @@ pub unsafe fn memcpy_htoa(
     dst_offset: usize,
     src_host: &[u8],
 ) -> Result<()> {
-    let byte_count: usize = support::shared_length(
-        "cuMemcpyHtoA",
-        &[Some(src_host.len())],
-    )?;
+    let byte_count: usize = src_host.len();
     checked(
         symbols::cuMemcpyHtoA,
         sys::cuMemcpyHtoA(
@@ -1978,10 +1983,7 @@ pub unsafe fn memcpy_htoa__per_thread(
     dst_offset: usize,
     src_host: &[u8],
 ) -> Result<()> {
-    let byte_count: usize = support::shared_length(
-        "cuMemcpyHtoA",
-        &[Some(src_host.len())],
-    )?;
+    let byte_count: usize = src_host.len();
     checked(
         symbols::cuMemcpyHtoA_v2_ptds,
         sys::cuMemcpyHtoA_v2_ptds(
@@ -2010,10 +2012,7 @@ pub unsafe fn memcpy_atoh(
     src_array: CUarray,
     src_offset: usize,
 ) -> Result<()> {
-    let byte_count: usize = support::shared_length(
-        "cuMemcpyAtoH",
-        &[Some(dst_host.len())],
-    )?;
+    let byte_count: usize = dst_host.len();
     checked(
         symbols::cuMemcpyAtoH,
         sys::cuMemcpyAtoH(
@@ -2042,10 +2041,7 @@ pub unsafe fn memcpy_atoh__per_thread(
     src_array: CUarray,
     src_offset: usize,
 ) -> Result<()> {
-    let byte_count: usize = support::shared_length(
-        "cuMemcpyAtoH",
-        &[Some(dst_host.len())],
-    )?;
+    let byte_count: usize = dst_host.len();
     checked(
         symbols::cuMemcpyAtoH_v2_ptds,
         sys::cuMemcpyAtoH_v2_ptds(
@@ -3435,7 +3431,7 @@ pub unsafe fn memset_d2d32_async__per_thread(
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn array_create(p_allocate_array: &CUDA_ARRAY_DESCRIPTOR) -> Result<CUarray> {
-    let mut p_handle: CUarray = Default::default();
+    let mut p_handle: CUarray = 0 as _;
     checked(
         symbols::cuArrayCreate,
         unsafe { sys::cuArrayCreate(&raw mut p_handle, p_allocate_array) },
@@ -3525,7 +3521,7 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn array_get_plane(h_array: CUarray, plane_idx: c_uint) -> Result<CUarray> {
-    let mut p_plane_array: CUarray = Default::default();
+    let mut p_plane_array: CUarray = 0 as _;
     checked(
         symbols::cuArrayGetPlane,
         sys::cuArrayGetPlane(&raw mut p_plane_array, h_array, plane_idx),
@@ -3557,7 +3553,7 @@ pub unsafe fn array_destroy(h_array: CUarray) -> Result<()> {
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn array_3d_create(p_allocate_array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<CUarray> {
-    let mut p_handle: CUarray = Default::default();
+    let mut p_handle: CUarray = 0 as _;
     checked(
         symbols::cuArray3DCreate,
         unsafe { sys::cuArray3DCreate(&raw mut p_handle, p_allocate_array) },
@@ -3599,7 +3595,7 @@ pub fn mipmapped_array_create(
     p_mipmapped_array_desc: &CUDA_ARRAY3D_DESCRIPTOR,
     num_mipmap_levels: c_uint,
 ) -> Result<CUmipmappedArray> {
-    let mut p_handle: CUmipmappedArray = Default::default();
+    let mut p_handle: CUmipmappedArray = 0 as _;
     checked(
         symbols::cuMipmappedArrayCreate,
         unsafe {
@@ -3629,7 +3625,7 @@ pub unsafe fn mipmapped_array_get_level(
     h_mipmapped_array: CUmipmappedArray,
     level: c_uint,
 ) -> Result<CUarray> {
-    let mut p_level_array: CUarray = Default::default();
+    let mut p_level_array: CUarray = 0 as _;
     checked(
         symbols::cuMipmappedArrayGetLevel,
         sys::cuMipmappedArrayGetLevel(&raw mut p_level_array, h_mipmapped_array, level),
@@ -4146,7 +4142,7 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
     handle_type: CUmemAllocationHandleType,
     flags: u64,
 ) -> Result<CUmemoryPool> {
-    let mut pool_out: CUmemoryPool = Default::default();
+    let mut pool_out: CUmemoryPool = 0 as _;
     checked(
         symbols::cuMemPoolImportFromShareableHandle,
         sys::cuMemPoolImportFromShareableHandle(
@@ -4318,10 +4314,7 @@ pub unsafe fn mem_range_get_attribute(
     dev_ptr: CUdeviceptr,
     count: usize,
 ) -> Result<()> {
-    let data_size: usize = support::shared_length(
-        "cuMemRangeGetAttribute",
-        &[Some(data.len())],
-    )?;
+    let data_size: usize = data.len();
     checked(
         symbols::cuMemRangeGetAttribute,
         sys::cuMemRangeGetAttribute(
@@ -4355,10 +4348,13 @@ pub unsafe fn mem_range_get_attributes(
     dev_ptr: CUdeviceptr,
     count: usize,
 ) -> Result<()> {
-    let num_attributes: usize = support::shared_length(
+    let num_attributes: usize = match support::shared_length(
         "cuMemRangeGetAttributes",
         &[Some(data.len()), Some(data_sizes.len()), Some(attributes.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemRangeGetAttributes,
         sys::cuMemRangeGetAttributes(
@@ -4414,10 +4410,13 @@ pub unsafe fn pointer_get_attributes(
     data: &[*mut c_void],
     ptr: CUdeviceptr,
 ) -> Result<()> {
-    let num_attributes: c_uint = support::shared_length(
+    let num_attributes: c_uint = match support::shared_length(
         "cuPointerGetAttributes",
         &[Some(attributes.len()), Some(data.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuPointerGetAttributes,
         sys::cuPointerGetAttributes(
@@ -4439,7 +4438,7 @@ pub unsafe fn pointer_get_attributes(
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn stream_create(flags: c_uint) -> Result<CUstream> {
-    let mut ph_stream: CUstream = Default::default();
+    let mut ph_stream: CUstream = 0 as _;
     checked(
         symbols::cuStreamCreate,
         unsafe { sys::cuStreamCreate(&raw mut ph_stream, flags) },
@@ -4456,7 +4455,7 @@ pub fn stream_create(flags: c_uint) -> Result<CUstream> {
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn stream_create_with_priority(flags: c_uint, priority: c_int) -> Result<CUstream> {
-    let mut ph_stream: CUstream = Default::default();
+    let mut ph_stream: CUstream = 0 as _;
     checked(
         symbols::cuStreamCreateWithPriority,
         unsafe { sys::cuStreamCreateWithPriority(&raw mut ph_stream, flags, priority) },
@@ -4556,7 +4555,7 @@ pub unsafe fn stream_get_flags__per_thread(h_stream: CUstream) -> Result<c_uint>
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(symbols::cuStreamGetCtx, sys::cuStreamGetCtx(h_stream, &raw mut pctx), pctx)
 }
 
@@ -4572,7 +4571,7 @@ pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_ctx__per_thread(h_stream: CUstream) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(
         symbols::cuStreamGetCtx_ptsz,
         sys::cuStreamGetCtx_ptsz(h_stream, &raw mut pctx),
@@ -4751,7 +4750,7 @@ pub unsafe fn thread_exchange_stream_capture_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
-    let mut ph_graph: CUgraph = Default::default();
+    let mut ph_graph: CUgraph = 0 as _;
     checked(
         symbols::cuStreamEndCapture,
         sys::cuStreamEndCapture(h_stream, &raw mut ph_graph),
@@ -4771,7 +4770,7 @@ pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture__per_thread(h_stream: CUstream) -> Result<CUgraph> {
-    let mut ph_graph: CUgraph = Default::default();
+    let mut ph_graph: CUgraph = 0 as _;
     checked(
         symbols::cuStreamEndCapture_ptsz,
         sys::cuStreamEndCapture_ptsz(h_stream, &raw mut ph_graph),
@@ -4891,10 +4890,10 @@ pub unsafe fn stream_get_capture_info_v2(
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
     let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
     let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = Default::default();
+    let mut graph_out: CUgraph = 0 as _;
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuStreamGetCaptureInfo_v2,
         sys::cuStreamGetCaptureInfo_v2(
             h_stream,
@@ -4905,7 +4904,9 @@ pub unsafe fn stream_get_capture_info_v2(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -4930,10 +4931,10 @@ pub unsafe fn stream_get_capture_info_v2__per_thread(
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
     let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
     let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = Default::default();
+    let mut graph_out: CUgraph = 0 as _;
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuStreamGetCaptureInfo_v2_ptsz,
         sys::cuStreamGetCaptureInfo_v2_ptsz(
             h_stream,
@@ -4944,7 +4945,9 @@ pub unsafe fn stream_get_capture_info_v2__per_thread(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -4969,10 +4972,7 @@ pub unsafe fn stream_update_capture_dependencies(
     dependencies: &[CUgraphNode],
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
-        "cuStreamUpdateCaptureDependencies",
-        &[Some(dependencies.len())],
-    )?;
+    let num_dependencies: usize = dependencies.len();
     checked(
         symbols::cuStreamUpdateCaptureDependencies,
         sys::cuStreamUpdateCaptureDependencies(
@@ -5001,10 +5001,7 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
     dependencies: &[CUgraphNode],
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
-        "cuStreamUpdateCaptureDependencies",
-        &[Some(dependencies.len())],
-    )?;
+    let num_dependencies: usize = dependencies.len();
     checked(
         symbols::cuStreamUpdateCaptureDependencies_ptsz,
         sys::cuStreamUpdateCaptureDependencies_ptsz(
@@ -5083,7 +5080,9 @@ pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cuStreamQuery, status, ())?;
+    if let Err(error) = checked(symbols::cuStreamQuery, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -5103,7 +5102,9 @@ pub unsafe fn stream_query__per_thread(h_stream: CUstream) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cuStreamQuery_ptsz, status, ())?;
+    if let Err(error) = checked(symbols::cuStreamQuery_ptsz, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -5196,7 +5197,7 @@ pub unsafe fn stream_copy_attributes__per_thread(
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn event_create(flags: c_uint) -> Result<CUevent> {
-    let mut ph_event: CUevent = Default::default();
+    let mut ph_event: CUevent = 0 as _;
     checked(
         symbols::cuEventCreate,
         unsafe { sys::cuEventCreate(&raw mut ph_event, flags) },
@@ -5295,7 +5296,9 @@ pub unsafe fn event_query(h_event: CUevent) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cuEventQuery, status, ())?;
+    if let Err(error) = checked(symbols::cuEventQuery, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -5904,7 +5907,7 @@ pub unsafe fn func_set_shared_mem_config(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn func_get_module(hfunc: CUfunction) -> Result<CUmodule> {
-    let mut hmod: CUmodule = Default::default();
+    let mut hmod: CUmodule = 0 as _;
     checked(symbols::cuFuncGetModule, sys::cuFuncGetModule(&raw mut hmod, hfunc), hmod)
 }
 
@@ -6112,10 +6115,13 @@ pub unsafe fn launch_cooperative_kernel_multi_device(
     launch_params_list: &[CUDA_LAUNCH_PARAMS],
     flags: c_uint,
 ) -> Result<()> {
-    let num_devices: c_uint = support::shared_length(
+    let num_devices: c_uint = match support::to_count(
         "cuLaunchCooperativeKernelMultiDevice",
-        &[Some(launch_params_list.len())],
-    )?;
+        launch_params_list.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuLaunchCooperativeKernelMultiDevice,
         sys::cuLaunchCooperativeKernelMultiDevice(
@@ -6270,7 +6276,10 @@ pub unsafe fn param_setf(hfunc: CUfunction, offset: c_int, value: f32) -> Result
 #[deprecated]
 #[inline]
 pub unsafe fn param_setv(hfunc: CUfunction, offset: c_int, ptr: &[u8]) -> Result<()> {
-    let numbytes: c_uint = support::shared_length("cuParamSetv", &[Some(ptr.len())])?;
+    let numbytes: c_uint = match support::to_count("cuParamSetv", ptr.len()) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuParamSetv,
         sys::cuParamSetv(hfunc, offset, support::slice_ptr(ptr).cast(), numbytes),
@@ -6375,7 +6384,7 @@ pub unsafe fn param_set_tex_ref(
 /// Safe: Only makes a new object, and using its handle is unsafe.
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<CUgraph> {
-    let mut ph_graph: CUgraph = Default::default();
+    let mut ph_graph: CUgraph = 0 as _;
     checked(
         symbols::cuGraphCreate,
         unsafe { sys::cuGraphCreate(&raw mut ph_graph, flags) },
@@ -6406,11 +6415,8 @@ pub unsafe fn graph_add_kernel_node(
     dependencies: &[CUgraphNode],
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddKernelNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddKernelNode,
         sys::cuGraphAddKernelNode(
@@ -6497,11 +6503,8 @@ pub unsafe fn graph_add_memcpy_node(
     copy_params: &CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddMemcpyNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddMemcpyNode,
         sys::cuGraphAddMemcpyNode(
@@ -6587,11 +6590,8 @@ pub unsafe fn graph_add_memset_node(
     memset_params: &CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddMemsetNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddMemsetNode,
         sys::cuGraphAddMemsetNode(
@@ -6676,11 +6676,8 @@ pub unsafe fn graph_add_host_node(
     dependencies: &[CUgraphNode],
     node_params: &CUDA_HOST_NODE_PARAMS,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddHostNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddHostNode,
         sys::cuGraphAddHostNode(
@@ -6760,11 +6757,8 @@ pub unsafe fn graph_add_child_graph_node(
     dependencies: &[CUgraphNode],
     child_graph: CUgraph,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddChildGraphNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddChildGraphNode,
         sys::cuGraphAddChildGraphNode(
@@ -6792,7 +6786,7 @@ pub unsafe fn graph_add_child_graph_node(
 ///   other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_child_graph_node_get_graph(h_node: CUgraphNode) -> Result<CUgraph> {
-    let mut ph_graph: CUgraph = Default::default();
+    let mut ph_graph: CUgraph = 0 as _;
     checked(
         symbols::cuGraphChildGraphNodeGetGraph,
         sys::cuGraphChildGraphNodeGetGraph(h_node, &raw mut ph_graph),
@@ -6817,11 +6811,8 @@ pub unsafe fn graph_add_empty_node(
     h_graph: CUgraph,
     dependencies: &[CUgraphNode],
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddEmptyNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddEmptyNode,
         sys::cuGraphAddEmptyNode(
@@ -6852,11 +6843,8 @@ pub unsafe fn graph_add_event_record_node(
     dependencies: &[CUgraphNode],
     event: CUevent,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddEventRecordNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddEventRecordNode,
         sys::cuGraphAddEventRecordNode(
@@ -6883,7 +6871,7 @@ pub unsafe fn graph_add_event_record_node(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_event_record_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
-    let mut event_out: CUevent = Default::default();
+    let mut event_out: CUevent = 0 as _;
     checked(
         symbols::cuGraphEventRecordNodeGetEvent,
         sys::cuGraphEventRecordNodeGetEvent(h_node, &raw mut event_out),
@@ -6931,11 +6919,8 @@ pub unsafe fn graph_add_event_wait_node(
     dependencies: &[CUgraphNode],
     event: CUevent,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddEventWaitNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddEventWaitNode,
         sys::cuGraphAddEventWaitNode(
@@ -6962,7 +6947,7 @@ pub unsafe fn graph_add_event_wait_node(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_event_wait_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
-    let mut event_out: CUevent = Default::default();
+    let mut event_out: CUevent = 0 as _;
     checked(
         symbols::cuGraphEventWaitNodeGetEvent,
         sys::cuGraphEventWaitNodeGetEvent(h_node, &raw mut event_out),
@@ -7013,11 +6998,8 @@ pub unsafe fn graph_add_mem_free_node(
     dependencies: &[CUgraphNode],
     dptr: CUdeviceptr,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddMemFreeNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddMemFreeNode,
         sys::cuGraphAddMemFreeNode(
@@ -7124,7 +7106,7 @@ pub unsafe fn device_set_graph_mem_attribute(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_clone(original_graph: CUgraph) -> Result<CUgraph> {
-    let mut ph_graph_clone: CUgraph = Default::default();
+    let mut ph_graph_clone: CUgraph = 0 as _;
     checked(
         symbols::cuGraphClone,
         sys::cuGraphClone(&raw mut ph_graph_clone, original_graph),
@@ -7149,7 +7131,7 @@ pub unsafe fn graph_node_find_in_clone(
     h_original_node: CUgraphNode,
     h_cloned_graph: CUgraph,
 ) -> Result<CUgraphNode> {
-    let mut ph_node: CUgraphNode = Default::default();
+    let mut ph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphNodeFindInClone,
         sys::cuGraphNodeFindInClone(&raw mut ph_node, h_original_node, h_cloned_graph),
@@ -7193,9 +7175,15 @@ pub unsafe fn graph_node_get_type(h_node: CUgraphNode) -> Result<CUgraphNodeType
 pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
     let mut room = support::Room::new("cuGraphGetNodes", 0);
     loop {
-        let mut nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut num_nodes: usize = room.count()?;
-        checked(
+        let mut nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphGetNodes,
             sys::cuGraphGetNodes(
                 h_graph,
@@ -7203,9 +7191,13 @@ pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
                 &raw mut num_nodes,
             ),
             (),
-        )?;
-        if room.held(num_nodes)? {
-            return Ok(support::truncated(nodes, num_nodes));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_nodes) {
+            Ok(true) => return Ok(support::truncated(nodes, num_nodes)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -7225,9 +7217,15 @@ pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
 pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
     let mut room = support::Room::new("cuGraphGetRootNodes", 0);
     loop {
-        let mut root_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut num_root_nodes: usize = room.count()?;
-        checked(
+        let mut root_nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_root_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphGetRootNodes,
             sys::cuGraphGetRootNodes(
                 h_graph,
@@ -7235,9 +7233,13 @@ pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>>
                 &raw mut num_root_nodes,
             ),
             (),
-        )?;
-        if room.held(num_root_nodes)? {
-            return Ok(support::truncated(root_nodes, num_root_nodes));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_root_nodes) {
+            Ok(true) => return Ok(support::truncated(root_nodes, num_root_nodes)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -7259,10 +7261,19 @@ pub unsafe fn graph_get_edges(
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>)> {
     let mut room = support::Room::new("cuGraphGetEdges", 0);
     loop {
-        let mut from: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut num_edges: usize = room.count()?;
-        checked(
+        let mut from: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut to: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_edges: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphGetEdges,
             sys::cuGraphGetEdges(
                 h_graph,
@@ -7271,12 +7282,18 @@ pub unsafe fn graph_get_edges(
                 &raw mut num_edges,
             ),
             (),
-        )?;
-        if room.held(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_edges) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(from, num_edges),
+                    support::truncated(to, num_edges),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -7298,9 +7315,15 @@ pub unsafe fn graph_node_get_dependencies(
 ) -> Result<Vec<CUgraphNode>> {
     let mut room = support::Room::new("cuGraphNodeGetDependencies", 0);
     loop {
-        let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut num_dependencies: usize = room.count()?;
-        checked(
+        let mut dependencies: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_dependencies: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphNodeGetDependencies,
             sys::cuGraphNodeGetDependencies(
                 h_node,
@@ -7308,9 +7331,13 @@ pub unsafe fn graph_node_get_dependencies(
                 &raw mut num_dependencies,
             ),
             (),
-        )?;
-        if room.held(num_dependencies)? {
-            return Ok(support::truncated(dependencies, num_dependencies));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_dependencies) {
+            Ok(true) => return Ok(support::truncated(dependencies, num_dependencies)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -7332,9 +7359,15 @@ pub unsafe fn graph_node_get_dependent_nodes(
 ) -> Result<Vec<CUgraphNode>> {
     let mut room = support::Room::new("cuGraphNodeGetDependentNodes", 0);
     loop {
-        let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut num_dependent_nodes: usize = room.count()?;
-        checked(
+        let mut dependent_nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_dependent_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphNodeGetDependentNodes,
             sys::cuGraphNodeGetDependentNodes(
                 h_node,
@@ -7342,9 +7375,15 @@ pub unsafe fn graph_node_get_dependent_nodes(
                 &raw mut num_dependent_nodes,
             ),
             (),
-        )?;
-        if room.held(num_dependent_nodes)? {
-            return Ok(support::truncated(dependent_nodes, num_dependent_nodes));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_dependent_nodes) {
+            Ok(true) => {
+                return Ok(support::truncated(dependent_nodes, num_dependent_nodes));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -7365,10 +7404,13 @@ pub unsafe fn graph_add_dependencies(
     from: &[CUgraphNode],
     to: &[CUgraphNode],
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphAddDependencies",
         &[Some(from.len()), Some(to.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphAddDependencies,
         sys::cuGraphAddDependencies(
@@ -7398,10 +7440,13 @@ pub unsafe fn graph_remove_dependencies(
     from: &[CUgraphNode],
     to: &[CUgraphNode],
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphRemoveDependencies",
         &[Some(from.len()), Some(to.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphRemoveDependencies,
         sys::cuGraphRemoveDependencies(
@@ -7447,11 +7492,14 @@ pub unsafe fn graph_instantiate(
     ph_error_node: Option<&mut CUgraphNode>,
     log_buffer: Option<&mut [c_char]>,
 ) -> Result<CUgraphExec> {
-    let buffer_size: usize = support::shared_length(
+    let buffer_size: usize = match support::shared_length(
         "cuGraphInstantiate",
-        &[log_buffer.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_exec: CUgraphExec = Default::default();
+        &[support::length(&log_buffer)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut ph_graph_exec: CUgraphExec = 0 as _;
     checked(
         symbols::cuGraphInstantiate,
         sys::cuGraphInstantiate(
@@ -7481,7 +7529,7 @@ pub unsafe fn graph_instantiate_with_flags(
     h_graph: CUgraph,
     flags: u64,
 ) -> Result<CUgraphExec> {
-    let mut ph_graph_exec: CUgraphExec = Default::default();
+    let mut ph_graph_exec: CUgraphExec = 0 as _;
     checked(
         symbols::cuGraphInstantiateWithFlags,
         sys::cuGraphInstantiateWithFlags(&raw mut ph_graph_exec, h_graph, flags),
@@ -7920,7 +7968,7 @@ pub unsafe fn user_object_create(
     initial_refcount: c_uint,
     flags: c_uint,
 ) -> Result<CUuserObject> {
-    let mut object_out: CUuserObject = Default::default();
+    let mut object_out: CUuserObject = 0 as _;
     checked(
         symbols::cuUserObjectCreate,
         sys::cuUserObjectCreate(
@@ -8514,7 +8562,7 @@ pub unsafe fn tex_ref_get_address(h_tex_ref: CUtexref) -> Result<CUdeviceptr> {
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_array(h_tex_ref: CUtexref) -> Result<CUarray> {
-    let mut ph_array: CUarray = Default::default();
+    let mut ph_array: CUarray = 0 as _;
     checked(
         symbols::cuTexRefGetArray,
         sys::cuTexRefGetArray(&raw mut ph_array, h_tex_ref),
@@ -8538,7 +8586,7 @@ pub unsafe fn tex_ref_get_array(h_tex_ref: CUtexref) -> Result<CUarray> {
 pub unsafe fn tex_ref_get_mipmapped_array(
     h_tex_ref: CUtexref,
 ) -> Result<CUmipmappedArray> {
-    let mut ph_mipmapped_array: CUmipmappedArray = Default::default();
+    let mut ph_mipmapped_array: CUmipmappedArray = 0 as _;
     checked(
         symbols::cuTexRefGetMipmappedArray,
         sys::cuTexRefGetMipmappedArray(&raw mut ph_mipmapped_array, h_tex_ref),
@@ -8772,7 +8820,7 @@ pub unsafe fn tex_ref_get_flags(h_tex_ref: CUtexref) -> Result<c_uint> {
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_create() -> Result<CUtexref> {
-    let mut p_tex_ref: CUtexref = Default::default();
+    let mut p_tex_ref: CUtexref = 0 as _;
     checked(symbols::cuTexRefCreate, sys::cuTexRefCreate(&raw mut p_tex_ref), p_tex_ref)
 }
 
@@ -8830,7 +8878,7 @@ pub unsafe fn surf_ref_set_array(
 #[deprecated]
 #[inline]
 pub unsafe fn surf_ref_get_array(h_surf_ref: CUsurfref) -> Result<CUarray> {
-    let mut ph_array: CUarray = Default::default();
+    let mut ph_array: CUarray = 0 as _;
     checked(
         symbols::cuSurfRefGetArray,
         sys::cuSurfRefGetArray(&raw mut ph_array, h_surf_ref),
@@ -9024,7 +9072,7 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
     array_index: c_uint,
     mip_level: c_uint,
 ) -> Result<CUarray> {
-    let mut p_array: CUarray = Default::default();
+    let mut p_array: CUarray = 0 as _;
     checked(
         symbols::cuGraphicsSubResourceGetMappedArray,
         sys::cuGraphicsSubResourceGetMappedArray(
@@ -9051,7 +9099,7 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
 pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: CUgraphicsResource,
 ) -> Result<CUmipmappedArray> {
-    let mut p_mipmapped_array: CUmipmappedArray = Default::default();
+    let mut p_mipmapped_array: CUmipmappedArray = 0 as _;
     checked(
         symbols::cuGraphicsResourceGetMappedMipmappedArray,
         sys::cuGraphicsResourceGetMappedMipmappedArray(
@@ -9124,10 +9172,13 @@ pub unsafe fn graphics_map_resources(
     resources: &[CUgraphicsResource],
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuGraphicsMapResources",
-        &[Some(resources.len())],
-    )?;
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphicsMapResources,
         sys::cuGraphicsMapResources(count, support::slice_ptr(resources), h_stream),
@@ -9150,10 +9201,13 @@ pub unsafe fn graphics_map_resources__per_thread(
     resources: &[CUgraphicsResource],
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuGraphicsMapResources",
-        &[Some(resources.len())],
-    )?;
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphicsMapResources_ptsz,
         sys::cuGraphicsMapResources_ptsz(count, support::slice_ptr(resources), h_stream),
@@ -9176,10 +9230,13 @@ pub unsafe fn graphics_unmap_resources(
     resources: &[CUgraphicsResource],
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuGraphicsUnmapResources",
-        &[Some(resources.len())],
-    )?;
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphicsUnmapResources,
         sys::cuGraphicsUnmapResources(count, support::slice_ptr(resources), h_stream),
@@ -9202,10 +9259,13 @@ pub unsafe fn graphics_unmap_resources__per_thread(
     resources: &[CUgraphicsResource],
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuGraphicsUnmapResources",
-        &[Some(resources.len())],
-    )?;
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphicsUnmapResources_ptsz,
         sys::cuGraphicsUnmapResources_ptsz(
@@ -9230,7 +9290,7 @@ pub fn get_proc_address(
     cuda_version: c_int,
     flags: cuuint64_t,
 ) -> Result<*mut c_void> {
-    let mut pfn: *mut c_void = Default::default();
+    let mut pfn: *mut c_void = 0 as _;
     checked(
         symbols::cuGetProcAddress,
         unsafe {
@@ -9257,7 +9317,7 @@ pub fn get_proc_address(
 ///   names.
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &CUuuid) -> Result<*const c_void> {
-    let mut pp_export_table: *const c_void = Default::default();
+    let mut pp_export_table: *const c_void = 0 as _;
     checked(
         symbols::cuGetExportTable,
         sys::cuGetExportTable(&raw mut pp_export_table, p_export_table_id),

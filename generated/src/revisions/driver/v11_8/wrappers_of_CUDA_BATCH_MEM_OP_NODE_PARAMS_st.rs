@@ -31,11 +31,8 @@ pub unsafe fn graph_add_batch_mem_op_node(
     dependencies: &[CUgraphNode],
     node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddBatchMemOpNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddBatchMemOpNode,
         sys::cuGraphAddBatchMemOpNode(

@@ -27,7 +27,7 @@ use crate::revisions::driver::v11_8::symbols::symbols as symbols;
 pub unsafe fn import_external_memory(
     mem_handle_desc: &CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
 ) -> Result<CUexternalMemory> {
-    let mut ext_mem_out: CUexternalMemory = Default::default();
+    let mut ext_mem_out: CUexternalMemory = 0 as _;
     checked(
         symbols::cuImportExternalMemory,
         sys::cuImportExternalMemory(&raw mut ext_mem_out, mem_handle_desc),

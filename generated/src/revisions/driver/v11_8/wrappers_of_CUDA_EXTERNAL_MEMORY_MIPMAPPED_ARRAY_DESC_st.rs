@@ -25,7 +25,7 @@ pub unsafe fn external_memory_get_mapped_mipmapped_array(
     ext_mem: CUexternalMemory,
     mipmap_desc: &CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
 ) -> Result<CUmipmappedArray> {
-    let mut mipmap: CUmipmappedArray = Default::default();
+    let mut mipmap: CUmipmappedArray = 0 as _;
     checked(
         symbols::cuExternalMemoryGetMappedMipmappedArray,
         sys::cuExternalMemoryGetMappedMipmappedArray(

@@ -27,7 +27,7 @@ use crate::revisions::driver::v11_8::symbols::symbols as symbols;
 pub unsafe fn import_external_semaphore(
     sem_handle_desc: &CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
 ) -> Result<CUexternalSemaphore> {
-    let mut ext_sem_out: CUexternalSemaphore = Default::default();
+    let mut ext_sem_out: CUexternalSemaphore = 0 as _;
     checked(
         symbols::cuImportExternalSemaphore,
         sys::cuImportExternalSemaphore(&raw mut ext_sem_out, sem_handle_desc),

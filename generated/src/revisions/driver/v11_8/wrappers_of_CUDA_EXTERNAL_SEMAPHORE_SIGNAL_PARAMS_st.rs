@@ -29,10 +29,13 @@ pub unsafe fn signal_external_semaphores_async(
     params_array: &[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS],
     stream: CUstream,
 ) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
+    let num_ext_sems: c_uint = match support::shared_length(
         "cuSignalExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuSignalExternalSemaphoresAsync,
         sys::cuSignalExternalSemaphoresAsync(
@@ -65,10 +68,13 @@ pub unsafe fn signal_external_semaphores_async__per_thread(
     params_array: &[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS],
     stream: CUstream,
 ) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
+    let num_ext_sems: c_uint = match support::shared_length(
         "cuSignalExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuSignalExternalSemaphoresAsync_ptsz,
         sys::cuSignalExternalSemaphoresAsync_ptsz(

@@ -31,11 +31,8 @@ pub unsafe fn graph_add_external_semaphores_signal_node(
     dependencies: &[CUgraphNode],
     node_params: &CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddExternalSemaphoresSignalNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddExternalSemaphoresSignalNode,
         sys::cuGraphAddExternalSemaphoresSignalNode(

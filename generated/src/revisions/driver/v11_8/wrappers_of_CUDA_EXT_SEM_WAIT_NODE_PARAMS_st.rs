@@ -31,11 +31,8 @@ pub unsafe fn graph_add_external_semaphores_wait_node(
     dependencies: &[CUgraphNode],
     node_params: &CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddExternalSemaphoresWaitNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddExternalSemaphoresWaitNode,
         sys::cuGraphAddExternalSemaphoresWaitNode(

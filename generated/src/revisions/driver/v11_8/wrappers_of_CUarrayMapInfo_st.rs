@@ -27,10 +27,13 @@ pub unsafe fn mem_map_array_async(
     map_info_list: &[CUarrayMapInfo],
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuMemMapArrayAsync",
-        &[Some(map_info_list.len())],
-    )?;
+        map_info_list.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemMapArrayAsync,
         sys::cuMemMapArrayAsync(support::slice_ptr(map_info_list), count, h_stream),
@@ -56,10 +59,13 @@ pub unsafe fn mem_map_array_async__per_thread(
     map_info_list: &[CUarrayMapInfo],
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuMemMapArrayAsync",
-        &[Some(map_info_list.len())],
-    )?;
+        map_info_list.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemMapArrayAsync_ptsz,
         sys::cuMemMapArrayAsync_ptsz(support::slice_ptr(map_info_list), count, h_stream),

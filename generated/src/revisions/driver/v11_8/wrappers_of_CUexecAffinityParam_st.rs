@@ -25,11 +25,14 @@ pub unsafe fn ctx_create_v3(
     flags: c_uint,
     dev: CUdevice,
 ) -> Result<CUcontext> {
-    let num_params: c_int = support::shared_length(
+    let num_params: c_int = match support::shared_length(
         "cuCtxCreate_v3",
-        &[params_array.as_deref().map(<[_]>::len)],
-    )?;
-    let mut pctx: CUcontext = Default::default();
+        &[support::length(&params_array)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut pctx: CUcontext = 0 as _;
     checked(
         symbols::cuCtxCreate_v3,
         sys::cuCtxCreate_v3(

@@ -3,7 +3,8 @@
 //! The functions of `driver` that are new or changed in 12.0.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+use self::driver_v11_8_types::{
     CUcontext, CUdevice, CUdeviceptr, CUfunc_cache, CUfunction, CUfunction_attribute,
     CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUresult, CUstream,
     CUstreamCaptureStatus, CUsurfref, CUtexref, cuuint32_t, cuuint64_t,

@@ -39,9 +39,9 @@ field_debug!(
     blockDimY, blockDimZ, sharedMemBytes, kernelParams, extra, kern, ctx
 );
 layout!(
-    CUDA_KERNEL_NODE_PARAMS_v2_st, size 72, align 8, func at 0, gridDimX at 8, gridDimY
-    at 12, gridDimZ at 16, blockDimX at 20, blockDimY at 24, blockDimZ at 28,
-    sharedMemBytes at 32, kernelParams at 40, extra at 48, kern at 56, ctx at 64
+    CUDA_KERNEL_NODE_PARAMS_v2_st, size 72, align 8, func at 0, gridDimX at 8,
+    sharedMemBytes at 32, kernelParams at 40, extra at 48, kern at 56, ctx at 64;
+    gridDimY at 12, gridDimZ at 16, blockDimX at 20, blockDimY at 24, blockDimZ at 28
 );
 plain_data!(CUDA_KERNEL_NODE_PARAMS_v2_st);
 

@@ -3,7 +3,8 @@
 //! The wrappers of `driver` that are new or changed in 12.0.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
+use crate::revisions::driver::v11_8::types as driver_v11_8_types;
+use self::driver_v11_8_types::{
     CUcontext, CUdevice, CUdeviceptr, CUfunc_cache, CUfunction, CUfunction_attribute,
     CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUstream,
     CUstreamCaptureStatus, CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
@@ -47,7 +48,7 @@ pub unsafe fn ctx_get_id(ctx: CUcontext) -> Result<u64> {
 #[deprecated]
 #[inline]
 pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
-    let mut p_tex_ref: CUtexref = Default::default();
+    let mut p_tex_ref: CUtexref = 0 as _;
     checked(
         symbols::cuModuleGetTexRef,
         sys::cuModuleGetTexRef(
@@ -72,7 +73,7 @@ pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref
 #[deprecated]
 #[inline]
 pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
-    let mut p_surf_ref: CUsurfref = Default::default();
+    let mut p_surf_ref: CUsurfref = 0 as _;
     checked(
         symbols::cuModuleGetSurfRef,
         sys::cuModuleGetSurfRef(
@@ -109,15 +110,21 @@ pub unsafe fn library_load_data(
     library_options: &[CUlibraryOption],
     library_option_values: &[*mut c_void],
 ) -> Result<CUlibrary> {
-    let num_jit_options: c_uint = support::shared_length(
+    let num_jit_options: c_uint = match support::shared_length(
         "cuLibraryLoadData",
         &[Some(jit_options.len()), Some(jit_options_values.len())],
-    )?;
-    let num_library_options: c_uint = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_library_options: c_uint = match support::shared_length(
         "cuLibraryLoadData",
         &[Some(library_options.len()), Some(library_option_values.len())],
-    )?;
-    let mut library: CUlibrary = Default::default();
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut library: CUlibrary = 0 as _;
     checked(
         symbols::cuLibraryLoadData,
         sys::cuLibraryLoadData(
@@ -157,15 +164,21 @@ pub unsafe fn library_load_from_file(
     library_options: &[CUlibraryOption],
     library_option_values: &[*mut c_void],
 ) -> Result<CUlibrary> {
-    let num_jit_options: c_uint = support::shared_length(
+    let num_jit_options: c_uint = match support::shared_length(
         "cuLibraryLoadFromFile",
         &[Some(jit_options.len()), Some(jit_options_values.len())],
-    )?;
-    let num_library_options: c_uint = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_library_options: c_uint = match support::shared_length(
         "cuLibraryLoadFromFile",
         &[Some(library_options.len()), Some(library_option_values.len())],
-    )?;
-    let mut library: CUlibrary = Default::default();
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut library: CUlibrary = 0 as _;
     checked(
         symbols::cuLibraryLoadFromFile,
         sys::cuLibraryLoadFromFile(
@@ -209,7 +222,7 @@ pub unsafe fn library_unload(library: CUlibrary) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUkernel> {
-    let mut p_kernel: CUkernel = Default::default();
+    let mut p_kernel: CUkernel = 0 as _;
     checked(
         symbols::cuLibraryGetKernel,
         sys::cuLibraryGetKernel(
@@ -233,7 +246,7 @@ pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUke
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
-    let mut p_mod: CUmodule = Default::default();
+    let mut p_mod: CUmodule = 0 as _;
     checked(
         symbols::cuLibraryGetModule,
         sys::cuLibraryGetModule(&raw mut p_mod, library),
@@ -253,7 +266,7 @@ pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn kernel_get_function(kernel: CUkernel) -> Result<CUfunction> {
-    let mut p_func: CUfunction = Default::default();
+    let mut p_func: CUfunction = 0 as _;
     checked(
         symbols::cuKernelGetFunction,
         sys::cuKernelGetFunction(&raw mut p_func, kernel),
@@ -334,7 +347,7 @@ pub unsafe fn library_get_unified_function(
     library: CUlibrary,
     symbol: &CStr,
 ) -> Result<*mut c_void> {
-    let mut fptr: *mut c_void = Default::default();
+    let mut fptr: *mut c_void = 0 as _;
     checked(
         symbols::cuLibraryGetUnifiedFunction,
         sys::cuLibraryGetUnifiedFunction(
@@ -469,10 +482,10 @@ pub unsafe fn stream_get_capture_info(
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
     let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
     let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = Default::default();
+    let mut graph_out: CUgraph = 0 as _;
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuStreamGetCaptureInfo,
         sys::cuStreamGetCaptureInfo(
             h_stream,
@@ -483,7 +496,9 @@ pub unsafe fn stream_get_capture_info(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -508,10 +523,10 @@ pub unsafe fn stream_get_capture_info__per_thread(
 ) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
     let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
     let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = Default::default();
+    let mut graph_out: CUgraph = 0 as _;
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuStreamGetCaptureInfo_v2_ptsz,
         sys::cuStreamGetCaptureInfo_v2_ptsz(
             h_stream,
@@ -522,7 +537,9 @@ pub unsafe fn stream_get_capture_info__per_thread(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -758,11 +775,8 @@ pub unsafe fn graph_add_kernel_node(
     dependencies: &[CUgraphNode],
     node_params: &CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddKernelNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddKernelNode,
         sys::cuGraphAddKernelNode(
@@ -839,7 +853,7 @@ pub unsafe fn graph_kernel_node_set_params(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_instantiate(h_graph: CUgraph, flags: u64) -> Result<CUgraphExec> {
-    let mut ph_graph_exec: CUgraphExec = Default::default();
+    let mut ph_graph_exec: CUgraphExec = 0 as _;
     checked(
         symbols::cuGraphInstantiate,
         sys::cuGraphInstantiate(&raw mut ph_graph_exec, h_graph, flags),
@@ -866,7 +880,7 @@ pub unsafe fn graph_instantiate_with_params(
     h_graph: CUgraph,
     instantiate_params: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<CUgraphExec> {
-    let mut ph_graph_exec: CUgraphExec = Default::default();
+    let mut ph_graph_exec: CUgraphExec = 0 as _;
     checked(
         symbols::cuGraphInstantiateWithParams,
         sys::cuGraphInstantiateWithParams(
@@ -897,7 +911,7 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
     h_graph: CUgraph,
     instantiate_params: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<CUgraphExec> {
-    let mut ph_graph_exec: CUgraphExec = Default::default();
+    let mut ph_graph_exec: CUgraphExec = 0 as _;
     checked(
         symbols::cuGraphInstantiateWithParams_ptsz,
         sys::cuGraphInstantiateWithParams_ptsz(
@@ -1012,10 +1026,13 @@ pub unsafe fn tensor_map_encode_tiled(
     l2_promotion: CUtensorMapL2promotion,
     oob_fill: CUtensorMapFloatOOBfill,
 ) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
+    let tensor_rank: cuuint32_t = match support::shared_length(
         "cuTensorMapEncodeTiled",
         &[Some(global_dim.len()), Some(box_dim.len()), Some(element_strides.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     let mut tensor_map: CUtensorMap = Default::default();
     checked(
         symbols::cuTensorMapEncodeTiled,
@@ -1068,10 +1085,13 @@ pub unsafe fn tensor_map_encode_im2col(
     l2_promotion: CUtensorMapL2promotion,
     oob_fill: CUtensorMapFloatOOBfill,
 ) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
+    let tensor_rank: cuuint32_t = match support::shared_length(
         "cuTensorMapEncodeIm2col",
         &[Some(global_dim.len()), Some(element_strides.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     let mut tensor_map: CUtensorMap = Default::default();
     checked(
         symbols::cuTensorMapEncodeIm2col,
@@ -1131,7 +1151,7 @@ pub fn get_proc_address(
     cuda_version: c_int,
     flags: cuuint64_t,
 ) -> Result<(*mut c_void, CUdriverProcAddressQueryResult)> {
-    let mut pfn: *mut c_void = Default::default();
+    let mut pfn: *mut c_void = 0 as _;
     let mut symbol_status: CUdriverProcAddressQueryResult = CUdriverProcAddressQueryResult(
         0,
     );

@@ -28,10 +28,13 @@ pub unsafe fn stream_batch_mem_op(
     param_array: &mut [CUstreamBatchMemOpParams],
     flags: c_uint,
 ) -> Result<()> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuStreamBatchMemOp",
-        &[Some(param_array.len())],
-    )?;
+        param_array.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuStreamBatchMemOp,
         sys::cuStreamBatchMemOp(
@@ -63,10 +66,13 @@ pub unsafe fn stream_batch_mem_op__per_thread(
     param_array: &mut [CUstreamBatchMemOpParams],
     flags: c_uint,
 ) -> Result<()> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuStreamBatchMemOp",
-        &[Some(param_array.len())],
-    )?;
+        param_array.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuStreamBatchMemOp_v2_ptsz,
         sys::cuStreamBatchMemOp_v2_ptsz(

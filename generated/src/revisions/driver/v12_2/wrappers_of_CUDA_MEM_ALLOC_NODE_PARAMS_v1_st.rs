@@ -31,11 +31,8 @@ pub unsafe fn graph_add_mem_alloc_node(
     dependencies: &[CUgraphNode],
     node_params: &mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddMemAllocNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddMemAllocNode,
         sys::cuGraphAddMemAllocNode(

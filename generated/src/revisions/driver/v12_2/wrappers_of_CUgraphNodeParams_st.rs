@@ -32,11 +32,8 @@ pub unsafe fn graph_add_node(
     dependencies: &[CUgraphNode],
     node_params: &mut CUgraphNodeParams,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddNode,
         sys::cuGraphAddNode(

@@ -82,8 +82,8 @@ pub struct CUgraphEdgeData_st {
 
 field_debug!(CUgraphEdgeData_st, from_port, to_port, type_, reserved);
 layout!(
-    CUgraphEdgeData_st, size 8, align 1, from_port at 0, to_port at 1, type_ at 2,
-    reserved at 3
+    CUgraphEdgeData_st, size 8, align 1, from_port at 0, type_ at 2, reserved at 3;
+    to_port at 1
 );
 plain_data!(CUgraphEdgeData_st);
 

@@ -26,11 +26,13 @@ use crate::revisions::driver::v12_3::symbols::symbols as symbols;
 #[inline]
 pub unsafe fn kernel_get_name(hfunc: CUkernel) -> Result<CString> {
     let mut name: *const c_char = Default::default();
-    checked(
+    if let Err(error) = checked(
         symbols::cuKernelGetName,
         sys::cuKernelGetName((&raw mut name).cast(), hfunc),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(unsafe { support::owned_string(name) })
 }
 
@@ -53,10 +55,13 @@ pub unsafe fn stream_begin_capture_to_graph(
     dependency_data: Option<&[CUgraphEdgeData]>,
     mode: CUstreamCaptureMode,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuStreamBeginCaptureToGraph",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuStreamBeginCaptureToGraph,
         sys::cuStreamBeginCaptureToGraph(
@@ -90,10 +95,13 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
     dependency_data: Option<&[CUgraphEdgeData]>,
     mode: CUstreamCaptureMode,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuStreamBeginCaptureToGraph",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuStreamBeginCaptureToGraph_ptsz,
         sys::cuStreamBeginCaptureToGraph_ptsz(
@@ -126,11 +134,11 @@ pub unsafe fn stream_get_capture_info_v3(
 > {
     let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
     let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = Default::default();
+    let mut graph_out: CUgraph = 0 as _;
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuStreamGetCaptureInfo_v3,
         sys::cuStreamGetCaptureInfo_v3(
             h_stream,
@@ -142,7 +150,9 @@ pub unsafe fn stream_get_capture_info_v3(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -170,11 +180,11 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
 > {
     let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
     let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = Default::default();
+    let mut graph_out: CUgraph = 0 as _;
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuStreamGetCaptureInfo_v3_ptsz,
         sys::cuStreamGetCaptureInfo_v3_ptsz(
             h_stream,
@@ -186,7 +196,9 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -213,10 +225,13 @@ pub unsafe fn stream_update_capture_dependencies_v2(
     dependency_data: Option<&[CUgraphEdgeData]>,
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuStreamUpdateCaptureDependencies_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuStreamUpdateCaptureDependencies_v2,
         sys::cuStreamUpdateCaptureDependencies_v2(
@@ -247,10 +262,13 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
     dependency_data: Option<&[CUgraphEdgeData]>,
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuStreamUpdateCaptureDependencies_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
         sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
@@ -277,11 +295,13 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
 #[inline]
 pub unsafe fn func_get_name(hfunc: CUfunction) -> Result<CString> {
     let mut name: *const c_char = Default::default();
-    checked(
+    if let Err(error) = checked(
         symbols::cuFuncGetName,
         sys::cuFuncGetName((&raw mut name).cast(), hfunc),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(unsafe { support::owned_string(name) })
 }
 
@@ -302,11 +322,23 @@ pub unsafe fn graph_get_edges_v2(
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
     let mut room = support::Room::new("cuGraphGetEdges_v2", 0);
     loop {
-        let mut from: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
-        let mut num_edges: usize = room.count()?;
-        checked(
+        let mut from: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut to: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_edges: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphGetEdges_v2,
             sys::cuGraphGetEdges_v2(
                 h_graph,
@@ -316,13 +348,19 @@ pub unsafe fn graph_get_edges_v2(
                 &raw mut num_edges,
             ),
             (),
-        )?;
-        if room.held(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-                support::truncated(edge_data, num_edges),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_edges) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(from, num_edges),
+                    support::truncated(to, num_edges),
+                    support::truncated(edge_data, num_edges),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -344,10 +382,19 @@ pub unsafe fn graph_node_get_dependencies_v2(
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
     let mut room = support::Room::new("cuGraphNodeGetDependencies_v2", 0);
     loop {
-        let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
-        let mut num_dependencies: usize = room.count()?;
-        checked(
+        let mut dependencies: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_dependencies: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphNodeGetDependencies_v2,
             sys::cuGraphNodeGetDependencies_v2(
                 h_node,
@@ -356,12 +403,18 @@ pub unsafe fn graph_node_get_dependencies_v2(
                 &raw mut num_dependencies,
             ),
             (),
-        )?;
-        if room.held(num_dependencies)? {
-            return Ok((
-                support::truncated(dependencies, num_dependencies),
-                support::truncated(edge_data, num_dependencies),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_dependencies) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(dependencies, num_dependencies),
+                    support::truncated(edge_data, num_dependencies),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -383,10 +436,19 @@ pub unsafe fn graph_node_get_dependent_nodes_v2(
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
     let mut room = support::Room::new("cuGraphNodeGetDependentNodes_v2", 0);
     loop {
-        let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
-        let mut num_dependent_nodes: usize = room.count()?;
-        checked(
+        let mut dependent_nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_dependent_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphNodeGetDependentNodes_v2,
             sys::cuGraphNodeGetDependentNodes_v2(
                 h_node,
@@ -395,12 +457,18 @@ pub unsafe fn graph_node_get_dependent_nodes_v2(
                 &raw mut num_dependent_nodes,
             ),
             (),
-        )?;
-        if room.held(num_dependent_nodes)? {
-            return Ok((
-                support::truncated(dependent_nodes, num_dependent_nodes),
-                support::truncated(edge_data, num_dependent_nodes),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_dependent_nodes) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(dependent_nodes, num_dependent_nodes),
+                    support::truncated(edge_data, num_dependent_nodes),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -422,10 +490,13 @@ pub unsafe fn graph_add_dependencies_v2(
     to: &[CUgraphNode],
     edge_data: Option<&[CUgraphEdgeData]>,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphAddDependencies_v2",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(from.len()), Some(to.len()), support::length(&edge_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphAddDependencies_v2,
         sys::cuGraphAddDependencies_v2(
@@ -457,10 +528,13 @@ pub unsafe fn graph_remove_dependencies_v2(
     to: &[CUgraphNode],
     edge_data: Option<&[CUgraphEdgeData]>,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphRemoveDependencies_v2",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(from.len()), Some(to.len()), support::length(&edge_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphRemoveDependencies_v2,
         sys::cuGraphRemoveDependencies_v2(

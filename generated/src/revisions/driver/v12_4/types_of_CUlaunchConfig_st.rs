@@ -26,9 +26,9 @@ field_debug!(
     sharedMemBytes, hStream, attrs, numAttrs
 );
 layout!(
-    CUlaunchConfig_st, size 56, align 8, gridDimX at 0, gridDimY at 4, gridDimZ at 8,
-    blockDimX at 12, blockDimY at 16, blockDimZ at 20, sharedMemBytes at 24, hStream at
-    32, attrs at 40, numAttrs at 48
+    CUlaunchConfig_st, size 56, align 8, gridDimX at 0, sharedMemBytes at 24, hStream at
+    32, attrs at 40, numAttrs at 48; gridDimY at 4, gridDimZ at 8, blockDimX at 12,
+    blockDimY at 16, blockDimZ at 20
 );
 plain_data!(CUlaunchConfig_st);
 

@@ -82,11 +82,14 @@ pub unsafe fn module_enumerate_functions(
     num_functions: c_uint,
     mod_: CUmodule,
 ) -> Result<Vec<CUfunction>> {
-    let mut functions: Vec<CUfunction> = support::filled(
+    let mut functions: Vec<CUfunction> = match support::filled(
         "cuModuleEnumerateFunctions",
         num_functions,
-        Default::default(),
-    )?;
+        0 as _,
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuModuleEnumerateFunctions,
         sys::cuModuleEnumerateFunctions(
@@ -133,11 +136,14 @@ pub unsafe fn library_enumerate_kernels(
     num_kernels: c_uint,
     lib: CUlibrary,
 ) -> Result<Vec<CUkernel>> {
-    let mut kernels: Vec<CUkernel> = support::filled(
+    let mut kernels: Vec<CUkernel> = match support::filled(
         "cuLibraryEnumerateKernels",
         num_kernels,
-        Default::default(),
-    )?;
+        0 as _,
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuLibraryEnumerateKernels,
         sys::cuLibraryEnumerateKernels(
@@ -299,7 +305,7 @@ pub unsafe fn green_ctx_create(
     dev: CUdevice,
     flags: c_uint,
 ) -> Result<CUgreenCtx> {
-    let mut ph_ctx: CUgreenCtx = Default::default();
+    let mut ph_ctx: CUgreenCtx = 0 as _;
     checked(
         symbols::cuGreenCtxCreate,
         sys::cuGreenCtxCreate(&raw mut ph_ctx, desc, dev, flags),
@@ -336,7 +342,7 @@ pub unsafe fn green_ctx_destroy(h_ctx: CUgreenCtx) -> Result<()> {
 ///   the green context is gone.
 #[inline]
 pub unsafe fn ctx_from_green_ctx(h_ctx: CUgreenCtx) -> Result<CUcontext> {
-    let mut p_context: CUcontext = Default::default();
+    let mut p_context: CUcontext = 0 as _;
     checked(
         symbols::cuCtxFromGreenCtx,
         sys::cuCtxFromGreenCtx(&raw mut p_context, h_ctx),
@@ -388,7 +394,7 @@ pub unsafe fn green_ctx_wait_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Resul
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_green_ctx(h_stream: CUstream) -> Result<CUgreenCtx> {
-    let mut ph_ctx: CUgreenCtx = Default::default();
+    let mut ph_ctx: CUgreenCtx = 0 as _;
     checked(
         symbols::cuStreamGetGreenCtx,
         sys::cuStreamGetGreenCtx(h_stream, &raw mut ph_ctx),

@@ -30,7 +30,7 @@ pub unsafe fn device_register_async_notification(
     callback_func: CUasyncCallback,
     user_data: *mut c_void,
 ) -> Result<CUasyncCallbackHandle> {
-    let mut callback: CUasyncCallbackHandle = Default::default();
+    let mut callback: CUasyncCallbackHandle = 0 as _;
     checked(
         symbols::cuDeviceRegisterAsyncNotification,
         sys::cuDeviceRegisterAsyncNotification(

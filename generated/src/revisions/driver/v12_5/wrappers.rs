@@ -50,7 +50,7 @@ pub unsafe fn ctx_wait_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
-    let mut p_lib: CUlibrary = Default::default();
+    let mut p_lib: CUlibrary = 0 as _;
     checked(
         symbols::cuKernelGetLibrary,
         sys::cuKernelGetLibrary(&raw mut p_lib, kernel),
@@ -70,8 +70,8 @@ pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_get_ctx_v2(h_stream: CUstream) -> Result<(CUcontext, CUgreenCtx)> {
-    let mut p_ctx: CUcontext = Default::default();
-    let mut p_green_ctx: CUgreenCtx = Default::default();
+    let mut p_ctx: CUcontext = 0 as _;
+    let mut p_green_ctx: CUgreenCtx = 0 as _;
     checked(
         symbols::cuStreamGetCtx_v2,
         sys::cuStreamGetCtx_v2(h_stream, &raw mut p_ctx, &raw mut p_green_ctx),
@@ -93,8 +93,8 @@ pub unsafe fn stream_get_ctx_v2(h_stream: CUstream) -> Result<(CUcontext, CUgree
 pub unsafe fn stream_get_ctx_v2__per_thread(
     h_stream: CUstream,
 ) -> Result<(CUcontext, CUgreenCtx)> {
-    let mut p_ctx: CUcontext = Default::default();
-    let mut p_green_ctx: CUgreenCtx = Default::default();
+    let mut p_ctx: CUcontext = 0 as _;
+    let mut p_green_ctx: CUgreenCtx = 0 as _;
     checked(
         symbols::cuStreamGetCtx_v2_ptsz,
         sys::cuStreamGetCtx_v2_ptsz(h_stream, &raw mut p_ctx, &raw mut p_green_ctx),
@@ -119,7 +119,7 @@ pub unsafe fn green_ctx_stream_create(
     flags: c_uint,
     priority: c_int,
 ) -> Result<CUstream> {
-    let mut ph_stream: CUstream = Default::default();
+    let mut ph_stream: CUstream = 0 as _;
     checked(
         symbols::cuGreenCtxStreamCreate,
         sys::cuGreenCtxStreamCreate(&raw mut ph_stream, green_ctx, flags, priority),

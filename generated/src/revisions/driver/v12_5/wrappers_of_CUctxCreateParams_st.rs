@@ -28,7 +28,7 @@ pub unsafe fn ctx_create_v4(
     flags: c_uint,
     dev: CUdevice,
 ) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(
         symbols::cuCtxCreate_v4,
         sys::cuCtxCreate_v4(&raw mut pctx, support::ptr(ctx_create_params), flags, dev),

@@ -23,7 +23,7 @@ use crate::revisions::driver::v12_6::symbols::symbols as symbols;
 /// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPool> {
-    let mut pool: CUmemoryPool = Default::default();
+    let mut pool: CUmemoryPool = 0 as _;
     checked(
         symbols::cuMemPoolCreate,
         sys::cuMemPoolCreate(&raw mut pool, pool_props),

@@ -15,8 +15,8 @@ pub struct CUlaunchAttributeValue_union_preferredClusterDim {
 
 field_debug!(CUlaunchAttributeValue_union_preferredClusterDim, x, y, z);
 layout!(
-    CUlaunchAttributeValue_union_preferredClusterDim, size 12, align 4, x at 0, y at 4, z
-    at 8
+    CUlaunchAttributeValue_union_preferredClusterDim, size 12, align 4, x at 0, z at 8; y
+    at 4
 );
 plain_data!(CUlaunchAttributeValue_union_preferredClusterDim);
 
@@ -104,7 +104,7 @@ pub struct CUoffset3D_st {
 }
 
 field_debug!(CUoffset3D_st, x, y, z);
-layout!(CUoffset3D_st, size 24, align 8, x at 0, y at 8, z at 16);
+layout!(CUoffset3D_st, size 24, align 8, x at 0, z at 16; y at 8);
 plain_data!(CUoffset3D_st);
 
 /// `typedef CUoffset3D_st CUoffset3D_v1`
@@ -122,7 +122,7 @@ pub struct CUextent3D_st {
 }
 
 field_debug!(CUextent3D_st, width, height, depth);
-layout!(CUextent3D_st, size 24, align 8, width at 0, height at 8, depth at 16);
+layout!(CUextent3D_st, size 24, align 8, width at 0, depth at 16; height at 8);
 plain_data!(CUextent3D_st);
 
 /// `typedef CUextent3D_st CUextent3D_v1`

@@ -40,10 +40,7 @@ pub unsafe fn mem_batch_decompress_async(
     error_index: Option<&mut usize>,
     stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
-        "cuMemBatchDecompressAsync",
-        &[Some(params_array.len())],
-    )?;
+    let count: usize = params_array.len();
     checked(
         symbols::cuMemBatchDecompressAsync,
         sys::cuMemBatchDecompressAsync(
@@ -78,10 +75,7 @@ pub unsafe fn mem_batch_decompress_async__per_thread(
     error_index: Option<&mut usize>,
     stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
-        "cuMemBatchDecompressAsync",
-        &[Some(params_array.len())],
-    )?;
+    let count: usize = params_array.len();
     checked(
         symbols::cuMemBatchDecompressAsync_ptsz,
         sys::cuMemBatchDecompressAsync_ptsz(
@@ -186,10 +180,13 @@ pub unsafe fn tensor_map_encode_im2col_wide(
     l2_promotion: CUtensorMapL2promotion,
     oob_fill: CUtensorMapFloatOOBfill,
 ) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
+    let tensor_rank: cuuint32_t = match support::shared_length(
         "cuTensorMapEncodeIm2colWide",
         &[Some(global_dim.len()), Some(element_strides.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     let mut tensor_map: CUtensorMap = Default::default();
     checked(
         symbols::cuTensorMapEncodeIm2colWide,

@@ -30,10 +30,7 @@ pub unsafe fn memcpy_3d_batch_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cuMemcpy3DBatchAsync,
         sys::cuMemcpy3DBatchAsync(
@@ -68,10 +65,7 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cuMemcpy3DBatchAsync_ptsz,
         sys::cuMemcpy3DBatchAsync_ptsz(

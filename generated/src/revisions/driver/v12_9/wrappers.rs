@@ -29,7 +29,7 @@ pub unsafe fn logs_register_callback(
     callback_func: CUlogsCallback,
     user_data: *mut c_void,
 ) -> Result<CUlogsCallbackHandle> {
-    let mut callback_out: CUlogsCallbackHandle = Default::default();
+    let mut callback_out: CUlogsCallbackHandle = 0 as _;
     checked(
         symbols::cuLogsRegisterCallback,
         sys::cuLogsRegisterCallback(callback_func, user_data, &raw mut callback_out),
@@ -114,7 +114,7 @@ pub unsafe fn logs_dump_to_memory(
 ) -> Result<CString> {
     let mut buffer: Vec<u8> = vec![0; 25601];
     let mut size: usize = 25600;
-    checked(
+    if let Err(error) = checked(
         symbols::cuLogsDumpToMemory,
         sys::cuLogsDumpToMemory(
             support::mut_ptr(iterator),
@@ -123,6 +123,8 @@ pub unsafe fn logs_dump_to_memory(
             flags,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&buffer))
 }

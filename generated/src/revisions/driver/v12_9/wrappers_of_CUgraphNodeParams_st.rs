@@ -33,11 +33,8 @@ pub unsafe fn graph_add_node(
     dependencies: &[CUgraphNode],
     node_params: &mut CUgraphNodeParams,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
-        "cuGraphAddNode",
-        &[Some(dependencies.len())],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddNode,
         sys::cuGraphAddNode(
@@ -75,11 +72,14 @@ pub unsafe fn graph_add_node_v2(
     dependency_data: Option<&[CUgraphEdgeData]>,
     node_params: &mut CUgraphNodeParams,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphAddNode_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddNode_v2,
         sys::cuGraphAddNode_v2(

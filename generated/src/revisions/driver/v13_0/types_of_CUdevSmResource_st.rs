@@ -14,8 +14,8 @@ pub struct CUdevSmResource_st {
 
 field_debug!(CUdevSmResource_st, smCount, minSmPartitionSize, smCoscheduledAlignment);
 layout!(
-    CUdevSmResource_st, size 12, align 4, smCount at 0, minSmPartitionSize at 4,
-    smCoscheduledAlignment at 8
+    CUdevSmResource_st, size 12, align 4, smCount at 0, smCoscheduledAlignment at 8;
+    minSmPartitionSize at 4
 );
 plain_data!(CUdevSmResource_st);
 

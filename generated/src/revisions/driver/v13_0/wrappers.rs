@@ -44,15 +44,21 @@ pub fn device_get_host_atomic_capabilities(
     operations: &[CUatomicOperation],
     dev: CUdevice,
 ) -> Result<Vec<c_uint>> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuDeviceGetHostAtomicCapabilities",
-        &[Some(operations.len())],
-    )?;
-    let mut capabilities: Vec<c_uint> = support::filled(
+        operations.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut capabilities: Vec<c_uint> = match support::filled(
         "cuDeviceGetHostAtomicCapabilities",
         count,
         0,
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuDeviceGetHostAtomicCapabilities,
         unsafe {
@@ -114,7 +120,7 @@ pub unsafe fn mem_get_default_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    let mut pool_out: CUmemoryPool = Default::default();
+    let mut pool_out: CUmemoryPool = 0 as _;
     checked(
         symbols::cuMemGetDefaultMemPool,
         sys::cuMemGetDefaultMemPool(
@@ -140,7 +146,7 @@ pub unsafe fn mem_get_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    let mut pool: CUmemoryPool = Default::default();
+    let mut pool: CUmemoryPool = 0 as _;
     checked(
         symbols::cuMemGetMemPool,
         sys::cuMemGetMemPool(&raw mut pool, support::ptr(Some(location)), type_),
@@ -261,14 +267,20 @@ pub unsafe fn mem_prefetch_batch_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemPrefetchBatchAsync,
         sys::cuMemPrefetchBatchAsync(
@@ -305,14 +317,20 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemPrefetchBatchAsync_ptsz,
         sys::cuMemPrefetchBatchAsync_ptsz(
@@ -348,10 +366,13 @@ pub unsafe fn mem_discard_batch_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemDiscardBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemDiscardBatchAsync,
         sys::cuMemDiscardBatchAsync(
@@ -384,10 +405,13 @@ pub unsafe fn mem_discard_batch_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemDiscardBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemDiscardBatchAsync_ptsz,
         sys::cuMemDiscardBatchAsync_ptsz(
@@ -422,14 +446,20 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemDiscardAndPrefetchBatchAsync,
         sys::cuMemDiscardAndPrefetchBatchAsync(
@@ -467,14 +497,20 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
         sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
@@ -509,11 +545,11 @@ pub unsafe fn stream_get_capture_info(
 > {
     let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
     let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = Default::default();
+    let mut graph_out: CUgraph = 0 as _;
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuStreamGetCaptureInfo,
         sys::cuStreamGetCaptureInfo(
             h_stream,
@@ -525,7 +561,9 @@ pub unsafe fn stream_get_capture_info(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -553,11 +591,11 @@ pub unsafe fn stream_get_capture_info__per_thread(
 > {
     let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
     let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = Default::default();
+    let mut graph_out: CUgraph = 0 as _;
     let mut dependencies_out: *const CUgraphNode = Default::default();
     let mut edge_data_out: *const CUgraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cuStreamGetCaptureInfo_v3_ptsz,
         sys::cuStreamGetCaptureInfo_v3_ptsz(
             h_stream,
@@ -569,7 +607,9 @@ pub unsafe fn stream_get_capture_info__per_thread(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -596,10 +636,13 @@ pub unsafe fn stream_update_capture_dependencies(
     dependency_data: Option<&[CUgraphEdgeData]>,
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuStreamUpdateCaptureDependencies",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuStreamUpdateCaptureDependencies,
         sys::cuStreamUpdateCaptureDependencies(
@@ -630,10 +673,13 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
     dependency_data: Option<&[CUgraphEdgeData]>,
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuStreamUpdateCaptureDependencies",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
         sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
@@ -685,11 +731,23 @@ pub unsafe fn graph_get_edges(
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
     let mut room = support::Room::new("cuGraphGetEdges", 0);
     loop {
-        let mut from: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut to: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
-        let mut num_edges: usize = room.count()?;
-        checked(
+        let mut from: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut to: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_edges: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphGetEdges,
             sys::cuGraphGetEdges(
                 h_graph,
@@ -699,13 +757,19 @@ pub unsafe fn graph_get_edges(
                 &raw mut num_edges,
             ),
             (),
-        )?;
-        if room.held(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-                support::truncated(edge_data, num_edges),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_edges) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(from, num_edges),
+                    support::truncated(to, num_edges),
+                    support::truncated(edge_data, num_edges),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -727,10 +791,19 @@ pub unsafe fn graph_node_get_dependencies(
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
     let mut room = support::Room::new("cuGraphNodeGetDependencies", 0);
     loop {
-        let mut dependencies: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
-        let mut num_dependencies: usize = room.count()?;
-        checked(
+        let mut dependencies: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_dependencies: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphNodeGetDependencies,
             sys::cuGraphNodeGetDependencies(
                 h_node,
@@ -739,12 +812,18 @@ pub unsafe fn graph_node_get_dependencies(
                 &raw mut num_dependencies,
             ),
             (),
-        )?;
-        if room.held(num_dependencies)? {
-            return Ok((
-                support::truncated(dependencies, num_dependencies),
-                support::truncated(edge_data, num_dependencies),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_dependencies) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(dependencies, num_dependencies),
+                    support::truncated(edge_data, num_dependencies),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -766,10 +845,19 @@ pub unsafe fn graph_node_get_dependent_nodes(
 ) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
     let mut room = support::Room::new("cuGraphNodeGetDependentNodes", 0);
     loop {
-        let mut dependent_nodes: Vec<CUgraphNode> = room.filled(Default::default())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = room.filled(Default::default())?;
-        let mut num_dependent_nodes: usize = room.count()?;
-        checked(
+        let mut dependent_nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_dependent_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuGraphNodeGetDependentNodes,
             sys::cuGraphNodeGetDependentNodes(
                 h_node,
@@ -778,12 +866,18 @@ pub unsafe fn graph_node_get_dependent_nodes(
                 &raw mut num_dependent_nodes,
             ),
             (),
-        )?;
-        if room.held(num_dependent_nodes)? {
-            return Ok((
-                support::truncated(dependent_nodes, num_dependent_nodes),
-                support::truncated(edge_data, num_dependent_nodes),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_dependent_nodes) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(dependent_nodes, num_dependent_nodes),
+                    support::truncated(edge_data, num_dependent_nodes),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -805,10 +899,13 @@ pub unsafe fn graph_add_dependencies(
     to: &[CUgraphNode],
     edge_data: Option<&[CUgraphEdgeData]>,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphAddDependencies",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(from.len()), Some(to.len()), support::length(&edge_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphAddDependencies,
         sys::cuGraphAddDependencies(
@@ -840,10 +937,13 @@ pub unsafe fn graph_remove_dependencies(
     to: &[CUgraphNode],
     edge_data: Option<&[CUgraphEdgeData]>,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphRemoveDependencies",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(from.len()), Some(to.len()), support::length(&edge_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuGraphRemoveDependencies,
         sys::cuGraphRemoveDependencies(
@@ -870,15 +970,21 @@ pub fn device_get_p2p_atomic_capabilities(
     src_device: CUdevice,
     dst_device: CUdevice,
 ) -> Result<Vec<c_uint>> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cuDeviceGetP2PAtomicCapabilities",
-        &[Some(operations.len())],
-    )?;
-    let mut capabilities: Vec<c_uint> = support::filled(
+        operations.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut capabilities: Vec<c_uint> = match support::filled(
         "cuDeviceGetP2PAtomicCapabilities",
         count,
         0,
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuDeviceGetP2PAtomicCapabilities,
         unsafe {

@@ -29,7 +29,7 @@ pub unsafe fn ctx_create(
     flags: c_uint,
     dev: CUdevice,
 ) -> Result<CUcontext> {
-    let mut pctx: CUcontext = Default::default();
+    let mut pctx: CUcontext = 0 as _;
     checked(
         symbols::cuCtxCreate,
         sys::cuCtxCreate(&raw mut pctx, support::ptr(ctx_create_params), flags, dev),

@@ -34,11 +34,14 @@ pub unsafe fn graph_add_node(
     dependency_data: Option<&[CUgraphEdgeData]>,
     node_params: &mut CUgraphNodeParams,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphAddNode",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddNode,
         sys::cuGraphAddNode(

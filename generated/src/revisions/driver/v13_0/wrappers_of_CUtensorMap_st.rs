@@ -40,10 +40,13 @@ pub unsafe fn tensor_map_encode_tiled(
     l2_promotion: CUtensorMapL2promotion,
     oob_fill: CUtensorMapFloatOOBfill,
 ) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
+    let tensor_rank: cuuint32_t = match support::shared_length(
         "cuTensorMapEncodeTiled",
         &[Some(global_dim.len()), Some(box_dim.len()), Some(element_strides.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     let mut tensor_map: CUtensorMap = Default::default();
     checked(
         symbols::cuTensorMapEncodeTiled,
@@ -96,10 +99,13 @@ pub unsafe fn tensor_map_encode_im2col(
     l2_promotion: CUtensorMapL2promotion,
     oob_fill: CUtensorMapFloatOOBfill,
 ) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
+    let tensor_rank: cuuint32_t = match support::shared_length(
         "cuTensorMapEncodeIm2col",
         &[Some(global_dim.len()), Some(element_strides.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     let mut tensor_map: CUtensorMap = Default::default();
     checked(
         symbols::cuTensorMapEncodeIm2col,
@@ -154,10 +160,13 @@ pub unsafe fn tensor_map_encode_im2col_wide(
     l2_promotion: CUtensorMapL2promotion,
     oob_fill: CUtensorMapFloatOOBfill,
 ) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_length(
+    let tensor_rank: cuuint32_t = match support::shared_length(
         "cuTensorMapEncodeIm2colWide",
         &[Some(global_dim.len()), Some(element_strides.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     let mut tensor_map: CUtensorMap = Default::default();
     checked(
         symbols::cuTensorMapEncodeIm2colWide,

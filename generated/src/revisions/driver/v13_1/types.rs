@@ -87,9 +87,8 @@ field_debug!(
     preferredCoscheduledSmCount, flags, reserved
 );
 layout!(
-    CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, size 64, align 4, smCount at 0,
-    coscheduledSmCount at 4, preferredCoscheduledSmCount at 8, flags at 12, reserved at
-    16
+    CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, size 64, align 4, smCount at 0, flags at 12,
+    reserved at 16; coscheduledSmCount at 4, preferredCoscheduledSmCount at 8
 );
 plain_data!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st);
 

@@ -17,8 +17,8 @@ field_debug!(
     CUdevSmResource_st, smCount, minSmPartitionSize, smCoscheduledAlignment, flags
 );
 layout!(
-    CUdevSmResource_st, size 16, align 4, smCount at 0, minSmPartitionSize at 4,
-    smCoscheduledAlignment at 8, flags at 12
+    CUdevSmResource_st, size 16, align 4, smCount at 0, flags at 12; minSmPartitionSize
+    at 4, smCoscheduledAlignment at 8
 );
 plain_data!(CUdevSmResource_st);
 

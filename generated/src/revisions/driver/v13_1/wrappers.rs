@@ -83,7 +83,7 @@ pub unsafe fn multicast_bind_addr_v2(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_containing_graph(h_node: CUgraphNode) -> Result<CUgraph> {
-    let mut ph_graph: CUgraph = Default::default();
+    let mut ph_graph: CUgraph = 0 as _;
     checked(
         symbols::cuGraphNodeGetContainingGraph,
         sys::cuGraphNodeGetContainingGraph(h_node, &raw mut ph_graph),

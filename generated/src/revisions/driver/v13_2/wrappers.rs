@@ -157,7 +157,7 @@ pub unsafe fn coredump_register_start_callback(
     callback: CUcoredumpStatusCallback,
     user_data: *mut c_void,
 ) -> Result<CUcoredumpCallbackHandle> {
-    let mut callback_out: CUcoredumpCallbackHandle = Default::default();
+    let mut callback_out: CUcoredumpCallbackHandle = 0 as _;
     checked(
         symbols::cuCoredumpRegisterStartCallback,
         sys::cuCoredumpRegisterStartCallback(callback, user_data, &raw mut callback_out),
@@ -184,7 +184,7 @@ pub unsafe fn coredump_register_complete_callback(
     callback: CUcoredumpStatusCallback,
     user_data: *mut c_void,
 ) -> Result<CUcoredumpCallbackHandle> {
-    let mut callback_out: CUcoredumpCallbackHandle = Default::default();
+    let mut callback_out: CUcoredumpCallbackHandle = 0 as _;
     checked(
         symbols::cuCoredumpRegisterCompleteCallback,
         sys::cuCoredumpRegisterCompleteCallback(

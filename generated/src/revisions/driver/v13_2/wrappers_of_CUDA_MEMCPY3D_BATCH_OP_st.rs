@@ -29,10 +29,7 @@ pub unsafe fn memcpy_3d_batch_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cuMemcpy3DBatchAsync,
         sys::cuMemcpy3DBatchAsync(num_ops, support::slice_ptr(op_list), flags, h_stream),
@@ -60,10 +57,7 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cuMemcpy3DBatchAsync_v2_ptsz,
         sys::cuMemcpy3DBatchAsync_v2_ptsz(

@@ -25,7 +25,7 @@ pub unsafe fn mem_set_access(
     size: usize,
     desc: &[CUmemAccessDesc],
 ) -> Result<()> {
-    let count: usize = support::shared_length("cuMemSetAccess", &[Some(desc.len())])?;
+    let count: usize = desc.len();
     checked(
         symbols::cuMemSetAccess,
         sys::cuMemSetAccess(ptr, size, support::slice_ptr(desc), count),
@@ -48,7 +48,7 @@ pub unsafe fn mem_pool_set_access(
     pool: CUmemoryPool,
     map: &[CUmemAccessDesc],
 ) -> Result<()> {
-    let count: usize = support::shared_length("cuMemPoolSetAccess", &[Some(map.len())])?;
+    let count: usize = map.len();
     checked(
         symbols::cuMemPoolSetAccess,
         sys::cuMemPoolSetAccess(pool, support::slice_ptr(map), count),

@@ -72,7 +72,7 @@ pub unsafe fn mem_get_default_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    let mut pool_out: CUmemoryPool = Default::default();
+    let mut pool_out: CUmemoryPool = 0 as _;
     checked(
         symbols::cuMemGetDefaultMemPool,
         sys::cuMemGetDefaultMemPool(
@@ -99,7 +99,7 @@ pub unsafe fn mem_get_mem_pool(
     location: &CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<CUmemoryPool> {
-    let mut pool: CUmemoryPool = Default::default();
+    let mut pool: CUmemoryPool = 0 as _;
     checked(
         symbols::cuMemGetMemPool,
         sys::cuMemGetMemPool(&raw mut pool, support::ptr(Some(location)), type_),
@@ -225,14 +225,20 @@ pub unsafe fn mem_prefetch_batch_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemPrefetchBatchAsync,
         sys::cuMemPrefetchBatchAsync(
@@ -270,14 +276,20 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cuMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemPrefetchBatchAsync_ptsz,
         sys::cuMemPrefetchBatchAsync_ptsz(
@@ -316,14 +328,20 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemDiscardAndPrefetchBatchAsync,
         sys::cuMemDiscardAndPrefetchBatchAsync(
@@ -362,14 +380,20 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cuMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
         sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(

@@ -20,9 +20,9 @@ field_debug!(
     preferredCoscheduledSmCount, flags, localityDomainId, reserved
 );
 layout!(
-    CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, size 64, align 4, smCount at 0,
-    coscheduledSmCount at 4, preferredCoscheduledSmCount at 8, flags at 12,
-    localityDomainId at 16, reserved at 20
+    CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, size 64, align 4, smCount at 0, localityDomainId
+    at 16, reserved at 20; coscheduledSmCount at 4, preferredCoscheduledSmCount at 8,
+    flags at 12
 );
 plain_data!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st);
 

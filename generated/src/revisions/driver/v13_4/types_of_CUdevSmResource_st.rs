@@ -19,8 +19,8 @@ field_debug!(
     localityDomainId
 );
 layout!(
-    CUdevSmResource_st, size 20, align 4, smCount at 0, minSmPartitionSize at 4,
-    smCoscheduledAlignment at 8, flags at 12, localityDomainId at 16
+    CUdevSmResource_st, size 20, align 4, smCount at 0, localityDomainId at 16;
+    minSmPartitionSize at 4, smCoscheduledAlignment at 8, flags at 12
 );
 plain_data!(CUdevSmResource_st);
 

@@ -54,9 +54,15 @@ pub fn device_get_clique_count(dev: CUdevice) -> Result<usize> {
 pub fn device_get_clique_info(dev: CUdevice) -> Result<Vec<CUcliqueInfo>> {
     let mut room = support::Room::new("cuDeviceGetCliqueInfo", 64);
     loop {
-        let mut clique_info: Vec<CUcliqueInfo> = room.filled(Default::default())?;
-        let mut count: usize = room.count()?;
-        checked(
+        let mut clique_info: Vec<CUcliqueInfo> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cuDeviceGetCliqueInfo,
             unsafe {
                 sys::cuDeviceGetCliqueInfo(
@@ -66,9 +72,13 @@ pub fn device_get_clique_info(dev: CUdevice) -> Result<Vec<CUcliqueInfo>> {
                 )
             },
             (),
-        )?;
-        if room.held(count)? {
-            return Ok(support::truncated(clique_info, count));
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(clique_info, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }

@@ -99,10 +99,16 @@ pub unsafe fn dev_sm_resource_split_by_count(
 ) -> Result<(Vec<CUdevResource>, CUdevResource)> {
     let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
     loop {
-        let mut result: Vec<CUdevResource> = room.filled(Default::default())?;
-        let mut nb_groups: c_uint = room.count()?;
+        let mut result: Vec<CUdevResource> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut nb_groups: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let mut remainder: CUdevResource = Default::default();
-        checked(
+        if let Err(error) = checked(
             symbols::cuDevSmResourceSplitByCount,
             sys::cuDevSmResourceSplitByCount(
                 support::slice_mut_ptr(&mut result),
@@ -113,9 +119,13 @@ pub unsafe fn dev_sm_resource_split_by_count(
                 min_count,
             ),
             (),
-        )?;
-        if room.held(nb_groups)? {
-            return Ok((support::truncated(result, nb_groups), remainder));
+        ) {
+            return Err(error);
+        }
+        match room.held(nb_groups) {
+            Ok(true) => return Ok((support::truncated(result, nb_groups), remainder)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -139,10 +149,13 @@ pub unsafe fn dev_sm_resource_split(
     flags: c_uint,
     group_params: &mut [CU_DEV_SM_RESOURCE_GROUP_PARAMS],
 ) -> Result<CUdevResource> {
-    let nb_groups: c_uint = support::shared_length(
+    let nb_groups: c_uint = match support::shared_length(
         "cuDevSmResourceSplit",
-        &[result.as_deref().map(<[_]>::len), Some(group_params.len())],
-    )?;
+        &[support::length(&result), Some(group_params.len())],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     let mut remainder: CUdevResource = Default::default();
     checked(
         symbols::cuDevSmResourceSplit,
@@ -174,11 +187,14 @@ pub unsafe fn dev_sm_resource_split(
 pub unsafe fn dev_resource_generate_desc(
     resources: &[CUdevResource],
 ) -> Result<CUdevResourceDesc> {
-    let nb_resources: c_uint = support::shared_length(
+    let nb_resources: c_uint = match support::to_count(
         "cuDevResourceGenerateDesc",
-        &[Some(resources.len())],
-    )?;
-    let mut ph_desc: CUdevResourceDesc = Default::default();
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut ph_desc: CUdevResourceDesc = 0 as _;
     checked(
         symbols::cuDevResourceGenerateDesc,
         sys::cuDevResourceGenerateDesc(

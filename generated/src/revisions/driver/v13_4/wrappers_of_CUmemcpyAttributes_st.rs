@@ -32,14 +32,20 @@ pub unsafe fn memcpy_batch_async(
     attrs_idxs: &[usize],
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemcpyBatchAsync",
         &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_attrs: usize = match support::shared_length(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemcpyBatchAsync,
         sys::cuMemcpyBatchAsync(
@@ -79,14 +85,20 @@ pub unsafe fn memcpy_batch_async__per_thread(
     attrs_idxs: &[usize],
     h_stream: CUstream,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cuMemcpyBatchAsync",
         &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_attrs: usize = match support::shared_length(
         "cuMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cuMemcpyBatchAsync_v2_ptsz,
         sys::cuMemcpyBatchAsync_v2_ptsz(

@@ -29,10 +29,7 @@ pub unsafe fn fabric_cpy_batch_async(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuFabricCpyBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cuFabricCpyBatchAsync,
         sys::cuFabricCpyBatchAsync(
@@ -65,10 +62,7 @@ pub unsafe fn fabric_cpy_batch_async__per_thread(
     flags: u64,
     h_stream: CUstream,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cuFabricCpyBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cuFabricCpyBatchAsync_ptsz,
         sys::cuFabricCpyBatchAsync_ptsz(

@@ -112,11 +112,14 @@ pub unsafe fn graph_add_node(
     dependency_data: Option<&[CUgraphEdgeData]>,
     node_params: &mut CUgraphNodeParams,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphAddNode",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddNode,
         sys::cuGraphAddNode(
@@ -155,11 +158,14 @@ pub unsafe fn graph_add_node_v3(
     dependency_data: Option<&[CUgraphEdgeData]>,
     node_params: &mut CUgraphNodeParams,
 ) -> Result<CUgraphNode> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cuGraphAddNode_v3",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_node: CUgraphNode = Default::default();
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut ph_graph_node: CUgraphNode = 0 as _;
     checked(
         symbols::cuGraphAddNode_v3,
         sys::cuGraphAddNode_v3(

@@ -3,7 +3,8 @@
 //! The constants of `nvml` that are new or changed in 11.8.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
+use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
+use self::nvml_v11_8_types::{
     nvmlBrandType_enum, nvmlBridgeChipType_enum, nvmlClockId_enum, nvmlClockLimitId_enum,
     nvmlClockType_enum, nvmlComputeMode_enum, nvmlDetachGpuState_enum,
     nvmlDriverModel_enum, nvmlEccCounterType_enum, nvmlEnableState_enum,

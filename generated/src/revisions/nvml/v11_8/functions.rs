@@ -3,7 +3,8 @@
 //! The functions of `nvml` that are new or changed in 11.8.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
+use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
+use self::nvml_v11_8_types::{
     nvmlAccountingStats_t, nvmlAffinityScope_t, nvmlBAR1Memory_t, nvmlBrandType_t,
     nvmlBusType_t, nvmlClockId_t, nvmlClockType_t, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_t, nvmlComputeInstance_t, nvmlComputeMode_t,

@@ -29,8 +29,8 @@ field_debug!(
     nvmlPciInfo_st, busIdLegacy, domain, bus, device, pciDeviceId, pciSubSystemId, busId
 );
 layout!(
-    nvmlPciInfo_st, size 68, align 4, busIdLegacy at 0, domain at 16, bus at 20, device
-    at 24, pciDeviceId at 28, pciSubSystemId at 32, busId at 36
+    nvmlPciInfo_st, size 68, align 4, busIdLegacy at 0, domain at 16, pciSubSystemId at
+    32, busId at 36; bus at 20, device at 24, pciDeviceId at 28
 );
 plain_data!(nvmlPciInfo_st);
 
@@ -62,8 +62,8 @@ pub struct nvmlEccErrorCounts_st {
 
 field_debug!(nvmlEccErrorCounts_st, l1Cache, l2Cache, deviceMemory, registerFile);
 layout!(
-    nvmlEccErrorCounts_st, size 32, align 8, l1Cache at 0, l2Cache at 8, deviceMemory at
-    16, registerFile at 24
+    nvmlEccErrorCounts_st, size 32, align 8, l1Cache at 0, registerFile at 24; l2Cache at
+    8, deviceMemory at 16
 );
 plain_data!(nvmlEccErrorCounts_st);
 
@@ -93,7 +93,7 @@ pub struct nvmlMemory_st {
 }
 
 field_debug!(nvmlMemory_st, total, free, used);
-layout!(nvmlMemory_st, size 24, align 8, total at 0, free at 8, used at 16);
+layout!(nvmlMemory_st, size 24, align 8, total at 0, used at 16; free at 8);
 plain_data!(nvmlMemory_st);
 
 /// `typedef nvmlMemory_st nvmlMemory_t`
@@ -111,8 +111,8 @@ pub struct nvmlMemory_v2_st {
 
 field_debug!(nvmlMemory_v2_st, version, total, reserved, free, used);
 layout!(
-    nvmlMemory_v2_st, size 40, align 8, version at 0, total at 8, reserved at 16, free at
-    24, used at 32
+    nvmlMemory_v2_st, size 40, align 8, version at 0, total at 8, used at 32; reserved at
+    16, free at 24
 );
 plain_data!(nvmlMemory_v2_st, version = 33554472);
 
@@ -129,7 +129,7 @@ pub struct nvmlBAR1Memory_st {
 
 field_debug!(nvmlBAR1Memory_st, bar1Total, bar1Free, bar1Used);
 layout!(
-    nvmlBAR1Memory_st, size 24, align 8, bar1Total at 0, bar1Free at 8, bar1Used at 16
+    nvmlBAR1Memory_st, size 24, align 8, bar1Total at 0, bar1Used at 16; bar1Free at 8
 );
 plain_data!(nvmlBAR1Memory_st);
 
@@ -211,9 +211,9 @@ field_debug!(
 );
 layout!(
     nvmlDeviceAttributes_st, size 40, align 8, multiprocessorCount at 0,
-    sharedCopyEngineCount at 4, sharedDecoderCount at 8, sharedEncoderCount at 12,
-    sharedJpegCount at 16, sharedOfaCount at 20, gpuInstanceSliceCount at 24,
-    computeInstanceSliceCount at 28, memorySizeMB at 32
+    computeInstanceSliceCount at 28, memorySizeMB at 32; sharedCopyEngineCount at 4,
+    sharedDecoderCount at 8, sharedEncoderCount at 12, sharedJpegCount at 16,
+    sharedOfaCount at 20, gpuInstanceSliceCount at 24
 );
 plain_data!(nvmlDeviceAttributes_st);
 
@@ -232,8 +232,8 @@ pub struct nvmlRowRemapperHistogramValues_st {
 
 field_debug!(nvmlRowRemapperHistogramValues_st, max, high, partial, low, none);
 layout!(
-    nvmlRowRemapperHistogramValues_st, size 20, align 4, max at 0, high at 4, partial at
-    8, low at 12, none at 16
+    nvmlRowRemapperHistogramValues_st, size 20, align 4, max at 0, none at 16; high at 4,
+    partial at 8, low at 12
 );
 plain_data!(nvmlRowRemapperHistogramValues_st);
 
@@ -358,7 +358,7 @@ field_debug!(
 );
 layout!(
     nvmlGpuThermalSettings_t_sensor, size 20, align 4, controller at 0, defaultMinTemp at
-    4, defaultMaxTemp at 8, currentTemp at 12, target at 16
+    4, currentTemp at 12, target at 16; defaultMaxTemp at 8
 );
 plain_data!(nvmlGpuThermalSettings_t_sensor);
 
@@ -473,8 +473,8 @@ field_debug!(
 );
 layout!(
     nvmlVgpuProcessUtilizationSample_st, size 96, align 8, vgpuInstance at 0, pid at 4,
-    processName at 8, timeStamp at 72, smUtil at 80, memUtil at 84, encUtil at 88,
-    decUtil at 92
+    processName at 8, timeStamp at 72, smUtil at 80, decUtil at 92; memUtil at 84,
+    encUtil at 88
 );
 plain_data!(nvmlVgpuProcessUtilizationSample_st);
 
@@ -503,8 +503,8 @@ pub struct nvmlVgpuLicenseExpiry_st {
 
 field_debug!(nvmlVgpuLicenseExpiry_st, year, month, day, hour, min, sec, status);
 layout!(
-    nvmlVgpuLicenseExpiry_st, size 16, align 4, year at 0, month at 4, day at 6, hour at
-    8, min at 10, sec at 12, status at 14
+    nvmlVgpuLicenseExpiry_st, size 16, align 4, year at 0, month at 4, sec at 12, status
+    at 14; day at 6, hour at 8, min at 10
 );
 plain_data!(nvmlVgpuLicenseExpiry_st);
 
@@ -527,7 +527,7 @@ field_debug!(
 );
 layout!(
     nvmlProcessUtilizationSample_st, size 32, align 8, pid at 0, timeStamp at 8, smUtil
-    at 16, memUtil at 20, encUtil at 24, decUtil at 28
+    at 16, decUtil at 28; memUtil at 20, encUtil at 24
 );
 plain_data!(nvmlProcessUtilizationSample_st);
 
@@ -548,8 +548,8 @@ pub struct nvmlGridLicenseExpiry_st {
 
 field_debug!(nvmlGridLicenseExpiry_st, year, month, day, hour, min, sec, status);
 layout!(
-    nvmlGridLicenseExpiry_st, size 16, align 4, year at 0, month at 4, day at 6, hour at
-    8, min at 10, sec at 12, status at 14
+    nvmlGridLicenseExpiry_st, size 16, align 4, year at 0, month at 4, sec at 12, status
+    at 14; day at 6, hour at 8, min at 10
 );
 plain_data!(nvmlGridLicenseExpiry_st);
 
@@ -582,7 +582,7 @@ field_debug!(
 );
 layout!(
     nvmlGpuDynamicPstatesInfo_st_utilization, size 16, align 4, bIsPresent at 0,
-    percentage at 4, incThreshold at 8, decThreshold at 12
+    decThreshold at 12; percentage at 4, incThreshold at 8
 );
 plain_data!(nvmlGpuDynamicPstatesInfo_st_utilization);
 
@@ -652,8 +652,8 @@ pub struct nvmlUnitInfo_st {
 
 field_debug!(nvmlUnitInfo_st, name, id, serial, firmwareVersion);
 layout!(
-    nvmlUnitInfo_st, size 384, align 1, name at 0, id at 96, serial at 192,
-    firmwareVersion at 288
+    nvmlUnitInfo_st, size 384, align 1, name at 0, firmwareVersion at 288; id at 96,
+    serial at 192
 );
 plain_data!(nvmlUnitInfo_st);
 
@@ -697,8 +697,8 @@ pub struct nvmlPSUInfo_st {
 
 field_debug!(nvmlPSUInfo_st, state, current, voltage, power);
 layout!(
-    nvmlPSUInfo_st, size 268, align 4, state at 0, current at 256, voltage at 260, power
-    at 264
+    nvmlPSUInfo_st, size 268, align 4, state at 0, current at 256, power at 264; voltage
+    at 260
 );
 plain_data!(nvmlPSUInfo_st);
 
@@ -772,7 +772,7 @@ field_debug!(
 );
 layout!(
     nvmlAccountingStats_st, size 56, align 8, gpuUtilization at 0, memoryUtilization at
-    4, maxMemoryUsage at 8, time at 16, startTime at 24, isRunning at 32, reserved at 36
+    4, maxMemoryUsage at 8, startTime at 24, isRunning at 32, reserved at 36; time at 16
 );
 plain_data!(nvmlAccountingStats_st);
 
@@ -801,8 +801,8 @@ field_debug!(
 );
 layout!(
     nvmlEncoderSessionInfo_st, size 32, align 4, sessionId at 0, pid at 4, vgpuInstance
-    at 8, codecType at 12, hResolution at 16, vResolution at 20, averageFps at 24,
-    averageLatency at 28
+    at 8, codecType at 12, hResolution at 16, averageLatency at 28; vResolution at 20,
+    averageFps at 24
 );
 plain_data!(nvmlEncoderSessionInfo_st);
 
@@ -822,8 +822,8 @@ pub struct nvmlFBCStats_st {
 
 field_debug!(nvmlFBCStats_st, sessionsCount, averageFPS, averageLatency);
 layout!(
-    nvmlFBCStats_st, size 12, align 4, sessionsCount at 0, averageFPS at 4,
-    averageLatency at 8
+    nvmlFBCStats_st, size 12, align 4, sessionsCount at 0, averageLatency at 8;
+    averageFPS at 4
 );
 plain_data!(nvmlFBCStats_st);
 
@@ -854,9 +854,9 @@ field_debug!(
 );
 layout!(
     nvmlFBCSessionInfo_st, size 48, align 4, sessionId at 0, pid at 4, vgpuInstance at 8,
-    displayOrdinal at 12, sessionType at 16, sessionFlags at 20, hMaxResolution at 24,
-    vMaxResolution at 28, hResolution at 32, vResolution at 36, averageFPS at 40,
-    averageLatency at 44
+    displayOrdinal at 12, sessionType at 16, sessionFlags at 20, averageLatency at 44;
+    hMaxResolution at 24, vMaxResolution at 28, hResolution at 32, vResolution at 36,
+    averageFPS at 40
 );
 plain_data!(nvmlFBCSessionInfo_st);
 
@@ -912,8 +912,8 @@ field_debug!(
 layout!(
     nvmlVgpuMetadata_st, size 212, align 4, version at 0, revision at 4, guestInfoState
     at 8, guestDriverVersion at 12, hostDriverVersion at 92, reserved at 172,
-    vgpuVirtualizationCaps at 196, guestVgpuVersion at 200, opaqueDataSize at 204,
-    opaqueData at 208
+    vgpuVirtualizationCaps at 196, opaqueDataSize at 204, opaqueData at 208;
+    guestVgpuVersion at 200
 );
 plain_data!(nvmlVgpuMetadata_st);
 
@@ -993,10 +993,10 @@ field_debug!(
     ofaCount, memorySizeMB
 );
 layout!(
-    nvmlGpuInstanceProfileInfo_st, size 48, align 8, id at 0, isP2pSupported at 4,
-    sliceCount at 8, instanceCount at 12, multiprocessorCount at 16, copyEngineCount at
-    20, decoderCount at 24, encoderCount at 28, jpegCount at 32, ofaCount at 36,
-    memorySizeMB at 40
+    nvmlGpuInstanceProfileInfo_st, size 48, align 8, id at 0, ofaCount at 36,
+    memorySizeMB at 40; isP2pSupported at 4, sliceCount at 8, instanceCount at 12,
+    multiprocessorCount at 16, copyEngineCount at 20, decoderCount at 24, encoderCount at
+    28, jpegCount at 32
 );
 plain_data!(nvmlGpuInstanceProfileInfo_st);
 
@@ -1027,10 +1027,10 @@ field_debug!(
     jpegCount, ofaCount, memorySizeMB, name
 );
 layout!(
-    nvmlGpuInstanceProfileInfo_v2_st, size 152, align 8, version at 0, id at 4,
-    isP2pSupported at 8, sliceCount at 12, instanceCount at 16, multiprocessorCount at
-    20, copyEngineCount at 24, decoderCount at 28, encoderCount at 32, jpegCount at 36,
-    ofaCount at 40, memorySizeMB at 48, name at 56
+    nvmlGpuInstanceProfileInfo_v2_st, size 152, align 8, version at 0, ofaCount at 40,
+    memorySizeMB at 48, name at 56; id at 4, isP2pSupported at 8, sliceCount at 12,
+    instanceCount at 16, multiprocessorCount at 20, copyEngineCount at 24, decoderCount
+    at 28, encoderCount at 32, jpegCount at 36
 );
 plain_data!(nvmlGpuInstanceProfileInfo_v2_st, version = 33554584);
 
@@ -1084,10 +1084,9 @@ field_debug!(
     sharedJpegCount, sharedOfaCount
 );
 layout!(
-    nvmlComputeInstanceProfileInfo_st, size 36, align 4, id at 0, sliceCount at 4,
-    instanceCount at 8, multiprocessorCount at 12, sharedCopyEngineCount at 16,
-    sharedDecoderCount at 20, sharedEncoderCount at 24, sharedJpegCount at 28,
-    sharedOfaCount at 32
+    nvmlComputeInstanceProfileInfo_st, size 36, align 4, id at 0, sharedOfaCount at 32;
+    sliceCount at 4, instanceCount at 8, multiprocessorCount at 12, sharedCopyEngineCount
+    at 16, sharedDecoderCount at 20, sharedEncoderCount at 24, sharedJpegCount at 28
 );
 plain_data!(nvmlComputeInstanceProfileInfo_st);
 
@@ -1116,10 +1115,10 @@ field_debug!(
     sharedJpegCount, sharedOfaCount, name
 );
 layout!(
-    nvmlComputeInstanceProfileInfo_v2_st, size 136, align 4, version at 0, id at 4,
-    sliceCount at 8, instanceCount at 12, multiprocessorCount at 16,
-    sharedCopyEngineCount at 20, sharedDecoderCount at 24, sharedEncoderCount at 28,
-    sharedJpegCount at 32, sharedOfaCount at 36, name at 40
+    nvmlComputeInstanceProfileInfo_v2_st, size 136, align 4, version at 0, sharedOfaCount
+    at 36, name at 40; id at 4, sliceCount at 8, instanceCount at 12, multiprocessorCount
+    at 16, sharedCopyEngineCount at 20, sharedDecoderCount at 24, sharedEncoderCount at
+    28, sharedJpegCount at 32
 );
 plain_data!(nvmlComputeInstanceProfileInfo_v2_st, version = 33554568);
 
@@ -1156,8 +1155,8 @@ pub struct nvmlGpmMetric_t_metricInfo {
 
 field_debug!(nvmlGpmMetric_t_metricInfo, shortName, longName, unit);
 layout!(
-    nvmlGpmMetric_t_metricInfo, size 24, align 8, shortName at 0, longName at 8, unit at
-    16
+    nvmlGpmMetric_t_metricInfo, size 24, align 8, shortName at 0, unit at 16; longName at
+    8
 );
 plain_data!(nvmlGpmMetric_t_metricInfo);
 

@@ -3,7 +3,8 @@
 //! The wrappers of `nvml` that are new or changed in 11.8.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::{
+use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
+use self::nvml_v11_8_types::{
     nvmlAccountingStats_t, nvmlAffinityScope_t, nvmlBAR1Memory_t, nvmlBrandType_t,
     nvmlBusType_t, nvmlClockId_t, nvmlClockType_t, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_t, nvmlComputeInstance_t, nvmlComputeMode_t,
@@ -87,11 +88,13 @@ pub fn error_string(result: nvmlReturn_t) -> Result<CString> {
 #[inline]
 pub fn system_get_driver_version() -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 81];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlSystemGetDriverVersion,
         unsafe { sys::nvmlSystemGetDriverVersion(version.as_mut_ptr().cast(), 80) },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&version))
 }
 
@@ -105,11 +108,13 @@ pub fn system_get_driver_version() -> Result<CString> {
 #[inline]
 pub fn system_get_nvml_version() -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 81];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlSystemGetNVMLVersion,
         unsafe { sys::nvmlSystemGetNVMLVersion(version.as_mut_ptr().cast(), 80) },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&version))
 }
 
@@ -157,11 +162,13 @@ pub fn system_get_cuda_driver_version_v2() -> Result<c_int> {
 #[inline]
 pub fn system_get_process_name(pid: c_uint) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 4097];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlSystemGetProcessName,
         unsafe { sys::nvmlSystemGetProcessName(pid, name.as_mut_ptr().cast(), 4096) },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&name))
 }
 
@@ -191,7 +198,7 @@ pub fn unit_get_count() -> Result<c_uint> {
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn unit_get_handle_by_index(index: c_uint) -> Result<nvmlUnit_t> {
-    let mut unit: nvmlUnit_t = Default::default();
+    let mut unit: nvmlUnit_t = 0 as _;
     checked(
         symbols::nvmlUnitGetHandleByIndex,
         unsafe { sys::nvmlUnitGetHandleByIndex(index, &raw mut unit) },
@@ -293,8 +300,14 @@ pub unsafe fn unit_get_temperature(unit: nvmlUnit_t, type_: c_uint) -> Result<c_
 pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
     let mut room = support::Room::new("nvmlUnitGetDevices", 64);
     loop {
-        let mut device_count: c_uint = room.count()?;
-        let mut devices: Vec<nvmlDevice_t> = room.filled(Default::default())?;
+        let mut device_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut devices: Vec<nvmlDevice_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlUnitGetDevices(
             unit,
             &raw mut device_count,
@@ -303,9 +316,13 @@ pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
         if status.0 == 7 && room.grow(device_count) {
             continue;
         }
-        checked(symbols::nvmlUnitGetDevices, status, ())?;
-        if room.held(device_count)? {
-            return Ok(support::truncated(devices, device_count));
+        if let Err(error) = checked(symbols::nvmlUnitGetDevices, status, ()) {
+            return Err(error);
+        }
+        match room.held(device_count) {
+            Ok(true) => return Ok(support::truncated(devices, device_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -321,8 +338,16 @@ pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
 pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
     let mut room = support::Room::new("nvmlSystemGetHicVersion", 64);
     loop {
-        let mut hwbc_count: c_uint = room.count()?;
-        let mut hwbc_entries: Vec<nvmlHwbcEntry_t> = room.filled(Default::default())?;
+        let mut hwbc_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut hwbc_entries: Vec<nvmlHwbcEntry_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = unsafe {
             sys::nvmlSystemGetHicVersion(
                 &raw mut hwbc_count,
@@ -332,9 +357,13 @@ pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
         if status.0 == 7 && room.grow(hwbc_count) {
             continue;
         }
-        checked(symbols::nvmlSystemGetHicVersion, status, ())?;
-        if room.held(hwbc_count)? {
-            return Ok(support::truncated(hwbc_entries, hwbc_count));
+        if let Err(error) = checked(symbols::nvmlSystemGetHicVersion, status, ()) {
+            return Err(error);
+        }
+        match room.held(hwbc_count) {
+            Ok(true) => return Ok(support::truncated(hwbc_entries, hwbc_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -387,7 +416,7 @@ pub unsafe fn device_get_attributes(
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn device_get_handle_by_index(index: c_uint) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = Default::default();
+    let mut device: nvmlDevice_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetHandleByIndex,
         unsafe { sys::nvmlDeviceGetHandleByIndex(index, &raw mut device) },
@@ -404,7 +433,7 @@ pub fn device_get_handle_by_index(index: c_uint) -> Result<nvmlDevice_t> {
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = Default::default();
+    let mut device: nvmlDevice_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetHandleBySerial,
         unsafe {
@@ -426,7 +455,7 @@ pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn device_get_handle_by_uuid(uuid: &CStr) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = Default::default();
+    let mut device: nvmlDevice_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetHandleByUUID,
         unsafe {
@@ -448,7 +477,7 @@ pub fn device_get_handle_by_uuid(uuid: &CStr) -> Result<nvmlDevice_t> {
 /// Safe: Only returns handles, and using those is unsafe.
 #[inline]
 pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = Default::default();
+    let mut device: nvmlDevice_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetHandleByPciBusId,
         unsafe {
@@ -474,11 +503,13 @@ pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t
 #[inline]
 pub unsafe fn device_get_name(device: nvmlDevice_t) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 97];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlDeviceGetName,
         sys::nvmlDeviceGetName(device, name.as_mut_ptr().cast(), 96),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&name))
 }
 
@@ -535,11 +566,13 @@ pub unsafe fn device_get_index(device: nvmlDevice_t) -> Result<c_uint> {
 #[inline]
 pub unsafe fn device_get_serial(device: nvmlDevice_t) -> Result<CString> {
     let mut serial: Vec<u8> = vec![0; 31];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlDeviceGetSerial,
         sys::nvmlDeviceGetSerial(device, serial.as_mut_ptr().cast(), 30),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&serial))
 }
 
@@ -559,11 +592,14 @@ pub unsafe fn device_get_memory_affinity(
     node_set_size: c_uint,
     scope: nvmlAffinityScope_t,
 ) -> Result<Vec<c_ulong>> {
-    let mut node_set: Vec<c_ulong> = support::filled(
+    let mut node_set: Vec<c_ulong> = match support::filled(
         "nvmlDeviceGetMemoryAffinity",
         node_set_size,
         0,
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::nvmlDeviceGetMemoryAffinity,
         sys::nvmlDeviceGetMemoryAffinity(
@@ -592,11 +628,14 @@ pub unsafe fn device_get_cpu_affinity_within_scope(
     cpu_set_size: c_uint,
     scope: nvmlAffinityScope_t,
 ) -> Result<Vec<c_ulong>> {
-    let mut cpu_set: Vec<c_ulong> = support::filled(
+    let mut cpu_set: Vec<c_ulong> = match support::filled(
         "nvmlDeviceGetCpuAffinityWithinScope",
         cpu_set_size,
         0,
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::nvmlDeviceGetCpuAffinityWithinScope,
         sys::nvmlDeviceGetCpuAffinityWithinScope(
@@ -624,11 +663,14 @@ pub unsafe fn device_get_cpu_affinity(
     device: nvmlDevice_t,
     cpu_set_size: c_uint,
 ) -> Result<Vec<c_ulong>> {
-    let mut cpu_set: Vec<c_ulong> = support::filled(
+    let mut cpu_set: Vec<c_ulong> = match support::filled(
         "nvmlDeviceGetCpuAffinity",
         cpu_set_size,
         0,
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::nvmlDeviceGetCpuAffinity,
         sys::nvmlDeviceGetCpuAffinity(
@@ -711,8 +753,14 @@ pub unsafe fn device_get_topology_nearest_gpus(
 ) -> Result<Vec<nvmlDevice_t>> {
     let mut room = support::Room::new("nvmlDeviceGetTopologyNearestGpus", 0);
     loop {
-        let mut count: c_uint = room.count()?;
-        let mut device_array: Vec<nvmlDevice_t> = room.filled(Default::default())?;
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut device_array: Vec<nvmlDevice_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetTopologyNearestGpus(
             device,
             level,
@@ -722,9 +770,17 @@ pub unsafe fn device_get_topology_nearest_gpus(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetTopologyNearestGpus, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(device_array, count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetTopologyNearestGpus,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(device_array, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -740,8 +796,14 @@ pub unsafe fn device_get_topology_nearest_gpus(
 pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_t>> {
     let mut room = support::Room::new("nvmlSystemGetTopologyGpuSet", 0);
     loop {
-        let mut count: c_uint = room.count()?;
-        let mut device_array: Vec<nvmlDevice_t> = room.filled(Default::default())?;
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut device_array: Vec<nvmlDevice_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = unsafe {
             sys::nvmlSystemGetTopologyGpuSet(
                 cpu_number,
@@ -752,9 +814,13 @@ pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlSystemGetTopologyGpuSet, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(device_array, count));
+        if let Err(error) = checked(symbols::nvmlSystemGetTopologyGpuSet, status, ()) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(device_array, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -797,11 +863,13 @@ pub unsafe fn device_get_p2p_status(
 #[inline]
 pub unsafe fn device_get_uuid(device: nvmlDevice_t) -> Result<CString> {
     let mut uuid: Vec<u8> = vec![0; 97];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlDeviceGetUUID,
         sys::nvmlDeviceGetUUID(device, uuid.as_mut_ptr().cast(), 96),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&uuid))
 }
 
@@ -820,7 +888,7 @@ pub unsafe fn vgpu_instance_get_mdev_uuid(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
     let mut mdev_uuid: Vec<u8> = vec![0; 97];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlVgpuInstanceGetMdevUUID,
         sys::nvmlVgpuInstanceGetMdevUUID(
             vgpu_instance,
@@ -828,7 +896,9 @@ pub unsafe fn vgpu_instance_get_mdev_uuid(
             96,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&mdev_uuid))
 }
 
@@ -865,11 +935,13 @@ pub unsafe fn device_get_minor_number(device: nvmlDevice_t) -> Result<c_uint> {
 #[inline]
 pub unsafe fn device_get_board_part_number(device: nvmlDevice_t) -> Result<CString> {
     let mut part_number: Vec<u8> = vec![0; 81];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlDeviceGetBoardPartNumber,
         sys::nvmlDeviceGetBoardPartNumber(device, part_number.as_mut_ptr().cast(), 80),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&part_number))
 }
 
@@ -889,7 +961,7 @@ pub unsafe fn device_get_inforom_version(
     object: nvmlInforomObject_t,
 ) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 17];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlDeviceGetInforomVersion,
         sys::nvmlDeviceGetInforomVersion(
             device,
@@ -898,7 +970,9 @@ pub unsafe fn device_get_inforom_version(
             16,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&version))
 }
 
@@ -915,11 +989,13 @@ pub unsafe fn device_get_inforom_version(
 #[inline]
 pub unsafe fn device_get_inforom_image_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 17];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlDeviceGetInforomImageVersion,
         sys::nvmlDeviceGetInforomImageVersion(device, version.as_mut_ptr().cast(), 16),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&version))
 }
 
@@ -1351,8 +1427,14 @@ pub unsafe fn device_get_supported_memory_clocks(
 ) -> Result<Vec<c_uint>> {
     let mut room = support::Room::new("nvmlDeviceGetSupportedMemoryClocks", 512);
     loop {
-        let mut count: c_uint = room.count()?;
-        let mut clocks_m_hz: Vec<c_uint> = room.filled(0)?;
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut clocks_m_hz: Vec<c_uint> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetSupportedMemoryClocks(
             device,
             &raw mut count,
@@ -1361,9 +1443,17 @@ pub unsafe fn device_get_supported_memory_clocks(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetSupportedMemoryClocks, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(clocks_m_hz, count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetSupportedMemoryClocks,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(clocks_m_hz, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -1385,8 +1475,14 @@ pub unsafe fn device_get_supported_graphics_clocks(
 ) -> Result<Vec<c_uint>> {
     let mut room = support::Room::new("nvmlDeviceGetSupportedGraphicsClocks", 512);
     loop {
-        let mut count: c_uint = room.count()?;
-        let mut clocks_m_hz: Vec<c_uint> = room.filled(0)?;
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut clocks_m_hz: Vec<c_uint> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetSupportedGraphicsClocks(
             device,
             memory_clock_m_hz,
@@ -1396,9 +1492,17 @@ pub unsafe fn device_get_supported_graphics_clocks(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetSupportedGraphicsClocks, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(clocks_m_hz, count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetSupportedGraphicsClocks,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(clocks_m_hz, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -2375,9 +2479,16 @@ pub unsafe fn device_get_encoder_sessions(
 ) -> Result<Vec<nvmlEncoderSessionInfo_t>> {
     let mut room = support::Room::new("nvmlDeviceGetEncoderSessions", 0);
     loop {
-        let mut session_count: c_uint = room.count()?;
-        let mut session_infos: Vec<nvmlEncoderSessionInfo_t> = room
-            .filled(Default::default())?;
+        let mut session_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut session_infos: Vec<nvmlEncoderSessionInfo_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetEncoderSessions(
             device,
             &raw mut session_count,
@@ -2386,9 +2497,13 @@ pub unsafe fn device_get_encoder_sessions(
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetEncoderSessions, status, ())?;
-        if room.held(session_count)? {
-            return Ok(support::truncated(session_infos, session_count));
+        if let Err(error) = checked(symbols::nvmlDeviceGetEncoderSessions, status, ()) {
+            return Err(error);
+        }
+        match room.held(session_count) {
+            Ok(true) => return Ok(support::truncated(session_infos, session_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -2456,9 +2571,16 @@ pub unsafe fn device_get_fbc_sessions(
 ) -> Result<Vec<nvmlFBCSessionInfo_t>> {
     let mut room = support::Room::new("nvmlDeviceGetFBCSessions", 0);
     loop {
-        let mut session_count: c_uint = room.count()?;
-        let mut session_info: Vec<nvmlFBCSessionInfo_t> = room
-            .filled(Default::default())?;
+        let mut session_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut session_info: Vec<nvmlFBCSessionInfo_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetFBCSessions(
             device,
             &raw mut session_count,
@@ -2467,9 +2589,13 @@ pub unsafe fn device_get_fbc_sessions(
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetFBCSessions, status, ())?;
-        if room.held(session_count)? {
-            return Ok(support::truncated(session_info, session_count));
+        if let Err(error) = checked(symbols::nvmlDeviceGetFBCSessions, status, ()) {
+            return Err(error);
+        }
+        match room.held(session_count) {
+            Ok(true) => return Ok(support::truncated(session_info, session_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -2510,11 +2636,13 @@ pub unsafe fn device_get_driver_model(
 #[inline]
 pub unsafe fn device_get_vbios_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 33];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlDeviceGetVbiosVersion,
         sys::nvmlDeviceGetVbiosVersion(device, version.as_mut_ptr().cast(), 32),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&version))
 }
 
@@ -2534,8 +2662,14 @@ pub unsafe fn device_get_compute_running_processes(
 ) -> Result<Vec<nvmlProcessInfo_t>> {
     let mut room = support::Room::new("nvmlDeviceGetComputeRunningProcesses", 0);
     loop {
-        let mut info_count: c_uint = room.count()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetComputeRunningProcesses(
             device,
             &raw mut info_count,
@@ -2544,9 +2678,17 @@ pub unsafe fn device_get_compute_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetComputeRunningProcesses, status, ())?;
-        if room.held(info_count)? {
-            return Ok(support::truncated(infos, info_count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetComputeRunningProcesses,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -2567,8 +2709,14 @@ pub unsafe fn device_get_graphics_running_processes(
 ) -> Result<Vec<nvmlProcessInfo_t>> {
     let mut room = support::Room::new("nvmlDeviceGetGraphicsRunningProcesses", 0);
     loop {
-        let mut info_count: c_uint = room.count()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetGraphicsRunningProcesses(
             device,
             &raw mut info_count,
@@ -2577,9 +2725,17 @@ pub unsafe fn device_get_graphics_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetGraphicsRunningProcesses, status, ())?;
-        if room.held(info_count)? {
-            return Ok(support::truncated(infos, info_count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetGraphicsRunningProcesses,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -2600,8 +2756,14 @@ pub unsafe fn device_get_mps_compute_running_processes(
 ) -> Result<Vec<nvmlProcessInfo_t>> {
     let mut room = support::Room::new("nvmlDeviceGetMPSComputeRunningProcesses", 0);
     loop {
-        let mut info_count: c_uint = room.count()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetMPSComputeRunningProcesses(
             device,
             &raw mut info_count,
@@ -2610,9 +2772,17 @@ pub unsafe fn device_get_mps_compute_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetMPSComputeRunningProcesses, status, ())?;
-        if room.held(info_count)? {
-            return Ok(support::truncated(infos, info_count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetMPSComputeRunningProcesses,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -2915,8 +3085,14 @@ pub unsafe fn device_get_accounting_stats(
 pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_uint>> {
     let mut room = support::Room::new("nvmlDeviceGetAccountingPids", 0);
     loop {
-        let mut count: c_uint = room.count()?;
-        let mut pids: Vec<c_uint> = room.filled(0)?;
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut pids: Vec<c_uint> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetAccountingPids(
             device,
             &raw mut count,
@@ -2925,9 +3101,13 @@ pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_u
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetAccountingPids, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(pids, count));
+        if let Err(error) = checked(symbols::nvmlDeviceGetAccountingPids, status, ()) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(pids, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -2969,8 +3149,14 @@ pub unsafe fn device_get_retired_pages(
 ) -> Result<Vec<u64>> {
     let mut room = support::Room::new("nvmlDeviceGetRetiredPages", 64);
     loop {
-        let mut page_count: c_uint = room.count()?;
-        let mut addresses: Vec<u64> = room.filled(0)?;
+        let mut page_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut addresses: Vec<u64> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetRetiredPages(
             device,
             cause,
@@ -2980,9 +3166,13 @@ pub unsafe fn device_get_retired_pages(
         if status.0 == 7 && room.grow(page_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetRetiredPages, status, ())?;
-        if room.held(page_count)? {
-            return Ok(support::truncated(addresses, page_count));
+        if let Err(error) = checked(symbols::nvmlDeviceGetRetiredPages, status, ()) {
+            return Err(error);
+        }
+        match room.held(page_count) {
+            Ok(true) => return Ok(support::truncated(addresses, page_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -3004,9 +3194,18 @@ pub unsafe fn device_get_retired_pages_v2(
 ) -> Result<(Vec<u64>, Vec<u64>)> {
     let mut room = support::Room::new("nvmlDeviceGetRetiredPages_v2", 64);
     loop {
-        let mut page_count: c_uint = room.count()?;
-        let mut addresses: Vec<u64> = room.filled(0)?;
-        let mut timestamps: Vec<u64> = room.filled(0)?;
+        let mut page_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut addresses: Vec<u64> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut timestamps: Vec<u64> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetRetiredPages_v2(
             device,
             cause,
@@ -3017,12 +3216,18 @@ pub unsafe fn device_get_retired_pages_v2(
         if status.0 == 7 && room.grow(page_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetRetiredPages_v2, status, ())?;
-        if room.held(page_count)? {
-            return Ok((
-                support::truncated(addresses, page_count),
-                support::truncated(timestamps, page_count),
-            ));
+        if let Err(error) = checked(symbols::nvmlDeviceGetRetiredPages_v2, status, ()) {
+            return Err(error);
+        }
+        match room.held(page_count) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(addresses, page_count),
+                    support::truncated(timestamps, page_count),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -3758,7 +3963,7 @@ pub unsafe fn device_get_nvlink_remote_device_type(
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn event_set_create() -> Result<nvmlEventSet_t> {
-    let mut set: nvmlEventSet_t = Default::default();
+    let mut set: nvmlEventSet_t = 0 as _;
     checked(
         symbols::nvmlEventSetCreate,
         unsafe { sys::nvmlEventSetCreate(&raw mut set) },
@@ -4007,9 +4212,16 @@ pub unsafe fn device_get_process_utilization(
 ) -> Result<Vec<nvmlProcessUtilizationSample_t>> {
     let mut room = support::Room::new("nvmlDeviceGetProcessUtilization", 0);
     loop {
-        let mut utilization: Vec<nvmlProcessUtilizationSample_t> = room
-            .filled(Default::default())?;
-        let mut process_samples_count: c_uint = room.count()?;
+        let mut utilization: Vec<nvmlProcessUtilizationSample_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut process_samples_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetProcessUtilization(
             device,
             support::slice_mut_ptr(&mut utilization),
@@ -4019,9 +4231,17 @@ pub unsafe fn device_get_process_utilization(
         if status.0 == 7 && room.grow(process_samples_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetProcessUtilization, status, ())?;
-        if room.held(process_samples_count)? {
-            return Ok(support::truncated(utilization, process_samples_count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetProcessUtilization,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(process_samples_count) {
+            Ok(true) => return Ok(support::truncated(utilization, process_samples_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -4039,11 +4259,13 @@ pub unsafe fn device_get_process_utilization(
 #[inline]
 pub unsafe fn device_get_gsp_firmware_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 65];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlDeviceGetGspFirmwareVersion,
         sys::nvmlDeviceGetGspFirmwareVersion(device, version.as_mut_ptr().cast()),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&version))
 }
 
@@ -4090,8 +4312,14 @@ pub unsafe fn device_get_supported_vgpus(
 ) -> Result<Vec<nvmlVgpuTypeId_t>> {
     let mut room = support::Room::new("nvmlDeviceGetSupportedVgpus", 64);
     loop {
-        let mut vgpu_count: c_uint = room.count()?;
-        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = room.filled(0)?;
+        let mut vgpu_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetSupportedVgpus(
             device,
             &raw mut vgpu_count,
@@ -4100,9 +4328,13 @@ pub unsafe fn device_get_supported_vgpus(
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetSupportedVgpus, status, ())?;
-        if room.held(vgpu_count)? {
-            return Ok(support::truncated(vgpu_type_ids, vgpu_count));
+        if let Err(error) = checked(symbols::nvmlDeviceGetSupportedVgpus, status, ()) {
+            return Err(error);
+        }
+        match room.held(vgpu_count) {
+            Ok(true) => return Ok(support::truncated(vgpu_type_ids, vgpu_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -4123,8 +4355,14 @@ pub unsafe fn device_get_creatable_vgpus(
 ) -> Result<Vec<nvmlVgpuTypeId_t>> {
     let mut room = support::Room::new("nvmlDeviceGetCreatableVgpus", 64);
     loop {
-        let mut vgpu_count: c_uint = room.count()?;
-        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = room.filled(0)?;
+        let mut vgpu_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetCreatableVgpus(
             device,
             &raw mut vgpu_count,
@@ -4133,9 +4371,13 @@ pub unsafe fn device_get_creatable_vgpus(
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetCreatableVgpus, status, ())?;
-        if room.held(vgpu_count)? {
-            return Ok(support::truncated(vgpu_type_ids, vgpu_count));
+        if let Err(error) = checked(symbols::nvmlDeviceGetCreatableVgpus, status, ()) {
+            return Err(error);
+        }
+        match room.held(vgpu_count) {
+            Ok(true) => return Ok(support::truncated(vgpu_type_ids, vgpu_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -4154,7 +4396,7 @@ pub unsafe fn device_get_creatable_vgpus(
 pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_class: Vec<u8> = vec![0; 97];
     let mut size: c_uint = 96;
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlVgpuTypeGetClass,
         sys::nvmlVgpuTypeGetClass(
             vgpu_type_id,
@@ -4162,7 +4404,9 @@ pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStr
             &raw mut size,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&vgpu_type_class))
 }
 
@@ -4180,7 +4424,7 @@ pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStr
 pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_name: Vec<u8> = vec![0; 97];
     let mut size: c_uint = 96;
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlVgpuTypeGetName,
         sys::nvmlVgpuTypeGetName(
             vgpu_type_id,
@@ -4188,7 +4432,9 @@ pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStri
             &raw mut size,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&vgpu_type_name))
 }
 
@@ -4330,7 +4576,7 @@ pub unsafe fn vgpu_type_get_resolution(
 #[inline]
 pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_license_string: Vec<u8> = vec![0; 129];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlVgpuTypeGetLicense,
         sys::nvmlVgpuTypeGetLicense(
             vgpu_type_id,
@@ -4338,7 +4584,9 @@ pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CS
             128,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&vgpu_type_license_string))
 }
 
@@ -4434,8 +4682,14 @@ pub unsafe fn device_get_active_vgpus(
 ) -> Result<Vec<nvmlVgpuInstance_t>> {
     let mut room = support::Room::new("nvmlDeviceGetActiveVgpus", 64);
     loop {
-        let mut vgpu_count: c_uint = room.count()?;
-        let mut vgpu_instances: Vec<nvmlVgpuInstance_t> = room.filled(0)?;
+        let mut vgpu_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut vgpu_instances: Vec<nvmlVgpuInstance_t> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetActiveVgpus(
             device,
             &raw mut vgpu_count,
@@ -4444,9 +4698,13 @@ pub unsafe fn device_get_active_vgpus(
         if status.0 == 7 && room.grow(vgpu_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetActiveVgpus, status, ())?;
-        if room.held(vgpu_count)? {
-            return Ok(support::truncated(vgpu_instances, vgpu_count));
+        if let Err(error) = checked(symbols::nvmlDeviceGetActiveVgpus, status, ()) {
+            return Err(error);
+        }
+        match room.held(vgpu_count) {
+            Ok(true) => return Ok(support::truncated(vgpu_instances, vgpu_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -4467,7 +4725,7 @@ pub unsafe fn vgpu_instance_get_vm_id(
 ) -> Result<(CString, nvmlVgpuVmIdType_t)> {
     let mut vm_id: Vec<u8> = vec![0; 97];
     let mut vm_id_type: nvmlVgpuVmIdType_t = nvmlVgpuVmIdType_t(0);
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlVgpuInstanceGetVmID,
         sys::nvmlVgpuInstanceGetVmID(
             vgpu_instance,
@@ -4476,7 +4734,9 @@ pub unsafe fn vgpu_instance_get_vm_id(
             &raw mut vm_id_type,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((support::c_string(&vm_id), vm_id_type))
 }
 
@@ -4495,11 +4755,13 @@ pub unsafe fn vgpu_instance_get_uuid(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
     let mut uuid: Vec<u8> = vec![0; 97];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlVgpuInstanceGetUUID,
         sys::nvmlVgpuInstanceGetUUID(vgpu_instance, uuid.as_mut_ptr().cast(), 96),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&uuid))
 }
 
@@ -4518,7 +4780,7 @@ pub unsafe fn vgpu_instance_get_vm_driver_version(
     vgpu_instance: nvmlVgpuInstance_t,
 ) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 81];
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlVgpuInstanceGetVmDriverVersion,
         sys::nvmlVgpuInstanceGetVmDriverVersion(
             vgpu_instance,
@@ -4526,7 +4788,9 @@ pub unsafe fn vgpu_instance_get_vm_driver_version(
             80,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&version))
 }
 
@@ -4730,9 +4994,16 @@ pub unsafe fn vgpu_instance_get_encoder_sessions(
 ) -> Result<Vec<nvmlEncoderSessionInfo_t>> {
     let mut room = support::Room::new("nvmlVgpuInstanceGetEncoderSessions", 0);
     loop {
-        let mut session_count: c_uint = room.count()?;
-        let mut session_info: Vec<nvmlEncoderSessionInfo_t> = room
-            .filled(Default::default())?;
+        let mut session_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut session_info: Vec<nvmlEncoderSessionInfo_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlVgpuInstanceGetEncoderSessions(
             vgpu_instance,
             &raw mut session_count,
@@ -4741,9 +5012,17 @@ pub unsafe fn vgpu_instance_get_encoder_sessions(
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        checked(symbols::nvmlVgpuInstanceGetEncoderSessions, status, ())?;
-        if room.held(session_count)? {
-            return Ok(support::truncated(session_info, session_count));
+        if let Err(error) = checked(
+            symbols::nvmlVgpuInstanceGetEncoderSessions,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(session_count) {
+            Ok(true) => return Ok(support::truncated(session_info, session_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -4786,9 +5065,16 @@ pub unsafe fn vgpu_instance_get_fbc_sessions(
 ) -> Result<Vec<nvmlFBCSessionInfo_t>> {
     let mut room = support::Room::new("nvmlVgpuInstanceGetFBCSessions", 0);
     loop {
-        let mut session_count: c_uint = room.count()?;
-        let mut session_info: Vec<nvmlFBCSessionInfo_t> = room
-            .filled(Default::default())?;
+        let mut session_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut session_info: Vec<nvmlFBCSessionInfo_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlVgpuInstanceGetFBCSessions(
             vgpu_instance,
             &raw mut session_count,
@@ -4797,9 +5083,17 @@ pub unsafe fn vgpu_instance_get_fbc_sessions(
         if status.0 == 7 && room.grow(session_count) {
             continue;
         }
-        checked(symbols::nvmlVgpuInstanceGetFBCSessions, status, ())?;
-        if room.held(session_count)? {
-            return Ok(support::truncated(session_info, session_count));
+        if let Err(error) = checked(
+            symbols::nvmlVgpuInstanceGetFBCSessions,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(session_count) {
+            Ok(true) => return Ok(support::truncated(session_info, session_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -4842,7 +5136,7 @@ pub unsafe fn vgpu_instance_get_gpu_pci_id(
 ) -> Result<CString> {
     let mut vgpu_pci_id: Vec<u8> = vec![0; 33];
     let mut length: c_uint = 32;
-    checked(
+    if let Err(error) = checked(
         symbols::nvmlVgpuInstanceGetGpuPciId,
         sys::nvmlVgpuInstanceGetGpuPciId(
             vgpu_instance,
@@ -4850,7 +5144,9 @@ pub unsafe fn vgpu_instance_get_gpu_pci_id(
             &raw mut length,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&vgpu_pci_id))
 }
 
@@ -4928,9 +5224,16 @@ pub unsafe fn device_get_vgpu_process_utilization(
 ) -> Result<Vec<nvmlVgpuProcessUtilizationSample_t>> {
     let mut room = support::Room::new("nvmlDeviceGetVgpuProcessUtilization", 0);
     loop {
-        let mut vgpu_process_samples_count: c_uint = room.count()?;
-        let mut utilization_samples: Vec<nvmlVgpuProcessUtilizationSample_t> = room
-            .filled(Default::default())?;
+        let mut vgpu_process_samples_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut utilization_samples: Vec<nvmlVgpuProcessUtilizationSample_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetVgpuProcessUtilization(
             device,
             last_seen_time_stamp,
@@ -4940,11 +5243,21 @@ pub unsafe fn device_get_vgpu_process_utilization(
         if status.0 == 7 && room.grow(vgpu_process_samples_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetVgpuProcessUtilization, status, ())?;
-        if room.held(vgpu_process_samples_count)? {
-            return Ok(
-                support::truncated(utilization_samples, vgpu_process_samples_count),
-            );
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetVgpuProcessUtilization,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(vgpu_process_samples_count) {
+            Ok(true) => {
+                return Ok(
+                    support::truncated(utilization_samples, vgpu_process_samples_count),
+                );
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -4987,8 +5300,14 @@ pub unsafe fn vgpu_instance_get_accounting_pids(
 ) -> Result<Vec<c_uint>> {
     let mut room = support::Room::new("nvmlVgpuInstanceGetAccountingPids", 0);
     loop {
-        let mut count: c_uint = room.count()?;
-        let mut pids: Vec<c_uint> = room.filled(0)?;
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut pids: Vec<c_uint> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlVgpuInstanceGetAccountingPids(
             vgpu_instance,
             &raw mut count,
@@ -4997,9 +5316,17 @@ pub unsafe fn vgpu_instance_get_accounting_pids(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlVgpuInstanceGetAccountingPids, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(pids, count));
+        if let Err(error) = checked(
+            symbols::nvmlVgpuInstanceGetAccountingPids,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(pids, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -5169,9 +5496,16 @@ pub unsafe fn device_get_gpu_instance_possible_placements(
 ) -> Result<Vec<nvmlGpuInstancePlacement_t>> {
     let mut room = support::Room::new("nvmlDeviceGetGpuInstancePossiblePlacements", 0);
     loop {
-        let mut placements: Vec<nvmlGpuInstancePlacement_t> = room
-            .filled(Default::default())?;
-        let mut count: c_uint = room.count()?;
+        let mut placements: Vec<nvmlGpuInstancePlacement_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetGpuInstancePossiblePlacements(
             device,
             profile_id,
@@ -5181,9 +5515,17 @@ pub unsafe fn device_get_gpu_instance_possible_placements(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetGpuInstancePossiblePlacements, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(placements, count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetGpuInstancePossiblePlacements,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(placements, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -5230,7 +5572,7 @@ pub unsafe fn device_create_gpu_instance(
     device: nvmlDevice_t,
     profile_id: c_uint,
 ) -> Result<nvmlGpuInstance_t> {
-    let mut gpu_instance: nvmlGpuInstance_t = Default::default();
+    let mut gpu_instance: nvmlGpuInstance_t = 0 as _;
     checked(
         symbols::nvmlDeviceCreateGpuInstance,
         sys::nvmlDeviceCreateGpuInstance(device, profile_id, &raw mut gpu_instance),
@@ -5254,7 +5596,7 @@ pub unsafe fn device_create_gpu_instance_with_placement(
     profile_id: c_uint,
     placement: &nvmlGpuInstancePlacement_t,
 ) -> Result<nvmlGpuInstance_t> {
-    let mut gpu_instance: nvmlGpuInstance_t = Default::default();
+    let mut gpu_instance: nvmlGpuInstance_t = 0 as _;
     checked(
         symbols::nvmlDeviceCreateGpuInstanceWithPlacement,
         sys::nvmlDeviceCreateGpuInstanceWithPlacement(
@@ -5303,8 +5645,14 @@ pub unsafe fn device_get_gpu_instances(
 ) -> Result<Vec<nvmlGpuInstance_t>> {
     let mut room = support::Room::new("nvmlDeviceGetGpuInstances", 64);
     loop {
-        let mut gpu_instances: Vec<nvmlGpuInstance_t> = room.filled(Default::default())?;
-        let mut count: c_uint = room.count()?;
+        let mut gpu_instances: Vec<nvmlGpuInstance_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetGpuInstances(
             device,
             profile_id,
@@ -5314,9 +5662,13 @@ pub unsafe fn device_get_gpu_instances(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetGpuInstances, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(gpu_instances, count));
+        if let Err(error) = checked(symbols::nvmlDeviceGetGpuInstances, status, ()) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(gpu_instances, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -5336,7 +5688,7 @@ pub unsafe fn device_get_gpu_instance_by_id(
     device: nvmlDevice_t,
     id: c_uint,
 ) -> Result<nvmlGpuInstance_t> {
-    let mut gpu_instance: nvmlGpuInstance_t = Default::default();
+    let mut gpu_instance: nvmlGpuInstance_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetGpuInstanceById,
         sys::nvmlDeviceGetGpuInstanceById(device, id, &raw mut gpu_instance),
@@ -5448,7 +5800,7 @@ pub unsafe fn gpu_instance_create_compute_instance(
     gpu_instance: nvmlGpuInstance_t,
     profile_id: c_uint,
 ) -> Result<nvmlComputeInstance_t> {
-    let mut compute_instance: nvmlComputeInstance_t = Default::default();
+    let mut compute_instance: nvmlComputeInstance_t = 0 as _;
     checked(
         symbols::nvmlGpuInstanceCreateComputeInstance,
         sys::nvmlGpuInstanceCreateComputeInstance(
@@ -5499,9 +5851,15 @@ pub unsafe fn gpu_instance_get_compute_instances(
 ) -> Result<Vec<nvmlComputeInstance_t>> {
     let mut room = support::Room::new("nvmlGpuInstanceGetComputeInstances", 64);
     loop {
-        let mut compute_instances: Vec<nvmlComputeInstance_t> = room
-            .filled(Default::default())?;
-        let mut count: c_uint = room.count()?;
+        let mut compute_instances: Vec<nvmlComputeInstance_t> = match room.filled(0 as _)
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlGpuInstanceGetComputeInstances(
             gpu_instance,
             profile_id,
@@ -5511,9 +5869,17 @@ pub unsafe fn gpu_instance_get_compute_instances(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(symbols::nvmlGpuInstanceGetComputeInstances, status, ())?;
-        if room.held(count)? {
-            return Ok(support::truncated(compute_instances, count));
+        if let Err(error) = checked(
+            symbols::nvmlGpuInstanceGetComputeInstances,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(compute_instances, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -5534,7 +5900,7 @@ pub unsafe fn gpu_instance_get_compute_instance_by_id(
     gpu_instance: nvmlGpuInstance_t,
     id: c_uint,
 ) -> Result<nvmlComputeInstance_t> {
-    let mut compute_instance: nvmlComputeInstance_t = Default::default();
+    let mut compute_instance: nvmlComputeInstance_t = 0 as _;
     checked(
         symbols::nvmlGpuInstanceGetComputeInstanceById,
         sys::nvmlGpuInstanceGetComputeInstanceById(
@@ -5641,7 +6007,7 @@ pub unsafe fn device_get_mig_device_handle_by_index(
     device: nvmlDevice_t,
     index: c_uint,
 ) -> Result<nvmlDevice_t> {
-    let mut mig_device: nvmlDevice_t = Default::default();
+    let mut mig_device: nvmlDevice_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetMigDeviceHandleByIndex,
         sys::nvmlDeviceGetMigDeviceHandleByIndex(device, index, &raw mut mig_device),
@@ -5664,7 +6030,7 @@ pub unsafe fn device_get_mig_device_handle_by_index(
 pub unsafe fn device_get_device_handle_from_mig_device_handle(
     mig_device: nvmlDevice_t,
 ) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = Default::default();
+    let mut device: nvmlDevice_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
         sys::nvmlDeviceGetDeviceHandleFromMigDeviceHandle(mig_device, &raw mut device),
@@ -5930,7 +6296,7 @@ pub unsafe fn gpm_sample_free(gpm_sample: nvmlGpmSample_t) -> Result<()> {
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn gpm_sample_alloc() -> Result<nvmlGpmSample_t> {
-    let mut gpm_sample: nvmlGpmSample_t = Default::default();
+    let mut gpm_sample: nvmlGpmSample_t = 0 as _;
     checked(
         symbols::nvmlGpmSampleAlloc,
         unsafe { sys::nvmlGpmSampleAlloc(&raw mut gpm_sample) },

@@ -51,9 +51,9 @@ field_debug!(
     targetTimeSlice, cumulativePreemptionTime
 );
 layout!(
-    nvmlVgpuSchedulerLogEntries_st, size 48, align 8, timestamp at 0, timeRunTotal at 8,
-    timeRun at 16, swRunlistId at 24, targetTimeSlice at 32, cumulativePreemptionTime at
-    40
+    nvmlVgpuSchedulerLogEntries_st, size 48, align 8, timestamp at 0, timeRun at 16,
+    swRunlistId at 24, targetTimeSlice at 32, cumulativePreemptionTime at 40;
+    timeRunTotal at 8
 );
 plain_data!(nvmlVgpuSchedulerLogEntries_st);
 
@@ -80,8 +80,8 @@ field_debug!(
 );
 layout!(
     nvmlVgpuSchedulerCapabilities_st, size 40, align 4, supportedSchedulers at 0,
-    maxTimeslice at 12, minTimeslice at 16, isArrModeSupported at 20, maxFrequencyForARR
-    at 24, minFrequencyForARR at 28, maxAvgFactorForARR at 32, minAvgFactorForARR at 36
+    maxTimeslice at 12, minAvgFactorForARR at 36; minTimeslice at 16, isArrModeSupported
+    at 20, maxFrequencyForARR at 24, minFrequencyForARR at 28, maxAvgFactorForARR at 32
 );
 plain_data!(nvmlVgpuSchedulerCapabilities_st);
 

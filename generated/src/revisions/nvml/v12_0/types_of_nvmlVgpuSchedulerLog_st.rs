@@ -22,8 +22,8 @@ field_debug!(
     entriesCount, logEntries
 );
 layout!(
-    nvmlVgpuSchedulerLog_st, size 9624, align 8, engineId at 0, schedulerPolicy at 4,
-    isEnabledARR at 8, schedulerParams at 12, entriesCount at 20, logEntries at 24
+    nvmlVgpuSchedulerLog_st, size 9624, align 8, engineId at 0, isEnabledARR at 8,
+    schedulerParams at 12, entriesCount at 20, logEntries at 24; schedulerPolicy at 4
 );
 plain_data!(nvmlVgpuSchedulerLog_st);
 

@@ -166,9 +166,16 @@ pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
         0,
     );
     loop {
-        let mut placements: Vec<nvmlComputeInstancePlacement_t> = room
-            .filled(Default::default())?;
-        let mut count: c_uint = room.count()?;
+        let mut placements: Vec<nvmlComputeInstancePlacement_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlGpuInstanceGetComputeInstancePossiblePlacements(
             gpu_instance,
             profile_id,
@@ -178,13 +185,17 @@ pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
         if status.0 == 7 && room.grow(count) {
             continue;
         }
-        checked(
+        if let Err(error) = checked(
             symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements,
             status,
             (),
-        )?;
-        if room.held(count)? {
-            return Ok(support::truncated(placements, count));
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(placements, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -206,7 +217,7 @@ pub unsafe fn gpu_instance_create_compute_instance_with_placement(
     profile_id: c_uint,
     placement: &nvmlComputeInstancePlacement_t,
 ) -> Result<nvmlComputeInstance_t> {
-    let mut compute_instance: nvmlComputeInstance_t = Default::default();
+    let mut compute_instance: nvmlComputeInstance_t = 0 as _;
     checked(
         symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement,
         sys::nvmlGpuInstanceCreateComputeInstanceWithPlacement(

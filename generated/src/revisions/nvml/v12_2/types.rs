@@ -76,8 +76,8 @@ pub struct nvmlConfComputeSystemState_st {
 
 field_debug!(nvmlConfComputeSystemState_st, environment, ccFeature, devToolsMode);
 layout!(
-    nvmlConfComputeSystemState_st, size 12, align 4, environment at 0, ccFeature at 4,
-    devToolsMode at 8
+    nvmlConfComputeSystemState_st, size 12, align 4, environment at 0, devToolsMode at 8;
+    ccFeature at 4
 );
 plain_data!(nvmlConfComputeSystemState_st);
 
@@ -179,9 +179,8 @@ field_debug!(
 );
 layout!(
     nvmlConfComputeGpuAttestationReport_st, size 12332, align 4,
-    isCecAttestationReportPresent at 0, attestationReportSize at 4,
-    cecAttestationReportSize at 8, nonce at 12, attestationReport at 44,
-    cecAttestationReport at 8236
+    isCecAttestationReportPresent at 0, cecAttestationReportSize at 8, nonce at 12,
+    attestationReport at 44, cecAttestationReport at 8236; attestationReportSize at 4
 );
 plain_data!(nvmlConfComputeGpuAttestationReport_st);
 

@@ -16,8 +16,8 @@ pub struct nvmlProcessDetailList_v1_t {
 
 field_debug!(nvmlProcessDetailList_v1_t, version, mode, numProcArrayEntries, procArray);
 layout!(
-    nvmlProcessDetailList_v1_t, size 24, align 8, version at 0, mode at 4,
-    numProcArrayEntries at 8, procArray at 16
+    nvmlProcessDetailList_v1_t, size 24, align 8, version at 0, numProcArrayEntries at 8,
+    procArray at 16; mode at 4
 );
 plain_data!(nvmlProcessDetailList_v1_t, version = 16777240);
 

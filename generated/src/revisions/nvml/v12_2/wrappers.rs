@@ -153,8 +153,14 @@ pub unsafe fn device_get_compute_running_processes(
 ) -> Result<Vec<nvmlProcessInfo_t>> {
     let mut room = support::Room::new("nvmlDeviceGetComputeRunningProcesses", 0);
     loop {
-        let mut info_count: c_uint = room.count()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetComputeRunningProcesses(
             device,
             &raw mut info_count,
@@ -163,9 +169,17 @@ pub unsafe fn device_get_compute_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetComputeRunningProcesses, status, ())?;
-        if room.held(info_count)? {
-            return Ok(support::truncated(infos, info_count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetComputeRunningProcesses,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -186,8 +200,14 @@ pub unsafe fn device_get_graphics_running_processes(
 ) -> Result<Vec<nvmlProcessInfo_t>> {
     let mut room = support::Room::new("nvmlDeviceGetGraphicsRunningProcesses", 0);
     loop {
-        let mut info_count: c_uint = room.count()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetGraphicsRunningProcesses(
             device,
             &raw mut info_count,
@@ -196,9 +216,17 @@ pub unsafe fn device_get_graphics_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetGraphicsRunningProcesses, status, ())?;
-        if room.held(info_count)? {
-            return Ok(support::truncated(infos, info_count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetGraphicsRunningProcesses,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -219,8 +247,14 @@ pub unsafe fn device_get_mps_compute_running_processes(
 ) -> Result<Vec<nvmlProcessInfo_t>> {
     let mut room = support::Room::new("nvmlDeviceGetMPSComputeRunningProcesses", 0);
     loop {
-        let mut info_count: c_uint = room.count()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = room.filled(Default::default())?;
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetMPSComputeRunningProcesses(
             device,
             &raw mut info_count,
@@ -229,9 +263,17 @@ pub unsafe fn device_get_mps_compute_running_processes(
         if status.0 == 7 && room.grow(info_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetMPSComputeRunningProcesses, status, ())?;
-        if room.held(info_count)? {
-            return Ok(support::truncated(infos, info_count));
+        if let Err(error) = checked(
+            symbols::nvmlDeviceGetMPSComputeRunningProcesses,
+            status,
+            (),
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }

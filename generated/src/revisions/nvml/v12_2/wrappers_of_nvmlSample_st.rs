@@ -30,8 +30,14 @@ pub unsafe fn device_get_samples(
     let mut room = support::Room::new("nvmlDeviceGetSamples", 0);
     loop {
         let mut sample_val_type: nvmlValueType_t = nvmlValueType_t(0);
-        let mut sample_count: c_uint = room.count()?;
-        let mut samples: Vec<nvmlSample_t> = room.filled(Default::default())?;
+        let mut sample_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut samples: Vec<nvmlSample_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetSamples(
             device,
             type_,
@@ -43,9 +49,15 @@ pub unsafe fn device_get_samples(
         if status.0 == 7 && room.grow(sample_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetSamples, status, ())?;
-        if room.held(sample_count)? {
-            return Ok((sample_val_type, support::truncated(samples, sample_count)));
+        if let Err(error) = checked(symbols::nvmlDeviceGetSamples, status, ()) {
+            return Err(error);
+        }
+        match room.held(sample_count) {
+            Ok(true) => {
+                return Ok((sample_val_type, support::truncated(samples, sample_count)));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }

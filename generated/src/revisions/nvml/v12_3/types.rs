@@ -38,10 +38,10 @@ field_debug!(
     ofaCount, memorySizeMB, name, capabilities
 );
 layout!(
-    nvmlGpuInstanceProfileInfo_v3_st, size 152, align 8, version at 0, id at 4,
-    sliceCount at 8, instanceCount at 12, multiprocessorCount at 16, copyEngineCount at
-    20, decoderCount at 24, encoderCount at 28, jpegCount at 32, ofaCount at 36,
-    memorySizeMB at 40, name at 48, capabilities at 144
+    nvmlGpuInstanceProfileInfo_v3_st, size 152, align 8, version at 0, ofaCount at 36,
+    memorySizeMB at 40, name at 48, capabilities at 144; id at 4, sliceCount at 8,
+    instanceCount at 12, multiprocessorCount at 16, copyEngineCount at 20, decoderCount
+    at 24, encoderCount at 28, jpegCount at 32
 );
 plain_data!(nvmlGpuInstanceProfileInfo_v3_st, version = 50331800);
 
@@ -79,10 +79,10 @@ field_debug!(
     sharedJpegCount, sharedOfaCount, name, capabilities
 );
 layout!(
-    nvmlComputeInstanceProfileInfo_v3_st, size 140, align 4, version at 0, id at 4,
-    sliceCount at 8, instanceCount at 12, multiprocessorCount at 16,
-    sharedCopyEngineCount at 20, sharedDecoderCount at 24, sharedEncoderCount at 28,
-    sharedJpegCount at 32, sharedOfaCount at 36, name at 40, capabilities at 136
+    nvmlComputeInstanceProfileInfo_v3_st, size 140, align 4, version at 0, sharedOfaCount
+    at 36, name at 40, capabilities at 136; id at 4, sliceCount at 8, instanceCount at
+    12, multiprocessorCount at 16, sharedCopyEngineCount at 20, sharedDecoderCount at 24,
+    sharedEncoderCount at 28, sharedJpegCount at 32
 );
 plain_data!(nvmlComputeInstanceProfileInfo_v3_st, version = 50331788);
 

@@ -25,9 +25,9 @@ field_debug!(
     baseClass, subClass, busId
 );
 layout!(
-    nvmlPciInfoExt_v1_t, size 64, align 4, version at 0, domain at 4, bus at 8, device at
-    12, pciDeviceId at 16, pciSubSystemId at 20, baseClass at 24, subClass at 28, busId
-    at 32
+    nvmlPciInfoExt_v1_t, size 64, align 4, version at 0, subClass at 28, busId at 32;
+    domain at 4, bus at 8, device at 12, pciDeviceId at 16, pciSubSystemId at 20,
+    baseClass at 24
 );
 plain_data!(nvmlPciInfoExt_v1_t, version = 16777280);
 
@@ -81,8 +81,8 @@ pub struct nvmlVgpuPlacementList_v1_t {
 
 field_debug!(nvmlVgpuPlacementList_v1_t, version, placementSize, count, placementIds);
 layout!(
-    nvmlVgpuPlacementList_v1_t, size 24, align 8, version at 0, placementSize at 4, count
-    at 8, placementIds at 16
+    nvmlVgpuPlacementList_v1_t, size 24, align 8, version at 0, count at 8, placementIds
+    at 16; placementSize at 4
 );
 plain_data!(nvmlVgpuPlacementList_v1_t, version = 16777240);
 
@@ -134,8 +134,8 @@ field_debug!(
 );
 layout!(
     nvmlVgpuProcessUtilizationInfo_v1_t, size 104, align 8, processName at 0, timeStamp
-    at 64, vgpuInstance at 72, pid at 76, smUtil at 80, memUtil at 84, encUtil at 88,
-    decUtil at 92, jpgUtil at 96, ofaUtil at 100
+    at 64, vgpuInstance at 72, pid at 76, ofaUtil at 100; smUtil at 80, memUtil at 84,
+    encUtil at 88, decUtil at 92, jpgUtil at 96
 );
 plain_data!(nvmlVgpuProcessUtilizationInfo_v1_t);
 
@@ -165,8 +165,8 @@ field_debug!(
     jpgUtil, ofaUtil
 );
 layout!(
-    nvmlProcessUtilizationInfo_v1_t, size 40, align 8, timeStamp at 0, pid at 8, smUtil
-    at 12, memUtil at 16, encUtil at 20, decUtil at 24, jpgUtil at 28, ofaUtil at 32
+    nvmlProcessUtilizationInfo_v1_t, size 40, align 8, timeStamp at 0, pid at 8, ofaUtil
+    at 32; smUtil at 12, memUtil at 16, encUtil at 20, decUtil at 24, jpgUtil at 28
 );
 plain_data!(nvmlProcessUtilizationInfo_v1_t);
 
@@ -196,10 +196,10 @@ field_debug!(
 );
 layout!(
     nvmlEccSramErrorStatus_v1_t, size 104, align 8, version at 0, aggregateUncParity at
-    8, aggregateUncSecDed at 16, aggregateCor at 24, volatileUncParity at 32,
-    volatileUncSecDed at 40, volatileCor at 48, aggregateUncBucketL2 at 56,
-    aggregateUncBucketSm at 64, aggregateUncBucketPcie at 72, aggregateUncBucketMcu at
-    80, aggregateUncBucketOther at 88, bThresholdExceeded at 96
+    8, aggregateUncBucketOther at 88, bThresholdExceeded at 96; aggregateUncSecDed at 16,
+    aggregateCor at 24, volatileUncParity at 32, volatileUncSecDed at 40, volatileCor at
+    48, aggregateUncBucketL2 at 56, aggregateUncBucketSm at 64, aggregateUncBucketPcie at
+    72, aggregateUncBucketMcu at 80
 );
 plain_data!(nvmlEccSramErrorStatus_v1_t, version = 16777320);
 
@@ -221,8 +221,8 @@ field_debug!(
     multiGpuMode
 );
 layout!(
-    nvmlSystemConfComputeSettings_v1_t, size 20, align 4, version at 0, environment at 4,
-    ccFeature at 8, devToolsMode at 12, multiGpuMode at 16
+    nvmlSystemConfComputeSettings_v1_t, size 20, align 4, version at 0, multiGpuMode at
+    16; environment at 4, ccFeature at 8, devToolsMode at 12
 );
 plain_data!(nvmlSystemConfComputeSettings_v1_t, version = 16777236);
 

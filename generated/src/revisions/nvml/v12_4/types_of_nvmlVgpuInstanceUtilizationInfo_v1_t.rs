@@ -25,7 +25,7 @@ field_debug!(
 );
 layout!(
     nvmlVgpuInstanceUtilizationInfo_v1_t, size 64, align 8, timeStamp at 0, vgpuInstance
-    at 8, smUtil at 16, memUtil at 24, encUtil at 32, decUtil at 40, jpgUtil at 48,
-    ofaUtil at 56
+    at 8, smUtil at 16, ofaUtil at 56; memUtil at 24, encUtil at 32, decUtil at 40,
+    jpgUtil at 48
 );
 plain_data!(nvmlVgpuInstanceUtilizationInfo_v1_t);

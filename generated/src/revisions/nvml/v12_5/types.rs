@@ -22,7 +22,7 @@ field_debug!(
 );
 layout!(
     nvmlClockOffset_v1_t, size 24, align 4, version at 0, type_ at 4, pstate at 8,
-    clockOffsetMHz at 12, minClockOffsetMHz at 16, maxClockOffsetMHz at 20
+    clockOffsetMHz at 12, maxClockOffsetMHz at 20; minClockOffsetMHz at 16
 );
 plain_data!(nvmlClockOffset_v1_t, version = 16777240);
 

@@ -23,7 +23,7 @@ field_debug!(
 );
 layout!(
     nvmlVgpuInstanceUtilizationSample_st, size 48, align 8, vgpuInstance at 0, timeStamp
-    at 8, smUtil at 16, memUtil at 24, encUtil at 32, decUtil at 40
+    at 8, smUtil at 16, decUtil at 40; memUtil at 24, encUtil at 32
 );
 plain_data!(nvmlVgpuInstanceUtilizationSample_st);
 

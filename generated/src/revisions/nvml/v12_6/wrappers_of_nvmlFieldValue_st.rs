@@ -23,10 +23,13 @@ pub unsafe fn device_get_field_values(
     device: nvmlDevice_t,
     values: &mut [nvmlFieldValue_t],
 ) -> Result<()> {
-    let values_count: c_int = support::shared_length(
+    let values_count: c_int = match support::to_count(
         "nvmlDeviceGetFieldValues",
-        &[Some(values.len())],
-    )?;
+        values.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::nvmlDeviceGetFieldValues,
         sys::nvmlDeviceGetFieldValues(
@@ -52,10 +55,13 @@ pub unsafe fn device_clear_field_values(
     device: nvmlDevice_t,
     values: &mut [nvmlFieldValue_t],
 ) -> Result<()> {
-    let values_count: c_int = support::shared_length(
+    let values_count: c_int = match support::to_count(
         "nvmlDeviceClearFieldValues",
-        &[Some(values.len())],
-    )?;
+        values.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::nvmlDeviceClearFieldValues,
         sys::nvmlDeviceClearFieldValues(

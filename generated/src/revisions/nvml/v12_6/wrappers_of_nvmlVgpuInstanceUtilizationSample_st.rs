@@ -27,9 +27,16 @@ pub unsafe fn device_get_vgpu_utilization(
     let mut room = support::Room::new("nvmlDeviceGetVgpuUtilization", 0);
     loop {
         let mut sample_val_type: nvmlValueType_t = nvmlValueType_t(0);
-        let mut vgpu_instance_samples_count: c_uint = room.count()?;
-        let mut utilization_samples: Vec<nvmlVgpuInstanceUtilizationSample_t> = room
-            .filled(Default::default())?;
+        let mut vgpu_instance_samples_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut utilization_samples: Vec<nvmlVgpuInstanceUtilizationSample_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let status = sys::nvmlDeviceGetVgpuUtilization(
             device,
             last_seen_time_stamp,
@@ -40,12 +47,18 @@ pub unsafe fn device_get_vgpu_utilization(
         if status.0 == 7 && room.grow(vgpu_instance_samples_count) {
             continue;
         }
-        checked(symbols::nvmlDeviceGetVgpuUtilization, status, ())?;
-        if room.held(vgpu_instance_samples_count)? {
-            return Ok((
-                sample_val_type,
-                support::truncated(utilization_samples, vgpu_instance_samples_count),
-            ));
+        if let Err(error) = checked(symbols::nvmlDeviceGetVgpuUtilization, status, ()) {
+            return Err(error);
+        }
+        match room.held(vgpu_instance_samples_count) {
+            Ok(true) => {
+                return Ok((
+                    sample_val_type,
+                    support::truncated(utilization_samples, vgpu_instance_samples_count),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }

@@ -74,7 +74,7 @@ pub struct nvmlFanSpeedInfo_v1_t {
 }
 
 field_debug!(nvmlFanSpeedInfo_v1_t, version, fan, speed);
-layout!(nvmlFanSpeedInfo_v1_t, size 12, align 4, version at 0, fan at 4, speed at 8);
+layout!(nvmlFanSpeedInfo_v1_t, size 12, align 4, version at 0, speed at 8; fan at 4);
 plain_data!(nvmlFanSpeedInfo_v1_t, version = 16777228);
 
 /// `typedef nvmlFanSpeedInfo_v1_t nvmlFanSpeedInfo_t`
@@ -143,8 +143,8 @@ field_debug!(
 );
 layout!(
     nvmlPlatformInfo_v1_t, size 44, align 4, version at 0, ibGuid at 4, rackGuid at 20,
-    chassisPhysicalSlotNumber at 36, computeSlotIndex at 37, nodeIndex at 38, peerType at
-    39, moduleId at 40
+    chassisPhysicalSlotNumber at 36, moduleId at 40; computeSlotIndex at 37, nodeIndex at
+    38, peerType at 39
 );
 plain_data!(nvmlPlatformInfo_v1_t, version = 16777260);
 
@@ -167,8 +167,8 @@ field_debug!(
 );
 layout!(
     nvmlPlatformInfo_v2_t, size 44, align 4, version at 0, ibGuid at 4,
-    chassisSerialNumber at 20, slotNumber at 36, trayIndex at 37, hostId at 38, peerType
-    at 39, moduleId at 40
+    chassisSerialNumber at 20, slotNumber at 36, moduleId at 40; trayIndex at 37, hostId
+    at 38, peerType at 39
 );
 plain_data!(nvmlPlatformInfo_v2_t, version = 33554476);
 
@@ -189,8 +189,8 @@ field_debug!(
     nvmlVgpuPlacementList_v2_t, version, placementSize, count, placementIds, mode
 );
 layout!(
-    nvmlVgpuPlacementList_v2_t, size 32, align 8, version at 0, placementSize at 4, count
-    at 8, placementIds at 16, mode at 24
+    nvmlVgpuPlacementList_v2_t, size 32, align 8, version at 0, count at 8, placementIds
+    at 16, mode at 24; placementSize at 4
 );
 plain_data!(nvmlVgpuPlacementList_v2_t, version = 33554464);
 
@@ -350,8 +350,8 @@ pub struct nvmlPowerSmoothingProfile_v1_t {
 
 field_debug!(nvmlPowerSmoothingProfile_v1_t, version, profileId, paramId, value);
 layout!(
-    nvmlPowerSmoothingProfile_v1_t, size 24, align 8, version at 0, profileId at 4,
-    paramId at 8, value at 16
+    nvmlPowerSmoothingProfile_v1_t, size 24, align 8, version at 0, paramId at 8, value
+    at 16; profileId at 4
 );
 plain_data!(nvmlPowerSmoothingProfile_v1_t, version = 16777240);
 

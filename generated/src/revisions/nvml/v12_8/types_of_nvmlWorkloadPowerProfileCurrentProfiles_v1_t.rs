@@ -20,7 +20,7 @@ field_debug!(
 );
 layout!(
     nvmlWorkloadPowerProfileCurrentProfiles_v1_t, size 100, align 4, version at 0,
-    perfProfilesMask at 4, requestedProfilesMask at 36, enforcedProfilesMask at 68
+    perfProfilesMask at 4, enforcedProfilesMask at 68; requestedProfilesMask at 36
 );
 plain_data!(nvmlWorkloadPowerProfileCurrentProfiles_v1_t, version = 16777316);
 

@@ -18,8 +18,8 @@ field_debug!(
     nvmlWorkloadPowerProfileInfo_v1_t, version, profileId, priority, conflictingMask
 );
 layout!(
-    nvmlWorkloadPowerProfileInfo_v1_t, size 44, align 4, version at 0, profileId at 4,
-    priority at 8, conflictingMask at 12
+    nvmlWorkloadPowerProfileInfo_v1_t, size 44, align 4, version at 0, priority at 8,
+    conflictingMask at 12; profileId at 4
 );
 plain_data!(nvmlWorkloadPowerProfileInfo_v1_t, version = 16777260);
 

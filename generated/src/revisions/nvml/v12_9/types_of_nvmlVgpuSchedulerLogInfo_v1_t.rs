@@ -23,9 +23,9 @@ field_debug!(
     schedulerParams, entriesCount, logEntries
 );
 layout!(
-    nvmlVgpuSchedulerLogInfo_v1_t, size 9632, align 8, version at 0, engineId at 4,
-    schedulerPolicy at 8, arrMode at 12, schedulerParams at 16, entriesCount at 24,
-    logEntries at 32
+    nvmlVgpuSchedulerLogInfo_v1_t, size 9632, align 8, version at 0, arrMode at 12,
+    schedulerParams at 16, entriesCount at 24, logEntries at 32; engineId at 4,
+    schedulerPolicy at 8
 );
 plain_data!(nvmlVgpuSchedulerLogInfo_v1_t, version = 16786848);
 

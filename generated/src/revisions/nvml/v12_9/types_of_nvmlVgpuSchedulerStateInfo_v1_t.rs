@@ -20,8 +20,8 @@ field_debug!(
     schedulerParams
 );
 layout!(
-    nvmlVgpuSchedulerStateInfo_v1_t, size 24, align 4, version at 0, engineId at 4,
-    schedulerPolicy at 8, arrMode at 12, schedulerParams at 16
+    nvmlVgpuSchedulerStateInfo_v1_t, size 24, align 4, version at 0, arrMode at 12,
+    schedulerParams at 16; engineId at 4, schedulerPolicy at 8
 );
 plain_data!(nvmlVgpuSchedulerStateInfo_v1_t, version = 16777240);
 

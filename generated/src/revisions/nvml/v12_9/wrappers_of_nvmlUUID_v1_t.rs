@@ -21,7 +21,7 @@ use crate::revisions::nvml::v12_9::symbols::symbols as symbols;
 /// - The member of `value` that `type` selects is set, and text ends in a zero byte.
 #[inline]
 pub unsafe fn device_get_handle_by_uuid_v(uuid: &nvmlUUID_t) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = Default::default();
+    let mut device: nvmlDevice_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetHandleByUUIDV,
         sys::nvmlDeviceGetHandleByUUIDV(uuid, &raw mut device),

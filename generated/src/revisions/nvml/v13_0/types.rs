@@ -32,8 +32,8 @@ pub struct nvmlRepairStatus_v1_t {
 
 field_debug!(nvmlRepairStatus_v1_t, version, bChannelRepairPending, bTpcRepairPending);
 layout!(
-    nvmlRepairStatus_v1_t, size 12, align 4, version at 0, bChannelRepairPending at 4,
-    bTpcRepairPending at 8
+    nvmlRepairStatus_v1_t, size 12, align 4, version at 0, bTpcRepairPending at 8;
+    bChannelRepairPending at 4
 );
 plain_data!(nvmlRepairStatus_v1_t, version = 16777228);
 
@@ -66,8 +66,8 @@ field_debug!(
     nvmlDevicePowerMizerModes_v1_t, currentMode, mode, supportedPowerMizerModes
 );
 layout!(
-    nvmlDevicePowerMizerModes_v1_t, size 12, align 4, currentMode at 0, mode at 4,
-    supportedPowerMizerModes at 8
+    nvmlDevicePowerMizerModes_v1_t, size 12, align 4, currentMode at 0,
+    supportedPowerMizerModes at 8; mode at 4
 );
 plain_data!(nvmlDevicePowerMizerModes_v1_t);
 
@@ -106,8 +106,8 @@ field_debug!(
     extlocation, address, isParity, count
 );
 layout!(
-    nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, size 28, align 4, unit at 0, location at
-    4, sublocation at 8, extlocation at 12, address at 16, isParity at 20, count at 24
+    nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, size 28, align 4, unit at 0, count at
+    24; location at 4, sublocation at 8, extlocation at 12, address at 16, isParity at 20
 );
 plain_data!(nvmlEccSramUniqueUncorrectedErrorEntry_v1_t);
 
@@ -158,8 +158,8 @@ pub struct nvmlNvlinkFirmwareVersion_t {
 
 field_debug!(nvmlNvlinkFirmwareVersion_t, ucodeType, major, minor, subMinor);
 layout!(
-    nvmlNvlinkFirmwareVersion_t, size 16, align 4, ucodeType at 0, major at 4, minor at
-    8, subMinor at 12
+    nvmlNvlinkFirmwareVersion_t, size 16, align 4, ucodeType at 0, major at 4, subMinor
+    at 12; minor at 8
 );
 plain_data!(nvmlNvlinkFirmwareVersion_t);
 

@@ -26,7 +26,7 @@ use crate::revisions::nvml::v13_1::symbols::symbols as symbols;
 #[deprecated]
 #[inline]
 pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = Default::default();
+    let mut device: nvmlDevice_t = 0 as _;
     checked(
         symbols::nvmlDeviceGetHandleBySerial,
         unsafe {

@@ -20,9 +20,9 @@ field_debug!(
     uncInactiveRemaps, bPending, bFailureOccurred
 );
 layout!(
-    nvmlRemappedRowsInfo_v2_t, size 24, align 4, corrActiveRemaps at 0,
-    corrInactiveRemaps at 4, uncActiveRemaps at 8, uncInactiveRemaps at 12, bPending at
-    16, bFailureOccurred at 20
+    nvmlRemappedRowsInfo_v2_t, size 24, align 4, corrActiveRemaps at 0, bFailureOccurred
+    at 20; corrInactiveRemaps at 4, uncActiveRemaps at 8, uncInactiveRemaps at 12,
+    bPending at 16
 );
 plain_data!(nvmlRemappedRowsInfo_v2_t);
 
@@ -39,8 +39,8 @@ field_debug!(
     nvmlVgpuSchedulerStateInfo_v2_t, engineId, schedulerPolicy, avgFactor, timeslice
 );
 layout!(
-    nvmlVgpuSchedulerStateInfo_v2_t, size 16, align 4, engineId at 0, schedulerPolicy at
-    4, avgFactor at 8, timeslice at 12
+    nvmlVgpuSchedulerStateInfo_v2_t, size 16, align 4, engineId at 0, timeslice at 12;
+    schedulerPolicy at 4, avgFactor at 8
 );
 plain_data!(nvmlVgpuSchedulerStateInfo_v2_t);
 
@@ -61,9 +61,9 @@ field_debug!(
     targetTimeSlice, cumulativePreemptionTime, weight
 );
 layout!(
-    nvmlVgpuSchedulerLogEntry_v2_t, size 56, align 8, timestamp at 0, timeRunTotal at 8,
-    timeRun at 16, swRunlistId at 24, targetTimeSlice at 32, cumulativePreemptionTime at
-    40, weight at 48
+    nvmlVgpuSchedulerLogEntry_v2_t, size 56, align 8, timestamp at 0, timeRun at 16,
+    swRunlistId at 24, targetTimeSlice at 32, cumulativePreemptionTime at 40, weight at
+    48; timeRunTotal at 8
 );
 plain_data!(nvmlVgpuSchedulerLogEntry_v2_t);
 
@@ -80,7 +80,7 @@ field_debug!(
     nvmlVgpuSchedulerState_v2_t, engineId, schedulerPolicy, avgFactor, frequency
 );
 layout!(
-    nvmlVgpuSchedulerState_v2_t, size 16, align 4, engineId at 0, schedulerPolicy at 4,
-    avgFactor at 8, frequency at 12
+    nvmlVgpuSchedulerState_v2_t, size 16, align 4, engineId at 0, frequency at 12;
+    schedulerPolicy at 4, avgFactor at 8
 );
 plain_data!(nvmlVgpuSchedulerState_v2_t);

@@ -21,8 +21,8 @@ field_debug!(
     entriesCount, logEntries
 );
 layout!(
-    nvmlVgpuSchedulerLogInfo_v2_t, size 11224, align 8, engineId at 0, schedulerPolicy at
-    4, avgFactor at 8, timeslice at 12, entriesCount at 16, logEntries at 24
+    nvmlVgpuSchedulerLogInfo_v2_t, size 11224, align 8, engineId at 0, entriesCount at
+    16, logEntries at 24; schedulerPolicy at 4, avgFactor at 8, timeslice at 12
 );
 plain_data!(nvmlVgpuSchedulerLogInfo_v2_t);
 

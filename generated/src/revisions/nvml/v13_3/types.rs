@@ -37,9 +37,9 @@ field_debug!(
     maxMemoryUsage, sampleCount, sumGpuUtil, sumFbUtil, time, startTime
 );
 layout!(
-    nvmlAccountingStats_v2_t, size 64, align 8, pid at 0, isRunning at 4, gpuUtilization
-    at 8, memoryUtilization at 12, maxMemoryUsage at 16, sampleCount at 24, sumGpuUtil at
-    32, sumFbUtil at 40, time at 48, startTime at 56
+    nvmlAccountingStats_v2_t, size 64, align 8, pid at 0, memoryUtilization at 12,
+    maxMemoryUsage at 16, sampleCount at 24, sumGpuUtil at 32, startTime at 56; isRunning
+    at 4, gpuUtilization at 8, sumFbUtil at 40, time at 48
 );
 plain_data!(nvmlAccountingStats_v2_t);
 

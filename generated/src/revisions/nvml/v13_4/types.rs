@@ -31,8 +31,8 @@ pub struct nvmlGetMemoryLimits_v1_t {
 
 field_debug!(nvmlGetMemoryLimits_v1_t, nameSpace, softLimit, hardLimit, currentUsed);
 layout!(
-    nvmlGetMemoryLimits_v1_t, size 32, align 8, nameSpace at 0, softLimit at 8, hardLimit
-    at 16, currentUsed at 24
+    nvmlGetMemoryLimits_v1_t, size 32, align 8, nameSpace at 0, softLimit at 8,
+    currentUsed at 24; hardLimit at 16
 );
 plain_data!(nvmlGetMemoryLimits_v1_t);
 
@@ -107,8 +107,8 @@ field_debug!(
 );
 layout!(
     nvmlAdaptiveTgpModeInfo_v1_t, size 20, align 4, inBandEnableRequest at 0,
-    featureAllowedByAdmin at 4, adminOverrideEnabled at 8, enablementStatus at 12,
-    adjustedLimitMw at 16
+    enablementStatus at 12, adjustedLimitMw at 16; featureAllowedByAdmin at 4,
+    adminOverrideEnabled at 8
 );
 plain_data!(nvmlAdaptiveTgpModeInfo_v1_t);
 
@@ -145,9 +145,9 @@ field_debug!(
     sourceEventContextType, dataSize, dataFormatVersion
 );
 layout!(
-    nvmlEventSetGetContextInfo_v1_t, size 20, align 4, index at 0,
-    nvmlGpuOperationalEventContextType at 4, sourceEventContextType at 8, dataSize at 12,
-    dataFormatVersion at 16
+    nvmlEventSetGetContextInfo_v1_t, size 20, align 4, index at 0, dataSize at 12,
+    dataFormatVersion at 16; nvmlGpuOperationalEventContextType at 4,
+    sourceEventContextType at 8
 );
 plain_data!(nvmlEventSetGetContextInfo_v1_t);
 
@@ -279,12 +279,12 @@ field_debug!(
 );
 layout!(
     nvmlEventSetWait_v3_t, size 224, align 8, timeoutMs at 0, dataType at 4, uuid at 8,
-    sourceModule at 104, eventType at 120, eventData at 128, groupCursor at 136,
-    instanceId at 144, timestampUsec at 152, traceId at 160, gpuInstanceId at 168,
-    computeInstanceId at 172, severity at 176, categoryId at 180, moduleEventCode at 184,
-    scope at 188, originator at 192, moduleInstance at 196, chipletId at 200, logLevel at
-    204, attributes at 208, groupCperSize at 212, groupAttributes at 216, groupSize at
-    220, groupIndex at 221
+    sourceModule at 104, eventType at 120, traceId at 160, gpuInstanceId at 168,
+    groupAttributes at 216, groupSize at 220, groupIndex at 221; eventData at 128,
+    groupCursor at 136, instanceId at 144, timestampUsec at 152, computeInstanceId at
+    172, severity at 176, categoryId at 180, moduleEventCode at 184, scope at 188,
+    originator at 192, moduleInstance at 196, chipletId at 200, logLevel at 204,
+    attributes at 208, groupCperSize at 212
 );
 plain_data!(nvmlEventSetWait_v3_t);
 
@@ -312,8 +312,8 @@ pub struct nvmlNvlinkSetBwModeAsync_v1_t {
 
 field_debug!(nvmlNvlinkSetBwModeAsync_v1_t, bSetBest, bwMode, asyncPollTimeoutMs);
 layout!(
-    nvmlNvlinkSetBwModeAsync_v1_t, size 12, align 4, bSetBest at 0, bwMode at 4,
-    asyncPollTimeoutMs at 8
+    nvmlNvlinkSetBwModeAsync_v1_t, size 12, align 4, bSetBest at 0, asyncPollTimeoutMs at
+    8; bwMode at 4
 );
 plain_data!(nvmlNvlinkSetBwModeAsync_v1_t);
 
@@ -333,8 +333,8 @@ field_debug!(
     nvmlNvlinkTelemetrySample_v1_t, linkId, sampleType, sampleCount, samples, nvmlReturn
 );
 layout!(
-    nvmlNvlinkTelemetrySample_v1_t, size 32, align 8, linkId at 0, sampleType at 4,
-    sampleCount at 8, samples at 16, nvmlReturn at 24
+    nvmlNvlinkTelemetrySample_v1_t, size 32, align 8, linkId at 0, sampleCount at 8,
+    samples at 16, nvmlReturn at 24; sampleType at 4
 );
 plain_data!(nvmlNvlinkTelemetrySample_v1_t);
 

@@ -19,7 +19,7 @@ field_debug!(
     histogram
 );
 layout!(
-    nvmlEccBankRemapperStatus_v1_t, size 20, align 4, activeRemappings at 0,
-    inactiveRemappings at 4, bPending at 8, histogram at 12
+    nvmlEccBankRemapperStatus_v1_t, size 20, align 4, activeRemappings at 0, bPending at
+    8, histogram at 12; inactiveRemappings at 4
 );
 plain_data!(nvmlEccBankRemapperStatus_v1_t);

@@ -30,8 +30,8 @@ field_debug!(
     multiGpuMode, tdispState
 );
 layout!(
-    nvmlSystemConfComputeSettings_v2_t, size 24, align 4, version at 0, environment at 4,
-    ccFeature at 8, devToolsMode at 12, multiGpuMode at 16, tdispState at 20
+    nvmlSystemConfComputeSettings_v2_t, size 24, align 4, version at 0, tdispState at 20;
+    environment at 4, ccFeature at 8, devToolsMode at 12, multiGpuMode at 16
 );
 plain_data!(nvmlSystemConfComputeSettings_v2_t, version = 33554456);
 

@@ -3,7 +3,8 @@
 //! The constants of `runtime` that are new or changed in 11.8.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+use self::runtime_v11_8_types::{
     cudaAccessProperty, cudaCGScope, cudaChannelFormatKind, cudaClusterSchedulingPolicy,
     cudaComputeMode, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError,
     cudaExternalMemoryHandleType, cudaExternalSemaphoreHandleType,

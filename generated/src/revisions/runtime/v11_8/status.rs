@@ -13,7 +13,7 @@ pub(crate) fn check(function: &'static str, status: cudaError_t) -> Result<()> {
     }
 }
 
-/// Gives `outputs` after success.
+/// Gives the outputs after success.
 #[inline]
 pub(crate) fn checked<T>(
     symbol: impl crate::loader::Symbol,

@@ -61,7 +61,7 @@ pub struct char3 {
 }
 
 field_debug!(char3, x, y, z);
-layout!(char3, size 3, align 1, x at 0, y at 1, z at 2);
+layout!(char3, size 3, align 1, x at 0, z at 2; y at 1);
 plain_data!(char3);
 
 /// `struct uchar3`
@@ -73,7 +73,7 @@ pub struct uchar3 {
 }
 
 field_debug!(uchar3, x, y, z);
-layout!(uchar3, size 3, align 1, x at 0, y at 1, z at 2);
+layout!(uchar3, size 3, align 1, x at 0, z at 2; y at 1);
 plain_data!(uchar3);
 
 /// `struct char4`
@@ -86,7 +86,7 @@ pub struct char4 {
 }
 
 field_debug!(char4, x, y, z, w);
-layout!(char4, size 4, align 4, x at 0, y at 1, z at 2, w at 3);
+layout!(char4, size 4, align 4, x at 0, w at 3; y at 1, z at 2);
 plain_data!(char4);
 
 /// `struct uchar4`
@@ -99,7 +99,7 @@ pub struct uchar4 {
 }
 
 field_debug!(uchar4, x, y, z, w);
-layout!(uchar4, size 4, align 4, x at 0, y at 1, z at 2, w at 3);
+layout!(uchar4, size 4, align 4, x at 0, w at 3; y at 1, z at 2);
 plain_data!(uchar4);
 
 /// `struct short1`
@@ -153,7 +153,7 @@ pub struct short3 {
 }
 
 field_debug!(short3, x, y, z);
-layout!(short3, size 6, align 2, x at 0, y at 2, z at 4);
+layout!(short3, size 6, align 2, x at 0, z at 4; y at 2);
 plain_data!(short3);
 
 /// `struct ushort3`
@@ -165,7 +165,7 @@ pub struct ushort3 {
 }
 
 field_debug!(ushort3, x, y, z);
-layout!(ushort3, size 6, align 2, x at 0, y at 2, z at 4);
+layout!(ushort3, size 6, align 2, x at 0, z at 4; y at 2);
 plain_data!(ushort3);
 
 /// `struct short4`
@@ -178,7 +178,7 @@ pub struct short4 {
 }
 
 field_debug!(short4, x, y, z, w);
-layout!(short4, size 8, align 8, x at 0, y at 2, z at 4, w at 6);
+layout!(short4, size 8, align 8, x at 0, w at 6; y at 2, z at 4);
 plain_data!(short4);
 
 /// `struct ushort4`
@@ -191,7 +191,7 @@ pub struct ushort4 {
 }
 
 field_debug!(ushort4, x, y, z, w);
-layout!(ushort4, size 8, align 8, x at 0, y at 2, z at 4, w at 6);
+layout!(ushort4, size 8, align 8, x at 0, w at 6; y at 2, z at 4);
 plain_data!(ushort4);
 
 /// `struct int1`
@@ -245,7 +245,7 @@ pub struct int3 {
 }
 
 field_debug!(int3, x, y, z);
-layout!(int3, size 12, align 4, x at 0, y at 4, z at 8);
+layout!(int3, size 12, align 4, x at 0, z at 8; y at 4);
 plain_data!(int3);
 
 /// `struct uint3`
@@ -257,7 +257,7 @@ pub struct uint3 {
 }
 
 field_debug!(uint3, x, y, z);
-layout!(uint3, size 12, align 4, x at 0, y at 4, z at 8);
+layout!(uint3, size 12, align 4, x at 0, z at 8; y at 4);
 plain_data!(uint3);
 
 /// `struct int4`
@@ -270,7 +270,7 @@ pub struct int4 {
 }
 
 field_debug!(int4, x, y, z, w);
-layout!(int4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
+layout!(int4, size 16, align 16, x at 0, w at 12; y at 4, z at 8);
 plain_data!(int4);
 
 /// `struct uint4`
@@ -283,7 +283,7 @@ pub struct uint4 {
 }
 
 field_debug!(uint4, x, y, z, w);
-layout!(uint4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
+layout!(uint4, size 16, align 16, x at 0, w at 12; y at 4, z at 8);
 plain_data!(uint4);
 
 /// `struct long1`
@@ -352,9 +352,9 @@ pub struct long3 {
 
 field_debug!(long3, x, y, z);
 #[cfg(not(windows))]
-layout!(long3, size 24, align 8, x at 0, y at 8, z at 16);
+layout!(long3, size 24, align 8, x at 0, z at 16; y at 8);
 #[cfg(windows)]
-layout!(long3, size 12, align 4, x at 0, y at 4, z at 8);
+layout!(long3, size 12, align 4, x at 0, z at 8; y at 4);
 plain_data!(long3);
 
 /// `struct ulong3`
@@ -367,9 +367,9 @@ pub struct ulong3 {
 
 field_debug!(ulong3, x, y, z);
 #[cfg(not(windows))]
-layout!(ulong3, size 24, align 8, x at 0, y at 8, z at 16);
+layout!(ulong3, size 24, align 8, x at 0, z at 16; y at 8);
 #[cfg(windows)]
-layout!(ulong3, size 12, align 4, x at 0, y at 4, z at 8);
+layout!(ulong3, size 12, align 4, x at 0, z at 8; y at 4);
 plain_data!(ulong3);
 
 /// `struct long4`
@@ -383,9 +383,9 @@ pub struct long4 {
 
 field_debug!(long4, x, y, z, w);
 #[cfg(not(windows))]
-layout!(long4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(long4, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 #[cfg(windows)]
-layout!(long4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
+layout!(long4, size 16, align 16, x at 0, w at 12; y at 4, z at 8);
 plain_data!(long4);
 
 /// `struct ulong4`
@@ -399,9 +399,9 @@ pub struct ulong4 {
 
 field_debug!(ulong4, x, y, z, w);
 #[cfg(not(windows))]
-layout!(ulong4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(ulong4, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 #[cfg(windows)]
-layout!(ulong4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
+layout!(ulong4, size 16, align 16, x at 0, w at 12; y at 4, z at 8);
 plain_data!(ulong4);
 
 /// `struct float1`
@@ -434,7 +434,7 @@ pub struct float3 {
 }
 
 field_debug!(float3, x, y, z);
-layout!(float3, size 12, align 4, x at 0, y at 4, z at 8);
+layout!(float3, size 12, align 4, x at 0, z at 8; y at 4);
 plain_data!(float3);
 
 /// `struct float4`
@@ -447,7 +447,7 @@ pub struct float4 {
 }
 
 field_debug!(float4, x, y, z, w);
-layout!(float4, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
+layout!(float4, size 16, align 16, x at 0, w at 12; y at 4, z at 8);
 plain_data!(float4);
 
 /// `struct longlong1`
@@ -501,7 +501,7 @@ pub struct longlong3 {
 }
 
 field_debug!(longlong3, x, y, z);
-layout!(longlong3, size 24, align 8, x at 0, y at 8, z at 16);
+layout!(longlong3, size 24, align 8, x at 0, z at 16; y at 8);
 plain_data!(longlong3);
 
 /// `struct ulonglong3`
@@ -513,7 +513,7 @@ pub struct ulonglong3 {
 }
 
 field_debug!(ulonglong3, x, y, z);
-layout!(ulonglong3, size 24, align 8, x at 0, y at 8, z at 16);
+layout!(ulonglong3, size 24, align 8, x at 0, z at 16; y at 8);
 plain_data!(ulonglong3);
 
 /// `struct longlong4`
@@ -526,7 +526,7 @@ pub struct longlong4 {
 }
 
 field_debug!(longlong4, x, y, z, w);
-layout!(longlong4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(longlong4, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(longlong4);
 
 /// `struct ulonglong4`
@@ -539,7 +539,7 @@ pub struct ulonglong4 {
 }
 
 field_debug!(ulonglong4, x, y, z, w);
-layout!(ulonglong4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(ulonglong4, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(ulonglong4);
 
 /// `struct double1`
@@ -572,7 +572,7 @@ pub struct double3 {
 }
 
 field_debug!(double3, x, y, z);
-layout!(double3, size 24, align 8, x at 0, y at 8, z at 16);
+layout!(double3, size 24, align 8, x at 0, z at 16; y at 8);
 plain_data!(double3);
 
 /// `struct double4`
@@ -585,7 +585,7 @@ pub struct double4 {
 }
 
 field_debug!(double4, x, y, z, w);
-layout!(double4, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(double4, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(double4);
 
 /// `struct dim3`
@@ -597,7 +597,7 @@ pub struct dim3 {
 }
 
 field_debug!(dim3, x, y, z);
-layout!(dim3, size 12, align 4, x at 0, y at 4, z at 8);
+layout!(dim3, size 12, align 4, x at 0, z at 8; y at 4);
 plain_data!(dim3);
 
 c_enum!(cudaError : i32, runtime);
@@ -616,7 +616,7 @@ pub struct cudaChannelFormatDesc {
 
 field_debug!(cudaChannelFormatDesc, x, y, z, w, f);
 layout!(
-    cudaChannelFormatDesc, size 20, align 4, x at 0, y at 4, z at 8, w at 12, f at 16
+    cudaChannelFormatDesc, size 20, align 4, x at 0, w at 12, f at 16; y at 4, z at 8
 );
 plain_data!(cudaChannelFormatDesc);
 
@@ -646,8 +646,8 @@ pub struct cudaArraySparseProperties_tileExtent {
 
 field_debug!(cudaArraySparseProperties_tileExtent, width, height, depth);
 layout!(
-    cudaArraySparseProperties_tileExtent, size 12, align 4, width at 0, height at 4,
-    depth at 8
+    cudaArraySparseProperties_tileExtent, size 12, align 4, width at 0, depth at 8;
+    height at 4
 );
 plain_data!(cudaArraySparseProperties_tileExtent);
 
@@ -681,7 +681,7 @@ pub struct cudaPitchedPtr {
 
 field_debug!(cudaPitchedPtr, ptr, pitch, xsize, ysize);
 layout!(
-    cudaPitchedPtr, size 32, align 8, ptr at 0, pitch at 8, xsize at 16, ysize at 24
+    cudaPitchedPtr, size 32, align 8, ptr at 0, pitch at 8, ysize at 24; xsize at 16
 );
 plain_data!(cudaPitchedPtr);
 
@@ -694,7 +694,7 @@ pub struct cudaExtent {
 }
 
 field_debug!(cudaExtent, width, height, depth);
-layout!(cudaExtent, size 24, align 8, width at 0, height at 8, depth at 16);
+layout!(cudaExtent, size 24, align 8, width at 0, depth at 16; height at 8);
 plain_data!(cudaExtent);
 
 /// `struct cudaPos`
@@ -706,7 +706,7 @@ pub struct cudaPos {
 }
 
 field_debug!(cudaPos, x, y, z);
-layout!(cudaPos, size 24, align 8, x at 0, y at 8, z at 16);
+layout!(cudaPos, size 24, align 8, x at 0, z at 16; y at 8);
 plain_data!(cudaPos);
 
 /// `struct cudaMemsetParams`
@@ -824,9 +824,9 @@ field_debug!(
     lastMipmapLevel, firstLayer, lastLayer
 );
 layout!(
-    cudaResourceViewDesc, size 48, align 8, format at 0, width at 8, height at 16, depth
-    at 24, firstMipmapLevel at 32, lastMipmapLevel at 36, firstLayer at 40, lastLayer at
-    44
+    cudaResourceViewDesc, size 48, align 8, format at 0, width at 8, depth at 24,
+    firstMipmapLevel at 32, lastLayer at 44; height at 16, lastMipmapLevel at 36,
+    firstLayer at 40
 );
 plain_data!(cudaResourceViewDesc);
 
@@ -867,10 +867,10 @@ field_debug!(
     maxDynamicSharedSizeBytes, preferredShmemCarveout
 );
 layout!(
-    cudaFuncAttributes, size 56, align 8, sharedSizeBytes at 0, constSizeBytes at 8,
-    localSizeBytes at 16, maxThreadsPerBlock at 24, numRegs at 28, ptxVersion at 32,
-    binaryVersion at 36, cacheModeCA at 40, maxDynamicSharedSizeBytes at 44,
-    preferredShmemCarveout at 48
+    cudaFuncAttributes, size 56, align 8, sharedSizeBytes at 0, localSizeBytes at 16,
+    maxThreadsPerBlock at 24, preferredShmemCarveout at 48; constSizeBytes at 8, numRegs
+    at 28, ptxVersion at 32, binaryVersion at 36, cacheModeCA at 40,
+    maxDynamicSharedSizeBytes at 44
 );
 plain_data!(cudaFuncAttributes);
 
@@ -1237,7 +1237,7 @@ pub struct cudaLaunchAttributeValue_clusterDim {
 }
 
 field_debug!(cudaLaunchAttributeValue_clusterDim, x, y, z);
-layout!(cudaLaunchAttributeValue_clusterDim, size 12, align 4, x at 0, y at 4, z at 8);
+layout!(cudaLaunchAttributeValue_clusterDim, size 12, align 4, x at 0, z at 8; y at 4);
 plain_data!(cudaLaunchAttributeValue_clusterDim);
 
 /// A type that has no name in C.
@@ -1297,8 +1297,8 @@ field_debug!(
 layout!(
     cudaTextureDesc, size 68, align 4, addressMode at 0, filterMode at 12, readMode at
     16, sRGB at 20, borderColor at 24, normalizedCoords at 40, maxAnisotropy at 44,
-    mipmapFilterMode at 48, mipmapLevelBias at 52, minMipmapLevelClamp at 56,
-    maxMipmapLevelClamp at 60, disableTrilinearOptimization at 64
+    mipmapFilterMode at 48, mipmapLevelBias at 52, maxMipmapLevelClamp at 60,
+    disableTrilinearOptimization at 64; minMipmapLevelClamp at 56
 );
 plain_data!(cudaTextureDesc);
 
@@ -1329,8 +1329,8 @@ field_debug!(
 layout!(
     cudaTextureDesc_v2, size 72, align 4, addressMode at 0, filterMode at 12, readMode at
     16, sRGB at 20, borderColor at 24, normalizedCoords at 40, maxAnisotropy at 44,
-    mipmapFilterMode at 48, mipmapLevelBias at 52, minMipmapLevelClamp at 56,
-    maxMipmapLevelClamp at 60, disableTrilinearOptimization at 64, seamlessCubemap at 68
+    mipmapFilterMode at 48, mipmapLevelBias at 52, maxMipmapLevelClamp at 60,
+    disableTrilinearOptimization at 64, seamlessCubemap at 68; minMipmapLevelClamp at 56
 );
 plain_data!(cudaTextureDesc_v2);
 

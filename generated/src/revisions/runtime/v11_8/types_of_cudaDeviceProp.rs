@@ -119,29 +119,29 @@ layout!(
     regsPerBlock at 304, warpSize at 308, memPitch at 312, maxThreadsPerBlock at 320,
     maxThreadsDim at 324, maxGridSize at 336, clockRate at 348, totalConstMem at 352,
     major at 360, minor at 364, textureAlignment at 368, texturePitchAlignment at 376,
-    deviceOverlap at 384, multiProcessorCount at 388, kernelExecTimeoutEnabled at 392,
-    integrated at 396, canMapHostMemory at 400, computeMode at 404, maxTexture1D at 408,
-    maxTexture1DMipmap at 412, maxTexture1DLinear at 416, maxTexture2D at 420,
+    deviceOverlap at 384, maxTexture1DLinear at 416, maxTexture2D at 420,
     maxTexture2DMipmap at 428, maxTexture2DLinear at 436, maxTexture2DGather at 448,
     maxTexture3D at 456, maxTexture3DAlt at 468, maxTextureCubemap at 480,
     maxTexture1DLayered at 484, maxTexture2DLayered at 492, maxTextureCubemapLayered at
     504, maxSurface1D at 512, maxSurface2D at 516, maxSurface3D at 524,
     maxSurface1DLayered at 536, maxSurface2DLayered at 544, maxSurfaceCubemap at 556,
     maxSurfaceCubemapLayered at 560, surfaceAlignment at 568, concurrentKernels at 576,
-    ECCEnabled at 580, pciBusID at 584, pciDeviceID at 588, pciDomainID at 592, tccDriver
-    at 596, asyncEngineCount at 600, unifiedAddressing at 604, memoryClockRate at 608,
-    memoryBusWidth at 612, l2CacheSize at 616, persistingL2CacheMaxSize at 620,
+    localL1CacheSupported at 636, sharedMemPerMultiprocessor at 640,
+    regsPerMultiprocessor at 648, cooperativeMultiDeviceLaunch at 692,
+    sharedMemPerBlockOptin at 696, pageableMemoryAccessUsesHostPageTables at 704,
+    accessPolicyMaxWindowSize at 716, reservedSharedMemPerBlock at 720;
+    multiProcessorCount at 388, kernelExecTimeoutEnabled at 392, integrated at 396,
+    canMapHostMemory at 400, computeMode at 404, maxTexture1D at 408, maxTexture1DMipmap
+    at 412, ECCEnabled at 580, pciBusID at 584, pciDeviceID at 588, pciDomainID at 592,
+    tccDriver at 596, asyncEngineCount at 600, unifiedAddressing at 604, memoryClockRate
+    at 608, memoryBusWidth at 612, l2CacheSize at 616, persistingL2CacheMaxSize at 620,
     maxThreadsPerMultiProcessor at 624, streamPrioritiesSupported at 628,
-    globalL1CacheSupported at 632, localL1CacheSupported at 636,
-    sharedMemPerMultiprocessor at 640, regsPerMultiprocessor at 648, managedMemory at
-    652, isMultiGpuBoard at 656, multiGpuBoardGroupID at 660, hostNativeAtomicSupported
-    at 664, singleToDoublePrecisionPerfRatio at 668, pageableMemoryAccess at 672,
+    globalL1CacheSupported at 632, managedMemory at 652, isMultiGpuBoard at 656,
+    multiGpuBoardGroupID at 660, hostNativeAtomicSupported at 664,
+    singleToDoublePrecisionPerfRatio at 668, pageableMemoryAccess at 672,
     concurrentManagedAccess at 676, computePreemptionSupported at 680,
     canUseHostPointerForRegisteredMem at 684, cooperativeLaunch at 688,
-    cooperativeMultiDeviceLaunch at 692, sharedMemPerBlockOptin at 696,
-    pageableMemoryAccessUsesHostPageTables at 704, directManagedMemAccessFromHost at 708,
-    maxBlocksPerMultiProcessor at 712, accessPolicyMaxWindowSize at 716,
-    reservedSharedMemPerBlock at 720
+    directManagedMemAccessFromHost at 708, maxBlocksPerMultiProcessor at 712
 );
 plain_data!(cudaDeviceProp);
 

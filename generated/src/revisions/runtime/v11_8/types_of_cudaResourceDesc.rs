@@ -60,6 +60,6 @@ pub struct cudaResourceDesc_res_pitch2D {
 field_debug!(cudaResourceDesc_res_pitch2D, devPtr, desc, width, height, pitchInBytes);
 layout!(
     cudaResourceDesc_res_pitch2D, size 56, align 8, devPtr at 0, desc at 8, width at 32,
-    height at 40, pitchInBytes at 48
+    pitchInBytes at 48; height at 40
 );
 plain_data!(cudaResourceDesc_res_pitch2D);

@@ -32,7 +32,7 @@ field_debug!(
 layout!(
     textureReference, size 124, align 4, normalized at 0, filterMode at 4, addressMode at
     8, channelDesc at 20, sRGB at 40, maxAnisotropy at 44, mipmapFilterMode at 48,
-    mipmapLevelBias at 52, minMipmapLevelClamp at 56, maxMipmapLevelClamp at 60,
-    disableTrilinearOptimization at 64, __cudaReserved at 68
+    mipmapLevelBias at 52, maxMipmapLevelClamp at 60, disableTrilinearOptimization at 64,
+    __cudaReserved at 68; minMipmapLevelClamp at 56
 );
 plain_data!(textureReference);

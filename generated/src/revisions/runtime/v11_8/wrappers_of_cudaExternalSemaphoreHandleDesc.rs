@@ -26,7 +26,7 @@ use crate::revisions::runtime::v11_8::symbols::symbols as symbols;
 pub unsafe fn import_external_semaphore(
     sem_handle_desc: &cudaExternalSemaphoreHandleDesc,
 ) -> Result<cudaExternalSemaphore_t> {
-    let mut ext_sem_out: cudaExternalSemaphore_t = Default::default();
+    let mut ext_sem_out: cudaExternalSemaphore_t = 0 as _;
     checked(
         symbols::cudaImportExternalSemaphore,
         sys::cudaImportExternalSemaphore(&raw mut ext_sem_out, sem_handle_desc),

@@ -29,10 +29,13 @@ pub unsafe fn signal_external_semaphores_async(
     params_array: &[cudaExternalSemaphoreSignalParams],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
+    let num_ext_sems: c_uint = match support::shared_length(
         "cudaSignalExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaSignalExternalSemaphoresAsync,
         sys::cudaSignalExternalSemaphoresAsync(
@@ -65,10 +68,13 @@ pub unsafe fn signal_external_semaphores_async__per_thread(
     params_array: &[cudaExternalSemaphoreSignalParams],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
+    let num_ext_sems: c_uint = match support::shared_length(
         "cudaSignalExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaSignalExternalSemaphoresAsync_v2_ptsz,
         sys::cudaSignalExternalSemaphoresAsync_v2_ptsz(

@@ -26,10 +26,13 @@ pub unsafe fn launch_cooperative_kernel_multi_device(
     launch_params_list: &[cudaLaunchParams],
     flags: c_uint,
 ) -> Result<()> {
-    let num_devices: c_uint = support::shared_length(
+    let num_devices: c_uint = match support::to_count(
         "cudaLaunchCooperativeKernelMultiDevice",
-        &[Some(launch_params_list.len())],
-    )?;
+        launch_params_list.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaLaunchCooperativeKernelMultiDevice,
         sys::cudaLaunchCooperativeKernelMultiDevice(

@@ -34,7 +34,7 @@ field_debug!(
 layout!(
     cudaTextureDesc, size 72, align 4, addressMode at 0, filterMode at 12, readMode at
     16, sRGB at 20, borderColor at 24, normalizedCoords at 40, maxAnisotropy at 44,
-    mipmapFilterMode at 48, mipmapLevelBias at 52, minMipmapLevelClamp at 56,
-    maxMipmapLevelClamp at 60, disableTrilinearOptimization at 64, seamlessCubemap at 68
+    mipmapFilterMode at 48, mipmapLevelBias at 52, maxMipmapLevelClamp at 60,
+    disableTrilinearOptimization at 64, seamlessCubemap at 68; minMipmapLevelClamp at 56
 );
 plain_data!(cudaTextureDesc);

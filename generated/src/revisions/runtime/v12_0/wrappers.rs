@@ -3,7 +3,8 @@
 //! The wrappers of `runtime` that are new or changed in 12.0.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+use self::runtime_v11_8_types::{
     cudaArrayMemoryRequirements, cudaArray_const_t, cudaArray_t, cudaChannelFormatDesc,
     cudaChannelFormatKind, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError_t, cudaEvent_t,
     cudaExtent, cudaExternalMemoryBufferDesc, cudaExternalMemory_t,
@@ -225,13 +226,15 @@ pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<c_int> {
 #[inline]
 pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
-    checked(
+    if let Err(error) = checked(
         symbols::cudaDeviceGetPCIBusId,
         unsafe {
             sys::cudaDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, device)
         },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&pci_bus_id))
 }
 
@@ -268,7 +271,7 @@ pub unsafe fn ipc_get_event_handle(event: cudaEvent_t) -> Result<cudaIpcEventHan
 pub unsafe fn ipc_open_event_handle(
     handle: cudaIpcEventHandle_t,
 ) -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = Default::default();
+    let mut event: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaIpcOpenEventHandle,
         sys::cudaIpcOpenEventHandle(&raw mut event, handle),
@@ -311,7 +314,7 @@ pub unsafe fn ipc_open_mem_handle(
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaIpcOpenMemHandle,
         sys::cudaIpcOpenMemHandle(&raw mut dev_ptr, handle, flags),
@@ -533,7 +536,7 @@ pub fn device_get_attribute(attr: cudaDeviceAttr, device: c_int) -> Result<c_int
 /// Safe: Only returns a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaDeviceGetDefaultMemPool,
         unsafe { sys::cudaDeviceGetDefaultMemPool(&raw mut mem_pool, device) },
@@ -567,7 +570,7 @@ pub unsafe fn device_set_mem_pool(device: c_int, mem_pool: cudaMemPool_t) -> Res
 /// Safe: Only returns a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaDeviceGetMemPool,
         unsafe { sys::cudaDeviceGetMemPool(&raw mut mem_pool, device) },
@@ -668,10 +671,10 @@ pub fn get_device() -> Result<c_int> {
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn set_valid_devices(device_arr: &[c_int]) -> Result<()> {
-    let len: c_int = support::shared_length(
-        "cudaSetValidDevices",
-        &[Some(device_arr.len())],
-    )?;
+    let len: c_int = match support::to_count("cudaSetValidDevices", device_arr.len()) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaSetValidDevices,
         unsafe { sys::cudaSetValidDevices(support::slice_ptr(device_arr), len) },
@@ -715,7 +718,7 @@ pub fn get_device_flags() -> Result<c_uint> {
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn stream_create() -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = Default::default();
+    let mut p_stream: cudaStream_t = 0 as _;
     checked(
         symbols::cudaStreamCreate,
         unsafe { sys::cudaStreamCreate(&raw mut p_stream) },
@@ -732,7 +735,7 @@ pub fn stream_create() -> Result<cudaStream_t> {
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn stream_create_with_flags(flags: c_uint) -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = Default::default();
+    let mut p_stream: cudaStream_t = 0 as _;
     checked(
         symbols::cudaStreamCreateWithFlags,
         unsafe { sys::cudaStreamCreateWithFlags(&raw mut p_stream, flags) },
@@ -752,7 +755,7 @@ pub fn stream_create_with_priority(
     flags: c_uint,
     priority: c_int,
 ) -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = Default::default();
+    let mut p_stream: cudaStream_t = 0 as _;
     checked(
         symbols::cudaStreamCreateWithPriority,
         unsafe { sys::cudaStreamCreateWithPriority(&raw mut p_stream, flags, priority) },
@@ -1096,7 +1099,9 @@ pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cudaStreamQuery, status, ())?;
+    if let Err(error) = checked(symbols::cudaStreamQuery, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -1116,7 +1121,9 @@ pub unsafe fn stream_query__per_thread(stream: cudaStream_t) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cudaStreamQuery_ptsz, status, ())?;
+    if let Err(error) = checked(symbols::cudaStreamQuery_ptsz, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -1242,7 +1249,7 @@ pub fn thread_exchange_stream_capture_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = Default::default();
+    let mut p_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaStreamEndCapture,
         sys::cudaStreamEndCapture(stream, &raw mut p_graph),
@@ -1264,7 +1271,7 @@ pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
 pub unsafe fn stream_end_capture__per_thread(
     stream: cudaStream_t,
 ) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = Default::default();
+    let mut p_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaStreamEndCapture_ptsz,
         sys::cudaStreamEndCapture_ptsz(stream, &raw mut p_graph),
@@ -1333,10 +1340,10 @@ pub unsafe fn stream_get_capture_info(
 ) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
     let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
     let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = Default::default();
+    let mut graph_out: cudaGraph_t = 0 as _;
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cudaStreamGetCaptureInfo,
         sys::cudaStreamGetCaptureInfo(
             stream,
@@ -1347,7 +1354,9 @@ pub unsafe fn stream_get_capture_info(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -1373,10 +1382,10 @@ pub unsafe fn stream_get_capture_info__per_thread(
 ) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
     let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
     let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = Default::default();
+    let mut graph_out: cudaGraph_t = 0 as _;
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cudaStreamGetCaptureInfo_v2_ptsz,
         sys::cudaStreamGetCaptureInfo_v2_ptsz(
             stream,
@@ -1387,7 +1396,9 @@ pub unsafe fn stream_get_capture_info__per_thread(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -1411,10 +1422,7 @@ pub unsafe fn stream_update_capture_dependencies(
     dependencies: &[cudaGraphNode_t],
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaStreamUpdateCaptureDependencies",
-        &[Some(dependencies.len())],
-    )?;
+    let num_dependencies: usize = dependencies.len();
     checked(
         symbols::cudaStreamUpdateCaptureDependencies,
         sys::cudaStreamUpdateCaptureDependencies(
@@ -1436,7 +1444,7 @@ pub unsafe fn stream_update_capture_dependencies(
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn event_create() -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = Default::default();
+    let mut event: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaEventCreate,
         unsafe { sys::cudaEventCreate(&raw mut event) },
@@ -1453,7 +1461,7 @@ pub fn event_create() -> Result<cudaEvent_t> {
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = Default::default();
+    let mut event: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaEventCreateWithFlags,
         unsafe { sys::cudaEventCreateWithFlags(&raw mut event, flags) },
@@ -1552,7 +1560,9 @@ pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cudaEventQuery, status, ())?;
+    if let Err(error) = checked(symbols::cudaEventQuery, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -1621,7 +1631,7 @@ pub unsafe fn external_memory_get_mapped_buffer(
     ext_mem: cudaExternalMemory_t,
     buffer_desc: &cudaExternalMemoryBufferDesc,
 ) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaExternalMemoryGetMappedBuffer,
         sys::cudaExternalMemoryGetMappedBuffer(&raw mut dev_ptr, ext_mem, buffer_desc),
@@ -2042,7 +2052,7 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocManaged,
         unsafe { sys::cudaMallocManaged(&raw mut dev_ptr, size, flags) },
@@ -2059,7 +2069,7 @@ pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc(size: usize) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMalloc,
         unsafe { sys::cudaMalloc(&raw mut dev_ptr, size) },
@@ -2076,7 +2086,7 @@ pub fn malloc(size: usize) -> Result<*mut c_void> {
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_host(size: usize) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = Default::default();
+    let mut ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocHost,
         unsafe { sys::cudaMallocHost(&raw mut ptr, size) },
@@ -2093,7 +2103,7 @@ pub fn malloc_host(size: usize) -> Result<*mut c_void> {
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_pitch(width: usize, height: usize) -> Result<(*mut c_void, usize)> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     let mut pitch: usize = 0;
     checked(
         symbols::cudaMallocPitch,
@@ -2116,7 +2126,7 @@ pub fn malloc_array(
     height: usize,
     flags: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = Default::default();
+    let mut array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaMallocArray,
         unsafe { sys::cudaMallocArray(&raw mut array, desc, width, height, flags) },
@@ -2198,7 +2208,7 @@ pub unsafe fn free_mipmapped_array(mipmapped_array: cudaMipmappedArray_t) -> Res
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
-    let mut p_host: *mut c_void = Default::default();
+    let mut p_host: *mut c_void = 0 as _;
     checked(
         symbols::cudaHostAlloc,
         unsafe { sys::cudaHostAlloc(&raw mut p_host, size, flags) },
@@ -2250,7 +2260,7 @@ pub unsafe fn host_get_device_pointer(
     p_host: *mut c_void,
     flags: c_uint,
 ) -> Result<*mut c_void> {
-    let mut p_device: *mut c_void = Default::default();
+    let mut p_device: *mut c_void = 0 as _;
     checked(
         symbols::cudaHostGetDevicePointer,
         sys::cudaHostGetDevicePointer(&raw mut p_device, p_host, flags),
@@ -2308,7 +2318,7 @@ pub fn malloc_3d_array(
     extent: cudaExtent,
     flags: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = Default::default();
+    let mut array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaMalloc3DArray,
         unsafe { sys::cudaMalloc3DArray(&raw mut array, desc, extent, flags) },
@@ -2330,7 +2340,7 @@ pub fn malloc_mipmapped_array(
     num_levels: c_uint,
     flags: c_uint,
 ) -> Result<cudaMipmappedArray_t> {
-    let mut mipmapped_array: cudaMipmappedArray_t = Default::default();
+    let mut mipmapped_array: cudaMipmappedArray_t = 0 as _;
     checked(
         symbols::cudaMallocMipmappedArray,
         unsafe {
@@ -2362,7 +2372,7 @@ pub unsafe fn get_mipmapped_array_level(
     mipmapped_array: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut level_array: cudaArray_t = Default::default();
+    let mut level_array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaGetMipmappedArrayLevel,
         sys::cudaGetMipmappedArrayLevel(&raw mut level_array, mipmapped_array, level),
@@ -2427,7 +2437,7 @@ pub unsafe fn array_get_plane(
     h_array: cudaArray_t,
     plane_idx: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut p_plane_array: cudaArray_t = Default::default();
+    let mut p_plane_array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaArrayGetPlane,
         sys::cudaArrayGetPlane(&raw mut p_plane_array, h_array, plane_idx),
@@ -3701,7 +3711,7 @@ pub unsafe fn memset_3d_async__per_thread(
 /// - `symbol` is the host address of a device variable that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaGetSymbolAddress,
         sys::cudaGetSymbolAddress(&raw mut dev_ptr, symbol),
@@ -3819,10 +3829,7 @@ pub unsafe fn mem_range_get_attribute(
     dev_ptr: *const c_void,
     count: usize,
 ) -> Result<()> {
-    let data_size: usize = support::shared_length(
-        "cudaMemRangeGetAttribute",
-        &[Some(data.len())],
-    )?;
+    let data_size: usize = data.len();
     checked(
         symbols::cudaMemRangeGetAttribute,
         sys::cudaMemRangeGetAttribute(
@@ -3856,10 +3863,13 @@ pub unsafe fn mem_range_get_attributes(
     dev_ptr: *const c_void,
     count: usize,
 ) -> Result<()> {
-    let num_attributes: usize = support::shared_length(
+    let num_attributes: usize = match support::shared_length(
         "cudaMemRangeGetAttributes",
         &[Some(data.len()), Some(data_sizes.len()), Some(attributes.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemRangeGetAttributes,
         sys::cudaMemRangeGetAttributes(
@@ -4223,7 +4233,7 @@ pub unsafe fn memcpy_from_array_async__per_thread(
 /// - The memory is used only after the stream has reached this point.
 #[inline]
 pub unsafe fn malloc_async(size: usize, h_stream: cudaStream_t) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocAsync,
         sys::cudaMallocAsync(&raw mut dev_ptr, size, h_stream),
@@ -4247,7 +4257,7 @@ pub unsafe fn malloc_async__per_thread(
     size: usize,
     h_stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocAsync_ptsz,
         sys::cudaMallocAsync_ptsz(&raw mut dev_ptr, size, h_stream),
@@ -4418,7 +4428,7 @@ pub unsafe fn malloc_from_pool_async(
     mem_pool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = Default::default();
+    let mut ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocFromPoolAsync,
         sys::cudaMallocFromPoolAsync(&raw mut ptr, size, mem_pool, stream),
@@ -4444,7 +4454,7 @@ pub unsafe fn malloc_from_pool_async__per_thread(
     mem_pool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = Default::default();
+    let mut ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocFromPoolAsync_ptsz,
         sys::cudaMallocFromPoolAsync_ptsz(&raw mut ptr, size, mem_pool, stream),
@@ -4499,7 +4509,7 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
     handle_type: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaMemPoolImportFromShareableHandle,
         sys::cudaMemPoolImportFromShareableHandle(
@@ -4551,7 +4561,7 @@ pub unsafe fn mem_pool_import_pointer(
     mem_pool: cudaMemPool_t,
     export_data: &cudaMemPoolPtrExportData,
 ) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = Default::default();
+    let mut ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMemPoolImportPointer,
         sys::cudaMemPoolImportPointer(
@@ -4690,10 +4700,13 @@ pub unsafe fn graphics_map_resources(
     resources: &[cudaGraphicsResource_t],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: c_int = support::shared_length(
+    let count: c_int = match support::to_count(
         "cudaGraphicsMapResources",
-        &[Some(resources.len())],
-    )?;
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphicsMapResources,
         sys::cudaGraphicsMapResources(count, support::slice_ptr(resources), stream),
@@ -4716,10 +4729,13 @@ pub unsafe fn graphics_unmap_resources(
     resources: &[cudaGraphicsResource_t],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: c_int = support::shared_length(
+    let count: c_int = match support::to_count(
         "cudaGraphicsUnmapResources",
-        &[Some(resources.len())],
-    )?;
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphicsUnmapResources,
         sys::cudaGraphicsUnmapResources(count, support::slice_ptr(resources), stream),
@@ -4741,7 +4757,7 @@ pub unsafe fn graphics_unmap_resources(
 pub unsafe fn graphics_resource_get_mapped_pointer(
     resource: cudaGraphicsResource_t,
 ) -> Result<(*mut c_void, usize)> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     let mut size: usize = 0;
     checked(
         symbols::cudaGraphicsResourceGetMappedPointer,
@@ -4770,7 +4786,7 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
     array_index: c_uint,
     mip_level: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = Default::default();
+    let mut array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaGraphicsSubResourceGetMappedArray,
         sys::cudaGraphicsSubResourceGetMappedArray(
@@ -4797,7 +4813,7 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
 pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: cudaGraphicsResource_t,
 ) -> Result<cudaMipmappedArray_t> {
-    let mut mipmapped_array: cudaMipmappedArray_t = Default::default();
+    let mut mipmapped_array: cudaMipmappedArray_t = 0 as _;
     checked(
         symbols::cudaGraphicsResourceGetMappedMipmappedArray,
         sys::cudaGraphicsResourceGetMappedMipmappedArray(
@@ -4951,7 +4967,7 @@ pub fn runtime_get_version() -> Result<c_int> {
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = Default::default();
+    let mut p_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaGraphCreate,
         unsafe { sys::cudaGraphCreate(&raw mut p_graph, flags) },
@@ -5009,11 +5025,8 @@ pub unsafe fn graph_add_memcpy_node_to_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemcpyNodeToSymbol",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemcpyNodeToSymbol,
         sys::cudaGraphAddMemcpyNodeToSymbol(
@@ -5059,11 +5072,8 @@ pub unsafe fn graph_add_memcpy_node_from_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemcpyNodeFromSymbol",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemcpyNodeFromSymbol,
         sys::cudaGraphAddMemcpyNodeFromSymbol(
@@ -5106,11 +5116,8 @@ pub unsafe fn graph_add_memcpy_node_1d(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemcpyNode1D",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemcpyNode1D,
         sys::cudaGraphAddMemcpyNode1D(
@@ -5253,11 +5260,8 @@ pub unsafe fn graph_add_memset_node(
     p_dependencies: &[cudaGraphNode_t],
     p_memset_params: &cudaMemsetParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemsetNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemsetNode,
         sys::cudaGraphAddMemsetNode(
@@ -5341,11 +5345,8 @@ pub unsafe fn graph_add_host_node(
     p_dependencies: &[cudaGraphNode_t],
     p_node_params: &cudaHostNodeParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddHostNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddHostNode,
         sys::cudaGraphAddHostNode(
@@ -5425,11 +5426,8 @@ pub unsafe fn graph_add_child_graph_node(
     p_dependencies: &[cudaGraphNode_t],
     child_graph: cudaGraph_t,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddChildGraphNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddChildGraphNode,
         sys::cudaGraphAddChildGraphNode(
@@ -5459,7 +5457,7 @@ pub unsafe fn graph_add_child_graph_node(
 pub unsafe fn graph_child_graph_node_get_graph(
     node: cudaGraphNode_t,
 ) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = Default::default();
+    let mut p_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaGraphChildGraphNodeGetGraph,
         sys::cudaGraphChildGraphNodeGetGraph(node, &raw mut p_graph),
@@ -5484,11 +5482,8 @@ pub unsafe fn graph_add_empty_node(
     graph: cudaGraph_t,
     p_dependencies: &[cudaGraphNode_t],
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddEmptyNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddEmptyNode,
         sys::cudaGraphAddEmptyNode(
@@ -5519,11 +5514,8 @@ pub unsafe fn graph_add_event_record_node(
     p_dependencies: &[cudaGraphNode_t],
     event: cudaEvent_t,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddEventRecordNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddEventRecordNode,
         sys::cudaGraphAddEventRecordNode(
@@ -5552,7 +5544,7 @@ pub unsafe fn graph_add_event_record_node(
 pub unsafe fn graph_event_record_node_get_event(
     node: cudaGraphNode_t,
 ) -> Result<cudaEvent_t> {
-    let mut event_out: cudaEvent_t = Default::default();
+    let mut event_out: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaGraphEventRecordNodeGetEvent,
         sys::cudaGraphEventRecordNodeGetEvent(node, &raw mut event_out),
@@ -5600,11 +5592,8 @@ pub unsafe fn graph_add_event_wait_node(
     p_dependencies: &[cudaGraphNode_t],
     event: cudaEvent_t,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddEventWaitNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddEventWaitNode,
         sys::cudaGraphAddEventWaitNode(
@@ -5633,7 +5622,7 @@ pub unsafe fn graph_add_event_wait_node(
 pub unsafe fn graph_event_wait_node_get_event(
     node: cudaGraphNode_t,
 ) -> Result<cudaEvent_t> {
-    let mut event_out: cudaEvent_t = Default::default();
+    let mut event_out: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaGraphEventWaitNodeGetEvent,
         sys::cudaGraphEventWaitNodeGetEvent(node, &raw mut event_out),
@@ -5684,11 +5673,8 @@ pub unsafe fn graph_add_mem_free_node(
     p_dependencies: &[cudaGraphNode_t],
     dptr: *mut c_void,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemFreeNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemFreeNode,
         sys::cudaGraphAddMemFreeNode(
@@ -5793,7 +5779,7 @@ pub unsafe fn device_set_graph_mem_attribute(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_clone(original_graph: cudaGraph_t) -> Result<cudaGraph_t> {
-    let mut p_graph_clone: cudaGraph_t = Default::default();
+    let mut p_graph_clone: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaGraphClone,
         sys::cudaGraphClone(&raw mut p_graph_clone, original_graph),
@@ -5818,7 +5804,7 @@ pub unsafe fn graph_node_find_in_clone(
     original_node: cudaGraphNode_t,
     cloned_graph: cudaGraph_t,
 ) -> Result<cudaGraphNode_t> {
-    let mut p_node: cudaGraphNode_t = Default::default();
+    let mut p_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphNodeFindInClone,
         sys::cudaGraphNodeFindInClone(&raw mut p_node, original_node, cloned_graph),
@@ -5862,9 +5848,15 @@ pub unsafe fn graph_node_get_type(node: cudaGraphNode_t) -> Result<cudaGraphNode
 pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
     let mut room = support::Room::new("cudaGraphGetNodes", 0);
     loop {
-        let mut nodes: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut num_nodes: usize = room.count()?;
-        checked(
+        let mut nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphGetNodes,
             sys::cudaGraphGetNodes(
                 graph,
@@ -5872,9 +5864,13 @@ pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>
                 &raw mut num_nodes,
             ),
             (),
-        )?;
-        if room.held(num_nodes)? {
-            return Ok(support::truncated(nodes, num_nodes));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_nodes) {
+            Ok(true) => return Ok(support::truncated(nodes, num_nodes)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -5894,9 +5890,15 @@ pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>
 pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
     let mut room = support::Room::new("cudaGraphGetRootNodes", 0);
     loop {
-        let mut p_root_nodes: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut p_num_root_nodes: usize = room.count()?;
-        checked(
+        let mut p_root_nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut p_num_root_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphGetRootNodes,
             sys::cudaGraphGetRootNodes(
                 graph,
@@ -5904,9 +5906,13 @@ pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNo
                 &raw mut p_num_root_nodes,
             ),
             (),
-        )?;
-        if room.held(p_num_root_nodes)? {
-            return Ok(support::truncated(p_root_nodes, p_num_root_nodes));
+        ) {
+            return Err(error);
+        }
+        match room.held(p_num_root_nodes) {
+            Ok(true) => return Ok(support::truncated(p_root_nodes, p_num_root_nodes)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -5928,10 +5934,19 @@ pub unsafe fn graph_get_edges(
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>)> {
     let mut room = support::Room::new("cudaGraphGetEdges", 0);
     loop {
-        let mut from: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut to: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut num_edges: usize = room.count()?;
-        checked(
+        let mut from: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut to: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_edges: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphGetEdges,
             sys::cudaGraphGetEdges(
                 graph,
@@ -5940,12 +5955,18 @@ pub unsafe fn graph_get_edges(
                 &raw mut num_edges,
             ),
             (),
-        )?;
-        if room.held(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_edges) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(from, num_edges),
+                    support::truncated(to, num_edges),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -5967,9 +5988,15 @@ pub unsafe fn graph_node_get_dependencies(
 ) -> Result<Vec<cudaGraphNode_t>> {
     let mut room = support::Room::new("cudaGraphNodeGetDependencies", 0);
     loop {
-        let mut p_dependencies: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut p_num_dependencies: usize = room.count()?;
-        checked(
+        let mut p_dependencies: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut p_num_dependencies: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphNodeGetDependencies,
             sys::cudaGraphNodeGetDependencies(
                 node,
@@ -5977,9 +6004,13 @@ pub unsafe fn graph_node_get_dependencies(
                 &raw mut p_num_dependencies,
             ),
             (),
-        )?;
-        if room.held(p_num_dependencies)? {
-            return Ok(support::truncated(p_dependencies, p_num_dependencies));
+        ) {
+            return Err(error);
+        }
+        match room.held(p_num_dependencies) {
+            Ok(true) => return Ok(support::truncated(p_dependencies, p_num_dependencies)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -6001,10 +6032,15 @@ pub unsafe fn graph_node_get_dependent_nodes(
 ) -> Result<Vec<cudaGraphNode_t>> {
     let mut room = support::Room::new("cudaGraphNodeGetDependentNodes", 0);
     loop {
-        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = room
-            .filled(Default::default())?;
-        let mut p_num_dependent_nodes: usize = room.count()?;
-        checked(
+        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut p_num_dependent_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphNodeGetDependentNodes,
             sys::cudaGraphNodeGetDependentNodes(
                 node,
@@ -6012,9 +6048,15 @@ pub unsafe fn graph_node_get_dependent_nodes(
                 &raw mut p_num_dependent_nodes,
             ),
             (),
-        )?;
-        if room.held(p_num_dependent_nodes)? {
-            return Ok(support::truncated(p_dependent_nodes, p_num_dependent_nodes));
+        ) {
+            return Err(error);
+        }
+        match room.held(p_num_dependent_nodes) {
+            Ok(true) => {
+                return Ok(support::truncated(p_dependent_nodes, p_num_dependent_nodes));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -6035,10 +6077,13 @@ pub unsafe fn graph_add_dependencies(
     from: &[cudaGraphNode_t],
     to: &[cudaGraphNode_t],
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaGraphAddDependencies",
         &[Some(from.len()), Some(to.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphAddDependencies,
         sys::cudaGraphAddDependencies(
@@ -6067,10 +6112,13 @@ pub unsafe fn graph_remove_dependencies(
     from: &[cudaGraphNode_t],
     to: &[cudaGraphNode_t],
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaGraphRemoveDependencies",
         &[Some(from.len()), Some(to.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphRemoveDependencies,
         sys::cudaGraphRemoveDependencies(
@@ -6114,7 +6162,7 @@ pub unsafe fn graph_instantiate(
     graph: cudaGraph_t,
     flags: u64,
 ) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = Default::default();
+    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
     checked(
         symbols::cudaGraphInstantiate,
         sys::cudaGraphInstantiate(&raw mut p_graph_exec, graph, flags),
@@ -6138,7 +6186,7 @@ pub unsafe fn graph_instantiate_with_flags(
     graph: cudaGraph_t,
     flags: u64,
 ) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = Default::default();
+    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
     checked(
         symbols::cudaGraphInstantiateWithFlags,
         sys::cudaGraphInstantiateWithFlags(&raw mut p_graph_exec, graph, flags),
@@ -6165,7 +6213,7 @@ pub unsafe fn graph_instantiate_with_params(
     graph: cudaGraph_t,
     instantiate_params: &mut cudaGraphInstantiateParams,
 ) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = Default::default();
+    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
     checked(
         symbols::cudaGraphInstantiateWithParams,
         sys::cudaGraphInstantiateWithParams(
@@ -6196,7 +6244,7 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
     graph: cudaGraph_t,
     instantiate_params: &mut cudaGraphInstantiateParams,
 ) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = Default::default();
+    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
     checked(
         symbols::cudaGraphInstantiateWithParams_ptsz,
         sys::cudaGraphInstantiateWithParams_ptsz(
@@ -6702,7 +6750,7 @@ pub unsafe fn user_object_create(
     initial_refcount: c_uint,
     flags: c_uint,
 ) -> Result<cudaUserObject_t> {
-    let mut object_out: cudaUserObject_t = Default::default();
+    let mut object_out: cudaUserObject_t = 0 as _;
     checked(
         symbols::cudaUserObjectCreate,
         sys::cudaUserObjectCreate(
@@ -6811,7 +6859,7 @@ pub fn get_driver_entry_point(
     symbol: &CStr,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = Default::default();
+    let mut func_ptr: *mut c_void = 0 as _;
     let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
         0,
     );
@@ -6841,7 +6889,7 @@ pub fn get_driver_entry_point__per_thread(
     symbol: &CStr,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = Default::default();
+    let mut func_ptr: *mut c_void = 0 as _;
     let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
         0,
     );
@@ -6871,7 +6919,7 @@ pub fn get_driver_entry_point__per_thread(
 ///   caller answers for its layout.
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const c_void> {
-    let mut pp_export_table: *const c_void = Default::default();
+    let mut pp_export_table: *const c_void = 0 as _;
     checked(
         symbols::cudaGetExportTable,
         sys::cudaGetExportTable(&raw mut pp_export_table, p_export_table_id),
@@ -6891,7 +6939,7 @@ pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const 
 /// - `symbolPtr` is the host address of a kernel that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFunction_t> {
-    let mut function_ptr: cudaFunction_t = Default::default();
+    let mut function_ptr: cudaFunction_t = 0 as _;
     checked(
         symbols::cudaGetFuncBySymbol,
         sys::cudaGetFuncBySymbol(&raw mut function_ptr, symbol_ptr),

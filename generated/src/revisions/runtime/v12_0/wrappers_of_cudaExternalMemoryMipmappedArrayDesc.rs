@@ -28,7 +28,7 @@ pub unsafe fn external_memory_get_mapped_mipmapped_array(
     ext_mem: cudaExternalMemory_t,
     mipmap_desc: &cudaExternalMemoryMipmappedArrayDesc,
 ) -> Result<cudaMipmappedArray_t> {
-    let mut mipmap: cudaMipmappedArray_t = Default::default();
+    let mut mipmap: cudaMipmappedArray_t = 0 as _;
     checked(
         symbols::cudaExternalMemoryGetMappedMipmappedArray,
         sys::cudaExternalMemoryGetMappedMipmappedArray(

@@ -29,10 +29,13 @@ pub unsafe fn wait_external_semaphores_async(
     params_array: &[cudaExternalSemaphoreWaitParams],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
+    let num_ext_sems: c_uint = match support::shared_length(
         "cudaWaitExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaWaitExternalSemaphoresAsync,
         sys::cudaWaitExternalSemaphoresAsync(
@@ -65,10 +68,13 @@ pub unsafe fn wait_external_semaphores_async__per_thread(
     params_array: &[cudaExternalSemaphoreWaitParams],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let num_ext_sems: c_uint = support::shared_length(
+    let num_ext_sems: c_uint = match support::shared_length(
         "cudaWaitExternalSemaphoresAsync",
         &[Some(ext_sem_array.len()), Some(params_array.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaWaitExternalSemaphoresAsync_v2_ptsz,
         sys::cudaWaitExternalSemaphoresAsync_v2_ptsz(

@@ -20,7 +20,7 @@ use crate::revisions::runtime::v12_1::symbols::symbols as symbols;
 /// - `entryFuncAddr` is the host address of a kernel that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_kernel(entry_func_addr: *const c_void) -> Result<cudaKernel_t> {
-    let mut kernel_ptr: cudaKernel_t = Default::default();
+    let mut kernel_ptr: cudaKernel_t = 0 as _;
     checked(
         symbols::cudaGetKernel,
         sys::cudaGetKernel(&raw mut kernel_ptr, entry_func_addr),

@@ -30,11 +30,8 @@ pub unsafe fn graph_add_mem_alloc_node(
     p_dependencies: &[cudaGraphNode_t],
     node_params: &mut cudaMemAllocNodeParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemAllocNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemAllocNode,
         sys::cudaGraphAddMemAllocNode(

@@ -79,8 +79,8 @@ pub struct cudaGraphEdgeData_st {
 
 field_debug!(cudaGraphEdgeData_st, from_port, to_port, type_, reserved);
 layout!(
-    cudaGraphEdgeData_st, size 8, align 1, from_port at 0, to_port at 1, type_ at 2,
-    reserved at 3
+    cudaGraphEdgeData_st, size 8, align 1, from_port at 0, type_ at 2, reserved at 3;
+    to_port at 1
 );
 plain_data!(cudaGraphEdgeData_st);
 

@@ -33,10 +33,13 @@ pub unsafe fn stream_begin_capture_to_graph(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaStreamBeginCaptureToGraph",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaStreamBeginCaptureToGraph,
         sys::cudaStreamBeginCaptureToGraph(
@@ -70,10 +73,13 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaStreamBeginCaptureToGraph",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaStreamBeginCaptureToGraph_ptsz,
         sys::cudaStreamBeginCaptureToGraph_ptsz(
@@ -113,11 +119,11 @@ pub unsafe fn stream_get_capture_info_v3(
 > {
     let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
     let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = Default::default();
+    let mut graph_out: cudaGraph_t = 0 as _;
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cudaStreamGetCaptureInfo_v3,
         sys::cudaStreamGetCaptureInfo_v3(
             stream,
@@ -129,7 +135,9 @@ pub unsafe fn stream_get_capture_info_v3(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -164,11 +172,11 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
 > {
     let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
     let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = Default::default();
+    let mut graph_out: cudaGraph_t = 0 as _;
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cudaStreamGetCaptureInfo_v3_ptsz,
         sys::cudaStreamGetCaptureInfo_v3_ptsz(
             stream,
@@ -180,7 +188,9 @@ pub unsafe fn stream_get_capture_info_v3__per_thread(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -205,10 +215,7 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
     dependencies: &[cudaGraphNode_t],
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaStreamUpdateCaptureDependencies",
-        &[Some(dependencies.len())],
-    )?;
+    let num_dependencies: usize = dependencies.len();
     checked(
         symbols::cudaStreamUpdateCaptureDependencies_ptsz,
         sys::cudaStreamUpdateCaptureDependencies_ptsz(
@@ -237,10 +244,13 @@ pub unsafe fn stream_update_capture_dependencies_v2(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaStreamUpdateCaptureDependencies_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaStreamUpdateCaptureDependencies_v2,
         sys::cudaStreamUpdateCaptureDependencies_v2(
@@ -270,10 +280,13 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaStreamUpdateCaptureDependencies_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz,
         sys::cudaStreamUpdateCaptureDependencies_v2_ptsz(
@@ -301,11 +314,13 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
 #[inline]
 pub unsafe fn func_get_name(func: *const c_void) -> Result<CString> {
     let mut name: *const c_char = Default::default();
-    checked(
+    if let Err(error) = checked(
         symbols::cudaFuncGetName,
         sys::cudaFuncGetName((&raw mut name).cast(), func),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(unsafe { support::owned_string(name) })
 }
 
@@ -326,11 +341,24 @@ pub unsafe fn graph_get_edges_v2(
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
     let mut room = support::Room::new("cudaGraphGetEdges_v2", 0);
     loop {
-        let mut from: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut to: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
-        let mut num_edges: usize = room.count()?;
-        checked(
+        let mut from: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut to: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_edges: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphGetEdges_v2,
             sys::cudaGraphGetEdges_v2(
                 graph,
@@ -340,13 +368,19 @@ pub unsafe fn graph_get_edges_v2(
                 &raw mut num_edges,
             ),
             (),
-        )?;
-        if room.held(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-                support::truncated(edge_data, num_edges),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_edges) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(from, num_edges),
+                    support::truncated(to, num_edges),
+                    support::truncated(edge_data, num_edges),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -368,10 +402,20 @@ pub unsafe fn graph_node_get_dependencies_v2(
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
     let mut room = support::Room::new("cudaGraphNodeGetDependencies_v2", 0);
     loop {
-        let mut p_dependencies: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
-        let mut p_num_dependencies: usize = room.count()?;
-        checked(
+        let mut p_dependencies: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut p_num_dependencies: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphNodeGetDependencies_v2,
             sys::cudaGraphNodeGetDependencies_v2(
                 node,
@@ -380,12 +424,18 @@ pub unsafe fn graph_node_get_dependencies_v2(
                 &raw mut p_num_dependencies,
             ),
             (),
-        )?;
-        if room.held(p_num_dependencies)? {
-            return Ok((
-                support::truncated(p_dependencies, p_num_dependencies),
-                support::truncated(edge_data, p_num_dependencies),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(p_num_dependencies) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(p_dependencies, p_num_dependencies),
+                    support::truncated(edge_data, p_num_dependencies),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -407,11 +457,20 @@ pub unsafe fn graph_node_get_dependent_nodes_v2(
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
     let mut room = support::Room::new("cudaGraphNodeGetDependentNodes_v2", 0);
     loop {
-        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = room
-            .filled(Default::default())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
-        let mut p_num_dependent_nodes: usize = room.count()?;
-        checked(
+        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut p_num_dependent_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphNodeGetDependentNodes_v2,
             sys::cudaGraphNodeGetDependentNodes_v2(
                 node,
@@ -420,12 +479,18 @@ pub unsafe fn graph_node_get_dependent_nodes_v2(
                 &raw mut p_num_dependent_nodes,
             ),
             (),
-        )?;
-        if room.held(p_num_dependent_nodes)? {
-            return Ok((
-                support::truncated(p_dependent_nodes, p_num_dependent_nodes),
-                support::truncated(edge_data, p_num_dependent_nodes),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(p_num_dependent_nodes) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(p_dependent_nodes, p_num_dependent_nodes),
+                    support::truncated(edge_data, p_num_dependent_nodes),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -447,10 +512,13 @@ pub unsafe fn graph_add_dependencies_v2(
     to: &[cudaGraphNode_t],
     edge_data: Option<&[cudaGraphEdgeData]>,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaGraphAddDependencies_v2",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(from.len()), Some(to.len()), support::length(&edge_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphAddDependencies_v2,
         sys::cudaGraphAddDependencies_v2(
@@ -482,10 +550,13 @@ pub unsafe fn graph_remove_dependencies_v2(
     to: &[cudaGraphNode_t],
     edge_data: Option<&[cudaGraphEdgeData]>,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaGraphRemoveDependencies_v2",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(from.len()), Some(to.len()), support::length(&edge_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphRemoveDependencies_v2,
         sys::cudaGraphRemoveDependencies_v2(

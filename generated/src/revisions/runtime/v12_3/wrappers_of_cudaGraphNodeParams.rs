@@ -36,11 +36,8 @@ pub unsafe fn graph_add_node(
     p_dependencies: &[cudaGraphNode_t],
     node_params: &mut cudaGraphNodeParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddNode,
         sys::cudaGraphAddNode(
@@ -79,11 +76,14 @@ pub unsafe fn graph_add_node_v2(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     node_params: &mut cudaGraphNodeParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaGraphAddNode_v2",
-        &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+        &[Some(p_dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddNode_v2,
         sys::cudaGraphAddNode_v2(

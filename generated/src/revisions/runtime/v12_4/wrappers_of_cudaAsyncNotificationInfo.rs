@@ -29,7 +29,7 @@ pub unsafe fn device_register_async_notification(
     callback_func: cudaAsyncCallback,
     user_data: *mut c_void,
 ) -> Result<cudaAsyncCallbackHandle_t> {
-    let mut callback: cudaAsyncCallbackHandle_t = Default::default();
+    let mut callback: cudaAsyncCallbackHandle_t = 0 as _;
     checked(
         symbols::cudaDeviceRegisterAsyncNotification,
         sys::cudaDeviceRegisterAsyncNotification(

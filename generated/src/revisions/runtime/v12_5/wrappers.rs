@@ -21,7 +21,7 @@ pub fn get_driver_entry_point_by_version(
     cuda_version: c_uint,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = Default::default();
+    let mut func_ptr: *mut c_void = 0 as _;
     let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
         0,
     );
@@ -53,7 +53,7 @@ pub fn get_driver_entry_point_by_version__per_thread(
     cuda_version: c_uint,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = Default::default();
+    let mut func_ptr: *mut c_void = 0 as _;
     let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
         0,
     );

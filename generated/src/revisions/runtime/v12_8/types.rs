@@ -20,7 +20,7 @@ pub struct cudaOffset3D {
 }
 
 field_debug!(cudaOffset3D, x, y, z);
-layout!(cudaOffset3D, size 24, align 8, x at 0, y at 8, z at 16);
+layout!(cudaOffset3D, size 24, align 8, x at 0, z at 16; y at 8);
 plain_data!(cudaOffset3D);
 
 c_enum!(cudaJitOption : i32, runtime);
@@ -63,7 +63,7 @@ pub struct cudaLaunchAttributeValue_preferredClusterDim {
 
 field_debug!(cudaLaunchAttributeValue_preferredClusterDim, x, y, z);
 layout!(
-    cudaLaunchAttributeValue_preferredClusterDim, size 12, align 4, x at 0, y at 4, z at
-    8
+    cudaLaunchAttributeValue_preferredClusterDim, size 12, align 4, x at 0, z at 8; y at
+    4
 );
 plain_data!(cudaLaunchAttributeValue_preferredClusterDim);

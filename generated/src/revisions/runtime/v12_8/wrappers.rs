@@ -102,15 +102,21 @@ pub unsafe fn library_load_data(
     library_options: &[cudaLibraryOption],
     library_option_values: &[*mut c_void],
 ) -> Result<cudaLibrary_t> {
-    let num_jit_options: c_uint = support::shared_length(
+    let num_jit_options: c_uint = match support::shared_length(
         "cudaLibraryLoadData",
         &[Some(jit_options.len()), Some(jit_options_values.len())],
-    )?;
-    let num_library_options: c_uint = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_library_options: c_uint = match support::shared_length(
         "cudaLibraryLoadData",
         &[Some(library_options.len()), Some(library_option_values.len())],
-    )?;
-    let mut library: cudaLibrary_t = Default::default();
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut library: cudaLibrary_t = 0 as _;
     checked(
         symbols::cudaLibraryLoadData,
         sys::cudaLibraryLoadData(
@@ -148,15 +154,21 @@ pub unsafe fn library_load_from_file(
     library_options: &[cudaLibraryOption],
     library_option_values: &[*mut c_void],
 ) -> Result<cudaLibrary_t> {
-    let num_jit_options: c_uint = support::shared_length(
+    let num_jit_options: c_uint = match support::shared_length(
         "cudaLibraryLoadFromFile",
         &[Some(jit_options.len()), Some(jit_options_values.len())],
-    )?;
-    let num_library_options: c_uint = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_library_options: c_uint = match support::shared_length(
         "cudaLibraryLoadFromFile",
         &[Some(library_options.len()), Some(library_option_values.len())],
-    )?;
-    let mut library: cudaLibrary_t = Default::default();
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut library: cudaLibrary_t = 0 as _;
     checked(
         symbols::cudaLibraryLoadFromFile,
         sys::cudaLibraryLoadFromFile(
@@ -202,7 +214,7 @@ pub unsafe fn library_get_kernel(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<cudaKernel_t> {
-    let mut p_kernel: cudaKernel_t = Default::default();
+    let mut p_kernel: cudaKernel_t = 0 as _;
     checked(
         symbols::cudaLibraryGetKernel,
         sys::cudaLibraryGetKernel(
@@ -229,7 +241,7 @@ pub unsafe fn library_get_global(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<(*mut c_void, usize)> {
-    let mut dptr: *mut c_void = Default::default();
+    let mut dptr: *mut c_void = 0 as _;
     let mut bytes: usize = 0;
     checked(
         symbols::cudaLibraryGetGlobal,
@@ -258,7 +270,7 @@ pub unsafe fn library_get_managed(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<(*mut c_void, usize)> {
-    let mut dptr: *mut c_void = Default::default();
+    let mut dptr: *mut c_void = 0 as _;
     let mut bytes: usize = 0;
     checked(
         symbols::cudaLibraryGetManaged,
@@ -287,7 +299,7 @@ pub unsafe fn library_get_unified_function(
     library: cudaLibrary_t,
     symbol: &CStr,
 ) -> Result<*mut c_void> {
-    let mut fptr: *mut c_void = Default::default();
+    let mut fptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaLibraryGetUnifiedFunction,
         sys::cudaLibraryGetUnifiedFunction(
@@ -334,11 +346,14 @@ pub unsafe fn library_enumerate_kernels(
     num_kernels: c_uint,
     lib: cudaLibrary_t,
 ) -> Result<Vec<cudaKernel_t>> {
-    let mut kernels: Vec<cudaKernel_t> = support::filled(
+    let mut kernels: Vec<cudaKernel_t> = match support::filled(
         "cudaLibraryEnumerateKernels",
         num_kernels,
-        Default::default(),
-    )?;
+        0 as _,
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaLibraryEnumerateKernels,
         sys::cudaLibraryEnumerateKernels(

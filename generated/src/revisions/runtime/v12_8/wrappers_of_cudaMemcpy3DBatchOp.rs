@@ -30,10 +30,7 @@ pub unsafe fn memcpy_3d_batch_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cudaMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cudaMemcpy3DBatchAsync,
         sys::cudaMemcpy3DBatchAsync(
@@ -68,10 +65,7 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cudaMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cudaMemcpy3DBatchAsync_ptsz,
         sys::cudaMemcpy3DBatchAsync_ptsz(

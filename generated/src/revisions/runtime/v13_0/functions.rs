@@ -3,7 +3,8 @@
 //! The functions of `runtime` that are new or changed in 13.0.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+use self::runtime_v11_8_types::{
     cudaArrayMemoryRequirements, cudaArray_const_t, cudaArray_t, cudaChannelFormatDesc,
     cudaChannelFormatKind, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError_t, cudaEvent_t,
     cudaExtent, cudaExternalMemory_t, cudaExternalSemaphore_t,

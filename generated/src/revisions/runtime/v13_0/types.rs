@@ -16,9 +16,9 @@ pub struct long4_16a {
 
 field_debug!(long4_16a, x, y, z, w);
 #[cfg(not(windows))]
-layout!(long4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(long4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 #[cfg(windows)]
-layout!(long4_16a, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
+layout!(long4_16a, size 16, align 16, x at 0, w at 12; y at 4, z at 8);
 plain_data!(long4_16a);
 
 /// `struct ulong4_16a`
@@ -32,9 +32,9 @@ pub struct ulong4_16a {
 
 field_debug!(ulong4_16a, x, y, z, w);
 #[cfg(not(windows))]
-layout!(ulong4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(ulong4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 #[cfg(windows)]
-layout!(ulong4_16a, size 16, align 16, x at 0, y at 4, z at 8, w at 12);
+layout!(ulong4_16a, size 16, align 16, x at 0, w at 12; y at 4, z at 8);
 plain_data!(ulong4_16a);
 
 /// `struct long4_32a`
@@ -48,9 +48,9 @@ pub struct long4_32a {
 
 field_debug!(long4_32a, x, y, z, w);
 #[cfg(not(windows))]
-layout!(long4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
+layout!(long4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
 #[cfg(windows)]
-layout!(long4_32a, size 32, align 32, x at 0, y at 4, z at 8, w at 12);
+layout!(long4_32a, size 32, align 32, x at 0, w at 12; y at 4, z at 8);
 plain_data!(long4_32a);
 
 /// `struct ulong4_32a`
@@ -64,9 +64,9 @@ pub struct ulong4_32a {
 
 field_debug!(ulong4_32a, x, y, z, w);
 #[cfg(not(windows))]
-layout!(ulong4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
+layout!(ulong4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
 #[cfg(windows)]
-layout!(ulong4_32a, size 32, align 32, x at 0, y at 4, z at 8, w at 12);
+layout!(ulong4_32a, size 32, align 32, x at 0, w at 12; y at 4, z at 8);
 plain_data!(ulong4_32a);
 
 /// `struct longlong4_16a`
@@ -79,7 +79,7 @@ pub struct longlong4_16a {
 }
 
 field_debug!(longlong4_16a, x, y, z, w);
-layout!(longlong4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(longlong4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(longlong4_16a);
 
 /// `struct longlong4_32a`
@@ -92,7 +92,7 @@ pub struct longlong4_32a {
 }
 
 field_debug!(longlong4_32a, x, y, z, w);
-layout!(longlong4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
+layout!(longlong4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
 plain_data!(longlong4_32a);
 
 /// `struct ulonglong4_16a`
@@ -105,7 +105,7 @@ pub struct ulonglong4_16a {
 }
 
 field_debug!(ulonglong4_16a, x, y, z, w);
-layout!(ulonglong4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(ulonglong4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(ulonglong4_16a);
 
 /// `struct ulonglong4_32a`
@@ -118,7 +118,7 @@ pub struct ulonglong4_32a {
 }
 
 field_debug!(ulonglong4_32a, x, y, z, w);
-layout!(ulonglong4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
+layout!(ulonglong4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
 plain_data!(ulonglong4_32a);
 
 /// `struct double4_16a`
@@ -131,7 +131,7 @@ pub struct double4_16a {
 }
 
 field_debug!(double4_16a, x, y, z, w);
-layout!(double4_16a, size 32, align 16, x at 0, y at 8, z at 16, w at 24);
+layout!(double4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(double4_16a);
 
 /// `struct double4_32a`
@@ -144,7 +144,7 @@ pub struct double4_32a {
 }
 
 field_debug!(double4_32a, x, y, z, w);
-layout!(double4_32a, size 32, align 32, x at 0, y at 8, z at 16, w at 24);
+layout!(double4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
 plain_data!(double4_32a);
 
 /// A type that has no name in C.

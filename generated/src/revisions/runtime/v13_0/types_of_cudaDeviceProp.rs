@@ -137,35 +137,34 @@ layout!(
     regsPerBlock at 304, warpSize at 308, memPitch at 312, maxThreadsPerBlock at 320,
     maxThreadsDim at 324, maxGridSize at 336, totalConstMem at 352, major at 360, minor
     at 364, textureAlignment at 368, texturePitchAlignment at 376, multiProcessorCount at
-    384, integrated at 388, canMapHostMemory at 392, maxTexture1D at 396,
-    maxTexture1DMipmap at 400, maxTexture2D at 404, maxTexture2DMipmap at 412,
+    384, maxTexture1DMipmap at 400, maxTexture2D at 404, maxTexture2DMipmap at 412,
     maxTexture2DLinear at 420, maxTexture2DGather at 432, maxTexture3D at 440,
     maxTexture3DAlt at 452, maxTextureCubemap at 464, maxTexture1DLayered at 468,
     maxTexture2DLayered at 476, maxTextureCubemapLayered at 488, maxSurface1D at 496,
     maxSurface2D at 500, maxSurface3D at 508, maxSurface1DLayered at 520,
     maxSurface2DLayered at 528, maxSurfaceCubemap at 540, maxSurfaceCubemapLayered at
-    544, surfaceAlignment at 552, concurrentKernels at 560, ECCEnabled at 564, pciBusID
-    at 568, pciDeviceID at 572, pciDomainID at 576, tccDriver at 580, asyncEngineCount at
-    584, unifiedAddressing at 588, memoryBusWidth at 592, l2CacheSize at 596,
-    persistingL2CacheMaxSize at 600, maxThreadsPerMultiProcessor at 604,
-    streamPrioritiesSupported at 608, globalL1CacheSupported at 612,
-    localL1CacheSupported at 616, sharedMemPerMultiprocessor at 624,
-    regsPerMultiprocessor at 632, managedMemory at 636, isMultiGpuBoard at 640,
-    multiGpuBoardGroupID at 644, hostNativeAtomicSupported at 648, pageableMemoryAccess
-    at 652, concurrentManagedAccess at 656, computePreemptionSupported at 660,
-    canUseHostPointerForRegisteredMem at 664, cooperativeLaunch at 668,
-    sharedMemPerBlockOptin at 672, pageableMemoryAccessUsesHostPageTables at 680,
-    directManagedMemAccessFromHost at 684, maxBlocksPerMultiProcessor at 688,
+    544, surfaceAlignment at 552, concurrentKernels at 560, localL1CacheSupported at 616,
+    sharedMemPerMultiprocessor at 624, regsPerMultiprocessor at 632, cooperativeLaunch at
+    668, sharedMemPerBlockOptin at 672, pageableMemoryAccessUsesHostPageTables at 680,
     accessPolicyMaxWindowSize at 692, reservedSharedMemPerBlock at 696,
-    hostRegisterSupported at 704, sparseCudaArraySupported at 708,
-    hostRegisterReadOnlySupported at 712, timelineSemaphoreInteropSupported at 716,
-    memoryPoolsSupported at 720, gpuDirectRDMASupported at 724,
+    hostRegisterSupported at 704, gpuDirectRDMASupported at 724,
     gpuDirectRDMAFlushWritesOptions at 728, gpuDirectRDMAWritesOrdering at 732,
     memoryPoolSupportedHandleTypes at 736, deferredMappingCudaArraySupported at 740,
+    hostNumaId at 768, gpuPciDeviceID at 772, gpuPciSubsystemID at 776,
+    hostNumaMultinodeIpcSupported at 780, reserved at 784; integrated at 388,
+    canMapHostMemory at 392, maxTexture1D at 396, ECCEnabled at 564, pciBusID at 568,
+    pciDeviceID at 572, pciDomainID at 576, tccDriver at 580, asyncEngineCount at 584,
+    unifiedAddressing at 588, memoryBusWidth at 592, l2CacheSize at 596,
+    persistingL2CacheMaxSize at 600, maxThreadsPerMultiProcessor at 604,
+    streamPrioritiesSupported at 608, globalL1CacheSupported at 612, managedMemory at
+    636, isMultiGpuBoard at 640, multiGpuBoardGroupID at 644, hostNativeAtomicSupported
+    at 648, pageableMemoryAccess at 652, concurrentManagedAccess at 656,
+    computePreemptionSupported at 660, canUseHostPointerForRegisteredMem at 664,
+    directManagedMemAccessFromHost at 684, maxBlocksPerMultiProcessor at 688,
+    sparseCudaArraySupported at 708, hostRegisterReadOnlySupported at 712,
+    timelineSemaphoreInteropSupported at 716, memoryPoolsSupported at 720,
     ipcEventSupported at 744, clusterLaunch at 748, unifiedFunctionPointers at 752,
-    deviceNumaConfig at 756, deviceNumaId at 760, mpsEnabled at 764, hostNumaId at 768,
-    gpuPciDeviceID at 772, gpuPciSubsystemID at 776, hostNumaMultinodeIpcSupported at
-    780, reserved at 784
+    deviceNumaConfig at 756, deviceNumaId at 760, mpsEnabled at 764
 );
 plain_data!(cudaDeviceProp);
 

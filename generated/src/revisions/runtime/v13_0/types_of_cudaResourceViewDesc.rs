@@ -24,8 +24,8 @@ field_debug!(
     lastMipmapLevel, firstLayer, lastLayer, reserved
 );
 layout!(
-    cudaResourceViewDesc, size 112, align 8, format at 0, width at 8, height at 16, depth
-    at 24, firstMipmapLevel at 32, lastMipmapLevel at 36, firstLayer at 40, lastLayer at
-    44, reserved at 48
+    cudaResourceViewDesc, size 112, align 8, format at 0, width at 8, depth at 24,
+    firstMipmapLevel at 32, lastLayer at 44, reserved at 48; height at 16,
+    lastMipmapLevel at 36, firstLayer at 40
 );
 plain_data!(cudaResourceViewDesc);

@@ -3,7 +3,8 @@
 //! The wrappers of `runtime` that are new or changed in 13.0.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
+use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
+use self::runtime_v11_8_types::{
     cudaArrayMemoryRequirements, cudaArray_const_t, cudaArray_t, cudaChannelFormatDesc,
     cudaChannelFormatKind, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError_t, cudaEvent_t,
     cudaExtent, cudaExternalMemory_t, cudaExternalSemaphore_t,
@@ -205,13 +206,15 @@ pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<c_int> {
 #[inline]
 pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
-    checked(
+    if let Err(error) = checked(
         symbols::cudaDeviceGetPCIBusId,
         unsafe {
             sys::cudaDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, device)
         },
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&pci_bus_id))
 }
 
@@ -248,7 +251,7 @@ pub unsafe fn ipc_get_event_handle(event: cudaEvent_t) -> Result<cudaIpcEventHan
 pub unsafe fn ipc_open_event_handle(
     handle: cudaIpcEventHandle_t,
 ) -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = Default::default();
+    let mut event: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaIpcOpenEventHandle,
         sys::cudaIpcOpenEventHandle(&raw mut event, handle),
@@ -291,7 +294,7 @@ pub unsafe fn ipc_open_mem_handle(
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaIpcOpenMemHandle,
         sys::cudaIpcOpenMemHandle(&raw mut dev_ptr, handle, flags),
@@ -478,15 +481,21 @@ pub fn device_get_host_atomic_capabilities(
     operations: &[cudaAtomicOperation],
     device: c_int,
 ) -> Result<Vec<c_uint>> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cudaDeviceGetHostAtomicCapabilities",
-        &[Some(operations.len())],
-    )?;
-    let mut capabilities: Vec<c_uint> = support::filled(
+        operations.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut capabilities: Vec<c_uint> = match support::filled(
         "cudaDeviceGetHostAtomicCapabilities",
         count,
         0,
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaDeviceGetHostAtomicCapabilities,
         unsafe {
@@ -510,7 +519,7 @@ pub fn device_get_host_atomic_capabilities(
 /// Safe: Only returns a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaDeviceGetDefaultMemPool,
         unsafe { sys::cudaDeviceGetDefaultMemPool(&raw mut mem_pool, device) },
@@ -544,7 +553,7 @@ pub unsafe fn device_set_mem_pool(device: c_int, mem_pool: cudaMemPool_t) -> Res
 /// Safe: Only returns a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaDeviceGetMemPool,
         unsafe { sys::cudaDeviceGetMemPool(&raw mut mem_pool, device) },
@@ -610,15 +619,21 @@ pub fn device_get_p2p_atomic_capabilities(
     src_device: c_int,
     dst_device: c_int,
 ) -> Result<Vec<c_uint>> {
-    let count: c_uint = support::shared_length(
+    let count: c_uint = match support::to_count(
         "cudaDeviceGetP2PAtomicCapabilities",
-        &[Some(operations.len())],
-    )?;
-    let mut capabilities: Vec<c_uint> = support::filled(
+        operations.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut capabilities: Vec<c_uint> = match support::filled(
         "cudaDeviceGetP2PAtomicCapabilities",
         count,
         0,
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaDeviceGetP2PAtomicCapabilities,
         unsafe {
@@ -682,10 +697,10 @@ pub fn get_device() -> Result<c_int> {
 /// Safe: Changes a setting; every allocation and handle stays valid.
 #[inline]
 pub fn set_valid_devices(device_arr: &[c_int]) -> Result<()> {
-    let len: c_int = support::shared_length(
-        "cudaSetValidDevices",
-        &[Some(device_arr.len())],
-    )?;
+    let len: c_int = match support::to_count("cudaSetValidDevices", device_arr.len()) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaSetValidDevices,
         unsafe { sys::cudaSetValidDevices(support::slice_ptr(device_arr), len) },
@@ -729,7 +744,7 @@ pub fn get_device_flags() -> Result<c_uint> {
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn stream_create() -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = Default::default();
+    let mut p_stream: cudaStream_t = 0 as _;
     checked(
         symbols::cudaStreamCreate,
         unsafe { sys::cudaStreamCreate(&raw mut p_stream) },
@@ -746,7 +761,7 @@ pub fn stream_create() -> Result<cudaStream_t> {
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn stream_create_with_flags(flags: c_uint) -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = Default::default();
+    let mut p_stream: cudaStream_t = 0 as _;
     checked(
         symbols::cudaStreamCreateWithFlags,
         unsafe { sys::cudaStreamCreateWithFlags(&raw mut p_stream, flags) },
@@ -766,7 +781,7 @@ pub fn stream_create_with_priority(
     flags: c_uint,
     priority: c_int,
 ) -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = Default::default();
+    let mut p_stream: cudaStream_t = 0 as _;
     checked(
         symbols::cudaStreamCreateWithPriority,
         unsafe { sys::cudaStreamCreateWithPriority(&raw mut p_stream, flags, priority) },
@@ -1150,7 +1165,9 @@ pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cudaStreamQuery, status, ())?;
+    if let Err(error) = checked(symbols::cudaStreamQuery, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -1170,7 +1187,9 @@ pub unsafe fn stream_query__per_thread(stream: cudaStream_t) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cudaStreamQuery_ptsz, status, ())?;
+    if let Err(error) = checked(symbols::cudaStreamQuery_ptsz, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -1287,10 +1306,13 @@ pub unsafe fn stream_begin_capture_to_graph(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaStreamBeginCaptureToGraph",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaStreamBeginCaptureToGraph,
         sys::cudaStreamBeginCaptureToGraph(
@@ -1324,10 +1346,13 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaStreamBeginCaptureToGraph",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaStreamBeginCaptureToGraph_ptsz,
         sys::cudaStreamBeginCaptureToGraph_ptsz(
@@ -1370,7 +1395,7 @@ pub fn thread_exchange_stream_capture_mode(
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
 #[inline]
 pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = Default::default();
+    let mut p_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaStreamEndCapture,
         sys::cudaStreamEndCapture(stream, &raw mut p_graph),
@@ -1392,7 +1417,7 @@ pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
 pub unsafe fn stream_end_capture__per_thread(
     stream: cudaStream_t,
 ) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = Default::default();
+    let mut p_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaStreamEndCapture_ptsz,
         sys::cudaStreamEndCapture_ptsz(stream, &raw mut p_graph),
@@ -1469,11 +1494,11 @@ pub unsafe fn stream_get_capture_info(
 > {
     let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
     let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = Default::default();
+    let mut graph_out: cudaGraph_t = 0 as _;
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cudaStreamGetCaptureInfo,
         sys::cudaStreamGetCaptureInfo(
             stream,
@@ -1485,7 +1510,9 @@ pub unsafe fn stream_get_capture_info(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -1520,11 +1547,11 @@ pub unsafe fn stream_get_capture_info__per_thread(
 > {
     let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
     let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = Default::default();
+    let mut graph_out: cudaGraph_t = 0 as _;
     let mut dependencies_out: *const cudaGraphNode_t = Default::default();
     let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
     let mut num_dependencies_out: usize = 0;
-    checked(
+    if let Err(error) = checked(
         symbols::cudaStreamGetCaptureInfo_ptsz,
         sys::cudaStreamGetCaptureInfo_ptsz(
             stream,
@@ -1536,7 +1563,9 @@ pub unsafe fn stream_get_capture_info__per_thread(
             &raw mut num_dependencies_out,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok((
         capture_status_out,
         id_out,
@@ -1562,10 +1591,13 @@ pub unsafe fn stream_update_capture_dependencies(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaStreamUpdateCaptureDependencies",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaStreamUpdateCaptureDependencies,
         sys::cudaStreamUpdateCaptureDependencies(
@@ -1595,10 +1627,13 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     flags: c_uint,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaStreamUpdateCaptureDependencies",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaStreamUpdateCaptureDependencies_ptsz,
         sys::cudaStreamUpdateCaptureDependencies_ptsz(
@@ -1621,7 +1656,7 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn event_create() -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = Default::default();
+    let mut event: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaEventCreate,
         unsafe { sys::cudaEventCreate(&raw mut event) },
@@ -1638,7 +1673,7 @@ pub fn event_create() -> Result<cudaEvent_t> {
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = Default::default();
+    let mut event: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaEventCreateWithFlags,
         unsafe { sys::cudaEventCreateWithFlags(&raw mut event, flags) },
@@ -1737,7 +1772,9 @@ pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
     if matches!(status.0, 600) {
         return Ok(false);
     }
-    checked(symbols::cudaEventQuery, status, ())?;
+    if let Err(error) = checked(symbols::cudaEventQuery, status, ()) {
+        return Err(error);
+    }
     Ok(true)
 }
 
@@ -2014,11 +2051,13 @@ pub unsafe fn func_set_attribute(
 #[inline]
 pub unsafe fn func_get_name(func: *const c_void) -> Result<CString> {
     let mut name: *const c_char = Default::default();
-    checked(
+    if let Err(error) = checked(
         symbols::cudaFuncGetName,
         sys::cudaFuncGetName((&raw mut name).cast(), func),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(unsafe { support::owned_string(name) })
 }
 
@@ -2229,7 +2268,7 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocManaged,
         unsafe { sys::cudaMallocManaged(&raw mut dev_ptr, size, flags) },
@@ -2246,7 +2285,7 @@ pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc(size: usize) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMalloc,
         unsafe { sys::cudaMalloc(&raw mut dev_ptr, size) },
@@ -2263,7 +2302,7 @@ pub fn malloc(size: usize) -> Result<*mut c_void> {
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_host(size: usize) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = Default::default();
+    let mut ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocHost,
         unsafe { sys::cudaMallocHost(&raw mut ptr, size) },
@@ -2280,7 +2319,7 @@ pub fn malloc_host(size: usize) -> Result<*mut c_void> {
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn malloc_pitch(width: usize, height: usize) -> Result<(*mut c_void, usize)> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     let mut pitch: usize = 0;
     checked(
         symbols::cudaMallocPitch,
@@ -2303,7 +2342,7 @@ pub fn malloc_array(
     height: usize,
     flags: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = Default::default();
+    let mut array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaMallocArray,
         unsafe { sys::cudaMallocArray(&raw mut array, desc, width, height, flags) },
@@ -2385,7 +2424,7 @@ pub unsafe fn free_mipmapped_array(mipmapped_array: cudaMipmappedArray_t) -> Res
 /// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
 #[inline]
 pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
-    let mut p_host: *mut c_void = Default::default();
+    let mut p_host: *mut c_void = 0 as _;
     checked(
         symbols::cudaHostAlloc,
         unsafe { sys::cudaHostAlloc(&raw mut p_host, size, flags) },
@@ -2437,7 +2476,7 @@ pub unsafe fn host_get_device_pointer(
     p_host: *mut c_void,
     flags: c_uint,
 ) -> Result<*mut c_void> {
-    let mut p_device: *mut c_void = Default::default();
+    let mut p_device: *mut c_void = 0 as _;
     checked(
         symbols::cudaHostGetDevicePointer,
         sys::cudaHostGetDevicePointer(&raw mut p_device, p_host, flags),
@@ -2495,7 +2534,7 @@ pub fn malloc_3d_array(
     extent: cudaExtent,
     flags: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = Default::default();
+    let mut array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaMalloc3DArray,
         unsafe { sys::cudaMalloc3DArray(&raw mut array, desc, extent, flags) },
@@ -2517,7 +2556,7 @@ pub fn malloc_mipmapped_array(
     num_levels: c_uint,
     flags: c_uint,
 ) -> Result<cudaMipmappedArray_t> {
-    let mut mipmapped_array: cudaMipmappedArray_t = Default::default();
+    let mut mipmapped_array: cudaMipmappedArray_t = 0 as _;
     checked(
         symbols::cudaMallocMipmappedArray,
         unsafe {
@@ -2549,7 +2588,7 @@ pub unsafe fn get_mipmapped_array_level(
     mipmapped_array: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut level_array: cudaArray_t = Default::default();
+    let mut level_array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaGetMipmappedArrayLevel,
         sys::cudaGetMipmappedArrayLevel(&raw mut level_array, mipmapped_array, level),
@@ -2614,7 +2653,7 @@ pub unsafe fn array_get_plane(
     h_array: cudaArray_t,
     plane_idx: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut p_plane_array: cudaArray_t = Default::default();
+    let mut p_plane_array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaArrayGetPlane,
         sys::cudaArrayGetPlane(&raw mut p_plane_array, h_array, plane_idx),
@@ -3888,7 +3927,7 @@ pub unsafe fn memset_3d_async__per_thread(
 /// - `symbol` is the host address of a device variable that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaGetSymbolAddress,
         sys::cudaGetSymbolAddress(&raw mut dev_ptr, symbol),
@@ -3987,14 +4026,20 @@ pub unsafe fn mem_prefetch_batch_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cudaMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemPrefetchBatchAsync,
         sys::cudaMemPrefetchBatchAsync(
@@ -4030,14 +4075,20 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cudaMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemPrefetchBatchAsync_ptsz,
         sys::cudaMemPrefetchBatchAsync_ptsz(
@@ -4072,10 +4123,13 @@ pub unsafe fn mem_discard_batch_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemDiscardBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemDiscardBatchAsync,
         sys::cudaMemDiscardBatchAsync(
@@ -4107,10 +4161,13 @@ pub unsafe fn mem_discard_batch_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemDiscardBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemDiscardBatchAsync_ptsz,
         sys::cudaMemDiscardBatchAsync_ptsz(
@@ -4144,14 +4201,20 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemDiscardAndPrefetchBatchAsync,
         sys::cudaMemDiscardAndPrefetchBatchAsync(
@@ -4188,14 +4251,20 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemDiscardAndPrefetchBatchAsync_ptsz,
         sys::cudaMemDiscardAndPrefetchBatchAsync_ptsz(
@@ -4252,10 +4321,7 @@ pub unsafe fn mem_range_get_attribute(
     dev_ptr: *const c_void,
     count: usize,
 ) -> Result<()> {
-    let data_size: usize = support::shared_length(
-        "cudaMemRangeGetAttribute",
-        &[Some(data.len())],
-    )?;
+    let data_size: usize = data.len();
     checked(
         symbols::cudaMemRangeGetAttribute,
         sys::cudaMemRangeGetAttribute(
@@ -4289,10 +4355,13 @@ pub unsafe fn mem_range_get_attributes(
     dev_ptr: *const c_void,
     count: usize,
 ) -> Result<()> {
-    let num_attributes: usize = support::shared_length(
+    let num_attributes: usize = match support::shared_length(
         "cudaMemRangeGetAttributes",
         &[Some(data.len()), Some(data_sizes.len()), Some(attributes.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemRangeGetAttributes,
         sys::cudaMemRangeGetAttributes(
@@ -4656,7 +4725,7 @@ pub unsafe fn memcpy_from_array_async__per_thread(
 /// - The memory is used only after the stream has reached this point.
 #[inline]
 pub unsafe fn malloc_async(size: usize, h_stream: cudaStream_t) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocAsync,
         sys::cudaMallocAsync(&raw mut dev_ptr, size, h_stream),
@@ -4680,7 +4749,7 @@ pub unsafe fn malloc_async__per_thread(
     size: usize,
     h_stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocAsync_ptsz,
         sys::cudaMallocAsync_ptsz(&raw mut dev_ptr, size, h_stream),
@@ -4847,7 +4916,7 @@ pub unsafe fn mem_get_default_mem_pool(
     location: &cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaMemGetDefaultMemPool,
         sys::cudaMemGetDefaultMemPool(
@@ -4873,7 +4942,7 @@ pub unsafe fn mem_get_mem_pool(
     location: &cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaMemGetMemPool,
         sys::cudaMemGetMemPool(&raw mut mem_pool, support::ptr(Some(location)), type_),
@@ -4921,7 +4990,7 @@ pub unsafe fn malloc_from_pool_async(
     mem_pool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = Default::default();
+    let mut ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocFromPoolAsync,
         sys::cudaMallocFromPoolAsync(&raw mut ptr, size, mem_pool, stream),
@@ -4947,7 +5016,7 @@ pub unsafe fn malloc_from_pool_async__per_thread(
     mem_pool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = Default::default();
+    let mut ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMallocFromPoolAsync_ptsz,
         sys::cudaMallocFromPoolAsync_ptsz(&raw mut ptr, size, mem_pool, stream),
@@ -5002,7 +5071,7 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
     handle_type: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaMemPoolImportFromShareableHandle,
         sys::cudaMemPoolImportFromShareableHandle(
@@ -5054,7 +5123,7 @@ pub unsafe fn mem_pool_import_pointer(
     mem_pool: cudaMemPool_t,
     export_data: &cudaMemPoolPtrExportData,
 ) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = Default::default();
+    let mut ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaMemPoolImportPointer,
         sys::cudaMemPoolImportPointer(
@@ -5171,10 +5240,13 @@ pub unsafe fn graphics_map_resources(
     resources: &[cudaGraphicsResource_t],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: c_int = support::shared_length(
+    let count: c_int = match support::to_count(
         "cudaGraphicsMapResources",
-        &[Some(resources.len())],
-    )?;
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphicsMapResources,
         sys::cudaGraphicsMapResources(count, support::slice_ptr(resources), stream),
@@ -5197,10 +5269,13 @@ pub unsafe fn graphics_unmap_resources(
     resources: &[cudaGraphicsResource_t],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: c_int = support::shared_length(
+    let count: c_int = match support::to_count(
         "cudaGraphicsUnmapResources",
-        &[Some(resources.len())],
-    )?;
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphicsUnmapResources,
         sys::cudaGraphicsUnmapResources(count, support::slice_ptr(resources), stream),
@@ -5222,7 +5297,7 @@ pub unsafe fn graphics_unmap_resources(
 pub unsafe fn graphics_resource_get_mapped_pointer(
     resource: cudaGraphicsResource_t,
 ) -> Result<(*mut c_void, usize)> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     let mut size: usize = 0;
     checked(
         symbols::cudaGraphicsResourceGetMappedPointer,
@@ -5251,7 +5326,7 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
     array_index: c_uint,
     mip_level: c_uint,
 ) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = Default::default();
+    let mut array: cudaArray_t = 0 as _;
     checked(
         symbols::cudaGraphicsSubResourceGetMappedArray,
         sys::cudaGraphicsSubResourceGetMappedArray(
@@ -5278,7 +5353,7 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
 pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: cudaGraphicsResource_t,
 ) -> Result<cudaMipmappedArray_t> {
-    let mut mipmapped_array: cudaMipmappedArray_t = Default::default();
+    let mut mipmapped_array: cudaMipmappedArray_t = 0 as _;
     checked(
         symbols::cudaGraphicsResourceGetMappedMipmappedArray,
         sys::cudaGraphicsResourceGetMappedMipmappedArray(
@@ -5420,7 +5495,7 @@ pub unsafe fn logs_register_callback(
     callback_func: cudaLogsCallback_t,
     user_data: *mut c_void,
 ) -> Result<cudaLogsCallbackHandle> {
-    let mut callback_out: cudaLogsCallbackHandle = Default::default();
+    let mut callback_out: cudaLogsCallbackHandle = 0 as _;
     checked(
         symbols::cudaLogsRegisterCallback,
         sys::cudaLogsRegisterCallback(callback_func, user_data, &raw mut callback_out),
@@ -5503,7 +5578,7 @@ pub unsafe fn logs_dump_to_memory(
 ) -> Result<CString> {
     let mut buffer: Vec<u8> = vec![0; 25601];
     let mut size: usize = 25600;
-    checked(
+    if let Err(error) = checked(
         symbols::cudaLogsDumpToMemory,
         sys::cudaLogsDumpToMemory(
             support::mut_ptr(iterator),
@@ -5512,7 +5587,9 @@ pub unsafe fn logs_dump_to_memory(
             flags,
         ),
         (),
-    )?;
+    ) {
+        return Err(error);
+    }
     Ok(support::c_string(&buffer))
 }
 
@@ -5525,7 +5602,7 @@ pub unsafe fn logs_dump_to_memory(
 /// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = Default::default();
+    let mut p_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaGraphCreate,
         unsafe { sys::cudaGraphCreate(&raw mut p_graph, flags) },
@@ -5583,11 +5660,8 @@ pub unsafe fn graph_add_memcpy_node_to_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemcpyNodeToSymbol",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemcpyNodeToSymbol,
         sys::cudaGraphAddMemcpyNodeToSymbol(
@@ -5633,11 +5707,8 @@ pub unsafe fn graph_add_memcpy_node_from_symbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemcpyNodeFromSymbol",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemcpyNodeFromSymbol,
         sys::cudaGraphAddMemcpyNodeFromSymbol(
@@ -5680,11 +5751,8 @@ pub unsafe fn graph_add_memcpy_node_1d(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemcpyNode1D",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemcpyNode1D,
         sys::cudaGraphAddMemcpyNode1D(
@@ -5827,11 +5895,8 @@ pub unsafe fn graph_add_memset_node(
     p_dependencies: &[cudaGraphNode_t],
     p_memset_params: &cudaMemsetParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemsetNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemsetNode,
         sys::cudaGraphAddMemsetNode(
@@ -5915,11 +5980,8 @@ pub unsafe fn graph_add_host_node(
     p_dependencies: &[cudaGraphNode_t],
     p_node_params: &cudaHostNodeParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddHostNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddHostNode,
         sys::cudaGraphAddHostNode(
@@ -5999,11 +6061,8 @@ pub unsafe fn graph_add_child_graph_node(
     p_dependencies: &[cudaGraphNode_t],
     child_graph: cudaGraph_t,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddChildGraphNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddChildGraphNode,
         sys::cudaGraphAddChildGraphNode(
@@ -6033,7 +6092,7 @@ pub unsafe fn graph_add_child_graph_node(
 pub unsafe fn graph_child_graph_node_get_graph(
     node: cudaGraphNode_t,
 ) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = Default::default();
+    let mut p_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaGraphChildGraphNodeGetGraph,
         sys::cudaGraphChildGraphNodeGetGraph(node, &raw mut p_graph),
@@ -6058,11 +6117,8 @@ pub unsafe fn graph_add_empty_node(
     graph: cudaGraph_t,
     p_dependencies: &[cudaGraphNode_t],
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddEmptyNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddEmptyNode,
         sys::cudaGraphAddEmptyNode(
@@ -6093,11 +6149,8 @@ pub unsafe fn graph_add_event_record_node(
     p_dependencies: &[cudaGraphNode_t],
     event: cudaEvent_t,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddEventRecordNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddEventRecordNode,
         sys::cudaGraphAddEventRecordNode(
@@ -6126,7 +6179,7 @@ pub unsafe fn graph_add_event_record_node(
 pub unsafe fn graph_event_record_node_get_event(
     node: cudaGraphNode_t,
 ) -> Result<cudaEvent_t> {
-    let mut event_out: cudaEvent_t = Default::default();
+    let mut event_out: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaGraphEventRecordNodeGetEvent,
         sys::cudaGraphEventRecordNodeGetEvent(node, &raw mut event_out),
@@ -6174,11 +6227,8 @@ pub unsafe fn graph_add_event_wait_node(
     p_dependencies: &[cudaGraphNode_t],
     event: cudaEvent_t,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddEventWaitNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddEventWaitNode,
         sys::cudaGraphAddEventWaitNode(
@@ -6207,7 +6257,7 @@ pub unsafe fn graph_add_event_wait_node(
 pub unsafe fn graph_event_wait_node_get_event(
     node: cudaGraphNode_t,
 ) -> Result<cudaEvent_t> {
-    let mut event_out: cudaEvent_t = Default::default();
+    let mut event_out: cudaEvent_t = 0 as _;
     checked(
         symbols::cudaGraphEventWaitNodeGetEvent,
         sys::cudaGraphEventWaitNodeGetEvent(node, &raw mut event_out),
@@ -6258,11 +6308,8 @@ pub unsafe fn graph_add_mem_free_node(
     p_dependencies: &[cudaGraphNode_t],
     dptr: *mut c_void,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddMemFreeNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddMemFreeNode,
         sys::cudaGraphAddMemFreeNode(
@@ -6367,7 +6414,7 @@ pub unsafe fn device_set_graph_mem_attribute(
 /// - No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_clone(original_graph: cudaGraph_t) -> Result<cudaGraph_t> {
-    let mut p_graph_clone: cudaGraph_t = Default::default();
+    let mut p_graph_clone: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaGraphClone,
         sys::cudaGraphClone(&raw mut p_graph_clone, original_graph),
@@ -6392,7 +6439,7 @@ pub unsafe fn graph_node_find_in_clone(
     original_node: cudaGraphNode_t,
     cloned_graph: cudaGraph_t,
 ) -> Result<cudaGraphNode_t> {
-    let mut p_node: cudaGraphNode_t = Default::default();
+    let mut p_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphNodeFindInClone,
         sys::cudaGraphNodeFindInClone(&raw mut p_node, original_node, cloned_graph),
@@ -6436,9 +6483,15 @@ pub unsafe fn graph_node_get_type(node: cudaGraphNode_t) -> Result<cudaGraphNode
 pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
     let mut room = support::Room::new("cudaGraphGetNodes", 0);
     loop {
-        let mut nodes: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut num_nodes: usize = room.count()?;
-        checked(
+        let mut nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphGetNodes,
             sys::cudaGraphGetNodes(
                 graph,
@@ -6446,9 +6499,13 @@ pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>
                 &raw mut num_nodes,
             ),
             (),
-        )?;
-        if room.held(num_nodes)? {
-            return Ok(support::truncated(nodes, num_nodes));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_nodes) {
+            Ok(true) => return Ok(support::truncated(nodes, num_nodes)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -6468,9 +6525,15 @@ pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>
 pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
     let mut room = support::Room::new("cudaGraphGetRootNodes", 0);
     loop {
-        let mut p_root_nodes: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut p_num_root_nodes: usize = room.count()?;
-        checked(
+        let mut p_root_nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut p_num_root_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphGetRootNodes,
             sys::cudaGraphGetRootNodes(
                 graph,
@@ -6478,9 +6541,13 @@ pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNo
                 &raw mut p_num_root_nodes,
             ),
             (),
-        )?;
-        if room.held(p_num_root_nodes)? {
-            return Ok(support::truncated(p_root_nodes, p_num_root_nodes));
+        ) {
+            return Err(error);
+        }
+        match room.held(p_num_root_nodes) {
+            Ok(true) => return Ok(support::truncated(p_root_nodes, p_num_root_nodes)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -6502,11 +6569,24 @@ pub unsafe fn graph_get_edges(
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
     let mut room = support::Room::new("cudaGraphGetEdges", 0);
     loop {
-        let mut from: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut to: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
-        let mut num_edges: usize = room.count()?;
-        checked(
+        let mut from: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut to: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_edges: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphGetEdges,
             sys::cudaGraphGetEdges(
                 graph,
@@ -6516,13 +6596,19 @@ pub unsafe fn graph_get_edges(
                 &raw mut num_edges,
             ),
             (),
-        )?;
-        if room.held(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-                support::truncated(edge_data, num_edges),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(num_edges) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(from, num_edges),
+                    support::truncated(to, num_edges),
+                    support::truncated(edge_data, num_edges),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -6544,10 +6630,20 @@ pub unsafe fn graph_node_get_dependencies(
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
     let mut room = support::Room::new("cudaGraphNodeGetDependencies", 0);
     loop {
-        let mut p_dependencies: Vec<cudaGraphNode_t> = room.filled(Default::default())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
-        let mut p_num_dependencies: usize = room.count()?;
-        checked(
+        let mut p_dependencies: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut p_num_dependencies: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphNodeGetDependencies,
             sys::cudaGraphNodeGetDependencies(
                 node,
@@ -6556,12 +6652,18 @@ pub unsafe fn graph_node_get_dependencies(
                 &raw mut p_num_dependencies,
             ),
             (),
-        )?;
-        if room.held(p_num_dependencies)? {
-            return Ok((
-                support::truncated(p_dependencies, p_num_dependencies),
-                support::truncated(edge_data, p_num_dependencies),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(p_num_dependencies) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(p_dependencies, p_num_dependencies),
+                    support::truncated(edge_data, p_num_dependencies),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -6583,11 +6685,20 @@ pub unsafe fn graph_node_get_dependent_nodes(
 ) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
     let mut room = support::Room::new("cudaGraphNodeGetDependentNodes", 0);
     loop {
-        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = room
-            .filled(Default::default())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = room.filled(Default::default())?;
-        let mut p_num_dependent_nodes: usize = room.count()?;
-        checked(
+        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut p_num_dependent_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = checked(
             symbols::cudaGraphNodeGetDependentNodes,
             sys::cudaGraphNodeGetDependentNodes(
                 node,
@@ -6596,12 +6707,18 @@ pub unsafe fn graph_node_get_dependent_nodes(
                 &raw mut p_num_dependent_nodes,
             ),
             (),
-        )?;
-        if room.held(p_num_dependent_nodes)? {
-            return Ok((
-                support::truncated(p_dependent_nodes, p_num_dependent_nodes),
-                support::truncated(edge_data, p_num_dependent_nodes),
-            ));
+        ) {
+            return Err(error);
+        }
+        match room.held(p_num_dependent_nodes) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(p_dependent_nodes, p_num_dependent_nodes),
+                    support::truncated(edge_data, p_num_dependent_nodes),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -6623,10 +6740,13 @@ pub unsafe fn graph_add_dependencies(
     to: &[cudaGraphNode_t],
     edge_data: Option<&[cudaGraphEdgeData]>,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaGraphAddDependencies",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(from.len()), Some(to.len()), support::length(&edge_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphAddDependencies,
         sys::cudaGraphAddDependencies(
@@ -6657,10 +6777,13 @@ pub unsafe fn graph_remove_dependencies(
     to: &[cudaGraphNode_t],
     edge_data: Option<&[cudaGraphEdgeData]>,
 ) -> Result<()> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaGraphRemoveDependencies",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
+        &[Some(from.len()), Some(to.len()), support::length(&edge_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaGraphRemoveDependencies,
         sys::cudaGraphRemoveDependencies(
@@ -6705,7 +6828,7 @@ pub unsafe fn graph_instantiate(
     graph: cudaGraph_t,
     flags: u64,
 ) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = Default::default();
+    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
     checked(
         symbols::cudaGraphInstantiate,
         sys::cudaGraphInstantiate(&raw mut p_graph_exec, graph, flags),
@@ -6729,7 +6852,7 @@ pub unsafe fn graph_instantiate_with_flags(
     graph: cudaGraph_t,
     flags: u64,
 ) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = Default::default();
+    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
     checked(
         symbols::cudaGraphInstantiateWithFlags,
         sys::cudaGraphInstantiateWithFlags(&raw mut p_graph_exec, graph, flags),
@@ -6756,7 +6879,7 @@ pub unsafe fn graph_instantiate_with_params(
     graph: cudaGraph_t,
     instantiate_params: &mut cudaGraphInstantiateParams,
 ) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = Default::default();
+    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
     checked(
         symbols::cudaGraphInstantiateWithParams,
         sys::cudaGraphInstantiateWithParams(
@@ -6787,7 +6910,7 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
     graph: cudaGraph_t,
     instantiate_params: &mut cudaGraphInstantiateParams,
 ) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = Default::default();
+    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
     checked(
         symbols::cudaGraphInstantiateWithParams_ptsz,
         sys::cudaGraphInstantiateWithParams_ptsz(
@@ -7293,7 +7416,7 @@ pub unsafe fn user_object_create(
     initial_refcount: c_uint,
     flags: c_uint,
 ) -> Result<cudaUserObject_t> {
-    let mut object_out: cudaUserObject_t = Default::default();
+    let mut object_out: cudaUserObject_t = 0 as _;
     checked(
         symbols::cudaUserObjectCreate,
         sys::cudaUserObjectCreate(
@@ -7433,7 +7556,7 @@ pub fn get_driver_entry_point(
     symbol: &CStr,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = Default::default();
+    let mut func_ptr: *mut c_void = 0 as _;
     let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
         0,
     );
@@ -7464,7 +7587,7 @@ pub fn get_driver_entry_point__per_thread(
     symbol: &CStr,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = Default::default();
+    let mut func_ptr: *mut c_void = 0 as _;
     let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
         0,
     );
@@ -7495,7 +7618,7 @@ pub fn get_driver_entry_point_by_version(
     cuda_version: c_uint,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = Default::default();
+    let mut func_ptr: *mut c_void = 0 as _;
     let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
         0,
     );
@@ -7527,7 +7650,7 @@ pub fn get_driver_entry_point_by_version__per_thread(
     cuda_version: c_uint,
     flags: u64,
 ) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = Default::default();
+    let mut func_ptr: *mut c_void = 0 as _;
     let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
         0,
     );
@@ -7570,15 +7693,21 @@ pub unsafe fn library_load_data(
     library_options: &[cudaLibraryOption],
     library_option_values: &[*mut c_void],
 ) -> Result<cudaLibrary_t> {
-    let num_jit_options: c_uint = support::shared_length(
+    let num_jit_options: c_uint = match support::shared_length(
         "cudaLibraryLoadData",
         &[Some(jit_options.len()), Some(jit_options_values.len())],
-    )?;
-    let num_library_options: c_uint = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_library_options: c_uint = match support::shared_length(
         "cudaLibraryLoadData",
         &[Some(library_options.len()), Some(library_option_values.len())],
-    )?;
-    let mut library: cudaLibrary_t = Default::default();
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut library: cudaLibrary_t = 0 as _;
     checked(
         symbols::cudaLibraryLoadData,
         sys::cudaLibraryLoadData(
@@ -7616,15 +7745,21 @@ pub unsafe fn library_load_from_file(
     library_options: &[cudaLibraryOption],
     library_option_values: &[*mut c_void],
 ) -> Result<cudaLibrary_t> {
-    let num_jit_options: c_uint = support::shared_length(
+    let num_jit_options: c_uint = match support::shared_length(
         "cudaLibraryLoadFromFile",
         &[Some(jit_options.len()), Some(jit_options_values.len())],
-    )?;
-    let num_library_options: c_uint = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_library_options: c_uint = match support::shared_length(
         "cudaLibraryLoadFromFile",
         &[Some(library_options.len()), Some(library_option_values.len())],
-    )?;
-    let mut library: cudaLibrary_t = Default::default();
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut library: cudaLibrary_t = 0 as _;
     checked(
         symbols::cudaLibraryLoadFromFile,
         sys::cudaLibraryLoadFromFile(
@@ -7670,7 +7805,7 @@ pub unsafe fn library_get_kernel(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<cudaKernel_t> {
-    let mut p_kernel: cudaKernel_t = Default::default();
+    let mut p_kernel: cudaKernel_t = 0 as _;
     checked(
         symbols::cudaLibraryGetKernel,
         sys::cudaLibraryGetKernel(
@@ -7697,7 +7832,7 @@ pub unsafe fn library_get_global(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<(*mut c_void, usize)> {
-    let mut dptr: *mut c_void = Default::default();
+    let mut dptr: *mut c_void = 0 as _;
     let mut bytes: usize = 0;
     checked(
         symbols::cudaLibraryGetGlobal,
@@ -7726,7 +7861,7 @@ pub unsafe fn library_get_managed(
     library: cudaLibrary_t,
     name: &CStr,
 ) -> Result<(*mut c_void, usize)> {
-    let mut dptr: *mut c_void = Default::default();
+    let mut dptr: *mut c_void = 0 as _;
     let mut bytes: usize = 0;
     checked(
         symbols::cudaLibraryGetManaged,
@@ -7755,7 +7890,7 @@ pub unsafe fn library_get_unified_function(
     library: cudaLibrary_t,
     symbol: &CStr,
 ) -> Result<*mut c_void> {
-    let mut fptr: *mut c_void = Default::default();
+    let mut fptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaLibraryGetUnifiedFunction,
         sys::cudaLibraryGetUnifiedFunction(
@@ -7802,11 +7937,14 @@ pub unsafe fn library_enumerate_kernels(
     num_kernels: c_uint,
     lib: cudaLibrary_t,
 ) -> Result<Vec<cudaKernel_t>> {
-    let mut kernels: Vec<cudaKernel_t> = support::filled(
+    let mut kernels: Vec<cudaKernel_t> = match support::filled(
         "cudaLibraryEnumerateKernels",
         num_kernels,
-        Default::default(),
-    )?;
+        0 as _,
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaLibraryEnumerateKernels,
         sys::cudaLibraryEnumerateKernels(
@@ -7852,7 +7990,7 @@ pub unsafe fn kernel_set_attribute_for_device(
 ///   caller answers for its layout.
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const c_void> {
-    let mut pp_export_table: *const c_void = Default::default();
+    let mut pp_export_table: *const c_void = 0 as _;
     checked(
         symbols::cudaGetExportTable,
         sys::cudaGetExportTable(&raw mut pp_export_table, p_export_table_id),
@@ -7872,7 +8010,7 @@ pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const 
 /// - `symbolPtr` is the host address of a kernel that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFunction_t> {
-    let mut function_ptr: cudaFunction_t = Default::default();
+    let mut function_ptr: cudaFunction_t = 0 as _;
     checked(
         symbols::cudaGetFuncBySymbol,
         sys::cudaGetFuncBySymbol(&raw mut function_ptr, symbol_ptr),
@@ -7892,7 +8030,7 @@ pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFuncti
 /// - `entryFuncAddr` is the host address of a kernel that is registered with this runtime library.
 #[inline]
 pub unsafe fn get_kernel(entry_func_addr: *const c_void) -> Result<cudaKernel_t> {
-    let mut kernel_ptr: cudaKernel_t = Default::default();
+    let mut kernel_ptr: cudaKernel_t = 0 as _;
     checked(
         symbols::cudaGetKernel,
         sys::cudaGetKernel(&raw mut kernel_ptr, entry_func_addr),

@@ -26,7 +26,7 @@ pub unsafe fn external_memory_get_mapped_buffer(
     ext_mem: cudaExternalMemory_t,
     buffer_desc: &cudaExternalMemoryBufferDesc,
 ) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = Default::default();
+    let mut dev_ptr: *mut c_void = 0 as _;
     checked(
         symbols::cudaExternalMemoryGetMappedBuffer,
         sys::cudaExternalMemoryGetMappedBuffer(&raw mut dev_ptr, ext_mem, buffer_desc),

@@ -27,7 +27,7 @@ use crate::revisions::runtime::v13_0::symbols::symbols as symbols;
 pub unsafe fn import_external_memory(
     mem_handle_desc: &cudaExternalMemoryHandleDesc,
 ) -> Result<cudaExternalMemory_t> {
-    let mut ext_mem_out: cudaExternalMemory_t = Default::default();
+    let mut ext_mem_out: cudaExternalMemory_t = 0 as _;
     checked(
         symbols::cudaImportExternalMemory,
         sys::cudaImportExternalMemory(&raw mut ext_mem_out, mem_handle_desc),

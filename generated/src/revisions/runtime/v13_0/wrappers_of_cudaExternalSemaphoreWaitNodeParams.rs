@@ -33,11 +33,8 @@ pub unsafe fn graph_add_external_semaphores_wait_node(
     p_dependencies: &[cudaGraphNode_t],
     node_params: &cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddExternalSemaphoresWaitNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddExternalSemaphoresWaitNode,
         sys::cudaGraphAddExternalSemaphoresWaitNode(

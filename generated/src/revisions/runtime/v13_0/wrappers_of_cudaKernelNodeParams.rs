@@ -34,11 +34,8 @@ pub unsafe fn graph_add_kernel_node(
     p_dependencies: &[cudaGraphNode_t],
     p_node_params: &cudaKernelNodeParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
-        "cudaGraphAddKernelNode",
-        &[Some(p_dependencies.len())],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddKernelNode,
         sys::cudaGraphAddKernelNode(

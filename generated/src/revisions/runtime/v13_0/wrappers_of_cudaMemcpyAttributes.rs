@@ -30,14 +30,20 @@ pub unsafe fn memcpy_batch_async(
     attrs_idxs: &[usize],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemcpyBatchAsync",
         &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_attrs: usize = match support::shared_length(
         "cudaMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemcpyBatchAsync,
         sys::cudaMemcpyBatchAsync(
@@ -75,14 +81,20 @@ pub unsafe fn memcpy_batch_async__per_thread(
     attrs_idxs: &[usize],
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemcpyBatchAsync",
         &[Some(dsts.len()), Some(srcs.len()), Some(sizes.len())],
-    )?;
-    let num_attrs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_attrs: usize = match support::shared_length(
         "cudaMemcpyBatchAsync",
         &[Some(attrs.len()), Some(attrs_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemcpyBatchAsync_ptsz,
         sys::cudaMemcpyBatchAsync_ptsz(

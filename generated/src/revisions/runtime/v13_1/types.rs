@@ -32,8 +32,8 @@ field_debug!(
     cudaDevSmResource, smCount, minSmPartitionSize, smCoscheduledAlignment, flags
 );
 layout!(
-    cudaDevSmResource, size 16, align 4, smCount at 0, minSmPartitionSize at 4,
-    smCoscheduledAlignment at 8, flags at 12
+    cudaDevSmResource, size 16, align 4, smCount at 0, flags at 12; minSmPartitionSize at
+    4, smCoscheduledAlignment at 8
 );
 plain_data!(cudaDevSmResource);
 
@@ -79,8 +79,8 @@ field_debug!(
     preferredCoscheduledSmCount, flags, reserved
 );
 layout!(
-    cudaDevSmResourceGroupParams_st, size 64, align 4, smCount at 0, coscheduledSmCount
-    at 4, preferredCoscheduledSmCount at 8, flags at 12, reserved at 16
+    cudaDevSmResourceGroupParams_st, size 64, align 4, smCount at 0, flags at 12,
+    reserved at 16; coscheduledSmCount at 4, preferredCoscheduledSmCount at 8
 );
 plain_data!(cudaDevSmResourceGroupParams_st);
 

@@ -29,7 +29,7 @@ use crate::revisions::runtime::v13_1::symbols::symbols as symbols;
 pub unsafe fn graph_node_get_containing_graph(
     h_node: cudaGraphNode_t,
 ) -> Result<cudaGraph_t> {
-    let mut ph_graph: cudaGraph_t = Default::default();
+    let mut ph_graph: cudaGraph_t = 0 as _;
     checked(
         symbols::cudaGraphNodeGetContainingGraph,
         sys::cudaGraphNodeGetContainingGraph(h_node, &raw mut ph_graph),
@@ -171,7 +171,7 @@ pub unsafe fn green_ctx_create(
     device: c_int,
     flags: c_uint,
 ) -> Result<cudaExecutionContext_t> {
-    let mut ph_ctx: cudaExecutionContext_t = Default::default();
+    let mut ph_ctx: cudaExecutionContext_t = 0 as _;
     checked(
         symbols::cudaGreenCtxCreate,
         sys::cudaGreenCtxCreate(&raw mut ph_ctx, desc, device, flags),
@@ -250,7 +250,7 @@ pub unsafe fn execution_ctx_stream_create(
     flags: c_uint,
     priority: c_int,
 ) -> Result<cudaStream_t> {
-    let mut ph_stream: cudaStream_t = Default::default();
+    let mut ph_stream: cudaStream_t = 0 as _;
     checked(
         symbols::cudaExecutionCtxStreamCreate,
         sys::cudaExecutionCtxStreamCreate(&raw mut ph_stream, ctx, flags, priority),
@@ -326,7 +326,7 @@ pub unsafe fn execution_ctx_wait_event(
 /// Safe: Only returns a handle, and using that is unsafe.
 #[inline]
 pub fn device_get_execution_ctx(device: c_int) -> Result<cudaExecutionContext_t> {
-    let mut ctx: cudaExecutionContext_t = Default::default();
+    let mut ctx: cudaExecutionContext_t = 0 as _;
     checked(
         symbols::cudaDeviceGetExecutionCtx,
         unsafe { sys::cudaDeviceGetExecutionCtx(&raw mut ctx, device) },

@@ -53,10 +53,16 @@ pub unsafe fn dev_sm_resource_split_by_count(
 ) -> Result<(Vec<cudaDevResource>, cudaDevResource)> {
     let mut room = support::Room::new("cudaDevSmResourceSplitByCount", 0);
     loop {
-        let mut result: Vec<cudaDevResource> = room.filled(Default::default())?;
-        let mut nb_groups: c_uint = room.count()?;
+        let mut result: Vec<cudaDevResource> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut nb_groups: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
         let mut remaining: cudaDevResource = Default::default();
-        checked(
+        if let Err(error) = checked(
             symbols::cudaDevSmResourceSplitByCount,
             sys::cudaDevSmResourceSplitByCount(
                 support::slice_mut_ptr(&mut result),
@@ -67,9 +73,13 @@ pub unsafe fn dev_sm_resource_split_by_count(
                 min_count,
             ),
             (),
-        )?;
-        if room.held(nb_groups)? {
-            return Ok((support::truncated(result, nb_groups), remaining));
+        ) {
+            return Err(error);
+        }
+        match room.held(nb_groups) {
+            Ok(true) => return Ok((support::truncated(result, nb_groups), remaining)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
         }
     }
 }
@@ -92,15 +102,21 @@ pub unsafe fn dev_sm_resource_split(
     flags: c_uint,
     group_params: &mut [cudaDevSmResourceGroupParams],
 ) -> Result<(Vec<cudaDevResource>, cudaDevResource)> {
-    let nb_groups: c_uint = support::shared_length(
+    let nb_groups: c_uint = match support::to_count(
         "cudaDevSmResourceSplit",
-        &[Some(group_params.len())],
-    )?;
-    let mut result: Vec<cudaDevResource> = support::filled(
+        group_params.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut result: Vec<cudaDevResource> = match support::filled(
         "cudaDevSmResourceSplit",
         nb_groups,
         Default::default(),
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     let mut remainder: cudaDevResource = Default::default();
     checked(
         symbols::cudaDevSmResourceSplit,
@@ -132,11 +148,14 @@ pub unsafe fn dev_sm_resource_split(
 pub unsafe fn dev_resource_generate_desc(
     resources: &[cudaDevResource],
 ) -> Result<cudaDevResourceDesc_t> {
-    let nb_resources: c_uint = support::shared_length(
+    let nb_resources: c_uint = match support::to_count(
         "cudaDevResourceGenerateDesc",
-        &[Some(resources.len())],
-    )?;
-    let mut ph_desc: cudaDevResourceDesc_t = Default::default();
+        resources.len(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut ph_desc: cudaDevResourceDesc_t = 0 as _;
     checked(
         symbols::cudaDevResourceGenerateDesc,
         sys::cudaDevResourceGenerateDesc(

@@ -35,12 +35,11 @@ field_debug!(
     clusterSchedulingPolicyPreference, nonPortableClusterSizeAllowed, reserved0, reserved
 );
 layout!(
-    cudaFuncAttributes, size 144, align 8, sharedSizeBytes at 0, constSizeBytes at 8,
-    localSizeBytes at 16, maxThreadsPerBlock at 24, numRegs at 28, ptxVersion at 32,
-    binaryVersion at 36, cacheModeCA at 40, maxDynamicSharedSizeBytes at 44,
-    preferredShmemCarveout at 48, clusterDimMustBeSet at 52, requiredClusterWidth at 56,
-    requiredClusterHeight at 60, requiredClusterDepth at 64,
-    clusterSchedulingPolicyPreference at 68, nonPortableClusterSizeAllowed at 72,
-    reserved0 at 76, reserved at 80
+    cudaFuncAttributes, size 144, align 8, sharedSizeBytes at 0, localSizeBytes at 16,
+    maxThreadsPerBlock at 24, reserved0 at 76, reserved at 80; constSizeBytes at 8,
+    numRegs at 28, ptxVersion at 32, binaryVersion at 36, cacheModeCA at 40,
+    maxDynamicSharedSizeBytes at 44, preferredShmemCarveout at 48, clusterDimMustBeSet at
+    52, requiredClusterWidth at 56, requiredClusterHeight at 60, requiredClusterDepth at
+    64, clusterSchedulingPolicyPreference at 68, nonPortableClusterSizeAllowed at 72
 );
 plain_data!(cudaFuncAttributes);

@@ -86,14 +86,20 @@ pub unsafe fn mem_prefetch_batch_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cudaMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemPrefetchBatchAsync,
         sys::cudaMemPrefetchBatchAsync(
@@ -130,14 +136,20 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cudaMemPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemPrefetchBatchAsync_ptsz,
         sys::cudaMemPrefetchBatchAsync_ptsz(
@@ -175,14 +187,20 @@ pub unsafe fn mem_discard_and_prefetch_batch_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemDiscardAndPrefetchBatchAsync,
         sys::cudaMemDiscardAndPrefetchBatchAsync(
@@ -220,14 +238,20 @@ pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let count: usize = support::shared_length(
+    let count: usize = match support::shared_length(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_length(
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let num_prefetch_locs: usize = match support::shared_length(
         "cudaMemDiscardAndPrefetchBatchAsync",
         &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
     checked(
         symbols::cudaMemDiscardAndPrefetchBatchAsync_ptsz,
         sys::cudaMemDiscardAndPrefetchBatchAsync_ptsz(
@@ -312,7 +336,7 @@ pub unsafe fn mem_get_default_mem_pool(
     location: &cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaMemGetDefaultMemPool,
         sys::cudaMemGetDefaultMemPool(
@@ -339,7 +363,7 @@ pub unsafe fn mem_get_mem_pool(
     location: &cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaMemGetMemPool,
         sys::cudaMemGetMemPool(&raw mut mem_pool, support::ptr(Some(location)), type_),

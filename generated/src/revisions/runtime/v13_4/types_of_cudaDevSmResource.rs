@@ -19,7 +19,7 @@ field_debug!(
     localityDomainId
 );
 layout!(
-    cudaDevSmResource, size 20, align 4, smCount at 0, minSmPartitionSize at 4,
-    smCoscheduledAlignment at 8, flags at 12, localityDomainId at 16
+    cudaDevSmResource, size 20, align 4, smCount at 0, localityDomainId at 16;
+    minSmPartitionSize at 4, smCoscheduledAlignment at 8, flags at 12
 );
 plain_data!(cudaDevSmResource);

@@ -37,11 +37,14 @@ pub unsafe fn graph_add_node(
     dependency_data: Option<&[cudaGraphEdgeData]>,
     node_params: &mut cudaGraphNodeParams,
 ) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = support::shared_length(
+    let num_dependencies: usize = match support::shared_length(
         "cudaGraphAddNode",
-        &[Some(p_dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let mut p_graph_node: cudaGraphNode_t = Default::default();
+        &[Some(p_dependencies.len()), support::length(&dependency_data)],
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
     checked(
         symbols::cudaGraphAddNode,
         sys::cudaGraphAddNode(

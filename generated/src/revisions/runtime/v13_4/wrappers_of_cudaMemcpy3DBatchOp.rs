@@ -29,10 +29,7 @@ pub unsafe fn memcpy_3d_batch_async(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cudaMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cudaMemcpy3DBatchAsync,
         sys::cudaMemcpy3DBatchAsync(num_ops, support::slice_ptr(op_list), flags, stream),
@@ -60,10 +57,7 @@ pub unsafe fn memcpy_3d_batch_async__per_thread(
     flags: u64,
     stream: cudaStream_t,
 ) -> Result<()> {
-    let num_ops: usize = support::shared_length(
-        "cudaMemcpy3DBatchAsync",
-        &[Some(op_list.len())],
-    )?;
+    let num_ops: usize = op_list.len();
     checked(
         symbols::cudaMemcpy3DBatchAsync_ptsz,
         sys::cudaMemcpy3DBatchAsync_ptsz(

@@ -22,7 +22,7 @@ use crate::revisions::runtime::v13_5::symbols::symbols as symbols;
 ///   set.
 #[inline]
 pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = Default::default();
+    let mut mem_pool: cudaMemPool_t = 0 as _;
     checked(
         symbols::cudaMemPoolCreate,
         sys::cudaMemPoolCreate(&raw mut mem_pool, pool_props),
