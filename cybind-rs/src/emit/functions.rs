@@ -37,13 +37,11 @@ pub fn symbols(scope: &Scope<'_>, bindings: &[&FunctionBinding<'_>]) -> TokenStr
         }));
     quote! {
         use crate::libraries::#library::loading::#file as LIBRARY;
-        use crate::loader::Table;
-        /// In the order of `ROWS`.
-        #[derive(Clone, Copy)]
+        use crate::loader::{Slot, Table};
+        /// In the order of the rows of `TABLE`.
         pub(crate) enum symbols { #(#variants),* }
-        const ROWS: &str = #rows;
-        static TABLE: Table = Table { library: &LIBRARY, revision: #release, rows: ROWS };
-        slots!(#count for TABLE);
+        static TABLE: Table<[Slot; #count]> = Table::new(&LIBRARY, #release, #rows);
+        rows_of!(TABLE);
     }
 }
 

@@ -1,20 +1,20 @@
-//! Carries references, slices, strings and counts between Rust and C.
+//! Carries references, slices and strings between Rust and C.
 
 use std::ffi::{CStr, CString, c_char};
-use std::ops::Deref;
 use std::ptr::null_mut;
 
+use super::{to_count, to_length};
 use crate::{Error, Result};
 
 /// C often leaves `const` off a pointer that it only reads.
 #[inline]
 pub(crate) fn ptr<T>(value: Option<&T>) -> *mut T {
-    value.map_or(null_mut(), |value| std::ptr::from_ref(value).cast_mut())
+    if let Some(value) = value { value as *const T as *mut T } else { null_mut() }
 }
 
 #[inline]
 pub(crate) fn mut_ptr<T>(value: Option<&mut T>) -> *mut T {
-    value.map_or(null_mut(), std::ptr::from_mut)
+    if let Some(value) = value { value } else { null_mut() }
 }
 
 /// Null if empty, which is how C says "none".
@@ -30,12 +30,18 @@ pub(crate) fn slice_mut_ptr<T>(values: &mut [T]) -> *mut T {
 
 #[inline]
 pub(crate) fn string_ptr<T>(text: Option<&CStr>) -> *mut T {
-    text.map_or(null_mut(), |text| text.as_ptr().cast_mut().cast())
+    if let Some(text) = text { text.as_ptr() as *mut T } else { null_mut() }
 }
 
 /// The text before the first zero, or all of it.
 pub(crate) fn c_string<T: Copy + Into<i16>>(buffer: &[T]) -> CString {
-    let text: Vec<u8> = buffer.iter().map(|&byte| byte.into() as u8).take_while(|&byte| byte != 0).collect();
+    let mut text: Vec<u8> = Vec::new();
+    for &byte in buffer {
+        match byte.into() as u8 {
+            0 => break,
+            byte => text.push(byte),
+        }
+    }
     CString::new(text).unwrap_or_default()
 }
 
@@ -47,52 +53,17 @@ pub(crate) unsafe fn owned_string(text: *const c_char) -> CString {
     if text.is_null() { CString::default() } else { unsafe { CStr::from_ptr(text) }.to_owned() }
 }
 
-/// A negative count stands for no elements.
-#[inline]
-pub(crate) fn to_length(count: impl TryInto<usize>) -> usize {
-    count.try_into().unwrap_or(0)
-}
-
-#[inline]
-pub(crate) fn to_count<N: TryFrom<usize>>(function: &'static str, length: usize) -> Result<N> {
-    N::try_from(length).map_err(|_| {
-        Error::rejected(function, format_args!("{length} elements are more than its count can hold"))
-    })
-}
-
-#[inline]
-pub(crate) fn length<T>(values: &Option<impl Deref<Target = [T]>>) -> Option<usize> {
-    values.as_deref().map(<[T]>::len)
-}
-
-/// The one length of all the slices that are there.
-#[inline]
-pub(crate) fn shared_length<N: TryFrom<usize>>(
-    function: &'static str,
-    lengths: &[Option<usize>],
-) -> Result<N> {
-    let mut lengths = lengths.iter().flatten().copied();
-    let first = lengths.next().unwrap_or(0);
-    match lengths.find(|&length| length != first) {
-        Some(other) => Err(Error::rejected(
-            function,
-            format_args!("slices that share a length have {first} and {other} elements"),
-        )),
-        None => to_count(function, first),
-    }
-}
-
 /// Room for `count` outputs. A count that is negative or absurd is an error, not an abort.
 pub(crate) fn filled<T: Clone>(
     function: &'static str,
     count: impl TryInto<usize>,
     value: T,
 ) -> Result<Vec<T>> {
-    let length = count.try_into().map_err(|_| Error::rejected(function, "the count is negative"))?;
+    let Ok(length) = count.try_into() else { return Err(Error::rejected(function, "the count is negative")) };
     let mut values = Vec::new();
-    values
-        .try_reserve_exact(length)
-        .map_err(|_| Error::rejected(function, format_args!("there is no memory for {length} elements")))?;
+    if values.try_reserve_exact(length).is_err() {
+        return Err(Error::rejected(function, format_args!("there is no memory for {length} elements")));
+    }
     values.resize(length, value);
     Ok(values)
 }
@@ -128,11 +99,9 @@ pub(crate) fn store_entries<T: Copy, N: TryFrom<usize>>(
 ) -> Result<N> {
     let (capacity, length) = (slots.len(), values.len());
     let count = to_count(field, length)?;
-    let slots = slots.get_mut(..length);
-    slots
-        .ok_or_else(|| {
-            Error::rejected(field, format_args!("{length} entries do not fit its {capacity} slots"))
-        })?
-        .copy_from_slice(values);
+    if length > capacity {
+        return Err(Error::rejected(field, format_args!("{length} entries do not fit its {capacity} slots")));
+    }
+    slots[..length].copy_from_slice(values);
     Ok(count)
 }

@@ -6,7 +6,7 @@ use quote::quote;
 use super::{Builder, or_return};
 use crate::bind::{Argument, Pass};
 use crate::emit::format::number;
-use crate::emit::{constants, types};
+use crate::emit::{constants, functions, types};
 use crate::model::{Primitive, Type};
 
 impl Builder<'_, '_> {
@@ -93,23 +93,29 @@ impl Builder<'_, '_> {
 
     /// The length, as a `ty`, of the slices that the parameter at `position` counts.
     fn length(&self, position: usize, ty: &Type) -> TokenStream {
-        let function = self.function();
         let counted = |(argument, name): (&Argument<'_>, &Ident)| match argument.pass {
             Pass::Slice { length, optional, .. } if length == position => Some((name.clone(), optional)),
             _ => None,
         };
         let slices: Vec<(Ident, bool)> =
             self.wrapper.arguments.iter().zip(&self.names).filter_map(counted).collect();
-        match &slices[..] {
-            [(name, false)] if self.scope.index.primitive(ty) == Some(Primitive::Size) => quote!(#name.len()),
-            [(name, false)] => or_return(self.scope, quote!(support::to_count(#function, #name.len()))),
+        let attempt = match &slices[..] {
+            [(name, false)] if self.scope.index.primitive(ty) == Some(Primitive::Size) => {
+                return quote!(#name.len());
+            }
+            [(name, false)] => quote!(support::count(#name.len())),
             _ => {
                 let lengths = slices.iter().map(|(name, optional)| match optional {
                     true => quote!(support::length(&#name)),
-                    false => quote!(Some(#name.len())),
+                    false => quote!(#name.len()),
                 });
-                or_return(self.scope, quote!(support::shared_length(#function, &[#(#lengths),*])))
+                quote!(support::shared_count([#(#lengths),*]))
             }
+        };
+        let [count, cause] = ["count", "cause"].map(|name| self.scope.local(name));
+        let symbol = functions::rust_name(self.binding);
+        quote! {
+            match #attempt { Ok(#count) => #count, Err(#cause) => return support::refuse(symbols::#symbol, #cause) }
         }
     }
 
