@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Spanned;
 
 use super::{Binder, Module, Status, Wrapper, names};
@@ -40,6 +40,8 @@ pub enum Wrapping<'a> {
     Generated {
         wrapper: Wrapper<'a>,
         origin: Origin<'a>,
+        /// The name of its definition, which shares a file with C's names and with its variants.
+        defined_as: String,
     },
     Handwritten(&'a Spanned<String>),
     /// With the reason.
@@ -111,7 +113,24 @@ impl<'a> Binder<'a> {
             }
         }
         self.report_name_collisions(&bindings);
+        self.name_definitions(&mut bindings);
         bindings
+    }
+
+    fn name_definitions(&self, bindings: &mut [FunctionBinding<'a>]) {
+        let c_names =
+            bindings.iter().map(FunctionBinding::defined_as).chain(self.items().map(|item| &*item.name));
+        let taken: FxHashSet<String> = c_names.map(names::item).collect();
+        for binding in bindings {
+            if let Wrapping::Generated { defined_as, .. } = &mut binding.wrapping {
+                if let Some(variant) = binding.variant {
+                    *defined_as = format!("{defined_as}__{variant}");
+                }
+                if taken.contains(defined_as) || names::item(defined_as) != *defined_as {
+                    defined_as.push_str("__wrapper");
+                }
+            }
+        }
     }
 
     fn key_start(&self, function: &str) -> usize {
@@ -241,7 +260,13 @@ pub(super) struct Origins<'a> {
     symbols: FirstSeen<(&'a str, &'a str), Release>,
     functions: FirstSeen<Identity<'a>, Origin<'a>>,
     /// The wrappers seen so far for each revision of a function.
-    wrappers: FxHashMap<(Origin<'a>, &'a str), Vec<(Wrapper<'a>, Origin<'a>)>>,
+    wrappers: FxHashMap<(Origin<'a>, &'a str), Vec<SeenWrapper<'a>>>,
+}
+
+struct SeenWrapper<'a> {
+    wrapper: Wrapper<'a>,
+    origin: Origin<'a>,
+    defined_as: String,
 }
 
 impl<'a> Origins<'a> {
@@ -264,10 +289,14 @@ impl<'a> Origins<'a> {
             binding.origin = self.functions.claim(identity, view.origin);
             binding.since = self.symbols.claim((library, binding.symbol), release);
             let earlier = self.wrappers.entry((binding.origin, binding.defined_as())).or_default();
-            if let Wrapping::Generated { wrapper, origin } = &mut binding.wrapping {
-                match earlier.iter().find(|(known, _)| known == wrapper) {
-                    Some((_, first)) => *origin = *first,
-                    None => earlier.push((wrapper.clone(), *origin)),
+            if let Wrapping::Generated { wrapper, origin, defined_as } = &mut binding.wrapping {
+                match earlier.iter().find(|seen| seen.wrapper == *wrapper) {
+                    Some(seen) => (*origin, *defined_as) = (seen.origin, seen.defined_as.clone()),
+                    None => earlier.push(SeenWrapper {
+                        wrapper: wrapper.clone(),
+                        origin: *origin,
+                        defined_as: defined_as.clone(),
+                    }),
                 }
             }
         }

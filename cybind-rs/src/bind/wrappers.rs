@@ -152,7 +152,7 @@ impl<'a> Binder<'a> {
             before: self.before(entry)?,
             arguments: complete,
         };
-        Ok(Wrapping::Generated { wrapper, origin: self.origin() })
+        Ok(Wrapping::Generated { defined_as: wrapper.name.clone(), wrapper, origin: self.origin() })
     }
 
     fn key_span(&self, item: &Item) -> Range<usize> {

@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use super::docs::Doc;
 use super::format::rust_file;
 use super::scope::{Scope, TypeUnits};
-use super::unit::{Layer, Unit};
+use super::unit::{Imports, Layer, Unit};
 use super::{constants, functions, status, types, wrappers};
-use crate::bind::Module;
+use crate::bind::{FunctionBinding, Module, names};
 use crate::error::Result;
 use crate::spec::Specs;
 
@@ -24,14 +24,33 @@ pub struct Definitions<'a> {
 pub fn of<'a>(specs: &'a Specs, module: &'a Module<'a>) -> Result<Vec<Definitions<'a>>> {
     let writer = Writer { specs, module, type_units: TypeUnits::new(module) };
     let files = [
-        writer.layer(&module.types, |ty| Some(Unit::of_type(ty)), types::definitions),
-        writer.layer(&module.constants, |constant| Some(Unit::of_constant(constant)), constants::definitions),
-        writer.layer(module.status.as_slice(), |status| Some(Unit::of_status(status)), status::definitions),
-        writer.layer(&module.functions, |function| Some(Unit::of_symbol(function)), functions::symbols),
-        writer.layer(&module.functions, |function| Some(Unit::of_function(function)), functions::definitions),
-        writer.layer(&module.functions, Unit::of_wrapper, wrappers::definitions),
+        writer.layer(&module.types, Unit::of_type, types::definitions),
+        writer.layer(&module.constants, Unit::of_constant, constants::definitions),
+        writer.layer(module.status.as_slice(), Unit::of_status, status::definitions),
+        writer.layer(&module.functions, Unit::of_symbol, functions::symbols),
+        writer.layer(
+            &module.functions,
+            |function| Unit::of_wrapper(function).unwrap_or(Unit::of_function(function)),
+            functions_and_wrappers,
+        ),
     ];
     files.into_iter().flatten().collect()
+}
+
+/// Each function of `sys`, followed by its wrapper.
+fn functions_and_wrappers<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
+    let (mut symbols, mut items) = (Imports::default(), TokenStream::new());
+    for binding in bindings {
+        let name = names::item(binding.defined_as());
+        scope.need(Unit::of_symbol(binding));
+        symbols.add(Unit::of_symbol(binding), &name, &name);
+        if scope.unit == Some(Unit::of_function(binding)) {
+            items.extend(functions::definition(scope, binding));
+        }
+        items.extend(wrappers::definition(scope, binding));
+    }
+    let symbols = symbols.as_symbols();
+    quote!(#symbols #items)
 }
 
 struct Writer<'a> {
@@ -44,12 +63,13 @@ impl<'a> Writer<'a> {
     fn layer<T: Sync>(
         &self,
         bindings: &'a [T],
-        unit_of: impl Fn(&'a T) -> Option<Unit<'a>>,
+        unit_of: impl Fn(&'a T) -> Unit<'a>,
         define: impl Fn(&Scope<'a>, &[&'a T]) -> TokenStream + Sync,
     ) -> Vec<Result<Definitions<'a>>> {
         let mut own: BTreeMap<Unit<'a>, Vec<&T>> = BTreeMap::new();
         for binding in bindings {
-            if let Some(unit) = unit_of(binding).filter(|unit| unit.origin == self.module.view.origin) {
+            let unit = unit_of(binding);
+            if unit.origin == self.module.view.origin {
                 own.entry(unit).or_default().push(binding);
             }
         }

@@ -10,7 +10,7 @@ use super::format::{ident, rust_file};
 use super::handwritten::Handwritten;
 use super::scope::{Scope, TypeUnits};
 use super::unit::{Imports, Unit};
-use super::{Files, loading, wrappers};
+use super::{Files, loading};
 use crate::bind::{Module, Wrapping, names};
 use crate::error::Result;
 use crate::skew;
@@ -81,11 +81,11 @@ fn sys(scope: &Scope<'_>) -> TokenStream {
 fn library(scope: &Scope<'_>, handwritten: Option<&BTreeMap<String, String>>) -> TokenStream {
     let mut exports = ByVariant::new();
     for binding in &scope.module.functions {
-        if let (Wrapping::Generated { wrapper, .. }, Some(unit)) =
+        if let (Wrapping::Generated { wrapper, defined_as, .. }, Some(unit)) =
             (&binding.wrapping, Unit::of_wrapper(binding))
         {
             let imports = exports.entry(binding.variant).or_default();
-            imports.add(unit, &wrappers::defined_as(binding, wrapper), &wrapper.name);
+            imports.add(unit, defined_as, &wrapper.name);
         }
     }
     let title = format!(
@@ -158,11 +158,11 @@ fn handwritten_modules(scope: &Scope<'_>, children: &BTreeMap<String, String>) -
         let name = names::item(&binding.item.name);
         symbols.add(Unit::of_symbol(binding), &name, &name);
     }
-    let symbols = symbols.namespace("symbols", quote!(::symbols));
+    let symbols = symbols.as_symbols();
     let check = scope.module.status.iter().map(|status| Unit::of_status(status).path());
     let children = children.iter().map(|(name, file)| {
         let (name, path) = (ident(name), file.replacen("src/", "../../", 1));
         quote!(#[path = #path] #[allow(clippy::duplicate_mod)] mod #name; pub use #name::*;)
     });
-    quote!(#(#children)* #(#[allow(unused_imports)] use #check::check;)* #[allow(unused_imports)] #symbols)
+    quote!(#(#children)* #(#[allow(unused_imports)] use #check::check_by_name as check;)* #[allow(unused_imports)] #symbols)
 }

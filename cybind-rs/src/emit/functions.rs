@@ -8,22 +8,17 @@ use quote::quote;
 use super::docs::Doc;
 use super::format::{ident, text_table};
 use super::scope::Scope;
-use super::unit::Unit;
 use super::{calls, constants, loading, status};
 use crate::bind::{Fallback, FunctionBinding, names};
 use crate::model::{Function, Kind, Primitive, Signature, Type, Variable};
 
-pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
-    let definition = |binding: &&FunctionBinding<'a>| {
-        scope.import(Unit::of_symbol(binding), "symbols");
-        match &binding.item.kind {
-            Kind::Function(function) if function.signature.variadic => variadic(scope, binding, function),
-            Kind::Function(function) => plain(scope, binding, function),
-            Kind::Variable(variable) => global(scope, binding, variable),
-            _ => quote!(),
-        }
-    };
-    bindings.iter().map(definition).collect()
+pub fn definition(scope: &Scope<'_>, binding: &FunctionBinding<'_>) -> TokenStream {
+    match &binding.item.kind {
+        Kind::Function(function) if function.signature.variadic => variadic(scope, binding, function),
+        Kind::Function(function) => plain(scope, binding, function),
+        Kind::Variable(variable) => global(scope, binding, variable),
+        _ => quote!(),
+    }
 }
 
 /// One table with an enum for its index, which compiles much faster than a static for each symbol.
@@ -73,9 +68,12 @@ pub fn deprecation(binding: &FunctionBinding<'_>) -> Option<TokenStream> {
 /// Distinct names for the parameters, from those that `spell` gives, that shadow nothing in use.
 pub fn parameter_names(
     scope: &Scope<'_>,
+    binding: &FunctionBinding<'_>,
     signature: &Signature,
     spell: impl Fn(&str) -> String,
 ) -> Vec<Ident> {
+    let locals = ["returned", "room", "status"].map(|local| scope.local(local));
+    let in_use: Vec<Ident> = locals.into_iter().chain([ident("check"), rust_name(binding)]).collect();
     let mut taken: Vec<String> = Vec::with_capacity(signature.params.len());
     for (position, param) in signature.params.iter().enumerate() {
         let mut name = if param.name.is_empty() {
@@ -83,9 +81,7 @@ pub fn parameter_names(
         } else {
             names::item(&spell(&param.name))
         };
-        while taken.contains(&name)
-            || scope.is_constructor(&name)
-            || ["returned", "room", "status"].iter().any(|local| scope.local(local) == name)
+        while taken.contains(&name) || scope.is_constructor(&name) || in_use.iter().any(|used| *used == name)
         {
             name.push('_');
         }
@@ -98,7 +94,7 @@ fn plain(scope: &Scope<'_>, binding: &FunctionBinding<'_>, function: &Function) 
     let signature = &function.signature;
     let doc = facts(scope, binding, signature.prototype(&binding.item.name)).outer();
     let (name, deprecation) = (rust_name(binding), deprecation(binding));
-    let params = parameter_names(scope, signature, str::to_owned);
+    let params = parameter_names(scope, binding, signature, str::to_owned);
     let types = signature.params.iter().map(|param| scope.ty(&param.ty));
     let returns = scope.returns(&signature.returns);
     let call = calls::function(params.len());

@@ -73,9 +73,13 @@ impl<'a> Scope<'a> {
     }
 
     pub fn import(&self, unit: Unit<'a>, name: &str) -> Ident {
+        self.import_as(unit, name, name)
+    }
+
+    pub fn import_as(&self, unit: Unit<'a>, defined: &str, name: &str) -> Ident {
         if Some(unit) != self.unit {
             self.need(unit);
-            self.imports.borrow_mut().add(unit, name, name);
+            self.imports.borrow_mut().add(unit, defined, name);
         }
         ident(name)
     }
@@ -85,10 +89,10 @@ impl<'a> Scope<'a> {
         self.index.definition_named(name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)))
     }
 
-    /// A name for a variable of the generator's own.
+    /// A name for a variable of the generator's own, which shadows no constructor and no function.
     pub fn local(&self, name: &str) -> Ident {
         let mut name = name.to_owned();
-        while self.is_constructor(&name) {
+        while self.is_constructor(&name) || self.index.function(&name).is_some() {
             name.push('_');
         }
         ident(&name)

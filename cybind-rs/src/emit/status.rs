@@ -24,7 +24,7 @@ pub fn code_number(code: i64) -> TokenStream {
 pub fn definitions(scope: &Scope<'_>, statuses: &[&Status<'_>]) -> TokenStream {
     statuses
         .iter()
-        .flat_map(|status| [check(scope, status), checked(scope, status), unavailable(scope, status)])
+        .flat_map(|status| [check_by_name(scope, status), checked(scope, status), unavailable(scope, status)])
         .collect()
 }
 
@@ -32,6 +32,18 @@ pub fn definitions(scope: &Scope<'_>, statuses: &[&Status<'_>]) -> TokenStream {
 pub fn helper(scope: &Scope<'_>, name: &str) -> TokenStream {
     let name = scope.module.status.as_ref().map(|status| scope.import(Unit::of_status(status), name));
     quote!(#name)
+}
+
+/// The `Result<()>` of a call of `symbol` that gave `status`.
+pub fn check_call(scope: &Scope<'_>, symbol: &TokenStream, status: TokenStream) -> TokenStream {
+    // Only `checked` is kept free of C's names.
+    if scope.index.value_item("check").or(scope.index.type_item("check")).is_some() {
+        let checked = helper(scope, "checked");
+        return quote!(#checked(#symbol, #status, ()));
+    }
+    let unit = scope.module.status.as_ref().map(Unit::of_status);
+    let check = unit.map(|unit| scope.import_as(unit, "check_call", "check"));
+    quote!(#check(#symbol, #status))
 }
 
 /// The error for the variables `function`, `status` and `code`.
@@ -48,14 +60,14 @@ fn error(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     quote!(crate::libraries::#library::STATUS.error(#function, #code, #cause))
 }
 
-/// `check`, by which handwritten code turns a status into a `Result`.
-fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
+/// `check_by_name`, by which handwritten code turns a status into a `Result`.
+fn check_by_name(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let (ty, error) = (scope.ty(&status.ty), error(scope, status));
     let (number, success) = (code_of(scope, &status.code), code_number(status.success));
     let [function, status, code] = ["function", "status", "code"].map(|name| scope.local(name));
     quote! {
         #[inline]
-        pub(crate) fn check(#function: &'static str, #status: #ty) -> Result<()> {
+        pub(crate) fn check_by_name(#function: &'static str, #status: #ty) -> Result<()> {
             match #number {
                 #success => Ok(()),
                 #code => Err(#error),
@@ -64,22 +76,26 @@ fn check(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     }
 }
 
-/// `checked`, by which a wrapper ends. It spares most wrappers a `?`, which is slow to compile.
+/// `check_call` and `checked`, by which a wrapper ends. They spare most wrappers a `?`, which is slow to compile.
 fn checked(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
     let (ty, error) = (scope.ty(&status.ty), error(scope, status));
     let (number, success) = (code_of(scope, &status.code), code_number(status.success));
     let [symbol, status, outputs, function, code] =
         ["symbol", "status", "outputs", "function", "code"].map(|name| scope.local(name));
     quote! {
+        #[inline]
+        pub(crate) fn check_call(#symbol: impl crate::loader::Symbol, #status: #ty) -> Result<()> {
+            checked(#symbol, #status, ())
+        }
         /// Gives the outputs after success.
         #[inline]
         pub(crate) fn checked<T>(#symbol: impl crate::loader::Symbol, #status: #ty, #outputs: T) -> Result<T> {
-            if #number == #success { Ok(#outputs) } else { Err(failure(#symbol, #status)) }
+            if #number == #success { Ok(#outputs) } else { Err(call_failed(#symbol, #status)) }
         }
         /// A failure may only mean that `sys` had nothing to call.
         #[cold]
         #[inline(never)]
-        fn failure(#symbol: impl crate::loader::Symbol, #status: #ty) -> crate::Error {
+        fn call_failed(#symbol: impl crate::loader::Symbol, #status: #ty) -> crate::Error {
             let (#function, #code) = (#symbol.function(), #number);
             #symbol.resolve().err().unwrap_or_else(|| #error)
         }

@@ -16,7 +16,6 @@ pub enum Layer {
     Status,
     Symbols,
     Functions,
-    Wrappers,
 }
 
 impl Layer {
@@ -27,7 +26,6 @@ impl Layer {
             Self::Status => "status",
             Self::Symbols => "symbols",
             Self::Functions => "functions",
-            Self::Wrappers => "wrappers",
         }
     }
 }
@@ -61,10 +59,11 @@ impl<'a> Unit<'a> {
         Self { origin: function.origin, layer: Layer::Functions, topic: function.topic }
     }
 
+    /// That of its function, unless a later release wraps the function in another way.
     pub fn of_wrapper(function: &FunctionBinding<'a>) -> Option<Self> {
         match function.wrapping {
             Wrapping::Generated { origin, .. } => {
-                Some(Self { origin, layer: Layer::Wrappers, topic: function.topic })
+                Some(Self { origin, layer: Layer::Functions, topic: function.topic })
             }
             _ => None,
         }
@@ -113,15 +112,14 @@ impl<'a> Imports<'a> {
         }
     }
 
-    /// Puts all the imports, of which none is renamed, at hand below `name`.
-    pub fn namespace(&self, name: &str, below: TokenStream) -> TokenStream {
-        let name = ident(name);
+    /// Puts all the imports, which are variants of `symbols` enums, at hand below that name.
+    pub fn as_symbols(&self) -> TokenStream {
         if let [only] = Vec::from_iter(self.0.keys())[..] {
             let path = only.path();
-            return quote!(use #path #below as #name;);
+            return quote!(use #path::symbols;);
         }
-        let lists = self.tokens(quote!(pub(super)), below);
-        quote!(mod #name { #lists })
+        let lists = self.tokens(quote!(pub(super)), quote!(::symbols));
+        quote!(mod symbols { #lists })
     }
 
     /// `below` is a path to a module or enum inside each unit, such as `::symbols`.

@@ -10,32 +10,15 @@ use quote::quote;
 use super::docs::Doc;
 use super::format::{ident, number};
 use super::scope::Scope;
-use super::unit::{Imports, Unit};
+use super::unit::Unit;
 use super::{functions, status};
 use crate::bind::{Argument, Fallback, FunctionBinding, Outcome, Pass, Wrapper, Wrapping, names};
 use crate::model::Signature;
 
-pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
-    let (mut called, mut symbols) = (Imports::default(), Imports::default());
-    let mut items = TokenStream::new();
-    for binding in bindings {
-        if let (Wrapping::Generated { wrapper, .. }, Some(function)) = (&binding.wrapping, binding.function())
-        {
-            let name = names::item(binding.defined_as());
-            scope.need(Unit::of_function(binding));
-            called.add(Unit::of_function(binding), &name, &name);
-            symbols.add(Unit::of_symbol(binding), &name, &name);
-            items.extend(Builder::new(scope, binding, &function.signature, wrapper).definition());
-        }
-    }
-    status::helper(scope, "checked");
-    let (sys, symbols) = (called.namespace("sys", quote!()), symbols.namespace("symbols", quote!(::symbols)));
-    quote!(#sys #symbols #items)
-}
-
-/// The name of a wrapper's definition, which must differ between the variants of a function.
-pub fn defined_as(binding: &FunctionBinding<'_>, wrapper: &Wrapper<'_>) -> String {
-    binding.variant.map_or_else(|| wrapper.name.clone(), |variant| format!("{}__{variant}", wrapper.name))
+pub fn definition<'a>(scope: &Scope<'a>, binding: &FunctionBinding<'a>) -> Option<TokenStream> {
+    let Wrapping::Generated { wrapper, defined_as, .. } = &binding.wrapping else { return None };
+    scope.import(Unit::of_function(binding), &names::item(binding.defined_as()));
+    Some(Builder::new(scope, binding, &binding.function()?.signature, wrapper).definition(ident(defined_as)))
 }
 
 /// False for an output that must be read or converted, which is done only after success.
@@ -79,8 +62,9 @@ impl<'a, 'm> Builder<'a, 'm> {
         signature: &'a Signature,
         wrapper: &'a Wrapper<'a>,
     ) -> Self {
-        let names =
-            functions::parameter_names(scope, signature, |name| names::snake_case(scope.module.spec, name));
+        let names = functions::parameter_names(scope, binding, signature, |name| {
+            names::snake_case(scope.module.spec, name)
+        });
         let (lengths, setup) = (TokenStream::new(), TokenStream::new());
         let mut builder = Self {
             scope,
@@ -126,9 +110,8 @@ impl<'a, 'm> Builder<'a, 'm> {
         });
     }
 
-    fn definition(self) -> TokenStream {
-        let (name, sys_name) =
-            (ident(&defined_as(self.binding, self.wrapper)), functions::rust_name(self.binding));
+    fn definition(self, name: Ident) -> TokenStream {
+        let sys_name = functions::rust_name(self.binding);
         let (doc, deprecation) = (self.doc(), functions::deprecation(self.binding));
         let unsafety = self.wrapper.safe.is_none().then(|| quote!(unsafe));
         let tuple = |parts: Vec<&TokenStream>| {
@@ -143,7 +126,7 @@ impl<'a, 'm> Builder<'a, 'm> {
         });
         let (inputs, lengths, passed) = (&self.inputs, &self.lengths, &self.passed);
         let symbol = quote!(symbols::#sys_name);
-        let call = quote!(sys::#sys_name(#(#passed),*));
+        let call = quote!(#sys_name(#(#passed),*));
         let body =
             self.body(&symbol, if unsafety.is_some() { call } else { quote!(unsafe { #call }) }, values);
         let reports_absence = self.binding.fallback == Fallback::Status
@@ -171,27 +154,37 @@ impl<'a, 'm> Builder<'a, 'm> {
             });
         let too_small = status.and_then(|status| status.too_small).map(status::code_number);
         let [returned, room, status] = ["returned", "room", "status"].map(|name| self.scope.local(name));
-        let check_status = return_on_failure(self.scope, quote!(checked(#symbol, #status, ())));
+        let check = |status: TokenStream| status::check_call(self.scope, symbol, status);
+        let check_status = || return_on_failure(self.scope, check(quote!(#status)));
         let called = match (&self.wrapper.outcome, fetch.as_ref().zip(too_small)) {
             (Outcome::Nothing, _) => quote!(#call;),
             (Outcome::Value | Outcome::String, _) => quote!(let #returned = #call;),
-            (Outcome::Status { .. }, Some(((count, _), too_small))) => quote! {
-                let #status = #call;
-                if #code == #too_small && #room.grow(#count) { continue; }
-                #check_status
-            },
+            (Outcome::Status { .. }, Some(((count, _), too_small))) => {
+                let check_status = check_status();
+                quote! {
+                    let #status = #call;
+                    if #code == #too_small && #room.grow(#count) { continue; }
+                    #check_status
+                }
+            }
             (Outcome::Status { also_ok }, _) if !also_ok.is_empty() => {
                 let answers = also_ok.iter().map(|code| status::code_number(*code));
+                let check_status = check_status();
                 quote! {
                     let #status = #call;
                     if matches!(#code, #(#answers)|*) { return Ok(false); }
                     #check_status
                 }
             }
-            (Outcome::Status { .. }, _) if self.wrapper.arguments.iter().all(is_ready_as_it_is) => {
-                return quote!(#setup checked(#symbol, #call, #values));
+            (Outcome::Status { .. }, _) if self.outputs.is_empty() => {
+                let result = check(call);
+                return quote!(#setup #result);
             }
-            (Outcome::Status { .. }, _) => return_on_failure(self.scope, quote!(checked(#symbol, #call, ()))),
+            (Outcome::Status { .. }, _) if self.wrapper.arguments.iter().all(is_ready_as_it_is) => {
+                let checked = status::helper(self.scope, "checked");
+                return quote!(#setup #checked(#symbol, #call, #values));
+            }
+            (Outcome::Status { .. }, _) => return_on_failure(self.scope, check(call)),
         };
         let Some((count, first_capacity)) = fetch else { return quote!(#setup #called Ok(#values)) };
         let error = self.scope.local("error");

@@ -6,6 +6,7 @@ mod diff;
 mod faults;
 mod init;
 mod installed;
+mod name_clashes;
 mod regenerate;
 mod reproducible;
 mod roles;

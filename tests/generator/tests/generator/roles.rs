@@ -7,7 +7,7 @@ use test_support::run;
 use crate::init::run_program;
 use crate::tiny::Tiny;
 
-const HEADER: &str = "
+pub const HEADER: &str = "
 #include <stddef.h>
 #define TINY_NAME_SIZE 4
 #define TINY_PAIR_VERSION 7
@@ -35,7 +35,7 @@ int tiny_total(int count, ...);
 int tiny_unreviewed(int *pointer);
 ";
 
-const LIBRARY: &str = r#"
+pub const LIBRARY: &str = r#"
 #include <stdarg.h>
 #include <string.h>
 #include "include/tiny.h"
@@ -57,7 +57,7 @@ const char *tiny_motto(void) { return "small"; }
 int tiny_total(int n, ...) { va_list v; va_start(v, n); int t = 0; while (n--) t += va_arg(v, int); va_end(v); return t; }
 "#;
 
-const SPEC: &str = r#"
+pub const SPEC: &str = r#"
 format = 1
 [library]
 title = "Tiny"
@@ -137,7 +137,7 @@ const PROGRAM: &str = r#"
     println!("far at {}", std::mem::offset_of!(tiny_wide, far));
 "#;
 
-fn built(header: &str, spec: &str, library: &str) -> Tiny {
+pub fn built(header: &str, spec: &str, library: &str) -> Tiny {
     let project = Tiny::new(header);
     project.write("specs/tiny.toml", spec);
     project.write("tiny.c", library);
@@ -157,30 +157,31 @@ fn every_role_carries_its_values() {
     ]);
     let coverage = project.read("generated/reports/coverage.md");
     assert!(coverage.contains("| `tiny_unreviewed` | 1.0 | `int *pointer` has no role yet. |"), "{coverage}");
-    let wrappers = project.read("generated/src/revisions/tiny/v1_0/wrappers.rs");
+    let wrappers = project.read("generated/src/revisions/tiny/v1_0/functions.rs");
     assert!(!wrappers.contains("```"), "a spec's text became a doctest");
 }
 
-/// An enum is a tuple struct, and Rust lets no variable have the name of one.
 #[test]
-fn an_enum_may_have_the_name_of_a_variable_of_the_generated_code() {
-    let names =
-        ["bits", "byte", "error", "formatter", "other", "returned", "room", "state", "value", "values"];
-    let enums: String = names.iter().map(|name| format!("typedef enum {{ A_{name} }} {name};\n")).collect();
-    let header = format!(
-        "{HEADER}{enums}void tiny_all({});
-        struct tiny_bits {{ unsigned low : 3; value kind : 2; int count; int items[4]; }};\n",
-        names.join(", ")
+fn a_later_release_may_wrap_an_unchanged_function_in_another_way() {
+    let added = "tiny_status tiny_later(int *value);\n";
+    let spec = format!(
+        "{}[[function.tiny_double]]\nuntil = '1.0'\nparams.value = 'raw'\nsafety = 'It is live.'\n\
+         [[function.tiny_double]]\nsince = '2.0'\nparams.value = 'inout'\n\
+         [function.tiny_later]\nparams.value = 'out'\n",
+        SPEC.replace("tiny_double = {", "# {")
     );
-    let spec = format!("{SPEC}[struct.tiny_bits]\ncounted.items = \"count\"\n");
-    let [header, spec, library] = [&header, &spec, LIBRARY].map(|text| text.replace("tiny_status", "status"));
+    let library = format!("{LIBRARY}tiny_status tiny_later(int *value) {{ *value = 3; return TINY_OK; }}");
+    let project = built(HEADER, &spec, &library);
+    project.write("next/tiny.h", format!("{HEADER}{added}"));
+    project.append("specs/project.toml", "[release.'2.0']\ninclude = 'next'\n");
+    project.replace("specs/project.toml", "default_features = [", "default_features = ['v2-0', ");
     let main = r#"
-        use tiny_bindings::v1_0::tiny;
-        assert_eq!((tiny::grow().unwrap().len(), tiny::poll(1).unwrap()), (200, false));
-        assert_eq!(tiny::add(&[1, 2], None).unwrap(), [1, 2]);
-        let mut record = tiny_bits::default();
-        record.set_kind(value(2));
-        println!("{:?} {:?} {:?}", record.kind(), other(0) | other(0), status(1));
+        use tiny_bindings::{v1_0, v2_0};
+        let mut value = v2_0::tiny::later().unwrap();
+        v2_0::tiny::double(&mut value).unwrap();
+        v1_0::tiny::double(&raw mut value).unwrap();
+        tiny_double(&raw mut value);
+        println!("3 became {value}");
     "#;
-    run_program(&built(&header, &spec, &library), "tiny", main).prints(&["value(2) A_other TINY_BAD"]);
+    run_program(&project, "tiny", main).prints(&["3 became 24"]);
 }
