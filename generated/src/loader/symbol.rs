@@ -12,23 +12,21 @@ use super::words::Words;
 
 /// One revision of a function or variable.
 pub(crate) trait Symbol: Copy {
-    fn slot(self) -> &'static Slot;
-
     fn row(self) -> Row;
 
     #[inline]
     fn address(self) -> Result<NonNull<c_void>, Missing> {
-        match self.slot().get() {
+        match self.row().get() {
             Some(address) => Ok(address),
-            None => self.row().first_address(self.slot()),
+            None => self.row().first_address(),
         }
     }
 
     #[inline]
     fn resolve(self) -> crate::Result<NonNull<c_void>> {
-        match self.slot().get() {
+        match self.row().get() {
             Some(address) => Ok(address),
-            None => Ok(self.row().fill(self.slot())?),
+            None => Ok(self.row().fill()?),
         }
     }
 
@@ -39,26 +37,22 @@ pub(crate) trait Symbol: Copy {
 }
 
 /// Null until the first success. A failure is never stored.
-pub(crate) struct Slot(AtomicPtr<c_void>);
-
-impl Slot {
-    pub const fn empty() -> Self {
-        Self(AtomicPtr::new(ptr::null_mut()))
-    }
-
-    #[inline]
-    fn get(&self) -> Option<NonNull<c_void>> {
-        NonNull::new(self.0.load(Ordering::Acquire))
-    }
-}
+pub(crate) type Slot = AtomicPtr<c_void>;
 
 /// The symbols that one release introduced.
-pub(crate) struct Table {
-    pub library: &'static Library,
+pub(crate) struct Table<Slots: ?Sized = [Slot]> {
+    library: &'static Library,
     /// The release whose layouts the callers use.
-    pub revision: &'static str,
+    revision: &'static str,
     /// A line each: the first release that has the symbol, the documented name, and the symbol.
-    pub rows: &'static str,
+    rows: &'static str,
+    slots: Slots,
+}
+
+impl<const N: usize> Table<[Slot; N]> {
+    pub const fn new(library: &'static Library, revision: &'static str, rows: &'static str) -> Self {
+        Self { library, revision, rows, slots: [const { Slot::new(ptr::null_mut()) }; N] }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +66,11 @@ pub(crate) enum Missing {
 }
 
 impl Row {
+    #[inline]
+    fn get(self) -> Option<NonNull<c_void>> {
+        NonNull::new(self.0.slots[self.1].load(Ordering::Acquire))
+    }
+
     /// The table from this row on.
     fn words(self) -> Words<'static> {
         let (rows, mut start, mut row) = (self.0.rows.as_bytes(), 0, 0);
@@ -84,8 +83,8 @@ impl Row {
 
     #[cold]
     #[inline(never)]
-    fn first_address(self, slot: &Slot) -> Result<NonNull<c_void>, Missing> {
-        match self.fill(slot) {
+    fn first_address(self) -> Result<NonNull<c_void>, Missing> {
+        match self.fill() {
             Ok(address) => Ok(address),
             Err(error) if matches!(error.kind(), LoadErrorKind::LibraryNotFound) => Err(Missing::Library),
             Err(_) => Err(Missing::Symbol),
@@ -94,12 +93,12 @@ impl Row {
 
     #[cold]
     #[inline(never)]
-    fn fill(self, slot: &Slot) -> Result<NonNull<c_void>, LoadError> {
+    fn fill(self) -> Result<NonNull<c_void>, LoadError> {
         let words = self.words();
         let (since, symbol) = (words.at(0), words.at(2));
         match self.0.library.bind(symbol, self.0.revision, since) {
             Ok(address) => {
-                slot.0.store(address.as_ptr(), Ordering::Release);
+                self.0.slots[self.1].store(address.as_ptr(), Ordering::Release);
                 Ok(address)
             }
             Err(error) => Err(error.for_symbol(symbol)),

@@ -32,7 +32,6 @@ macro_rules! c_enum {
         impl Eq for $name {}
 
         impl core::hash::Hash for $name {
-            #[inline]
             fn hash<H: core::hash::Hasher>(&self, __state: &mut H) {
                 H::write_i64(__state, self.0 as i64)
             }
@@ -105,6 +104,9 @@ macro_rules! opaque {
 /// The offsets after a `;` follow from the others: each of those fields lies between two of its own type.
 macro_rules! layout {
     // `repr(C)` leaves no doubt about a first field at 0.
+    ($name:ident, size $size:tt, align $align:tt $(, $first:ident at 0)?) => {
+        const _: () = crate::support::assert_size::<$name>($size, $align);
+    };
     ($name:ident, size $size:tt, align $align:tt, $first:ident at 0 $(, $field:ident at $offset:tt)* $(; $($implied:tt)*)?) => {
         const _: () = crate::support::assert_layout(
             core::marker::PhantomData::<$name>,
@@ -192,17 +194,19 @@ macro_rules! unread_debug {
     };
 }
 
-/// Gives each variant of the enum `symbols` a slot, and the row of `$table` at its position.
-macro_rules! slots {
-    ($count:literal for $table:ident) => {
-        static SLOTS: [crate::loader::Slot; $count] = [const { crate::loader::Slot::empty() }; $count];
+/// Gives each variant of the enum `symbols` the row of `$table` at its position.
+macro_rules! rows_of {
+    ($table:ident) => {
+        impl Copy for symbols {}
+
+        impl Clone for symbols {
+            #[inline]
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
 
         impl crate::loader::Symbol for symbols {
-            #[inline]
-            fn slot(self) -> &'static crate::loader::Slot {
-                &SLOTS[self as usize]
-            }
-
             #[inline]
             fn row(self) -> crate::loader::Row {
                 crate::loader::Row(&$table, self as usize)

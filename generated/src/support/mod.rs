@@ -7,6 +7,7 @@ mod macros;
 mod arguments;
 mod bits;
 mod calls;
+mod counts;
 mod room;
 
 use core::fmt;
@@ -15,6 +16,7 @@ use core::marker::{PhantomData, PhantomPinned};
 pub(crate) use arguments::*;
 pub(crate) use bits::{read_bits, write_bits};
 pub(crate) use calls::*;
+pub(crate) use counts::*;
 pub(crate) use room::Room;
 
 pub(crate) mod prelude {
@@ -46,7 +48,7 @@ pub(crate) fn name_of(names: &str, is_wanted: impl Fn(i64) -> bool) -> Option<&s
 }
 
 #[inline]
-pub(crate) fn debug_enum(formatter: &mut fmt::Formatter<'_>, value: i64, names: &str) -> fmt::Result {
+pub(crate) fn debug_enum(formatter: &mut fmt::Formatter<'_>, value: i64, names: &'static str) -> fmt::Result {
     match name_of(names, |known| known == value) {
         Some(name) => formatter.write_str(name),
         None => write!(formatter, "{}({value})", names.lines().next().unwrap_or_default()),
@@ -54,7 +56,7 @@ pub(crate) fn debug_enum(formatter: &mut fmt::Formatter<'_>, value: i64, names: 
 }
 
 #[inline]
-pub(crate) fn debug_union(formatter: &mut fmt::Formatter<'_>, name: &str) -> fmt::Result {
+pub(crate) fn debug_union(formatter: &mut fmt::Formatter<'_>, name: &'static str) -> fmt::Result {
     write!(formatter, "{name} {{ .. }}")
 }
 
@@ -65,7 +67,7 @@ pub(crate) fn debug_union(formatter: &mut fmt::Formatter<'_>, name: &str) -> fmt
 /// Each of `fields` points to a live, aligned value.
 pub(crate) unsafe fn debug_struct<const N: usize>(
     formatter: &mut fmt::Formatter<'_>,
-    names: &str,
+    names: &'static str,
     fields: [*const dyn fmt::Debug; N],
 ) -> fmt::Result {
     let mut names = names.split_ascii_whitespace();
@@ -76,6 +78,10 @@ pub(crate) unsafe fn debug_struct<const N: usize>(
     output.finish()
 }
 
+pub(crate) const fn assert_size<T>(size: usize, align: usize) {
+    assert!(size_of::<T>() == size && align_of::<T>() == align, "Rust and C disagree on this type's size or alignment");
+}
+
 pub(crate) const fn assert_layout<T, const N: usize>(
     _: PhantomData<T>,
     size: usize,
@@ -83,7 +89,7 @@ pub(crate) const fn assert_layout<T, const N: usize>(
     offsets_in_c: [usize; N],
     offsets: [usize; N],
 ) {
-    assert!(size_of::<T>() == size && align_of::<T>() == align, "Rust and C disagree on this type's size or alignment");
+    assert_size::<T>(size, align);
     let mut position = 0;
     while position < N {
         assert!(offsets[position] == offsets_in_c[position], "Rust and C disagree on the offset of a field of this type");

@@ -40,18 +40,6 @@ pub mod v12_6 {
     pub mod functions_of_CUfileDescr_t;
     pub mod functions_of_CUfileDrvProps;
     pub mod functions_of_CUfileIOParams;
-    pub mod wrappers;
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod wrappers_of_CUfileDescr_t;
-    pub mod wrappers_of_CUfileDrvProps;
-    pub mod wrappers_of_CUfileIOParams;
 }
 
 #[cfg(feature = "_revisions-12-8")]
@@ -65,7 +53,6 @@ pub mod v12_9 {
     pub mod constants;
     pub mod symbols;
     pub mod functions;
-    pub mod wrappers;
 }
 
 #[cfg(feature = "_revisions-13-0")]
@@ -128,34 +115,6 @@ pub mod v13_0 {
         )
     )]
     pub mod functions_of_CUfileStatsLevel3;
-    pub mod wrappers;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod wrappers_of_CUfileStatsLevel1;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod wrappers_of_CUfileStatsLevel2;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod wrappers_of_CUfileStatsLevel3;
 }
 
 #[cfg(feature = "_revisions-13-1")]
@@ -167,8 +126,6 @@ pub mod v13_1 {
     pub mod symbols;
     pub mod functions;
     pub mod functions_of_CUfileDescr_t;
-    pub mod wrappers;
-    pub mod wrappers_of_CUfileDescr_t;
 }
 
 #[cfg(feature = "_revisions-13-2")]
@@ -176,7 +133,6 @@ pub mod v13_2 {
     pub mod constants;
     pub mod symbols;
     pub mod functions;
-    pub mod wrappers;
 }
 
 #[cfg(feature = "_revisions-13-4")]
@@ -191,7 +147,4 @@ pub mod v13_4 {
     pub mod functions_of_CUfileStatsLevel1;
     pub mod functions_of_CUfileStatsLevel2;
     pub mod functions_of_CUfileStatsLevel3;
-    pub mod wrappers_of_CUfileStatsLevel1;
-    pub mod wrappers_of_CUfileStatsLevel2;
-    pub mod wrappers_of_CUfileStatsLevel3;
 }

@@ -186,84 +186,6 @@ pub mod v11_8 {
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_CUstreamBatchMemOpParams_union;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_ARRAY_SPARSE_PROPERTIES_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_RESOURCE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUarrayMapInfo_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUexecAffinityParam_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod wrappers_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod wrappers_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_CUstreamBatchMemOpParams_union;
 }
 
 #[cfg(feature = "_revisions-12-0")]
@@ -307,30 +229,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_CUstreamBatchMemOpParams_union;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod wrappers_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod wrappers_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod wrappers_of_CUstreamBatchMemOpParams_union;
 }
 
 #[cfg(feature = "_revisions-12-1")]
@@ -343,8 +241,6 @@ pub mod v12_1 {
     pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
 }
 
 #[cfg(feature = "_revisions-12-2")]
@@ -514,56 +410,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod wrappers_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-2")]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod wrappers_of_CUmemPoolProps_st;
 }
 
 #[cfg(feature = "_revisions-12-3")]
@@ -597,17 +443,6 @@ pub mod v12_3 {
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-12-3")]
     pub mod functions_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-3")]
-    pub mod wrappers_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-3")]
-    pub mod wrappers_of_CUlaunchConfig_st;
 }
 
 #[cfg(feature = "_revisions-12-4")]
@@ -661,27 +496,6 @@ pub mod v12_4 {
     #[cfg(feature = "driver")]
     #[cfg(feature = "ctk-12-4")]
     pub mod functions_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUasyncNotificationInfo_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-4")]
-    pub mod wrappers_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-4")]
-    pub mod wrappers_of_CUlaunchConfig_st;
 }
 
 #[cfg(feature = "_revisions-12-5")]
@@ -721,24 +535,6 @@ pub mod v12_5 {
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod functions_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_CUctxCreateParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod wrappers_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod wrappers_of_CUlaunchConfig_st;
 }
 
 #[cfg(feature = "_revisions-12-6")]
@@ -817,31 +613,6 @@ pub mod v12_6 {
         )
     )]
     pub mod functions_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod wrappers_of_CUmemPoolProps_st;
 }
 
 #[cfg(feature = "_revisions-12-8")]
@@ -897,20 +668,6 @@ pub mod v12_8 {
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_CUmemcpyAttributes_st;
 }
 
 #[cfg(feature = "_revisions-12-9")]
@@ -931,11 +688,6 @@ pub mod v12_9 {
     #[cfg(feature = "driver")]
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
     pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
-    pub mod wrappers_of_CUgraphNodeParams_st;
 }
 
 #[cfg(feature = "_revisions-13-0")]
@@ -995,33 +747,6 @@ pub mod v13_0 {
     pub mod functions_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
     pub mod functions_of_CUtensorMap_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod wrappers_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUctxCreateParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-0")]
-    pub mod wrappers_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-0")]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUtensorMap_st;
 }
 
 #[cfg(feature = "_revisions-13-1")]
@@ -1059,18 +784,6 @@ pub mod v13_1 {
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
     pub mod functions_of_CUstreamBatchMemOpParams_union;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-1")]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUstreamBatchMemOpParams_union;
 }
 
 #[cfg(feature = "_revisions-13-2")]
@@ -1154,38 +867,6 @@ pub mod v13_2 {
     pub mod functions_of_CUmemcpyAttributes_st;
     #[cfg(feature = "driver")]
     pub mod functions_of_CUstreamCigCaptureParams_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-2")]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_CUmemLocation_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUstreamCigCaptureParams_st;
 }
 
 #[cfg(feature = "_revisions-13-3")]
@@ -1214,16 +895,6 @@ pub mod v13_3 {
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
     pub mod functions_of_CUlogicalEndpointProp_struct;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUlogicalEndpointProp_struct;
 }
 
 #[cfg(feature = "_revisions-13-4")]
@@ -1300,31 +971,6 @@ pub mod v13_4 {
     pub mod functions_of_CUmemPoolProps_st;
     #[cfg(feature = "driver")]
     pub mod functions_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUcheckpointCheckpointArgs_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-4")]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUmemLocation_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUmemcpyAttributes_st;
 }
 
 #[cfg(feature = "_revisions-13-5")]
@@ -1351,10 +997,4 @@ pub mod v13_5 {
     pub mod functions_of_CUgraphNodeParams_st;
     #[cfg(feature = "driver")]
     pub mod functions_of_CUtensorMap_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUDA_FABRIC_COPY_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod wrappers_of_CUtensorMap_st;
 }

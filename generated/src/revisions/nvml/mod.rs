@@ -73,37 +73,6 @@ pub mod v11_8 {
     pub mod functions_of_nvmlVgpuInstanceUtilizationSample_st;
     pub mod functions_of_nvmlVgpuLicenseInfo_st;
     pub mod functions_of_nvmlVgpuPgpuMetadata_st;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlBridgeChipHierarchy_st;
-    pub mod wrappers_of_nvmlClkMonStatus_status;
-    pub mod wrappers_of_nvmlComputeInstanceInfo_st;
-    pub mod wrappers_of_nvmlExcludedDeviceInfo_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_nvmlFieldValue_st;
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8"
-        )
-    )]
-    pub mod wrappers_of_nvmlGpmMetricsGet_t;
-    pub mod wrappers_of_nvmlGpuDynamicPstatesInfo_st;
-    pub mod wrappers_of_nvmlGpuInstanceInfo_st;
-    pub mod wrappers_of_nvmlGpuThermalSettings_t;
-    pub mod wrappers_of_nvmlGridLicensableFeatures_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_nvmlSample_st;
-    pub mod wrappers_of_nvmlUnitFanSpeeds_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_nvmlVgpuInstanceUtilizationSample_st;
-    pub mod wrappers_of_nvmlVgpuLicenseInfo_st;
 }
 
 #[cfg(feature = "_revisions-12-0")]
@@ -123,13 +92,6 @@ pub mod v12_0 {
     pub mod functions_of_nvmlVgpuSchedulerGetState_st;
     #[cfg(feature = "ctk-12-0")]
     pub mod functions_of_nvmlVgpuSchedulerLog_st;
-    pub mod wrappers;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_nvmlFieldValue_st;
-    #[cfg(feature = "ctk-12-0")]
-    pub mod wrappers_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "ctk-12-0")]
-    pub mod wrappers_of_nvmlVgpuSchedulerLog_st;
 }
 
 #[cfg(feature = "_revisions-12-1")]
@@ -254,77 +216,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_nvmlVgpuSchedulerSetState_st;
-    pub mod wrappers;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod wrappers_of_nvmlFieldValue_st;
-    pub mod wrappers_of_nvmlProcessDetailList_v1_t;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod wrappers_of_nvmlSample_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod wrappers_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod wrappers_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod wrappers_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod wrappers_of_nvmlVgpuSchedulerSetState_st;
 }
 
 #[cfg(feature = "_revisions-12-3")]
@@ -346,19 +237,6 @@ pub mod v12_3 {
         )
     )]
     pub mod functions_of_nvmlGpuFabricInfo_t;
-    pub mod wrappers;
-    #[cfg(
-        any(
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod wrappers_of_nvmlGpuFabricInfo_t;
 }
 
 #[cfg(feature = "_revisions-12-4")]
@@ -377,11 +255,6 @@ pub mod v12_4 {
     #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
     pub mod functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
     pub mod functions_of_nvmlVgpuProcessesUtilizationInfo_v1_t;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlProcessesUtilizationInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod wrappers_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    pub mod wrappers_of_nvmlVgpuProcessesUtilizationInfo_v1_t;
 }
 
 #[cfg(feature = "_revisions-12-5")]
@@ -390,7 +263,6 @@ pub mod v12_5 {
     pub mod constants;
     pub mod symbols;
     pub mod functions;
-    pub mod wrappers;
 }
 
 #[cfg(feature = "_revisions-12-6")]
@@ -409,11 +281,6 @@ pub mod v12_6 {
     pub mod functions_of_nvmlSample_st;
     pub mod functions_of_nvmlVgpuInstanceUtilizationSample_st;
     pub mod functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlFieldValue_st;
-    pub mod wrappers_of_nvmlSample_st;
-    pub mod wrappers_of_nvmlVgpuInstanceUtilizationSample_st;
-    pub mod wrappers_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
 }
 
 #[cfg(feature = "_revisions-12-8")]
@@ -430,11 +297,6 @@ pub mod v12_8 {
     pub mod functions_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0"))]
     pub mod functions_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
-    pub mod wrappers_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0"))]
-    pub mod wrappers_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
 }
 
 #[cfg(feature = "_revisions-12-9")]
@@ -460,17 +322,6 @@ pub mod v12_9 {
     pub mod functions_of_nvmlVgpuSchedulerStateInfo_v1_t;
     #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
     pub mod functions_of_nvmlVgpuSchedulerState_v1_t;
-    pub mod wrappers;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_nvmlGpmMetricsGet_t;
-    pub mod wrappers_of_nvmlSystemEventSetWaitRequest_v1_t;
-    pub mod wrappers_of_nvmlUUID_v1_t;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_nvmlVgpuSchedulerState_v1_t;
 }
 
 #[cfg(feature = "_revisions-13-0")]
@@ -486,10 +337,6 @@ pub mod v13_0 {
     pub mod functions_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
     pub mod functions_of_nvmlNvLinkInfo_v2_t;
     pub mod functions_of_nvmlPRMTLV_v1_t;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
-    pub mod wrappers_of_nvmlNvLinkInfo_v2_t;
-    pub mod wrappers_of_nvmlPRMTLV_v1_t;
 }
 
 #[cfg(feature = "_revisions-13-1")]
@@ -506,11 +353,6 @@ pub mod v13_1 {
     pub mod functions_of_nvmlPRMCounterList_v1_t;
     pub mod functions_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
     pub mod functions_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlGpuFabricInfo_t;
-    pub mod wrappers_of_nvmlPRMCounterList_v1_t;
-    pub mod wrappers_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-    pub mod wrappers_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
 }
 
 #[cfg(feature = "_revisions-13-2")]
@@ -531,16 +373,6 @@ pub mod v13_2 {
     pub mod functions_of_nvmlVgpuSchedulerSetState_st;
     pub mod functions_of_nvmlVgpuSchedulerStateInfo_v1_t;
     pub mod functions_of_nvmlVgpuSchedulerState_v1_t;
-    pub mod wrappers;
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_nvmlGpmMetricsGet_t;
-    pub mod wrappers_of_nvmlVgpuSchedulerGetState_st;
-    pub mod wrappers_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    pub mod wrappers_of_nvmlVgpuSchedulerLogInfo_v2_t;
-    pub mod wrappers_of_nvmlVgpuSchedulerLog_st;
-    pub mod wrappers_of_nvmlVgpuSchedulerSetState_st;
-    pub mod wrappers_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    pub mod wrappers_of_nvmlVgpuSchedulerState_v1_t;
 }
 
 #[cfg(feature = "_revisions-13-3")]
@@ -551,8 +383,6 @@ pub mod v13_3 {
     pub mod symbols;
     pub mod functions;
     pub mod functions_of_nvmlGetCPER_v1_t;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlGetCPER_v1_t;
 }
 
 #[cfg(feature = "_revisions-13-4")]
@@ -580,12 +410,6 @@ pub mod v13_4 {
     pub mod functions_of_nvmlGpuFabricInfo_v4_t;
     pub mod functions_of_nvmlNvlinkTelemetrySamples_v1_t;
     pub mod functions_of_nvmlPerfMetricsSamples_v1_t;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlEccBankRemapperStatus_v1_t;
-    pub mod wrappers_of_nvmlGpmMetricsGet_t;
-    pub mod wrappers_of_nvmlGpuFabricInfo_v4_t;
-    pub mod wrappers_of_nvmlNvlinkTelemetrySamples_v1_t;
-    pub mod wrappers_of_nvmlPerfMetricsSamples_v1_t;
 }
 
 #[cfg(feature = "_revisions-13-5")]
@@ -600,8 +424,4 @@ pub mod v13_5 {
     pub mod functions_of_nvmlGpuFabricInfo_v5_t;
     pub mod functions_of_nvmlNvLinkInfo_v3_t;
     pub mod functions_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
-    pub mod wrappers;
-    pub mod wrappers_of_nvmlGpuFabricInfo_v5_t;
-    pub mod wrappers_of_nvmlNvLinkInfo_v3_t;
-    pub mod wrappers_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
 }

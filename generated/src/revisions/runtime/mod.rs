@@ -158,50 +158,6 @@ pub mod v11_8 {
     pub mod functions_of_surfaceReference;
     #[cfg(feature = "ctk-11-8")]
     pub mod functions_of_textureReference;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaArraySparseProperties;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaDeviceProp;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaKernelNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaLaunchParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaMemcpy3DParms;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_cudaResourceDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_surfaceReference;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod wrappers_of_textureReference;
 }
 
 #[cfg(feature = "_revisions-12-0")]
@@ -495,254 +451,6 @@ pub mod v12_0 {
         )
     )]
     pub mod functions_of_cudaTextureDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaArraySparseProperties;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_cudaDeviceProp;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaExternalMemoryHandleDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaKernelNodeParams;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaLaunchParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaMemcpy3DParms;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaMemcpy3DPeerParms;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaResourceDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaTextureDesc;
 }
 
 #[cfg(feature = "_revisions-12-1")]
@@ -779,21 +487,6 @@ pub mod v12_1 {
     pub mod functions;
     #[cfg(any(feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod functions_of_cudaDeviceProp;
-    #[cfg(
-        any(
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers;
-    #[cfg(any(feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod wrappers_of_cudaDeviceProp;
 }
 
 #[cfg(feature = "_revisions-12-2")]
@@ -931,38 +624,6 @@ pub mod v12_2 {
         )
     )]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers;
-    #[cfg(feature = "ctk-12-2")]
-    pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod wrappers_of_cudaMemPoolProps;
 }
 
 #[cfg(feature = "_revisions-12-3")]
@@ -1023,32 +684,6 @@ pub mod v12_3 {
     pub mod functions_of_cudaLaunchAttributeValue;
     #[cfg(feature = "ctk-12-3")]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers;
-    #[cfg(
-        any(
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6"
-        )
-    )]
-    pub mod wrappers_of_cudaDeviceProp;
-    #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-12-3")]
-    pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-12-3")]
-    pub mod wrappers_of_cudaLaunchConfig_st;
 }
 
 #[cfg(feature = "_revisions-12-4")]
@@ -1097,30 +732,6 @@ pub mod v12_4 {
     pub mod functions_of_cudaLaunchAttributeValue;
     #[cfg(feature = "ctk-12-4")]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers;
-    #[cfg(
-        any(
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers_of_cudaAsyncNotificationInfo;
-    #[cfg(feature = "ctk-12-4")]
-    pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-12-4")]
-    pub mod wrappers_of_cudaLaunchConfig_st;
 }
 
 #[cfg(feature = "_revisions-12-5")]
@@ -1154,19 +765,6 @@ pub mod v12_5 {
     pub mod functions_of_cudaLaunchAttributeValue;
     #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
     pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod wrappers;
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod wrappers_of_cudaLaunchConfig_st;
 }
 
 #[cfg(feature = "_revisions-12-6")]
@@ -1215,12 +813,6 @@ pub mod v12_6 {
     pub mod functions_of_cudaMemAllocNodeParams;
     #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaMemPoolProps;
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
-    pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_cudaMemPoolProps;
 }
 
 #[cfg(feature = "_revisions-12-8")]
@@ -1266,16 +858,6 @@ pub mod v12_8 {
     pub mod functions_of_cudaMemcpy3DBatchOp;
     #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
     pub mod functions_of_cudaMemcpyAttributes;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod wrappers_of_cudaMemcpyAttributes;
 }
 
 #[cfg(feature = "_revisions-12-9")]
@@ -1289,8 +871,6 @@ pub mod v12_9 {
     pub mod symbols;
     #[cfg(feature = "ctk-12-9")]
     pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-12-9")]
-    pub mod wrappers_of_cudaGraphNodeParams;
 }
 
 #[cfg(feature = "_revisions-13-0")]
@@ -1365,51 +945,6 @@ pub mod v13_0 {
     pub mod functions_of_cudaResourceDesc;
     pub mod functions_of_cudaResourceViewDesc;
     pub mod functions_of_cudaTextureDesc;
-    pub mod wrappers;
-    pub mod wrappers_of_cudaArraySparseProperties;
-    pub mod wrappers_of_cudaAsyncNotificationInfo;
-    pub mod wrappers_of_cudaDeviceProp;
-    pub mod wrappers_of_cudaExternalMemoryBufferDesc;
-    pub mod wrappers_of_cudaExternalMemoryHandleDesc;
-    pub mod wrappers_of_cudaExternalMemoryMipmappedArrayDesc;
-    pub mod wrappers_of_cudaExternalSemaphoreHandleDesc;
-    pub mod wrappers_of_cudaExternalSemaphoreSignalNodeParams;
-    pub mod wrappers_of_cudaExternalSemaphoreSignalParams;
-    pub mod wrappers_of_cudaExternalSemaphoreWaitNodeParams;
-    pub mod wrappers_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-0")]
-    pub mod wrappers_of_cudaGraphNodeParams;
-    pub mod wrappers_of_cudaKernelNodeParams;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    pub mod wrappers_of_cudaMemcpy3DParms;
-    pub mod wrappers_of_cudaMemcpy3DPeerParms;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod wrappers_of_cudaMemcpyAttributes;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod wrappers_of_cudaPointerAttributes;
-    pub mod wrappers_of_cudaResourceDesc;
-    pub mod wrappers_of_cudaResourceViewDesc;
-    pub mod wrappers_of_cudaTextureDesc;
 }
 
 #[cfg(feature = "_revisions-13-1")]
@@ -1431,11 +966,6 @@ pub mod v13_1 {
     pub mod functions_of_cudaDevResource_st;
     #[cfg(feature = "ctk-13-1")]
     pub mod functions_of_cudaGraphNodeParams;
-    pub mod wrappers;
-    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod wrappers_of_cudaDevResource_st;
-    #[cfg(feature = "ctk-13-1")]
-    pub mod wrappers_of_cudaGraphNodeParams;
 }
 
 #[cfg(feature = "_revisions-13-2")]
@@ -1464,17 +994,6 @@ pub mod v13_2 {
     pub mod functions_of_cudaMemcpy3DBatchOp;
     #[cfg(feature = "ctk-13-2")]
     pub mod functions_of_cudaMemcpyAttributes;
-    pub mod wrappers;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod wrappers_of_cudaGraphNodeParams;
-    pub mod wrappers_of_cudaLaunchAttributeValue;
-    pub mod wrappers_of_cudaLaunchConfig_st;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod wrappers_of_cudaMemcpyAttributes;
 }
 
 #[cfg(feature = "_revisions-13-3")]
@@ -1523,24 +1042,6 @@ pub mod v13_3 {
     pub mod functions_of_cudaMemcpy3DBatchOp;
     #[cfg(feature = "ctk-13-3")]
     pub mod functions_of_cudaMemcpyAttributes;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaMemLocation;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaMemPoolProps;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod wrappers_of_cudaMemcpyAttributes;
 }
 
 #[cfg(feature = "_revisions-13-4")]
@@ -1587,21 +1088,6 @@ pub mod v13_4 {
     pub mod functions_of_cudaMemcpy3DBatchOp;
     pub mod functions_of_cudaMemcpyAttributes;
     pub mod functions_of_cudaPointerAttributes;
-    pub mod wrappers_of_cudaDevResource_st;
-    pub mod wrappers_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod wrappers_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod wrappers_of_cudaGraphRecaptureCallbackData;
-    pub mod wrappers_of_cudaMemAccessDesc;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod wrappers_of_cudaMemAllocNodeParams;
-    pub mod wrappers_of_cudaMemLocation;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod wrappers_of_cudaMemPoolProps;
-    pub mod wrappers_of_cudaMemcpy3DBatchOp;
-    pub mod wrappers_of_cudaMemcpyAttributes;
-    pub mod wrappers_of_cudaPointerAttributes;
 }
 
 #[cfg(feature = "_revisions-13-5")]
@@ -1618,8 +1104,4 @@ pub mod v13_5 {
     pub mod functions_of_cudaGraphRecaptureCallbackData;
     pub mod functions_of_cudaMemAllocNodeParams;
     pub mod functions_of_cudaMemPoolProps;
-    pub mod wrappers_of_cudaGraphNodeParams;
-    pub mod wrappers_of_cudaGraphRecaptureCallbackData;
-    pub mod wrappers_of_cudaMemAllocNodeParams;
-    pub mod wrappers_of_cudaMemPoolProps;
 }

@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::runtime::v11_8::wrappers as runtime_v11_8_wrappers;
-pub use self::runtime_v11_8_wrappers::{
+use crate::revisions::runtime::v11_8::functions as runtime_v11_8_functions;
+pub use self::runtime_v11_8_functions::{
     array_get_info, array_get_memory_requirements, array_get_plane, create_channel_desc,
     ctx_reset_persisting_l2_cache, destroy_external_memory, destroy_external_semaphore,
     destroy_surface_object, destroy_texture_object, device_can_access_peer,
@@ -85,63 +85,63 @@ pub use self::runtime_v11_8_wrappers::{
     thread_get_limit, thread_set_cache_config, thread_set_limit, thread_synchronize,
     user_object_create, user_object_release, user_object_retain,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaArraySparseProperties::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaArraySparseProperties::{
     array_get_sparse_properties, mipmapped_array_get_sparse_properties,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaDeviceProp::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaDeviceProp::{
     choose_device, get_device_properties,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalMemoryHandleDesc::import_external_memory;
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalMemoryMipmappedArrayDesc::external_memory_get_mapped_mipmapped_array;
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreHandleDesc::import_external_semaphore;
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreSignalNodeParams::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalMemoryHandleDesc::import_external_memory;
+pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalMemoryMipmappedArrayDesc::external_memory_get_mapped_mipmapped_array;
+pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalSemaphoreHandleDesc::import_external_semaphore;
+pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalSemaphoreSignalNodeParams::{
     graph_add_external_semaphores_signal_node,
     graph_exec_external_semaphores_signal_node_set_params,
     graph_external_semaphores_signal_node_get_params,
     graph_external_semaphores_signal_node_set_params,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async;
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreWaitNodeParams::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async;
+pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalSemaphoreWaitNodeParams::{
     graph_add_external_semaphores_wait_node,
     graph_exec_external_semaphores_wait_node_set_params,
     graph_external_semaphores_wait_node_get_params,
     graph_external_semaphores_wait_node_set_params,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async;
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaKernelNodeParams::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async;
+pub use crate::revisions::runtime::v11_8::functions_of_cudaKernelNodeParams::{
     graph_add_kernel_node, graph_exec_kernel_node_set_params,
     graph_kernel_node_get_params, graph_kernel_node_set_params,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchAttributeValue::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaLaunchAttributeValue::{
     graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
     stream_get_attribute, stream_set_attribute,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchConfig_st::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaLaunchConfig_st::{
     launch_kernel_ex_c, occupancy_max_active_clusters,
     occupancy_max_potential_cluster_size,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchParams::launch_cooperative_kernel_multi_device;
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemAccessDesc::mem_pool_set_access;
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemAllocNodeParams::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaLaunchParams::launch_cooperative_kernel_multi_device;
+pub use crate::revisions::runtime::v11_8::functions_of_cudaMemAccessDesc::mem_pool_set_access;
+pub use crate::revisions::runtime::v11_8::functions_of_cudaMemAllocNodeParams::{
     graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemPoolProps::mem_pool_create;
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemcpy3DParms::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaMemPoolProps::mem_pool_create;
+pub use crate::revisions::runtime::v11_8::functions_of_cudaMemcpy3DParms::{
     graph_add_memcpy_node, graph_exec_memcpy_node_set_params,
     graph_memcpy_node_get_params, graph_memcpy_node_set_params, memcpy_3d,
     memcpy_3d_async,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemcpy3DPeerParms::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaMemcpy3DPeerParms::{
     memcpy_3d_peer, memcpy_3d_peer_async,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_cudaResourceDesc::{
+pub use crate::revisions::runtime::v11_8::functions_of_cudaResourceDesc::{
     create_surface_object, create_texture_object, create_texture_object_v2,
     get_surface_object_resource_desc, get_texture_object_resource_desc,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_surfaceReference::{
+pub use crate::revisions::runtime::v11_8::functions_of_surfaceReference::{
     bind_surface_to_array, get_surface_reference,
 };
-pub use crate::revisions::runtime::v11_8::wrappers_of_textureReference::{
+pub use crate::revisions::runtime::v11_8::functions_of_textureReference::{
     bind_texture, bind_texture_2d, bind_texture_to_array,
     bind_texture_to_mipmapped_array, get_texture_alignment_offset, get_texture_reference,
     unbind_texture,
@@ -149,8 +149,8 @@ pub use crate::revisions::runtime::v11_8::wrappers_of_textureReference::{
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::runtime::v11_8::wrappers as runtime_v11_8_wrappers;
-    pub use self::runtime_v11_8_wrappers::{
+    use crate::revisions::runtime::v11_8::functions as runtime_v11_8_functions;
+    pub use self::runtime_v11_8_functions::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         free_async__per_thread as free_async,
@@ -199,18 +199,18 @@ pub mod per_thread {
         stream_synchronize__per_thread as stream_synchronize,
         stream_wait_event__per_thread as stream_wait_event,
     };
-    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
-    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
-    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchAttributeValue::{
+    pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
+    pub use crate::revisions::runtime::v11_8::functions_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
+    pub use crate::revisions::runtime::v11_8::functions_of_cudaLaunchAttributeValue::{
         stream_get_attribute__per_thread as stream_get_attribute,
         stream_set_attribute__per_thread as stream_set_attribute,
     };
-    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaLaunchConfig_st::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
-    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemcpy3DParms::{
+    pub use crate::revisions::runtime::v11_8::functions_of_cudaLaunchConfig_st::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
+    pub use crate::revisions::runtime::v11_8::functions_of_cudaMemcpy3DParms::{
         memcpy_3d__per_thread as memcpy_3d,
         memcpy_3d_async__per_thread as memcpy_3d_async,
     };
-    pub use crate::revisions::runtime::v11_8::wrappers_of_cudaMemcpy3DPeerParms::{
+    pub use crate::revisions::runtime::v11_8::functions_of_cudaMemcpy3DPeerParms::{
         memcpy_3d_peer__per_thread as memcpy_3d_peer,
         memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
     };

@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::driver::v11_8::wrappers as driver_v11_8_wrappers;
-pub use self::driver_v11_8_wrappers::{
+use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+pub use self::driver_v11_8_functions::{
     array_3d_create, array_3d_get_descriptor, array_create, array_destroy,
     array_get_descriptor, array_get_memory_requirements, array_get_plane, ctx_attach,
     ctx_create, ctx_destroy, ctx_detach, ctx_disable_peer_access, ctx_enable_peer_access,
@@ -104,50 +104,50 @@ pub use self::driver_v11_8_wrappers::{
     tex_ref_set_mipmapped_array, thread_exchange_stream_capture_mode, user_object_create,
     user_object_release, user_object_retain,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::{
     array_get_sparse_properties, mipmapped_array_get_sparse_properties,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st::{
     graph_add_batch_mem_op_node, graph_batch_mem_op_node_get_params,
     graph_batch_mem_op_node_set_params, graph_exec_batch_mem_op_node_set_params,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::import_external_memory;
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::external_memory_get_mapped_mipmapped_array;
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::import_external_semaphore;
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::signal_external_semaphores_async;
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wait_external_semaphores_async;
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::import_external_memory;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::external_memory_get_mapped_mipmapped_array;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::import_external_semaphore;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::signal_external_semaphores_async;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wait_external_semaphores_async;
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::{
     graph_add_external_semaphores_signal_node,
     graph_exec_external_semaphores_signal_node_set_params,
     graph_external_semaphores_signal_node_get_params,
     graph_external_semaphores_signal_node_set_params,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::{
     graph_add_external_semaphores_wait_node,
     graph_exec_external_semaphores_wait_node_set_params,
     graph_external_semaphores_wait_node_get_params,
     graph_external_semaphores_wait_node_set_params,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_MEM_ALLOC_NODE_PARAMS_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_st::{
     graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_RESOURCE_DESC_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUDA_RESOURCE_DESC_st::{
     surf_object_create, surf_object_get_resource_desc, tex_object_create,
     tex_object_get_resource_desc,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUarrayMapInfo_st::mem_map_array_async;
-pub use crate::revisions::driver::v11_8::wrappers_of_CUexecAffinityParam_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::mem_map_array_async;
+pub use crate::revisions::driver::v11_8::functions_of_CUexecAffinityParam_st::{
     ctx_create_v3, ctx_get_exec_affinity,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUmemAccessDesc_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUmemAccessDesc_st::{
     mem_pool_set_access, mem_set_access,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUmemAllocationProp_st::{
+pub use crate::revisions::driver::v11_8::functions_of_CUmemAllocationProp_st::{
     mem_create, mem_get_allocation_granularity, mem_get_allocation_properties_from_handle,
 };
-pub use crate::revisions::driver::v11_8::wrappers_of_CUmemPoolProps_st::mem_pool_create;
-use crate::revisions::driver::v12_0::wrappers as driver_v12_0_wrappers;
-pub use self::driver_v12_0_wrappers::{
+pub use crate::revisions::driver::v11_8::functions_of_CUmemPoolProps_st::mem_pool_create;
+use crate::revisions::driver::v12_0::functions as driver_v12_0_functions;
+pub use self::driver_v12_0_functions::{
     ctx_get_id, get_proc_address, graph_add_kernel_node, graph_exec_get_flags,
     graph_exec_kernel_node_set_params, graph_exec_update, graph_instantiate,
     graph_instantiate_with_params, graph_kernel_node_get_params,
@@ -160,15 +160,15 @@ pub use self::driver_v12_0_wrappers::{
     stream_write_value64, tensor_map_encode_im2col, tensor_map_encode_tiled,
     tensor_map_replace_address,
 };
-pub use crate::revisions::driver::v12_0::wrappers_of_CUlaunchAttributeValue_union::{
+pub use crate::revisions::driver::v12_0::functions_of_CUlaunchAttributeValue_union::{
     graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
     stream_get_attribute, stream_set_attribute,
 };
-pub use crate::revisions::driver::v12_0::wrappers_of_CUlaunchConfig_st::{
+pub use crate::revisions::driver::v12_0::functions_of_CUlaunchConfig_st::{
     launch_kernel_ex, occupancy_max_active_clusters, occupancy_max_potential_cluster_size,
 };
-pub use crate::revisions::driver::v12_0::wrappers_of_CUstreamBatchMemOpParams_union::stream_batch_mem_op;
-pub use crate::revisions::driver::v12_1::wrappers::{
+pub use crate::revisions::driver::v12_0::functions_of_CUstreamBatchMemOpParams_union::stream_batch_mem_op;
+pub use crate::revisions::driver::v12_1::functions::{
     coredump_get_attribute, coredump_get_attribute_global, coredump_set_attribute,
     coredump_set_attribute_global, ctx_set_flags, multicast_add_device,
     multicast_bind_addr, multicast_bind_mem, multicast_create, multicast_get_granularity,
@@ -177,8 +177,8 @@ pub use crate::revisions::driver::v12_1::wrappers::{
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::driver::v11_8::wrappers as driver_v11_8_wrappers;
-    pub use self::driver_v11_8_wrappers::{
+    use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
+    pub use self::driver_v11_8_functions::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         graph_launch__per_thread as graph_launch,
@@ -238,10 +238,10 @@ pub mod per_thread {
         stream_update_capture_dependencies__per_thread as stream_update_capture_dependencies,
         stream_wait_event__per_thread as stream_wait_event,
     };
-    pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
-    pub use crate::revisions::driver::v11_8::wrappers_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
-    pub use crate::revisions::driver::v11_8::wrappers_of_CUarrayMapInfo_st::mem_map_array_async__per_thread as mem_map_array_async;
-    pub use crate::revisions::driver::v12_0::wrappers::{
+    pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
+    pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
+    pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::mem_map_array_async__per_thread as mem_map_array_async;
+    pub use crate::revisions::driver::v12_0::functions::{
         graph_instantiate_with_params__per_thread as graph_instantiate_with_params,
         stream_get_capture_info__per_thread as stream_get_capture_info,
         stream_get_id__per_thread as stream_get_id,
@@ -250,12 +250,12 @@ pub mod per_thread {
         stream_write_value32__per_thread as stream_write_value32,
         stream_write_value64__per_thread as stream_write_value64,
     };
-    pub use crate::revisions::driver::v12_0::wrappers_of_CUlaunchAttributeValue_union::{
+    pub use crate::revisions::driver::v12_0::functions_of_CUlaunchAttributeValue_union::{
         stream_get_attribute__per_thread as stream_get_attribute,
         stream_set_attribute__per_thread as stream_set_attribute,
     };
-    pub use crate::revisions::driver::v12_0::wrappers_of_CUlaunchConfig_st::launch_kernel_ex__per_thread as launch_kernel_ex;
-    pub use crate::revisions::driver::v12_0::wrappers_of_CUstreamBatchMemOpParams_union::stream_batch_mem_op__per_thread as stream_batch_mem_op;
+    pub use crate::revisions::driver::v12_0::functions_of_CUlaunchConfig_st::launch_kernel_ex__per_thread as launch_kernel_ex;
+    pub use crate::revisions::driver::v12_0::functions_of_CUstreamBatchMemOpParams_union::stream_batch_mem_op__per_thread as stream_batch_mem_op;
 }
 
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;

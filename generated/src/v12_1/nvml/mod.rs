@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvml::v11_8::wrappers as nvml_v11_8_wrappers;
-pub use self::nvml_v11_8_wrappers::{
+use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
+pub use self::nvml_v11_8_functions::{
     compute_instance_destroy, device_clear_accounting_pids, device_clear_cpu_affinity,
     device_clear_ecc_error_counts, device_create_gpu_instance,
     device_create_gpu_instance_with_placement, device_discover_gpus,
@@ -118,21 +118,21 @@ pub use self::nvml_v11_8_wrappers::{
     vgpu_type_get_max_instances, vgpu_type_get_max_instances_per_vm, vgpu_type_get_name,
     vgpu_type_get_num_display_heads, vgpu_type_get_resolution,
 };
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlBridgeChipHierarchy_st::device_get_bridge_chip_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlClkMonStatus_status::device_get_clk_mon_status;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlComputeInstanceInfo_st::compute_instance_get_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlExcludedDeviceInfo_st::get_excluded_device_info_by_index;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlFieldValue_st::device_get_field_values;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpmMetricsGet_t::gpm_metrics_get;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuDynamicPstatesInfo_st::device_get_dynamic_pstates_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuInstanceInfo_st::gpu_instance_get_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuThermalSettings_t::device_get_thermal_settings;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGridLicensableFeatures_st::device_get_grid_licensable_features;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlSample_st::device_get_samples;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlUnitFanSpeeds_st::unit_get_fan_speed_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlVgpuInstanceUtilizationSample_st::device_get_vgpu_utilization;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlVgpuLicenseInfo_st::vgpu_instance_get_license_info;
-pub use crate::revisions::nvml::v12_0::wrappers::{
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlBridgeChipHierarchy_st::device_get_bridge_chip_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlClkMonStatus_status::device_get_clk_mon_status;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlComputeInstanceInfo_st::compute_instance_get_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlExcludedDeviceInfo_st::get_excluded_device_info_by_index;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlFieldValue_st::device_get_field_values;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpmMetricsGet_t::gpm_metrics_get;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuDynamicPstatesInfo_st::device_get_dynamic_pstates_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuInstanceInfo_st::gpu_instance_get_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuThermalSettings_t::device_get_thermal_settings;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGridLicensableFeatures_st::device_get_grid_licensable_features;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlSample_st::device_get_samples;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlUnitFanSpeeds_st::unit_get_fan_speed_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuInstanceUtilizationSample_st::device_get_vgpu_utilization;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuLicenseInfo_st::vgpu_instance_get_license_info;
+pub use crate::revisions::nvml::v12_0::functions::{
     device_ccu_get_stream_state, device_ccu_set_stream_state,
     device_get_fan_control_policy_v2, device_get_gpu_fabric_info,
     device_get_gpu_max_pcie_link_generation, device_get_vgpu_capabilities,
@@ -141,7 +141,7 @@ pub use crate::revisions::nvml::v12_0::wrappers::{
     gpu_instance_create_compute_instance_with_placement,
     gpu_instance_get_compute_instance_possible_placements,
 };
-pub use crate::revisions::nvml::v12_0::wrappers_of_nvmlFieldValue_st::device_clear_field_values;
+pub use crate::revisions::nvml::v12_0::functions_of_nvmlFieldValue_st::device_clear_field_values;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.

@@ -7,16 +7,16 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufile::v12_6::wrappers as cufile_v12_6_wrappers;
-pub use self::cufile_v12_6_wrappers::{
+use crate::revisions::cufile::v12_6::functions as cufile_v12_6_functions;
+pub use self::cufile_v12_6_functions::{
     batch_io_cancel, batch_io_destroy, batch_io_setup, buf_deregister, buf_register,
     driver_close, driver_open, driver_set_max_cache_size, driver_set_max_direct_io_size,
     driver_set_max_pinned_mem_size, driver_set_poll_mode, get_version, handle_deregister,
     read_async, stream_deregister, stream_register, use_count, write_async,
 };
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileDescr_t::handle_register;
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileDrvProps::driver_get_properties;
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileIOParams::batch_io_submit;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDescr_t::handle_register;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDrvProps::driver_get_properties;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileIOParams::batch_io_submit;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.
@@ -89,6 +89,6 @@ pub use request::*;
 mod write;
 pub use write::*;
 #[allow(unused_imports)]
-use crate::revisions::cufile::v12_6::status::check;
+use crate::revisions::cufile::v12_6::status::check_by_name as check;
 #[allow(unused_imports)]
-use crate::revisions::cufile::v12_6::symbols::symbols as symbols;
+use crate::revisions::cufile::v12_6::symbols::symbols;

@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvml::v11_8::wrappers as nvml_v11_8_wrappers;
-pub use self::nvml_v11_8_wrappers::{
+use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
+pub use self::nvml_v11_8_functions::{
     compute_instance_destroy, device_clear_accounting_pids, device_clear_cpu_affinity,
     device_clear_ecc_error_counts, device_create_gpu_instance,
     device_create_gpu_instance_with_placement, device_discover_gpus,
@@ -115,18 +115,18 @@ pub use self::nvml_v11_8_wrappers::{
     vgpu_type_get_max_instances, vgpu_type_get_max_instances_per_vm, vgpu_type_get_name,
     vgpu_type_get_num_display_heads, vgpu_type_get_resolution,
 };
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlBridgeChipHierarchy_st::device_get_bridge_chip_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlClkMonStatus_status::device_get_clk_mon_status;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlComputeInstanceInfo_st::compute_instance_get_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlExcludedDeviceInfo_st::get_excluded_device_info_by_index;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpmMetricsGet_t::gpm_metrics_get;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuDynamicPstatesInfo_st::device_get_dynamic_pstates_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuInstanceInfo_st::gpu_instance_get_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuThermalSettings_t::device_get_thermal_settings;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGridLicensableFeatures_st::device_get_grid_licensable_features;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlUnitFanSpeeds_st::unit_get_fan_speed_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlVgpuLicenseInfo_st::vgpu_instance_get_license_info;
-pub use crate::revisions::nvml::v12_0::wrappers::{
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlBridgeChipHierarchy_st::device_get_bridge_chip_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlClkMonStatus_status::device_get_clk_mon_status;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlComputeInstanceInfo_st::compute_instance_get_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlExcludedDeviceInfo_st::get_excluded_device_info_by_index;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpmMetricsGet_t::gpm_metrics_get;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuDynamicPstatesInfo_st::device_get_dynamic_pstates_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuInstanceInfo_st::gpu_instance_get_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuThermalSettings_t::device_get_thermal_settings;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGridLicensableFeatures_st::device_get_grid_licensable_features;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlUnitFanSpeeds_st::unit_get_fan_speed_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuLicenseInfo_st::vgpu_instance_get_license_info;
+pub use crate::revisions::nvml::v12_0::functions::{
     device_get_fan_control_policy_v2, device_get_gpu_max_pcie_link_generation,
     device_get_vgpu_capabilities, device_get_vgpu_scheduler_capabilities,
     device_set_fan_control_policy, device_set_nvlink_device_low_power_threshold,
@@ -134,8 +134,8 @@ pub use crate::revisions::nvml::v12_0::wrappers::{
     gpu_instance_create_compute_instance_with_placement,
     gpu_instance_get_compute_instance_possible_placements,
 };
-use crate::revisions::nvml::v12_2::wrappers as nvml_v12_2_wrappers;
-pub use self::nvml_v12_2_wrappers::{
+use crate::revisions::nvml::v12_2::functions as nvml_v12_2_functions;
+pub use self::nvml_v12_2_functions::{
     device_get_compute_running_processes, device_get_conf_compute_gpu_attestation_report,
     device_get_conf_compute_gpu_certificate, device_get_conf_compute_mem_size_info,
     device_get_conf_compute_protected_memory_usage,
@@ -149,15 +149,15 @@ pub use self::nvml_v12_2_wrappers::{
     system_get_conf_compute_state, system_get_nvlink_bw_mode,
     system_set_conf_compute_gpus_ready_state, system_set_nvlink_bw_mode,
 };
-pub use crate::revisions::nvml::v12_2::wrappers_of_nvmlProcessDetailList_v1_t::device_get_running_process_detail_list;
-pub use crate::revisions::nvml::v12_2::wrappers_of_nvmlVgpuSchedulerGetState_st::device_get_vgpu_scheduler_state;
-pub use crate::revisions::nvml::v12_2::wrappers_of_nvmlVgpuSchedulerLog_st::device_get_vgpu_scheduler_log;
-pub use crate::revisions::nvml::v12_2::wrappers_of_nvmlVgpuSchedulerSetState_st::device_set_vgpu_scheduler_state;
-pub use crate::revisions::nvml::v12_3::wrappers::{
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlProcessDetailList_v1_t::device_get_running_process_detail_list;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerGetState_st::device_get_vgpu_scheduler_state;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerLog_st::device_get_vgpu_scheduler_log;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerSetState_st::device_set_vgpu_scheduler_state;
+pub use crate::revisions::nvml::v12_3::functions::{
     device_get_c2c_mode_info_v, device_get_last_bbx_flush_time,
 };
-pub use crate::revisions::nvml::v12_3::wrappers_of_nvmlGpuFabricInfo_t::device_get_gpu_fabric_info;
-pub use crate::revisions::nvml::v12_4::wrappers::{
+pub use crate::revisions::nvml::v12_3::functions_of_nvmlGpuFabricInfo_t::device_get_gpu_fabric_info;
+pub use crate::revisions::nvml::v12_4::functions::{
     device_get_gpu_fabric_info_v, device_get_numa_node_id, device_get_pci_info_ext,
     device_get_sram_ecc_error_status, device_get_vgpu_heterogeneous_mode,
     device_get_vgpu_type_creatable_placements, device_get_vgpu_type_supported_placements,
@@ -167,21 +167,21 @@ pub use crate::revisions::nvml::v12_4::wrappers::{
     system_set_conf_compute_key_rotation_threshold_info, vgpu_instance_get_placement_id,
     vgpu_type_get_fb_reservation, vgpu_type_get_gsp_heap_size,
 };
-pub use crate::revisions::nvml::v12_4::wrappers_of_nvmlProcessesUtilizationInfo_v1_t::device_get_processes_utilization_info;
-pub use crate::revisions::nvml::v12_4::wrappers_of_nvmlVgpuProcessesUtilizationInfo_v1_t::device_get_vgpu_processes_utilization_info;
-pub use crate::revisions::nvml::v12_5::wrappers::{
+pub use crate::revisions::nvml::v12_4::functions_of_nvmlProcessesUtilizationInfo_v1_t::device_get_processes_utilization_info;
+pub use crate::revisions::nvml::v12_4::functions_of_nvmlVgpuProcessesUtilizationInfo_v1_t::device_get_vgpu_processes_utilization_info;
+pub use crate::revisions::nvml::v12_5::functions::{
     device_get_capabilities, device_get_clock_offsets, device_get_driver_model,
     device_set_clock_offsets,
 };
-pub use crate::revisions::nvml::v12_6::wrappers::{
+pub use crate::revisions::nvml::v12_6::functions::{
     system_get_driver_branch, vgpu_type_get_bar1_info,
 };
-pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlFieldValue_st::{
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlFieldValue_st::{
     device_clear_field_values, device_get_field_values,
 };
-pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlSample_st::device_get_samples;
-pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlVgpuInstanceUtilizationSample_st::device_get_vgpu_utilization;
-pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlVgpuInstancesUtilizationInfo_v1_t::device_get_vgpu_instances_utilization_info;
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlSample_st::device_get_samples;
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstanceUtilizationSample_st::device_get_vgpu_utilization;
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t::device_get_vgpu_instances_utilization_info;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.

@@ -7,17 +7,17 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufile::v12_6::wrappers as cufile_v12_6_wrappers;
-pub use self::cufile_v12_6_wrappers::{
+use crate::revisions::cufile::v12_6::functions as cufile_v12_6_functions;
+pub use self::cufile_v12_6_functions::{
     batch_io_cancel, batch_io_destroy, batch_io_setup, buf_deregister, buf_register,
     driver_close, driver_open, driver_set_max_cache_size, driver_set_max_direct_io_size,
     driver_set_max_pinned_mem_size, driver_set_poll_mode, get_version, handle_deregister,
     read_async, stream_deregister, stream_register, use_count, write_async,
 };
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileDescr_t::handle_register;
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileDrvProps::driver_get_properties;
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileIOParams::batch_io_submit;
-pub use crate::revisions::cufile::v12_9::wrappers::{
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDescr_t::handle_register;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDrvProps::driver_get_properties;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileIOParams::batch_io_submit;
+pub use crate::revisions::cufile::v12_9::functions::{
     get_parameter_bool, get_parameter_size_t, get_parameter_string, set_parameter_bool,
     set_parameter_size_t, set_parameter_string,
 };
@@ -93,7 +93,7 @@ pub use request::*;
 mod write;
 pub use write::*;
 #[allow(unused_imports)]
-use crate::revisions::cufile::v12_6::status::check;
+use crate::revisions::cufile::v12_6::status::check_by_name as check;
 #[allow(unused_imports)]
 mod symbols {
     use crate::revisions::cufile::v12_6::symbols as cufile_v12_6_symbols;

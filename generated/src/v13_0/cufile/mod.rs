@@ -7,28 +7,28 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufile::v12_6::wrappers as cufile_v12_6_wrappers;
-pub use self::cufile_v12_6_wrappers::{
+use crate::revisions::cufile::v12_6::functions as cufile_v12_6_functions;
+pub use self::cufile_v12_6_functions::{
     batch_io_cancel, batch_io_destroy, batch_io_setup, buf_deregister, buf_register,
     driver_close, driver_open, driver_set_max_cache_size, driver_set_max_direct_io_size,
     driver_set_max_pinned_mem_size, driver_set_poll_mode, get_version, handle_deregister,
     read_async, stream_deregister, stream_register, use_count, write_async,
 };
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileDescr_t::handle_register;
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileDrvProps::driver_get_properties;
-pub use crate::revisions::cufile::v12_6::wrappers_of_CUfileIOParams::batch_io_submit;
-pub use crate::revisions::cufile::v12_9::wrappers::{
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDescr_t::handle_register;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileDrvProps::driver_get_properties;
+pub use crate::revisions::cufile::v12_6::functions_of_CUfileIOParams::batch_io_submit;
+pub use crate::revisions::cufile::v12_9::functions::{
     get_parameter_bool, get_parameter_size_t, get_parameter_string, set_parameter_bool,
     set_parameter_size_t, set_parameter_string,
 };
-pub use crate::revisions::cufile::v13_0::wrappers::{
+pub use crate::revisions::cufile::v13_0::functions::{
     get_bar_size_in_kb, get_parameter_min_max_value, get_parameter_posix_pool_slab_array,
     get_stats_level, set_parameter_posix_pool_slab_array, set_stats_level, stats_reset,
     stats_start, stats_stop,
 };
-pub use crate::revisions::cufile::v13_0::wrappers_of_CUfileStatsLevel1::get_stats_l1;
-pub use crate::revisions::cufile::v13_0::wrappers_of_CUfileStatsLevel2::get_stats_l2;
-pub use crate::revisions::cufile::v13_0::wrappers_of_CUfileStatsLevel3::get_stats_l3;
+pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel1::get_stats_l1;
+pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel2::get_stats_l2;
+pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel3::get_stats_l3;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.
@@ -101,7 +101,7 @@ pub use request::*;
 mod write;
 pub use write::*;
 #[allow(unused_imports)]
-use crate::revisions::cufile::v12_6::status::check;
+use crate::revisions::cufile::v12_6::status::check_by_name as check;
 #[allow(unused_imports)]
 mod symbols {
     use crate::revisions::cufile::v12_6::symbols as cufile_v12_6_symbols;

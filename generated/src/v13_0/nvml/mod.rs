@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvml::v11_8::wrappers as nvml_v11_8_wrappers;
-pub use self::nvml_v11_8_wrappers::{
+use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
+pub use self::nvml_v11_8_functions::{
     compute_instance_destroy, device_clear_accounting_pids, device_clear_cpu_affinity,
     device_clear_ecc_error_counts, device_create_gpu_instance,
     device_create_gpu_instance_with_placement, device_discover_gpus,
@@ -115,17 +115,17 @@ pub use self::nvml_v11_8_wrappers::{
     vgpu_type_get_max_instances, vgpu_type_get_max_instances_per_vm, vgpu_type_get_name,
     vgpu_type_get_num_display_heads, vgpu_type_get_resolution,
 };
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlBridgeChipHierarchy_st::device_get_bridge_chip_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlClkMonStatus_status::device_get_clk_mon_status;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlComputeInstanceInfo_st::compute_instance_get_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlExcludedDeviceInfo_st::get_excluded_device_info_by_index;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuDynamicPstatesInfo_st::device_get_dynamic_pstates_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuInstanceInfo_st::gpu_instance_get_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGpuThermalSettings_t::device_get_thermal_settings;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlGridLicensableFeatures_st::device_get_grid_licensable_features;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlUnitFanSpeeds_st::unit_get_fan_speed_info;
-pub use crate::revisions::nvml::v11_8::wrappers_of_nvmlVgpuLicenseInfo_st::vgpu_instance_get_license_info;
-pub use crate::revisions::nvml::v12_0::wrappers::{
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlBridgeChipHierarchy_st::device_get_bridge_chip_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlClkMonStatus_status::device_get_clk_mon_status;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlComputeInstanceInfo_st::compute_instance_get_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlExcludedDeviceInfo_st::get_excluded_device_info_by_index;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuDynamicPstatesInfo_st::device_get_dynamic_pstates_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuInstanceInfo_st::gpu_instance_get_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuThermalSettings_t::device_get_thermal_settings;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlGridLicensableFeatures_st::device_get_grid_licensable_features;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlUnitFanSpeeds_st::unit_get_fan_speed_info;
+pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuLicenseInfo_st::vgpu_instance_get_license_info;
+pub use crate::revisions::nvml::v12_0::functions::{
     device_get_fan_control_policy_v2, device_get_gpu_max_pcie_link_generation,
     device_get_vgpu_capabilities, device_get_vgpu_scheduler_capabilities,
     device_set_fan_control_policy, device_set_nvlink_device_low_power_threshold,
@@ -133,8 +133,8 @@ pub use crate::revisions::nvml::v12_0::wrappers::{
     gpu_instance_create_compute_instance_with_placement,
     gpu_instance_get_compute_instance_possible_placements,
 };
-use crate::revisions::nvml::v12_2::wrappers as nvml_v12_2_wrappers;
-pub use self::nvml_v12_2_wrappers::{
+use crate::revisions::nvml::v12_2::functions as nvml_v12_2_functions;
+pub use self::nvml_v12_2_functions::{
     device_get_compute_running_processes, device_get_conf_compute_gpu_attestation_report,
     device_get_conf_compute_gpu_certificate, device_get_conf_compute_mem_size_info,
     device_get_conf_compute_protected_memory_usage,
@@ -148,15 +148,15 @@ pub use self::nvml_v12_2_wrappers::{
     system_get_conf_compute_state, system_get_nvlink_bw_mode,
     system_set_conf_compute_gpus_ready_state, system_set_nvlink_bw_mode,
 };
-pub use crate::revisions::nvml::v12_2::wrappers_of_nvmlProcessDetailList_v1_t::device_get_running_process_detail_list;
-pub use crate::revisions::nvml::v12_2::wrappers_of_nvmlVgpuSchedulerGetState_st::device_get_vgpu_scheduler_state;
-pub use crate::revisions::nvml::v12_2::wrappers_of_nvmlVgpuSchedulerLog_st::device_get_vgpu_scheduler_log;
-pub use crate::revisions::nvml::v12_2::wrappers_of_nvmlVgpuSchedulerSetState_st::device_set_vgpu_scheduler_state;
-pub use crate::revisions::nvml::v12_3::wrappers::{
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlProcessDetailList_v1_t::device_get_running_process_detail_list;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerGetState_st::device_get_vgpu_scheduler_state;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerLog_st::device_get_vgpu_scheduler_log;
+pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerSetState_st::device_set_vgpu_scheduler_state;
+pub use crate::revisions::nvml::v12_3::functions::{
     device_get_c2c_mode_info_v, device_get_last_bbx_flush_time,
 };
-pub use crate::revisions::nvml::v12_3::wrappers_of_nvmlGpuFabricInfo_t::device_get_gpu_fabric_info;
-pub use crate::revisions::nvml::v12_4::wrappers::{
+pub use crate::revisions::nvml::v12_3::functions_of_nvmlGpuFabricInfo_t::device_get_gpu_fabric_info;
+pub use crate::revisions::nvml::v12_4::functions::{
     device_get_numa_node_id, device_get_pci_info_ext, device_get_sram_ecc_error_status,
     device_get_vgpu_heterogeneous_mode, device_set_vgpu_capabilities,
     device_set_vgpu_heterogeneous_mode,
@@ -165,23 +165,23 @@ pub use crate::revisions::nvml::v12_4::wrappers::{
     system_set_conf_compute_key_rotation_threshold_info, vgpu_instance_get_placement_id,
     vgpu_type_get_fb_reservation, vgpu_type_get_gsp_heap_size,
 };
-pub use crate::revisions::nvml::v12_4::wrappers_of_nvmlProcessesUtilizationInfo_v1_t::device_get_processes_utilization_info;
-pub use crate::revisions::nvml::v12_4::wrappers_of_nvmlVgpuProcessesUtilizationInfo_v1_t::device_get_vgpu_processes_utilization_info;
-pub use crate::revisions::nvml::v12_5::wrappers::{
+pub use crate::revisions::nvml::v12_4::functions_of_nvmlProcessesUtilizationInfo_v1_t::device_get_processes_utilization_info;
+pub use crate::revisions::nvml::v12_4::functions_of_nvmlVgpuProcessesUtilizationInfo_v1_t::device_get_vgpu_processes_utilization_info;
+pub use crate::revisions::nvml::v12_5::functions::{
     device_get_capabilities, device_get_clock_offsets, device_get_driver_model,
     device_set_clock_offsets,
 };
-pub use crate::revisions::nvml::v12_6::wrappers::{
+pub use crate::revisions::nvml::v12_6::functions::{
     system_get_driver_branch, vgpu_type_get_bar1_info,
 };
-pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlFieldValue_st::{
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlFieldValue_st::{
     device_clear_field_values, device_get_field_values,
 };
-pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlSample_st::device_get_samples;
-pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlVgpuInstanceUtilizationSample_st::device_get_vgpu_utilization;
-pub use crate::revisions::nvml::v12_6::wrappers_of_nvmlVgpuInstancesUtilizationInfo_v1_t::device_get_vgpu_instances_utilization_info;
-use crate::revisions::nvml::v12_8::wrappers as nvml_v12_8_wrappers;
-pub use self::nvml_v12_8_wrappers::{
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlSample_st::device_get_samples;
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstanceUtilizationSample_st::device_get_vgpu_utilization;
+pub use crate::revisions::nvml::v12_6::functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t::device_get_vgpu_instances_utilization_info;
+use crate::revisions::nvml::v12_8::functions as nvml_v12_8_functions;
+pub use self::nvml_v12_8_functions::{
     device_get_cooler_info, device_get_current_clock_freqs,
     device_get_dram_encryption_mode, device_get_fan_speed_rpm,
     device_get_margin_temperature, device_get_nvlink_bw_mode,
@@ -192,13 +192,13 @@ pub use self::nvml_v12_8_wrappers::{
     device_power_smoothing_update_preset_profile_param, device_set_dram_encryption_mode,
     device_set_nvlink_bw_mode, vgpu_instance_get_runtime_state_size,
 };
-pub use crate::revisions::nvml::v12_8::wrappers_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t::device_workload_power_profile_get_current_profiles;
-pub use crate::revisions::nvml::v12_8::wrappers_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t::device_workload_power_profile_get_profiles_info;
-pub use crate::revisions::nvml::v12_8::wrappers_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t::{
+pub use crate::revisions::nvml::v12_8::functions_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t::device_workload_power_profile_get_current_profiles;
+pub use crate::revisions::nvml::v12_8::functions_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t::device_workload_power_profile_get_profiles_info;
+pub use crate::revisions::nvml::v12_8::functions_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t::{
     device_workload_power_profile_clear_requested_profiles,
     device_workload_power_profile_set_requested_profiles,
 };
-pub use crate::revisions::nvml::v12_9::wrappers::{
+pub use crate::revisions::nvml::v12_9::functions::{
     gpu_instance_get_active_vgpus, gpu_instance_get_creatable_vgpus,
     gpu_instance_get_vgpu_heterogeneous_mode,
     gpu_instance_get_vgpu_type_creatable_placements,
@@ -206,21 +206,21 @@ pub use crate::revisions::nvml::v12_9::wrappers::{
     system_event_set_free, system_register_events,
     vgpu_type_get_max_instances_per_gpu_instance,
 };
-pub use crate::revisions::nvml::v12_9::wrappers_of_nvmlGpmMetricsGet_t::gpm_metrics_get;
-pub use crate::revisions::nvml::v12_9::wrappers_of_nvmlSystemEventSetWaitRequest_v1_t::system_event_set_wait;
-pub use crate::revisions::nvml::v12_9::wrappers_of_nvmlUUID_v1_t::device_get_handle_by_uuid_v;
-pub use crate::revisions::nvml::v12_9::wrappers_of_nvmlVgpuSchedulerLogInfo_v1_t::gpu_instance_get_vgpu_scheduler_log;
-pub use crate::revisions::nvml::v12_9::wrappers_of_nvmlVgpuSchedulerStateInfo_v1_t::gpu_instance_get_vgpu_scheduler_state;
-pub use crate::revisions::nvml::v12_9::wrappers_of_nvmlVgpuSchedulerState_v1_t::gpu_instance_set_vgpu_scheduler_state;
-pub use crate::revisions::nvml::v13_0::wrappers::{
+pub use crate::revisions::nvml::v12_9::functions_of_nvmlGpmMetricsGet_t::gpm_metrics_get;
+pub use crate::revisions::nvml::v12_9::functions_of_nvmlSystemEventSetWaitRequest_v1_t::system_event_set_wait;
+pub use crate::revisions::nvml::v12_9::functions_of_nvmlUUID_v1_t::device_get_handle_by_uuid_v;
+pub use crate::revisions::nvml::v12_9::functions_of_nvmlVgpuSchedulerLogInfo_v1_t::gpu_instance_get_vgpu_scheduler_log;
+pub use crate::revisions::nvml::v12_9::functions_of_nvmlVgpuSchedulerStateInfo_v1_t::gpu_instance_get_vgpu_scheduler_state;
+pub use crate::revisions::nvml::v12_9::functions_of_nvmlVgpuSchedulerState_v1_t::gpu_instance_set_vgpu_scheduler_state;
+pub use crate::revisions::nvml::v13_0::functions::{
     device_get_addressing_mode, device_get_gpu_fabric_info_v,
     device_get_gpu_instance_profile_info_by_id_v, device_get_hostname_v1, device_get_pdi,
     device_get_power_mizer_mode_v1, device_get_repair_status, device_set_hostname_v1,
     device_set_power_mizer_mode_v1,
 };
-pub use crate::revisions::nvml::v13_0::wrappers_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t::device_get_sram_unique_uncorrected_ecc_error_counts;
-pub use crate::revisions::nvml::v13_0::wrappers_of_nvmlNvLinkInfo_v2_t::device_get_nvlink_info;
-pub use crate::revisions::nvml::v13_0::wrappers_of_nvmlPRMTLV_v1_t::device_read_write_prm_v1;
+pub use crate::revisions::nvml::v13_0::functions_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t::device_get_sram_unique_uncorrected_ecc_error_counts;
+pub use crate::revisions::nvml::v13_0::functions_of_nvmlNvLinkInfo_v2_t::device_get_nvlink_info;
+pub use crate::revisions::nvml::v13_0::functions_of_nvmlPRMTLV_v1_t::device_read_write_prm_v1;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.

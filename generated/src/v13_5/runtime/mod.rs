@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::runtime::v13_0::wrappers as runtime_v13_0_wrappers;
-pub use self::runtime_v13_0_wrappers::{
+use crate::revisions::runtime::v13_0::functions as runtime_v13_0_functions;
+pub use self::runtime_v13_0_functions::{
     array_get_info, array_get_memory_requirements, array_get_plane, create_channel_desc,
     ctx_reset_persisting_l2_cache, destroy_external_memory, destroy_external_semaphore,
     destroy_surface_object, destroy_texture_object, device_can_access_peer,
@@ -91,50 +91,50 @@ pub use self::runtime_v13_0_wrappers::{
     thread_exchange_stream_capture_mode, user_object_create, user_object_release,
     user_object_retain,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaArraySparseProperties::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaArraySparseProperties::{
     array_get_sparse_properties, mipmapped_array_get_sparse_properties,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaAsyncNotificationInfo::device_register_async_notification;
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaDeviceProp::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaAsyncNotificationInfo::device_register_async_notification;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaDeviceProp::{
     choose_device, get_device_properties,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalMemoryBufferDesc::external_memory_get_mapped_buffer;
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalMemoryHandleDesc::import_external_memory;
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalMemoryMipmappedArrayDesc::external_memory_get_mapped_mipmapped_array;
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalSemaphoreHandleDesc::import_external_semaphore;
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalSemaphoreSignalNodeParams::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryBufferDesc::external_memory_get_mapped_buffer;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryHandleDesc::import_external_memory;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryMipmappedArrayDesc::external_memory_get_mapped_mipmapped_array;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreHandleDesc::import_external_semaphore;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalNodeParams::{
     graph_add_external_semaphores_signal_node,
     graph_exec_external_semaphores_signal_node_set_params,
     graph_external_semaphores_signal_node_get_params,
     graph_external_semaphores_signal_node_set_params,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async;
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalSemaphoreWaitNodeParams::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitNodeParams::{
     graph_add_external_semaphores_wait_node,
     graph_exec_external_semaphores_wait_node_set_params,
     graph_external_semaphores_wait_node_get_params,
     graph_external_semaphores_wait_node_set_params,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async;
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaKernelNodeParams::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaKernelNodeParams::{
     graph_add_kernel_node, graph_exec_kernel_node_set_params,
     graph_kernel_node_get_params, graph_kernel_node_set_params,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaMemcpy3DParms::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DParms::{
     graph_add_memcpy_node, graph_exec_memcpy_node_set_params,
     graph_memcpy_node_get_params, graph_memcpy_node_set_params, memcpy_3d,
     memcpy_3d_async,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaMemcpy3DPeerParms::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DPeerParms::{
     memcpy_3d_peer, memcpy_3d_peer_async,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaResourceDesc::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaResourceDesc::{
     create_surface_object, create_texture_object, get_surface_object_resource_desc,
     get_texture_object_resource_desc,
 };
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaResourceViewDesc::get_texture_object_resource_view_desc;
-pub use crate::revisions::runtime::v13_0::wrappers_of_cudaTextureDesc::get_texture_object_texture_desc;
-pub use crate::revisions::runtime::v13_1::wrappers::{
+pub use crate::revisions::runtime::v13_0::functions_of_cudaResourceViewDesc::get_texture_object_resource_view_desc;
+pub use crate::revisions::runtime::v13_0::functions_of_cudaTextureDesc::get_texture_object_texture_desc;
+pub use crate::revisions::runtime::v13_1::functions::{
     device_get_execution_ctx, execution_ctx_destroy, execution_ctx_get_device,
     execution_ctx_get_id, execution_ctx_record_event, execution_ctx_stream_create,
     execution_ctx_synchronize, execution_ctx_wait_event,
@@ -142,49 +142,49 @@ pub use crate::revisions::runtime::v13_1::wrappers::{
     graph_node_get_containing_graph, graph_node_get_local_id, graph_node_get_tools_id,
     green_ctx_create,
 };
-pub use crate::revisions::runtime::v13_2::wrappers::{
+pub use crate::revisions::runtime::v13_2::functions::{
     func_get_param_count, launch_host_func_v2,
 };
-pub use crate::revisions::runtime::v13_2::wrappers_of_cudaLaunchAttributeValue::{
+pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchAttributeValue::{
     graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
     stream_get_attribute, stream_set_attribute,
 };
-pub use crate::revisions::runtime::v13_2::wrappers_of_cudaLaunchConfig_st::{
+pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchConfig_st::{
     launch_kernel_ex_c, occupancy_max_active_clusters,
     occupancy_max_potential_cluster_size,
 };
-pub use crate::revisions::runtime::v13_4::wrappers_of_cudaDevResource_st::{
+pub use crate::revisions::runtime::v13_4::functions_of_cudaDevResource_st::{
     dev_resource_generate_desc, dev_sm_resource_split, dev_sm_resource_split_by_count,
     device_get_dev_resource, execution_ctx_get_dev_resource, stream_get_dev_resource,
 };
-pub use crate::revisions::runtime::v13_4::wrappers_of_cudaFuncAttributes::func_get_attributes;
-pub use crate::revisions::runtime::v13_4::wrappers_of_cudaMemAccessDesc::mem_pool_set_access;
-pub use crate::revisions::runtime::v13_4::wrappers_of_cudaMemLocation::{
+pub use crate::revisions::runtime::v13_4::functions_of_cudaFuncAttributes::func_get_attributes;
+pub use crate::revisions::runtime::v13_4::functions_of_cudaMemAccessDesc::mem_pool_set_access;
+pub use crate::revisions::runtime::v13_4::functions_of_cudaMemLocation::{
     mem_advise, mem_discard_and_prefetch_batch_async, mem_get_default_mem_pool,
     mem_get_location_info, mem_get_mem_pool, mem_pool_get_access, mem_prefetch_async,
     mem_prefetch_batch_async, mem_set_mem_pool,
 };
-pub use crate::revisions::runtime::v13_4::wrappers_of_cudaMemcpy3DBatchOp::{
+pub use crate::revisions::runtime::v13_4::functions_of_cudaMemcpy3DBatchOp::{
     memcpy_3d_batch_async, memcpy_3d_with_attributes_async,
 };
-pub use crate::revisions::runtime::v13_4::wrappers_of_cudaMemcpyAttributes::{
+pub use crate::revisions::runtime::v13_4::functions_of_cudaMemcpyAttributes::{
     memcpy_batch_async, memcpy_with_attributes_async,
 };
-pub use crate::revisions::runtime::v13_4::wrappers_of_cudaPointerAttributes::pointer_get_attributes;
-pub use crate::revisions::runtime::v13_5::wrappers_of_cudaGraphNodeParams::{
+pub use crate::revisions::runtime::v13_4::functions_of_cudaPointerAttributes::pointer_get_attributes;
+pub use crate::revisions::runtime::v13_5::functions_of_cudaGraphNodeParams::{
     graph_add_node, graph_exec_node_set_params, graph_node_get_params,
     graph_node_set_params,
 };
-pub use crate::revisions::runtime::v13_5::wrappers_of_cudaGraphRecaptureCallbackData::stream_begin_recapture_to_graph;
-pub use crate::revisions::runtime::v13_5::wrappers_of_cudaMemAllocNodeParams::{
+pub use crate::revisions::runtime::v13_5::functions_of_cudaGraphRecaptureCallbackData::stream_begin_recapture_to_graph;
+pub use crate::revisions::runtime::v13_5::functions_of_cudaMemAllocNodeParams::{
     graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
 };
-pub use crate::revisions::runtime::v13_5::wrappers_of_cudaMemPoolProps::mem_pool_create;
+pub use crate::revisions::runtime::v13_5::functions_of_cudaMemPoolProps::mem_pool_create;
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::runtime::v13_0::wrappers as runtime_v13_0_wrappers;
-    pub use self::runtime_v13_0_wrappers::{
+    use crate::revisions::runtime::v13_0::functions as runtime_v13_0_functions;
+    pub use self::runtime_v13_0_functions::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         free_async__per_thread as free_async,
@@ -238,37 +238,37 @@ pub mod per_thread {
         stream_update_capture_dependencies__per_thread as stream_update_capture_dependencies,
         stream_wait_event__per_thread as stream_wait_event,
     };
-    pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
-    pub use crate::revisions::runtime::v13_0::wrappers_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
-    pub use crate::revisions::runtime::v13_0::wrappers_of_cudaMemcpy3DParms::{
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DParms::{
         memcpy_3d__per_thread as memcpy_3d,
         memcpy_3d_async__per_thread as memcpy_3d_async,
     };
-    pub use crate::revisions::runtime::v13_0::wrappers_of_cudaMemcpy3DPeerParms::{
+    pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DPeerParms::{
         memcpy_3d_peer__per_thread as memcpy_3d_peer,
         memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
     };
-    pub use crate::revisions::runtime::v13_2::wrappers::launch_host_func_v2__per_thread as launch_host_func_v2;
-    pub use crate::revisions::runtime::v13_2::wrappers_of_cudaLaunchAttributeValue::{
+    pub use crate::revisions::runtime::v13_2::functions::launch_host_func_v2__per_thread as launch_host_func_v2;
+    pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchAttributeValue::{
         stream_get_attribute__per_thread as stream_get_attribute,
         stream_set_attribute__per_thread as stream_set_attribute,
     };
-    pub use crate::revisions::runtime::v13_2::wrappers_of_cudaLaunchConfig_st::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
-    pub use crate::revisions::runtime::v13_4::wrappers_of_cudaDevResource_st::stream_get_dev_resource__per_thread as stream_get_dev_resource;
-    pub use crate::revisions::runtime::v13_4::wrappers_of_cudaMemLocation::{
+    pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchConfig_st::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
+    pub use crate::revisions::runtime::v13_4::functions_of_cudaDevResource_st::stream_get_dev_resource__per_thread as stream_get_dev_resource;
+    pub use crate::revisions::runtime::v13_4::functions_of_cudaMemLocation::{
         mem_discard_and_prefetch_batch_async__per_thread as mem_discard_and_prefetch_batch_async,
         mem_prefetch_async__per_thread as mem_prefetch_async,
         mem_prefetch_batch_async__per_thread as mem_prefetch_batch_async,
     };
-    pub use crate::revisions::runtime::v13_4::wrappers_of_cudaMemcpy3DBatchOp::{
+    pub use crate::revisions::runtime::v13_4::functions_of_cudaMemcpy3DBatchOp::{
         memcpy_3d_batch_async__per_thread as memcpy_3d_batch_async,
         memcpy_3d_with_attributes_async__per_thread as memcpy_3d_with_attributes_async,
     };
-    pub use crate::revisions::runtime::v13_4::wrappers_of_cudaMemcpyAttributes::{
+    pub use crate::revisions::runtime::v13_4::functions_of_cudaMemcpyAttributes::{
         memcpy_batch_async__per_thread as memcpy_batch_async,
         memcpy_with_attributes_async__per_thread as memcpy_with_attributes_async,
     };
-    pub use crate::revisions::runtime::v13_5::wrappers_of_cudaGraphRecaptureCallbackData::stream_begin_recapture_to_graph__per_thread as stream_begin_recapture_to_graph;
+    pub use crate::revisions::runtime::v13_5::functions_of_cudaGraphRecaptureCallbackData::stream_begin_recapture_to_graph__per_thread as stream_begin_recapture_to_graph;
 }
 
 use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;

@@ -6,9 +6,9 @@ use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{
     CUfileBatchHandle_t, CUfileError_t, CUfileHandle_t, CUfileIOEvents_t, off_t, timespec,
 };
-use crate::revisions::cufile::v12_6::status::unavailable;
-use crate::revisions::cufile::v12_6::symbols::symbols;
+use crate::revisions::cufile::v12_6::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v11_8::types::CUstream;
+use crate::revisions::cufile::v12_6::symbols::symbols;
 
 /// `void cuFileHandleDeregister(CUfileHandle_t fh)`
 ///
@@ -16,6 +16,22 @@ use crate::revisions::driver::v11_8::types::CUstream;
 #[inline]
 pub unsafe fn cuFileHandleDeregister(fh: CUfileHandle_t) {
     support::call_1(symbols::cuFileHandleDeregister, fh, |_| ())
+}
+
+/// `void cuFileHandleDeregister(CUfileHandle_t fh)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `fh`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No transfer on the handle is in flight, and none starts later.
+#[inline]
+pub unsafe fn handle_deregister(fh: CUfileHandle_t) -> Result<()> {
+    symbols::cuFileHandleDeregister.resolve()?;
+    cuFileHandleDeregister(fh);
+    Ok(())
 }
 
 /// `CUfileError_t cuFileBufRegister(const void *bufPtr_base, size_t length, int flags)`
@@ -30,12 +46,46 @@ pub unsafe fn cuFileBufRegister(
     support::call_3(symbols::cuFileBufRegister, bufPtr_base, length, flags, unavailable)
 }
 
+/// `CUfileError_t cuFileBufRegister(const void *bufPtr_base, size_t length, int flags)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `buf_ptr_base`: the memory stays valid, in place and free of conflicting access until the library
+///   is done with it, which is after this call returns.
+/// - `length` bytes of device or host memory stay allocated until they are deregistered.
+#[inline]
+pub unsafe fn buf_register(
+    buf_ptr_base: *const c_void,
+    length: usize,
+    flags: c_int,
+) -> Result<()> {
+    symbols::cuFileBufRegister.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileBufRegister)?;
+    check(symbols::cuFileBufRegister, cuFileBufRegister(buf_ptr_base, length, flags))
+}
+
 /// `CUfileError_t cuFileBufDeregister(const void *bufPtr_base)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBufDeregister(bufPtr_base: *const c_void) -> CUfileError_t {
     support::call_1(symbols::cuFileBufDeregister, bufPtr_base, unavailable)
+}
+
+/// `CUfileError_t cuFileBufDeregister(const void *bufPtr_base)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `buf_ptr_base`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - No transfer on the buffer is in flight.
+#[inline]
+pub unsafe fn buf_deregister(buf_ptr_base: *const c_void) -> Result<()> {
+    check(symbols::cuFileBufDeregister, cuFileBufDeregister(buf_ptr_base))
 }
 
 /// `ssize_t cuFileRead(CUfileHandle_t fh, void *bufPtr_base, size_t size, off_t file_offset, off_t bufPtr_offset)`
@@ -90,6 +140,18 @@ pub unsafe fn cuFileDriverOpen() -> CUfileError_t {
     support::call_0(symbols::cuFileDriverOpen, unavailable)
 }
 
+/// `CUfileError_t cuFileDriverOpen(void)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Safe: Starts the library, or adds one to its count of users.
+#[inline]
+pub fn driver_open() -> Result<()> {
+    symbols::cuFileDriverOpen.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileDriverOpen)?;
+    check(symbols::cuFileDriverOpen, unsafe { cuFileDriverOpen() })
+}
+
 /// `CUfileError_t cuFileDriverClose(void)`
 ///
 /// Binds `cuFileDriverClose_v2`. Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
@@ -98,12 +160,39 @@ pub unsafe fn cuFileDriverClose() -> CUfileError_t {
     support::call_0(symbols::cuFileDriverClose, unavailable)
 }
 
+/// `CUfileError_t cuFileDriverClose(void)`
+///
+/// Binds `cuFileDriverClose_v2`. Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - If this is the last user, no other thread is in a cuFile call, and no `Driver`, handle, batch or
+///   registered buffer is used afterwards. Do not call it from an exit handler.
+#[inline]
+pub unsafe fn driver_close() -> Result<()> {
+    check(symbols::cuFileDriverClose, cuFileDriverClose())
+}
+
 /// `long cuFileUseCount(void)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileUseCount() -> c_long {
     support::call_0(symbols::cuFileUseCount, |_| -1)
+}
+
+/// `long cuFileUseCount(void)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns the C function's result.
+///
+/// Safe: Only reports a number.
+#[inline]
+pub fn use_count() -> Result<c_long> {
+    symbols::cuFileUseCount.resolve()?;
+    let returned = unsafe { cuFileUseCount() };
+    Ok(returned)
 }
 
 /// `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`
@@ -122,6 +211,24 @@ pub unsafe fn cuFileDriverSetPollMode(
     )
 }
 
+/// `CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - No transfer is in flight: older libraries apply the setting at once.
+#[inline]
+pub unsafe fn driver_set_poll_mode(
+    poll: bool,
+    poll_threshold_size: usize,
+) -> Result<()> {
+    check(
+        symbols::cuFileDriverSetPollMode,
+        cuFileDriverSetPollMode(poll, poll_threshold_size),
+    )
+}
+
 /// `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
@@ -136,12 +243,46 @@ pub unsafe fn cuFileDriverSetMaxDirectIOSize(
     )
 }
 
+/// `CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - No transfer is in flight: older libraries apply the setting at once.
+#[inline]
+pub unsafe fn driver_set_max_direct_io_size(max_direct_io_size: usize) -> Result<()> {
+    check(
+        symbols::cuFileDriverSetMaxDirectIOSize,
+        cuFileDriverSetMaxDirectIOSize(max_direct_io_size),
+    )
+}
+
 /// `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileDriverSetMaxCacheSize(max_cache_size: usize) -> CUfileError_t {
     support::call_1(symbols::cuFileDriverSetMaxCacheSize, max_cache_size, unavailable)
+}
+
+/// `CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - No transfer is in flight: older libraries apply the setting at once.
+#[inline]
+pub unsafe fn driver_set_max_cache_size(max_cache_size: usize) -> Result<()> {
+    symbols::cuFileDriverSetMaxCacheSize.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(
+        symbols::cuFileDriverSetMaxCacheSize,
+    )?;
+    check(
+        symbols::cuFileDriverSetMaxCacheSize,
+        cuFileDriverSetMaxCacheSize(max_cache_size),
+    )
 }
 
 /// `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`
@@ -156,6 +297,25 @@ pub unsafe fn cuFileDriverSetMaxPinnedMemSize(max_pinned_size: usize) -> CUfileE
     )
 }
 
+/// `CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - No transfer is in flight: older libraries apply the setting at once.
+#[inline]
+pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<()> {
+    symbols::cuFileDriverSetMaxPinnedMemSize.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(
+        symbols::cuFileDriverSetMaxPinnedMemSize,
+    )?;
+    check(
+        symbols::cuFileDriverSetMaxPinnedMemSize,
+        cuFileDriverSetMaxPinnedMemSize(max_pinned_size),
+    )
+}
+
 /// `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned int nr)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
@@ -165,6 +325,23 @@ pub unsafe fn cuFileBatchIOSetUp(
     nr: c_uint,
 ) -> CUfileError_t {
     support::call_2(symbols::cuFileBatchIOSetUp, batch_idp, nr, unavailable)
+}
+
+/// `CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned int nr)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `batch_idp`.
+///
+/// Safe: Creates an object and returns its handle; at worst it leaks.
+#[inline]
+pub fn batch_io_setup(nr: c_uint) -> Result<CUfileBatchHandle_t> {
+    let mut batch_idp: CUfileBatchHandle_t = 0 as _;
+    checked(
+        symbols::cuFileBatchIOSetUp,
+        unsafe { cuFileBatchIOSetUp(&raw mut batch_idp, nr) },
+        batch_idp,
+    )
 }
 
 /// `CUfileError_t cuFileBatchIOGetStatus(CUfileBatchHandle_t batch_idp, unsigned int min_nr, unsigned int *nr, CUfileIOEvents_t *iocbp, timespec *timeout)`
@@ -197,12 +374,44 @@ pub unsafe fn cuFileBatchIOCancel(batch_idp: CUfileBatchHandle_t) -> CUfileError
     support::call_1(symbols::cuFileBatchIOCancel, batch_idp, unavailable)
 }
 
+/// `CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `batch_idp`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - No other thread uses the batch. Entries that had started may still use their buffers afterwards.
+#[inline]
+pub unsafe fn batch_io_cancel(batch_idp: CUfileBatchHandle_t) -> Result<()> {
+    check(symbols::cuFileBatchIOCancel, cuFileBatchIOCancel(batch_idp))
+}
+
 /// `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileBatchIODestroy(batch_idp: CUfileBatchHandle_t) {
     support::call_1(symbols::cuFileBatchIODestroy, batch_idp, |_| ())
+}
+
+/// `void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `batch_idp`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - No entry is in flight, and the handle is not used again.
+#[inline]
+pub unsafe fn batch_io_destroy(batch_idp: CUfileBatchHandle_t) -> Result<()> {
+    symbols::cuFileBatchIODestroy.resolve()?;
+    cuFileBatchIODestroy(batch_idp);
+    Ok(())
 }
 
 /// `CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_read_p, CUstream stream)`
@@ -228,6 +437,46 @@ pub unsafe fn cuFileReadAsync(
         bytes_read_p,
         stream,
         unavailable,
+    )
+}
+
+/// `CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_read_p, CUstream stream)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `fh`, `stream`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `buf_ptr_base`, `size_p`, `file_offset_p`, `buf_ptr_offset_p`, `bytes_read_p`: the memory stays
+///   valid, in place and free of conflicting access until the library is done with it, which is after
+///   this call returns.
+/// - The size and offsets are read, and the result is written, when the stream gets to the call. Until
+///   then the file stays registered, and the buffer writable for that size at that offset.
+#[inline]
+pub unsafe fn read_async(
+    fh: CUfileHandle_t,
+    buf_ptr_base: *mut c_void,
+    size_p: *mut usize,
+    file_offset_p: *mut off_t,
+    buf_ptr_offset_p: *mut off_t,
+    bytes_read_p: *mut isize,
+    stream: CUstream,
+) -> Result<()> {
+    symbols::cuFileReadAsync.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileReadAsync)?;
+    check(
+        symbols::cuFileReadAsync,
+        cuFileReadAsync(
+            fh,
+            buf_ptr_base,
+            size_p,
+            file_offset_p,
+            buf_ptr_offset_p,
+            bytes_read_p,
+            stream,
+        ),
     )
 }
 
@@ -257,12 +506,67 @@ pub unsafe fn cuFileWriteAsync(
     )
 }
 
+/// `CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p, off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_written_p, CUstream stream)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `fh`, `stream`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `buf_ptr_base`, `size_p`, `file_offset_p`, `buf_ptr_offset_p`, `bytes_written_p`: the memory stays
+///   valid, in place and free of conflicting access until the library is done with it, which is after
+///   this call returns.
+/// - The size and offsets are read, and the result is written, when the stream gets to the call. Until
+///   then the file stays registered, and the buffer readable for that size at that offset.
+#[inline]
+pub unsafe fn write_async(
+    fh: CUfileHandle_t,
+    buf_ptr_base: *mut c_void,
+    size_p: *mut usize,
+    file_offset_p: *mut off_t,
+    buf_ptr_offset_p: *mut off_t,
+    bytes_written_p: *mut isize,
+    stream: CUstream,
+) -> Result<()> {
+    symbols::cuFileWriteAsync.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileWriteAsync)?;
+    check(
+        symbols::cuFileWriteAsync,
+        cuFileWriteAsync(
+            fh,
+            buf_ptr_base,
+            size_p,
+            file_offset_p,
+            buf_ptr_offset_p,
+            bytes_written_p,
+            stream,
+        ),
+    )
+}
+
 /// `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileStreamRegister(stream: CUstream, flags: c_uint) -> CUfileError_t {
     support::call_2(symbols::cuFileStreamRegister, stream, flags, unavailable)
+}
+
+/// `CUfileError_t cuFileStreamRegister(CUstream stream, unsigned int flags)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Later transfers keep the promises that `flags` makes. The stream is deregistered before it is
+///   destroyed.
+#[inline]
+pub unsafe fn stream_register(stream: CUstream, flags: c_uint) -> Result<()> {
+    check(symbols::cuFileStreamRegister, cuFileStreamRegister(stream, flags))
 }
 
 /// `CUfileError_t cuFileStreamDeregister(CUstream stream)`
@@ -273,10 +577,41 @@ pub unsafe fn cuFileStreamDeregister(stream: CUstream) -> CUfileError_t {
     support::call_1(symbols::cuFileStreamDeregister, stream, unavailable)
 }
 
+/// `CUfileError_t cuFileStreamDeregister(CUstream stream)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No transfer is pending on the stream.
+#[inline]
+pub unsafe fn stream_deregister(stream: CUstream) -> Result<()> {
+    check(symbols::cuFileStreamDeregister, cuFileStreamDeregister(stream))
+}
+
 /// `CUfileError_t cuFileGetVersion(int *version)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
 #[inline]
 pub unsafe fn cuFileGetVersion(version: *mut c_int) -> CUfileError_t {
     support::call_1(symbols::cuFileGetVersion, version, unavailable)
+}
+
+/// `CUfileError_t cuFileGetVersion(int *version)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `version`.
+///
+/// Safe: Only reports a number.
+#[inline]
+pub fn get_version() -> Result<c_int> {
+    let mut version: c_int = 0;
+    checked(
+        symbols::cuFileGetVersion,
+        unsafe { cuFileGetVersion(&raw mut version) },
+        version,
+    )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{CUfileError_t, CUfileHandle_t};
 use crate::revisions::cufile::v12_6::types_of_CUfileDescr_t::CUfileDescr_t;
-use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::status::{checked, unavailable};
 use crate::revisions::cufile::v12_6::symbols::symbols;
 
 /// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
@@ -17,4 +17,28 @@ pub unsafe fn cuFileHandleRegister(
     descr: *mut CUfileDescr_t,
 ) -> CUfileError_t {
     support::call_2(symbols::cuFileHandleRegister, fh, descr, unavailable)
+}
+
+/// `CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `fh`.
+///
+/// # Safety
+///
+/// - `descr`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The file descriptor stays open, and any `fs_ops` table valid, until the handle is deregistered.
+#[inline]
+pub unsafe fn handle_register(descr: &CUfileDescr_t) -> Result<CUfileHandle_t> {
+    symbols::cuFileHandleRegister.resolve()?;
+    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileHandleRegister)?;
+    let mut fh: CUfileHandle_t = 0 as _;
+    checked(
+        symbols::cuFileHandleRegister,
+        cuFileHandleRegister(&raw mut fh, support::ptr(Some(descr))),
+        fh,
+    )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
 use crate::revisions::cufile::v12_6::types_of_CUfileDrvProps::CUfileDrvProps_t;
-use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::status::{checked, unavailable};
 use crate::revisions::cufile::v12_6::symbols::symbols;
 
 /// `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t *props)`
@@ -14,4 +14,21 @@ use crate::revisions::cufile::v12_6::symbols::symbols;
 #[inline]
 pub unsafe fn cuFileDriverGetProperties(props: *mut CUfileDrvProps_t) -> CUfileError_t {
     support::call_1(symbols::cuFileDriverGetProperties, props, unavailable)
+}
+
+/// `CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t *props)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `props`.
+///
+/// Safe: Writes only to storage that the wrapper owns.
+#[inline]
+pub fn driver_get_properties() -> Result<CUfileDrvProps_t> {
+    let mut props: CUfileDrvProps_t = Default::default();
+    checked(
+        symbols::cuFileDriverGetProperties,
+        unsafe { cuFileDriverGetProperties(&raw mut props) },
+        props,
+    )
 }

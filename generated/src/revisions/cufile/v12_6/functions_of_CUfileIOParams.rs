@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{CUfileBatchHandle_t, CUfileError_t};
 use crate::revisions::cufile::v12_6::types_of_CUfileIOParams::CUfileIOParams_t;
-use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::status::{check_call as check, unavailable};
 use crate::revisions::cufile::v12_6::symbols::symbols;
 
 /// `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t *iocbp, unsigned int flags)`
@@ -25,5 +25,35 @@ pub unsafe fn cuFileBatchIOSubmit(
         iocbp,
         flags,
         unavailable,
+    )
+}
+
+/// `CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned int nr, CUfileIOParams_t *iocbp, unsigned int flags)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - `batch_idp`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `iocbp`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - Each entry's file stays registered, and its buffer allocated and untouched, until its event has
+///   arrived. The entries stay in place as long. An entry of size 0 never gets an event.
+#[inline]
+pub unsafe fn batch_io_submit(
+    batch_idp: CUfileBatchHandle_t,
+    iocbp: &mut [CUfileIOParams_t],
+    flags: c_uint,
+) -> Result<()> {
+    let nr: c_uint = match support::count(iocbp.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuFileBatchIOSubmit, cause),
+    };
+    check(
+        symbols::cuFileBatchIOSubmit,
+        cuFileBatchIOSubmit(batch_idp, nr, support::slice_mut_ptr(iocbp), flags),
     )
 }

@@ -6,7 +6,10 @@ use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{CUfileError_t, CUfileOpError};
 
 #[inline]
-pub(crate) fn check(function: &'static str, status: CUfileError_t) -> Result<()> {
+pub(crate) fn check_by_name(
+    function: &'static str,
+    status: CUfileError_t,
+) -> Result<()> {
     match status.err.0 {
         0 => Ok(()),
         code => {
@@ -25,6 +28,14 @@ pub(crate) fn check(function: &'static str, status: CUfileError_t) -> Result<()>
     }
 }
 
+#[inline]
+pub(crate) fn check_call(
+    symbol: impl crate::loader::Symbol,
+    status: CUfileError_t,
+) -> Result<()> {
+    checked(symbol, status, ())
+}
+
 /// Gives the outputs after success.
 #[inline]
 pub(crate) fn checked<T>(
@@ -32,13 +43,16 @@ pub(crate) fn checked<T>(
     status: CUfileError_t,
     outputs: T,
 ) -> Result<T> {
-    if status.err.0 == 0 { Ok(outputs) } else { Err(failure(symbol, status)) }
+    if status.err.0 == 0 { Ok(outputs) } else { Err(call_failed(symbol, status)) }
 }
 
 /// A failure may only mean that `sys` had nothing to call.
 #[cold]
 #[inline(never)]
-fn failure(symbol: impl crate::loader::Symbol, status: CUfileError_t) -> crate::Error {
+fn call_failed(
+    symbol: impl crate::loader::Symbol,
+    status: CUfileError_t,
+) -> crate::Error {
     let (function, code) = (symbol.function(), status.err.0);
     symbol
         .resolve()

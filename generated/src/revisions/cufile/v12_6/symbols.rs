@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuFileHandleRegister,
     cuFileHandleDeregister,
@@ -35,7 +34,10 @@ pub(crate) enum symbols {
     cuFileGetVersion,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 24]> = Table::new(
+    &LIBRARY,
+    "12.6",
+    "\
     12.6 cuFileHandleRegister cuFileHandleRegister\n\
     12.6 cuFileHandleDeregister cuFileHandleDeregister\n\
     12.6 cuFileBufRegister cuFileBufRegister\n\
@@ -60,10 +62,6 @@ const ROWS: &str = "\
     12.6 cuFileStreamRegister cuFileStreamRegister\n\
     12.6 cuFileStreamDeregister cuFileStreamDeregister\n\
     12.6 cuFileGetVersion cuFileGetVersion\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.6",
-    rows: ROWS,
-};
-slots!(24 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::status::{check_call as check, checked, unavailable};
 use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
     CUFileStringConfigParameter_t,
@@ -22,6 +22,23 @@ pub unsafe fn cuFileGetParameterSizeT(
     support::call_2(symbols::cuFileGetParameterSizeT, param, value, unavailable)
 }
 
+/// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `value`.
+///
+/// Safe: Only queries. An unknown parameter is an error.
+#[inline]
+pub fn get_parameter_size_t(param: CUFileSizeTConfigParameter_t) -> Result<usize> {
+    let mut value: usize = 0;
+    checked(
+        symbols::cuFileGetParameterSizeT,
+        unsafe { cuFileGetParameterSizeT(param, &raw mut value) },
+        value,
+    )
+}
+
 /// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
 ///
 /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
@@ -31,6 +48,23 @@ pub unsafe fn cuFileGetParameterBool(
     value: *mut bool,
 ) -> CUfileError_t {
     support::call_2(symbols::cuFileGetParameterBool, param, value, unavailable)
+}
+
+/// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `value`.
+///
+/// Safe: Only queries. An unknown parameter is an error.
+#[inline]
+pub fn get_parameter_bool(param: CUFileBoolConfigParameter_t) -> Result<bool> {
+    let mut value: bool = false;
+    checked(
+        symbols::cuFileGetParameterBool,
+        unsafe { cuFileGetParameterBool(param, &raw mut value) },
+        value,
+    )
 }
 
 /// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
@@ -45,6 +79,25 @@ pub unsafe fn cuFileGetParameterString(
     support::call_3(symbols::cuFileGetParameterString, param, desc_str, len, unavailable)
 }
 
+/// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `desc_str`.
+///
+/// Safe: Only queries. An unknown parameter is an error.
+#[inline]
+pub fn get_parameter_string(param: CUFileStringConfigParameter_t) -> Result<CString> {
+    let mut desc_str: Vec<u8> = vec![0; 4097];
+    if let Err(error) = check(
+        symbols::cuFileGetParameterString,
+        unsafe { cuFileGetParameterString(param, desc_str.as_mut_ptr().cast(), 4096) },
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&desc_str))
+}
+
 /// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
 ///
 /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
@@ -54,6 +107,22 @@ pub unsafe fn cuFileSetParameterSizeT(
     value: usize,
 ) -> CUfileError_t {
     support::call_2(symbols::cuFileSetParameterSizeT, param, value, unavailable)
+}
+
+/// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Safe: Stages a copy of the value, or fails if the driver is open.
+#[inline]
+pub fn set_parameter_size_t(
+    param: CUFileSizeTConfigParameter_t,
+    value: usize,
+) -> Result<()> {
+    check(
+        symbols::cuFileSetParameterSizeT,
+        unsafe { cuFileSetParameterSizeT(param, value) },
+    )
 }
 
 /// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
@@ -67,6 +136,22 @@ pub unsafe fn cuFileSetParameterBool(
     support::call_2(symbols::cuFileSetParameterBool, param, value, unavailable)
 }
 
+/// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Safe: Stages a copy of the value, or fails if the driver is open.
+#[inline]
+pub fn set_parameter_bool(
+    param: CUFileBoolConfigParameter_t,
+    value: bool,
+) -> Result<()> {
+    check(
+        symbols::cuFileSetParameterBool,
+        unsafe { cuFileSetParameterBool(param, value) },
+    )
+}
+
 /// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
 ///
 /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
@@ -76,4 +161,20 @@ pub unsafe fn cuFileSetParameterString(
     desc_str: *const c_char,
 ) -> CUfileError_t {
     support::call_2(symbols::cuFileSetParameterString, param, desc_str, unavailable)
+}
+
+/// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Safe: Stages a copy of the value, or fails if the driver is open.
+#[inline]
+pub fn set_parameter_string(
+    param: CUFileStringConfigParameter_t,
+    desc_str: &CStr,
+) -> Result<()> {
+    check(
+        symbols::cuFileSetParameterString,
+        unsafe { cuFileSetParameterString(param, support::string_ptr(Some(desc_str))) },
+    )
 }

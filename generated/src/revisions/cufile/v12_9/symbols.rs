@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuFileGetParameterSizeT,
     cuFileGetParameterBool,
@@ -17,17 +16,16 @@ pub(crate) enum symbols {
     cuFileSetParameterString,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 6]> = Table::new(
+    &LIBRARY,
+    "12.9",
+    "\
     12.9 cuFileGetParameterSizeT cuFileGetParameterSizeT\n\
     12.9 cuFileGetParameterBool cuFileGetParameterBool\n\
     12.9 cuFileGetParameterString cuFileGetParameterString\n\
     12.9 cuFileSetParameterSizeT cuFileSetParameterSizeT\n\
     12.9 cuFileSetParameterBool cuFileSetParameterBool\n\
     12.9 cuFileSetParameterString cuFileSetParameterString\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.9",
-    rows: ROWS,
-};
-slots!(6 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::status::{checked, unavailable};
 use crate::revisions::cufile::v13_0::types_of_CUfileStatsLevel2::CUfileStatsLevel2_t;
 use crate::revisions::cufile::v13_0::symbols::symbols;
 
@@ -14,4 +14,21 @@ use crate::revisions::cufile::v13_0::symbols::symbols;
 #[inline]
 pub unsafe fn cuFileGetStatsL2(stats: *mut CUfileStatsLevel2_t) -> CUfileError_t {
     support::call_1(symbols::cuFileGetStatsL2, stats, unavailable)
+}
+
+/// `CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `stats`.
+///
+/// Safe: Writes only to storage that the wrapper owns.
+#[inline]
+pub fn get_stats_l2() -> Result<CUfileStatsLevel2_t> {
+    let mut stats: CUfileStatsLevel2_t = Default::default();
+    checked(
+        symbols::cuFileGetStatsL2,
+        unsafe { cuFileGetStatsL2(&raw mut stats) },
+        stats,
+    )
 }

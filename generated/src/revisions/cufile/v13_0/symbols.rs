@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuFileGetParameterMinMaxValue,
     cuFileSetStatsLevel,
@@ -23,7 +22,10 @@ pub(crate) enum symbols {
     cuFileGetParameterPosixPoolSlabArray,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 12]> = Table::new(
+    &LIBRARY,
+    "13.0",
+    "\
     13.0 cuFileGetParameterMinMaxValue cuFileGetParameterMinMaxValue\n\
     13.0 cuFileSetStatsLevel cuFileSetStatsLevel\n\
     13.0 cuFileGetStatsLevel cuFileGetStatsLevel\n\
@@ -36,10 +38,6 @@ const ROWS: &str = "\
     13.0 cuFileGetBARSizeInKB cuFileGetBARSizeInKB\n\
     13.0 cuFileSetParameterPosixPoolSlabArray cuFileSetParameterPosixPoolSlabArray\n\
     13.0 cuFileGetParameterPosixPoolSlabArray cuFileGetParameterPosixPoolSlabArray\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.0",
-    rows: ROWS,
-};
-slots!(12 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{CUfileDriverStatusFlags_t, CUfileError_t};
-use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::status::{check_call as check, checked, unavailable};
 use crate::revisions::cufile::v13_1::types::CUfileP2PFlags_t;
 use crate::revisions::cufile::v13_1::symbols::symbols;
 
@@ -24,6 +24,25 @@ pub unsafe fn cuFileDriverGetP2PFlags(
     )
 }
 
+/// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `p2p_flags`.
+///
+/// Safe: Only queries. An unknown file system is an error.
+#[inline]
+pub fn driver_get_p2p_flags(
+    status_flag: CUfileDriverStatusFlags_t,
+) -> Result<CUfileP2PFlags_t> {
+    let mut p2p_flags: CUfileP2PFlags_t = CUfileP2PFlags_t(0);
+    checked(
+        symbols::cuFileDriverGetP2PFlags,
+        unsafe { cuFileDriverGetP2PFlags(status_flag, &raw mut p2p_flags) },
+        p2p_flags,
+    )
+}
+
 /// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
 ///
 /// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
@@ -37,5 +56,23 @@ pub unsafe fn cuFileDriverSetP2PFlags(
         status_flag,
         p2p_flags,
         unavailable,
+    )
+}
+
+/// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// # Safety
+///
+/// - No transfer is in flight: this changes the path that data takes.
+#[inline]
+pub unsafe fn driver_set_p2p_flags(
+    status_flag: CUfileDriverStatusFlags_t,
+    p2p_flags: CUfileP2PFlags_t,
+) -> Result<()> {
+    check(
+        symbols::cuFileDriverSetP2PFlags,
+        cuFileDriverSetP2PFlags(status_flag, p2p_flags),
     )
 }

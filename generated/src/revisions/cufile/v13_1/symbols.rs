@@ -4,24 +4,22 @@
 
 use crate::support::prelude::*;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuFileHandleRegister,
     cuFileDriverGetP2PFlags,
     cuFileDriverSetP2PFlags,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 3]> = Table::new(
+    &LIBRARY,
+    "13.1",
+    "\
     12.6 cuFileHandleRegister cuFileHandleRegister\n\
     13.1 cuFileDriverGetP2PFlags cuFileDriverGetP2PFlags\n\
     13.1 cuFileDriverSetP2PFlags cuFileDriverSetP2PFlags\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.1",
-    rows: ROWS,
-};
-slots!(3 for TABLE);
+",
+);
+rows_of!(TABLE);

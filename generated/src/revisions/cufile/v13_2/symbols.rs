@@ -4,24 +4,22 @@
 
 use crate::support::prelude::*;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuFileExportPCIeTopology,
     cuFileSetParameterGpuBounceBufferSlabArray,
     cuFileGetParameterGpuBounceBufferSlabArray,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 3]> = Table::new(
+    &LIBRARY,
+    "13.2",
+    "\
     13.2 cuFileExportPCIeTopology cuFileExportPCIeTopology\n\
     13.2 cuFileSetParameterGpuBounceBufferSlabArray cuFileSetParameterGpuBounceBufferSlabArray\n\
     13.2 cuFileGetParameterGpuBounceBufferSlabArray cuFileGetParameterGpuBounceBufferSlabArray\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.2",
-    rows: ROWS,
-};
-slots!(3 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::status::{checked, unavailable};
 use crate::revisions::cufile::v13_4::types_of_CUfileStatsLevel1::CUfileStatsLevel1_t;
 use crate::revisions::cufile::v13_4::symbols::symbols;
 
@@ -14,4 +14,21 @@ use crate::revisions::cufile::v13_4::symbols::symbols;
 #[inline]
 pub unsafe fn cuFileGetStatsL1(stats: *mut CUfileStatsLevel1_t) -> CUfileError_t {
     support::call_1(symbols::cuFileGetStatsL1, stats, unavailable)
+}
+
+/// `CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `stats`.
+///
+/// Safe: Writes only to storage that the wrapper owns.
+#[inline]
+pub fn get_stats_l1() -> Result<CUfileStatsLevel1_t> {
+    let mut stats: CUfileStatsLevel1_t = Default::default();
+    checked(
+        symbols::cuFileGetStatsL1,
+        unsafe { cuFileGetStatsL1(&raw mut stats) },
+        stats,
+    )
 }

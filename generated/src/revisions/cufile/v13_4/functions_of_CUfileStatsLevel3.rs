@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-use crate::revisions::cufile::v12_6::status::unavailable;
+use crate::revisions::cufile::v12_6::status::{checked, unavailable};
 use crate::revisions::cufile::v13_4::types_of_CUfileStatsLevel3::CUfileStatsLevel3_t;
 use crate::revisions::cufile::v13_4::symbols::symbols;
 
@@ -14,4 +14,21 @@ use crate::revisions::cufile::v13_4::symbols::symbols;
 #[inline]
 pub unsafe fn cuFileGetStatsL3(stats: *mut CUfileStatsLevel3_t) -> CUfileError_t {
     support::call_1(symbols::cuFileGetStatsL3, stats, unavailable)
+}
+
+/// `CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+///
+/// Returns `stats`.
+///
+/// Safe: Writes only to storage that the wrapper owns.
+#[inline]
+pub fn get_stats_l3() -> Result<CUfileStatsLevel3_t> {
+    let mut stats: CUfileStatsLevel3_t = Default::default();
+    checked(
+        symbols::cuFileGetStatsL3,
+        unsafe { cuFileGetStatsL3(&raw mut stats) },
+        stats,
+    )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuFileReadv,
     cuFileWritev,
@@ -16,16 +15,15 @@ pub(crate) enum symbols {
     cuFileGetStatsL3,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 5]> = Table::new(
+    &LIBRARY,
+    "13.4",
+    "\
     13.4 cuFileReadv cuFileReadv\n\
     13.4 cuFileWritev cuFileWritev\n\
     13.0 cuFileGetStatsL1 cuFileGetStatsL1\n\
     13.0 cuFileGetStatsL2 cuFileGetStatsL2\n\
     13.0 cuFileGetStatsL3 cuFileGetStatsL3\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.4",
-    rows: ROWS,
-};
-slots!(5 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -24,7 +24,7 @@ use self::driver_v11_8_types::{
     CUstreamCaptureStatus, CUsurfObject, CUsurfref, CUtexObject, CUtexref, CUuserObject,
     CUuuid, cuuint32_t, cuuint64_t,
 };
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuGetErrorString(CUresult error, const char **pStr)`
@@ -35,12 +35,50 @@ pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> CUr
     support::call_2(symbols::cuGetErrorString, error, pStr, unavailable)
 }
 
+/// `CUresult cuGetErrorString(CUresult error, const char **pStr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pStr`.
+///
+/// Safe: Copies a constant string. An unknown code is an error.
+#[inline]
+pub fn get_error_string(error: CUresult) -> Result<CString> {
+    let mut p_str: *const c_char = Default::default();
+    if let Err(error) = check(
+        symbols::cuGetErrorString,
+        unsafe { cuGetErrorString(error, (&raw mut p_str).cast()) },
+    ) {
+        return Err(error);
+    }
+    Ok(unsafe { support::owned_string(p_str) })
+}
+
 /// `CUresult cuGetErrorName(CUresult error, const char **pStr)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> CUresult {
     support::call_2(symbols::cuGetErrorName, error, pStr, unavailable)
+}
+
+/// `CUresult cuGetErrorName(CUresult error, const char **pStr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pStr`.
+///
+/// Safe: Copies a constant string. An unknown code is an error.
+#[inline]
+pub fn get_error_name(error: CUresult) -> Result<CString> {
+    let mut p_str: *const c_char = Default::default();
+    if let Err(error) = check(
+        symbols::cuGetErrorName,
+        unsafe { cuGetErrorName(error, (&raw mut p_str).cast()) },
+    ) {
+        return Err(error);
+    }
+    Ok(unsafe { support::owned_string(p_str) })
 }
 
 /// `CUresult cuInit(unsigned int Flags)`
@@ -51,12 +89,39 @@ pub unsafe fn cuInit(Flags: c_uint) -> CUresult {
     support::call_1(symbols::cuInit, Flags, unavailable)
 }
 
+/// `CUresult cuInit(unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Starts the driver. A second call changes nothing.
+#[inline]
+pub fn init(flags: c_uint) -> Result<()> {
+    check(symbols::cuInit, unsafe { cuInit(flags) })
+}
+
 /// `CUresult cuDriverGetVersion(int *driverVersion)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> CUresult {
     support::call_1(symbols::cuDriverGetVersion, driverVersion, unavailable)
+}
+
+/// `CUresult cuDriverGetVersion(int *driverVersion)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `driverVersion`.
+///
+/// Safe: Only reports a number.
+#[inline]
+pub fn driver_get_version() -> Result<c_int> {
+    let mut driver_version: c_int = 0;
+    checked(
+        symbols::cuDriverGetVersion,
+        unsafe { cuDriverGetVersion(&raw mut driver_version) },
+        driver_version,
+    )
 }
 
 /// `CUresult cuDeviceGet(CUdevice *device, int ordinal)`
@@ -67,12 +132,46 @@ pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> CUresult {
     support::call_2(symbols::cuDeviceGet, device, ordinal, unavailable)
 }
 
+/// `CUresult cuDeviceGet(CUdevice *device, int ordinal)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `device`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get(ordinal: c_int) -> Result<CUdevice> {
+    let mut device: CUdevice = 0;
+    checked(
+        symbols::cuDeviceGet,
+        unsafe { cuDeviceGet(&raw mut device, ordinal) },
+        device,
+    )
+}
+
 /// `CUresult cuDeviceGetCount(int *count)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> CUresult {
     support::call_1(symbols::cuDeviceGetCount, count, unavailable)
+}
+
+/// `CUresult cuDeviceGetCount(int *count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `count`.
+///
+/// Safe: Only reports a number.
+#[inline]
+pub fn device_get_count() -> Result<c_int> {
+    let mut count: c_int = 0;
+    checked(
+        symbols::cuDeviceGetCount,
+        unsafe { cuDeviceGetCount(&raw mut count) },
+        count,
+    )
 }
 
 /// `CUresult cuDeviceGetName(char *name, int len, CUdevice dev)`
@@ -83,6 +182,25 @@ pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> C
     support::call_3(symbols::cuDeviceGetName, name, len, dev, unavailable)
 }
 
+/// `CUresult cuDeviceGetName(char *name, int len, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `name`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_name(dev: CUdevice) -> Result<CString> {
+    let mut name: Vec<u8> = vec![0; 257];
+    if let Err(error) = check(
+        symbols::cuDeviceGetName,
+        unsafe { cuDeviceGetName(name.as_mut_ptr().cast(), 256, dev) },
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&name))
+}
+
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -91,12 +209,46 @@ pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
     support::call_2(symbols::cuDeviceGetUuid, uuid, dev, unavailable)
 }
 
+/// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `uuid`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
+    let mut uuid: CUuuid = Default::default();
+    checked(
+        symbols::cuDeviceGetUuid,
+        unsafe { cuDeviceGetUuid(&raw mut uuid, dev) },
+        uuid,
+    )
+}
+
 /// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
     support::call_2(symbols::cuDeviceGetUuid_v2, uuid, dev, unavailable)
+}
+
+/// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `uuid`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_uuid_v2(dev: CUdevice) -> Result<CUuuid> {
+    let mut uuid: CUuuid = Default::default();
+    checked(
+        symbols::cuDeviceGetUuid_v2,
+        unsafe { cuDeviceGetUuid_v2(&raw mut uuid, dev) },
+        uuid,
+    )
 }
 
 /// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
@@ -111,12 +263,53 @@ pub unsafe fn cuDeviceGetLuid(
     support::call_3(symbols::cuDeviceGetLuid, luid, deviceNodeMask, dev, unavailable)
 }
 
+/// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `luid`, `deviceNodeMask`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_luid(dev: CUdevice) -> Result<([c_char; 8], c_uint)> {
+    let mut luid: [c_char; 8] = [0; 8];
+    let mut device_node_mask: c_uint = 0;
+    checked(
+        symbols::cuDeviceGetLuid,
+        unsafe {
+            cuDeviceGetLuid(
+                support::slice_mut_ptr(&mut luid),
+                &raw mut device_node_mask,
+                dev,
+            )
+        },
+        (luid, device_node_mask),
+    )
+}
+
 /// `CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)`
 ///
 /// Binds `cuDeviceTotalMem_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceTotalMem(bytes: *mut usize, dev: CUdevice) -> CUresult {
     support::call_2(symbols::cuDeviceTotalMem, bytes, dev, unavailable)
+}
+
+/// `CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)`
+///
+/// Binds `cuDeviceTotalMem_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `bytes`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_total_mem(dev: CUdevice) -> Result<usize> {
+    let mut bytes: usize = 0;
+    checked(
+        symbols::cuDeviceTotalMem,
+        unsafe { cuDeviceTotalMem(&raw mut bytes, dev) },
+        bytes,
+    )
 }
 
 /// `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned int numChannels, CUdevice dev)`
@@ -139,6 +332,34 @@ pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
     )
 }
 
+/// `CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned int numChannels, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `maxWidthInElements`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_texture_1d_linear_max_width(
+    format: CUarray_format,
+    num_channels: c_uint,
+    dev: CUdevice,
+) -> Result<usize> {
+    let mut max_width_in_elements: usize = 0;
+    checked(
+        symbols::cuDeviceGetTexture1DLinearMaxWidth,
+        unsafe {
+            cuDeviceGetTexture1DLinearMaxWidth(
+                &raw mut max_width_in_elements,
+                format,
+                num_channels,
+                dev,
+            )
+        },
+        max_width_in_elements,
+    )
+}
+
 /// `CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -149,6 +370,23 @@ pub unsafe fn cuDeviceGetAttribute(
     dev: CUdevice,
 ) -> CUresult {
     support::call_3(symbols::cuDeviceGetAttribute, pi, attrib, dev, unavailable)
+}
+
+/// `CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pi`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_attribute(attrib: CUdevice_attribute, dev: CUdevice) -> Result<c_int> {
+    let mut pi: c_int = 0;
+    checked(
+        symbols::cuDeviceGetAttribute,
+        unsafe { cuDeviceGetAttribute(&raw mut pi, attrib, dev) },
+        pi,
+    )
 }
 
 /// `CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)`
@@ -169,6 +407,27 @@ pub unsafe fn cuDeviceGetNvSciSyncAttributes(
     )
 }
 
+/// `CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `nv_sci_sync_attr_list`: the pointer is valid for all that the C function reads or writes through
+///   it.
+/// - `nvSciSyncAttrList` is a live `NvSciSyncAttrList` that is not yet reconciled.
+#[inline]
+pub unsafe fn device_get_nv_sci_sync_attributes(
+    nv_sci_sync_attr_list: *mut c_void,
+    dev: CUdevice,
+    flags: c_int,
+) -> Result<()> {
+    check(
+        symbols::cuDeviceGetNvSciSyncAttributes,
+        cuDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, dev, flags),
+    )
+}
+
 /// `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -177,12 +436,42 @@ pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> CUresult 
     support::call_2(symbols::cuDeviceSetMemPool, dev, pool, unavailable)
 }
 
+/// `CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_mem_pool(dev: CUdevice, pool: CUmemoryPool) -> Result<()> {
+    check(symbols::cuDeviceSetMemPool, cuDeviceSetMemPool(dev, pool))
+}
+
 /// `CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGetMemPool(pool: *mut CUmemoryPool, dev: CUdevice) -> CUresult {
     support::call_2(symbols::cuDeviceGetMemPool, pool, dev, unavailable)
+}
+
+/// `CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pool`.
+///
+/// Safe: Only reports a handle, and using that is unsafe.
+#[inline]
+pub fn device_get_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
+    let mut pool: CUmemoryPool = 0 as _;
+    checked(
+        symbols::cuDeviceGetMemPool,
+        unsafe { cuDeviceGetMemPool(&raw mut pool, dev) },
+        pool,
+    )
 }
 
 /// `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)`
@@ -196,6 +485,23 @@ pub unsafe fn cuDeviceGetDefaultMemPool(
     support::call_2(symbols::cuDeviceGetDefaultMemPool, pool_out, dev, unavailable)
 }
 
+/// `CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pool_out`.
+///
+/// Safe: Only reports a handle, and using that is unsafe.
+#[inline]
+pub fn device_get_default_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
+    let mut pool_out: CUmemoryPool = 0 as _;
+    checked(
+        symbols::cuDeviceGetDefaultMemPool,
+        unsafe { cuDeviceGetDefaultMemPool(&raw mut pool_out, dev) },
+        pool_out,
+    )
+}
+
 /// `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -207,6 +513,22 @@ pub unsafe fn cuFlushGPUDirectRDMAWrites(
     support::call_2(symbols::cuFlushGPUDirectRDMAWrites, target, scope, unavailable)
 }
 
+/// `CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Only waits until earlier writes are visible.
+#[inline]
+pub fn flush_gpu_direct_rdma_writes(
+    target: CUflushGPUDirectRDMAWritesTarget,
+    scope: CUflushGPUDirectRDMAWritesScope,
+) -> Result<()> {
+    check(
+        symbols::cuFlushGPUDirectRDMAWrites,
+        unsafe { cuFlushGPUDirectRDMAWrites(target, scope) },
+    )
+}
+
 /// `CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -214,6 +536,24 @@ pub unsafe fn cuFlushGPUDirectRDMAWrites(
 #[inline]
 pub unsafe fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice) -> CUresult {
     support::call_2(symbols::cuDeviceGetProperties, prop, dev, unavailable)
+}
+
+/// `CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `prop`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[deprecated]
+#[inline]
+pub fn device_get_properties(dev: CUdevice) -> Result<CUdevprop> {
+    let mut prop: CUdevprop = Default::default();
+    checked(
+        symbols::cuDeviceGetProperties,
+        unsafe { cuDeviceGetProperties(&raw mut prop, dev) },
+        prop,
+    )
 }
 
 /// `CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)`
@@ -229,12 +569,48 @@ pub unsafe fn cuDeviceComputeCapability(
     support::call_3(symbols::cuDeviceComputeCapability, major, minor, dev, unavailable)
 }
 
+/// `CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `major`, `minor`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[deprecated]
+#[inline]
+pub fn device_compute_capability(dev: CUdevice) -> Result<(c_int, c_int)> {
+    let mut major: c_int = 0;
+    let mut minor: c_int = 0;
+    checked(
+        symbols::cuDeviceComputeCapability,
+        unsafe { cuDeviceComputeCapability(&raw mut major, &raw mut minor, dev) },
+        (major, minor),
+    )
+}
+
 /// `CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> CUresult {
     support::call_2(symbols::cuDevicePrimaryCtxRetain, pctx, dev, unavailable)
+}
+
+/// `CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// Safe: Only adds a reference, and using the handle is unsafe.
+#[inline]
+pub fn device_primary_ctx_retain(dev: CUdevice) -> Result<CUcontext> {
+    let mut pctx: CUcontext = 0 as _;
+    checked(
+        symbols::cuDevicePrimaryCtxRetain,
+        unsafe { cuDevicePrimaryCtxRetain(&raw mut pctx, dev) },
+        pctx,
+    )
 }
 
 /// `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`
@@ -245,12 +621,38 @@ pub unsafe fn cuDevicePrimaryCtxRelease(dev: CUdevice) -> CUresult {
     support::call_1(symbols::cuDevicePrimaryCtxRelease, dev, unavailable)
 }
 
+/// `CUresult cuDevicePrimaryCtxRelease(CUdevice dev)`
+///
+/// Binds `cuDevicePrimaryCtxRelease_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - The caller gives up a reference of its own. If that is the last, nothing uses the context, or the
+///   memory and objects in it, again.
+#[inline]
+pub unsafe fn device_primary_ctx_release(dev: CUdevice) -> Result<()> {
+    check(symbols::cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease(dev))
+}
+
 /// `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`
 ///
 /// Binds `cuDevicePrimaryCtxSetFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxSetFlags(dev: CUdevice, flags: c_uint) -> CUresult {
     support::call_2(symbols::cuDevicePrimaryCtxSetFlags, dev, flags, unavailable)
+}
+
+/// `CUresult cuDevicePrimaryCtxSetFlags(CUdevice dev, unsigned int flags)`
+///
+/// Binds `cuDevicePrimaryCtxSetFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - No other user of the context depends on a flag that this clears, such as the one that makes memory
+///   operations synchronous.
+#[inline]
+pub unsafe fn device_primary_ctx_set_flags(dev: CUdevice, flags: c_uint) -> Result<()> {
+    check(symbols::cuDevicePrimaryCtxSetFlags, cuDevicePrimaryCtxSetFlags(dev, flags))
 }
 
 /// `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)`
@@ -265,12 +667,43 @@ pub unsafe fn cuDevicePrimaryCtxGetState(
     support::call_3(symbols::cuDevicePrimaryCtxGetState, dev, flags, active, unavailable)
 }
 
+/// `CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `flags`, `active`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_primary_ctx_get_state(dev: CUdevice) -> Result<(c_uint, c_int)> {
+    let mut flags: c_uint = 0;
+    let mut active: c_int = 0;
+    checked(
+        symbols::cuDevicePrimaryCtxGetState,
+        unsafe { cuDevicePrimaryCtxGetState(dev, &raw mut flags, &raw mut active) },
+        (flags, active),
+    )
+}
+
 /// `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`
 ///
 /// Binds `cuDevicePrimaryCtxReset_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDevicePrimaryCtxReset(dev: CUdevice) -> CUresult {
     support::call_1(symbols::cuDevicePrimaryCtxReset, dev, unavailable)
+}
+
+/// `CUresult cuDevicePrimaryCtxReset(CUdevice dev)`
+///
+/// Binds `cuDevicePrimaryCtxReset_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - Nothing in the process, the runtime and other libraries included, uses the primary context's
+///   memory or objects during or after the call. That covers pinned host memory.
+#[inline]
+pub unsafe fn device_primary_ctx_reset(dev: CUdevice) -> Result<()> {
+    check(symbols::cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset(dev))
 }
 
 /// `CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)`
@@ -285,6 +718,26 @@ pub unsafe fn cuDeviceGetExecAffinitySupport(
     support::call_3(symbols::cuDeviceGetExecAffinitySupport, pi, type_, dev, unavailable)
 }
 
+/// `CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pi`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_exec_affinity_support(
+    type_: CUexecAffinityType,
+    dev: CUdevice,
+) -> Result<c_int> {
+    let mut pi: c_int = 0;
+    checked(
+        symbols::cuDeviceGetExecAffinitySupport,
+        unsafe { cuDeviceGetExecAffinitySupport(&raw mut pi, type_, dev) },
+        pi,
+    )
+}
+
 /// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
 ///
 /// Binds `cuCtxCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -297,12 +750,44 @@ pub unsafe fn cuCtxCreate(
     support::call_3(symbols::cuCtxCreate, pctx, flags, dev, unavailable)
 }
 
+/// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
+///
+/// Binds `cuCtxCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// # Safety
+///
+/// - The new context becomes current: no code on this thread may go on assuming the previous one.
+///   Creation parameters, in releases that take them, set at most one of the affinity array and the
+///   graphics data.
+#[inline]
+pub unsafe fn ctx_create(flags: c_uint, dev: CUdevice) -> Result<CUcontext> {
+    let mut pctx: CUcontext = 0 as _;
+    checked(symbols::cuCtxCreate, cuCtxCreate(&raw mut pctx, flags, dev), pctx)
+}
+
 /// `CUresult cuCtxDestroy(CUcontext ctx)`
 ///
 /// Binds `cuCtxDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxDestroy(ctx: CUcontext) -> CUresult {
     support::call_1(symbols::cuCtxDestroy, ctx, unavailable)
+}
+
+/// `CUresult cuCtxDestroy(CUcontext ctx)`
+///
+/// Binds `cuCtxDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller created the context, and no thread uses it, or the memory and objects in it, during or
+///   after the call.
+#[inline]
+pub unsafe fn ctx_destroy(ctx: CUcontext) -> Result<()> {
+    check(symbols::cuCtxDestroy, cuCtxDestroy(ctx))
 }
 
 /// `CUresult cuCtxPushCurrent(CUcontext ctx)`
@@ -313,12 +798,41 @@ pub unsafe fn cuCtxPushCurrent(ctx: CUcontext) -> CUresult {
     support::call_1(symbols::cuCtxPushCurrent, ctx, unavailable)
 }
 
+/// `CUresult cuCtxPushCurrent(CUcontext ctx)`
+///
+/// Binds `cuCtxPushCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No code on this thread goes on assuming the previous context.
+#[inline]
+pub unsafe fn ctx_push_current(ctx: CUcontext) -> Result<()> {
+    check(symbols::cuCtxPushCurrent, cuCtxPushCurrent(ctx))
+}
+
 /// `CUresult cuCtxPopCurrent(CUcontext *pctx)`
 ///
 /// Binds `cuCtxPopCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxPopCurrent(pctx: *mut CUcontext) -> CUresult {
     support::call_1(symbols::cuCtxPopCurrent, pctx, unavailable)
+}
+
+/// `CUresult cuCtxPopCurrent(CUcontext *pctx)`
+///
+/// Binds `cuCtxPopCurrent_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// # Safety
+///
+/// - The caller made the top context current, and no code on this thread still counts on it being so.
+#[inline]
+pub unsafe fn ctx_pop_current() -> Result<CUcontext> {
+    let mut pctx: CUcontext = 0 as _;
+    checked(symbols::cuCtxPopCurrent, cuCtxPopCurrent(&raw mut pctx), pctx)
 }
 
 /// `CUresult cuCtxSetCurrent(CUcontext ctx)`
@@ -329,12 +843,40 @@ pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> CUresult {
     support::call_1(symbols::cuCtxSetCurrent, ctx, unavailable)
 }
 
+/// `CUresult cuCtxSetCurrent(CUcontext ctx)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No code on this thread goes on assuming the previous context. A null `ctx` is allowed, and unbinds
+///   it.
+#[inline]
+pub unsafe fn ctx_set_current(ctx: CUcontext) -> Result<()> {
+    check(symbols::cuCtxSetCurrent, cuCtxSetCurrent(ctx))
+}
+
 /// `CUresult cuCtxGetCurrent(CUcontext *pctx)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> CUresult {
     support::call_1(symbols::cuCtxGetCurrent, pctx, unavailable)
+}
+
+/// `CUresult cuCtxGetCurrent(CUcontext *pctx)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// Safe: Only reports a handle, and using that is unsafe.
+#[inline]
+pub fn ctx_get_current() -> Result<CUcontext> {
+    let mut pctx: CUcontext = 0 as _;
+    checked(symbols::cuCtxGetCurrent, unsafe { cuCtxGetCurrent(&raw mut pctx) }, pctx)
 }
 
 /// `CUresult cuCtxGetDevice(CUdevice *device)`
@@ -345,12 +887,38 @@ pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> CUresult {
     support::call_1(symbols::cuCtxGetDevice, device, unavailable)
 }
 
+/// `CUresult cuCtxGetDevice(CUdevice *device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `device`.
+///
+/// Safe: Only queries the current context. Having none is an error.
+#[inline]
+pub fn ctx_get_device() -> Result<CUdevice> {
+    let mut device: CUdevice = 0;
+    checked(symbols::cuCtxGetDevice, unsafe { cuCtxGetDevice(&raw mut device) }, device)
+}
+
 /// `CUresult cuCtxGetFlags(unsigned int *flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> CUresult {
     support::call_1(symbols::cuCtxGetFlags, flags, unavailable)
+}
+
+/// `CUresult cuCtxGetFlags(unsigned int *flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `flags`.
+///
+/// Safe: Only queries the current context. Having none is an error.
+#[inline]
+pub fn ctx_get_flags() -> Result<c_uint> {
+    let mut flags: c_uint = 0;
+    checked(symbols::cuCtxGetFlags, unsafe { cuCtxGetFlags(&raw mut flags) }, flags)
 }
 
 /// `CUresult cuCtxSynchronize(void)`
@@ -361,12 +929,35 @@ pub unsafe fn cuCtxSynchronize() -> CUresult {
     support::call_0(symbols::cuCtxSynchronize, unavailable)
 }
 
+/// `CUresult cuCtxSynchronize(void)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Only waits for the current context. Having none is an error.
+#[inline]
+pub fn ctx_synchronize() -> Result<()> {
+    check(symbols::cuCtxSynchronize, unsafe { cuCtxSynchronize() })
+}
+
 /// `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> CUresult {
     support::call_2(symbols::cuCtxSetLimit, limit, value, unavailable)
+}
+
+/// `CUresult cuCtxSetLimit(CUlimit limit, size_t value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - Kernels that run in the context afterwards, other users' included, fit the new stack, heap or
+///   queue size.
+#[inline]
+pub unsafe fn ctx_set_limit(limit: CUlimit, value: usize) -> Result<()> {
+    check(symbols::cuCtxSetLimit, cuCtxSetLimit(limit, value))
 }
 
 /// `CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)`
@@ -377,12 +968,46 @@ pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> CUresult {
     support::call_2(symbols::cuCtxGetLimit, pvalue, limit, unavailable)
 }
 
+/// `CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pvalue`.
+///
+/// Safe: Only queries the current context. Having none is an error.
+#[inline]
+pub fn ctx_get_limit(limit: CUlimit) -> Result<usize> {
+    let mut pvalue: usize = 0;
+    checked(
+        symbols::cuCtxGetLimit,
+        unsafe { cuCtxGetLimit(&raw mut pvalue, limit) },
+        pvalue,
+    )
+}
+
 /// `CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> CUresult {
     support::call_1(symbols::cuCtxGetCacheConfig, pconfig, unavailable)
+}
+
+/// `CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pconfig`.
+///
+/// Safe: Only queries the current context. Having none is an error.
+#[inline]
+pub fn ctx_get_cache_config() -> Result<CUfunc_cache> {
+    let mut pconfig: CUfunc_cache = CUfunc_cache(0);
+    checked(
+        symbols::cuCtxGetCacheConfig,
+        unsafe { cuCtxGetCacheConfig(&raw mut pconfig) },
+        pconfig,
+    )
 }
 
 /// `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`
@@ -393,12 +1018,39 @@ pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> CUresult {
     support::call_1(symbols::cuCtxSetCacheConfig, config, unavailable)
 }
 
+/// `CUresult cuCtxSetCacheConfig(CUfunc_cache config)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Affects speed only.
+#[inline]
+pub fn ctx_set_cache_config(config: CUfunc_cache) -> Result<()> {
+    check(symbols::cuCtxSetCacheConfig, unsafe { cuCtxSetCacheConfig(config) })
+}
+
 /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult {
     support::call_1(symbols::cuCtxGetSharedMemConfig, pConfig, unavailable)
+}
+
+/// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pConfig`.
+///
+/// Safe: Only queries the current context. Having none is an error.
+#[inline]
+pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
+    let mut p_config: CUsharedconfig = CUsharedconfig(0);
+    checked(
+        symbols::cuCtxGetSharedMemConfig,
+        unsafe { cuCtxGetSharedMemConfig(&raw mut p_config) },
+        p_config,
+    )
 }
 
 /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
@@ -409,12 +1061,42 @@ pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
     support::call_1(symbols::cuCtxSetSharedMemConfig, config, unavailable)
 }
 
+/// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Affects speed only.
+#[inline]
+pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
+    check(symbols::cuCtxSetSharedMemConfig, unsafe { cuCtxSetSharedMemConfig(config) })
+}
+
 /// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint) -> CUresult {
     support::call_2(symbols::cuCtxGetApiVersion, ctx, version, unavailable)
+}
+
+/// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `version`.
+///
+/// # Safety
+///
+/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn ctx_get_api_version(ctx: CUcontext) -> Result<c_uint> {
+    let mut version: c_uint = 0;
+    checked(
+        symbols::cuCtxGetApiVersion,
+        cuCtxGetApiVersion(ctx, &raw mut version),
+        version,
+    )
 }
 
 /// `CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
@@ -433,12 +1115,45 @@ pub unsafe fn cuCtxGetStreamPriorityRange(
     )
 }
 
+/// `CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `leastPriority`, `greatestPriority`.
+///
+/// Safe: Only queries the current context. Having none is an error.
+#[inline]
+pub fn ctx_get_stream_priority_range() -> Result<(c_int, c_int)> {
+    let mut least_priority: c_int = 0;
+    let mut greatest_priority: c_int = 0;
+    checked(
+        symbols::cuCtxGetStreamPriorityRange,
+        unsafe {
+            cuCtxGetStreamPriorityRange(
+                &raw mut least_priority,
+                &raw mut greatest_priority,
+            )
+        },
+        (least_priority, greatest_priority),
+    )
+}
+
 /// `CUresult cuCtxResetPersistingL2Cache(void)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxResetPersistingL2Cache() -> CUresult {
     support::call_0(symbols::cuCtxResetPersistingL2Cache, unavailable)
+}
+
+/// `CUresult cuCtxResetPersistingL2Cache(void)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Affects speed only.
+#[inline]
+pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
+    check(symbols::cuCtxResetPersistingL2Cache, unsafe { cuCtxResetPersistingL2Cache() })
 }
 
 /// `CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)`
@@ -450,6 +1165,22 @@ pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> CUresult {
     support::call_2(symbols::cuCtxAttach, pctx, flags, unavailable)
 }
 
+/// `CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// # Safety
+///
+/// - The current context is not destroyed while the returned handle is in use.
+#[deprecated]
+#[inline]
+pub unsafe fn ctx_attach(flags: c_uint) -> Result<CUcontext> {
+    let mut pctx: CUcontext = 0 as _;
+    checked(symbols::cuCtxAttach, cuCtxAttach(&raw mut pctx, flags), pctx)
+}
+
 /// `CUresult cuCtxDetach(CUcontext ctx)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -457,6 +1188,22 @@ pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> CUresult {
 #[inline]
 pub unsafe fn cuCtxDetach(ctx: CUcontext) -> CUresult {
     support::call_1(symbols::cuCtxDetach, ctx, unavailable)
+}
+
+/// `CUresult cuCtxDetach(CUcontext ctx)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller created the context, and no thread uses it, or the memory and objects in it, during or
+///   after the call.
+#[deprecated]
+#[inline]
+pub unsafe fn ctx_detach(ctx: CUcontext) -> Result<()> {
+    check(symbols::cuCtxDetach, cuCtxDetach(ctx))
 }
 
 /// `CUresult cuModuleLoad(CUmodule *module, const char *fname)`
@@ -467,12 +1214,48 @@ pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> CUres
     support::call_2(symbols::cuModuleLoad, module, fname, unavailable)
 }
 
+/// `CUresult cuModuleLoad(CUmodule *module, const char *fname)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `module`.
+///
+/// # Safety
+///
+/// - The file holds well-formed GPU code that the caller trusts: the driver parses it in this process.
+#[inline]
+pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
+    let mut module: CUmodule = 0 as _;
+    checked(
+        symbols::cuModuleLoad,
+        cuModuleLoad(&raw mut module, support::string_ptr(Some(fname))),
+        module,
+    )
+}
+
 /// `CUresult cuModuleLoadData(CUmodule *module, const void *image)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> CUresult {
     support::call_2(symbols::cuModuleLoadData, module, image, unavailable)
+}
+
+/// `CUresult cuModuleLoadData(CUmodule *module, const void *image)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `module`.
+///
+/// # Safety
+///
+/// - `image`: the pointer is valid for all that the C function reads or writes through it.
+/// - `image` points to a whole, well-formed cubin or fatbin, suitably aligned, or to PTX that ends in a
+///   zero byte. The driver takes the length from the content.
+#[inline]
+pub unsafe fn module_load_data(image: *const c_void) -> Result<CUmodule> {
+    let mut module: CUmodule = 0 as _;
+    checked(symbols::cuModuleLoadData, cuModuleLoadData(&raw mut module, image), module)
 }
 
 /// `CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)`
@@ -497,6 +1280,48 @@ pub unsafe fn cuModuleLoadDataEx(
     )
 }
 
+/// `CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `module`.
+///
+/// # Safety
+///
+/// - `option_values`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `image`: the pointer is valid for all that the C function reads or writes through it.
+/// - `image` points to a whole, well-formed cubin or fatbin, suitably aligned, or to PTX that ends in a
+///   zero byte. The driver takes the length from the content. Each option's value has the type that the
+///   option calls for, and a log buffer is writable for the size given with it.
+#[inline]
+pub unsafe fn module_load_data_ex(
+    image: *const c_void,
+    options: &[CUjit_option],
+    option_values: &mut [*mut c_void],
+) -> Result<CUmodule> {
+    let num_options: c_uint = match support::shared_count([
+        options.len(),
+        option_values.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuModuleLoadDataEx, cause),
+    };
+    let mut module: CUmodule = 0 as _;
+    checked(
+        symbols::cuModuleLoadDataEx,
+        cuModuleLoadDataEx(
+            &raw mut module,
+            image,
+            num_options,
+            support::slice_ptr(options),
+            support::slice_mut_ptr(option_values),
+        ),
+        module,
+    )
+}
+
 /// `CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -508,6 +1333,27 @@ pub unsafe fn cuModuleLoadFatBinary(
     support::call_2(symbols::cuModuleLoadFatBinary, module, fatCubin, unavailable)
 }
 
+/// `CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `module`.
+///
+/// # Safety
+///
+/// - `fat_cubin`: the pointer is valid for all that the C function reads or writes through it.
+/// - `fatCubin` points to a whole, well-formed fatbin, suitably aligned. The driver takes the length
+///   from the content.
+#[inline]
+pub unsafe fn module_load_fat_binary(fat_cubin: *const c_void) -> Result<CUmodule> {
+    let mut module: CUmodule = 0 as _;
+    checked(
+        symbols::cuModuleLoadFatBinary,
+        cuModuleLoadFatBinary(&raw mut module, fat_cubin),
+        module,
+    )
+}
+
 /// `CUresult cuModuleUnload(CUmodule hmod)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -516,12 +1362,44 @@ pub unsafe fn cuModuleUnload(hmod: CUmodule) -> CUresult {
     support::call_1(symbols::cuModuleUnload, hmod, unavailable)
 }
 
+/// `CUresult cuModuleUnload(CUmodule hmod)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hmod`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller loaded the module. None of its kernels is queued or running, and its functions and
+///   globals are not used again.
+#[inline]
+pub unsafe fn module_unload(hmod: CUmodule) -> Result<()> {
+    check(symbols::cuModuleUnload, cuModuleUnload(hmod))
+}
+
 /// `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuModuleGetLoadingMode(mode: *mut CUmoduleLoadingMode) -> CUresult {
     support::call_1(symbols::cuModuleGetLoadingMode, mode, unavailable)
+}
+
+/// `CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `mode`.
+///
+/// Safe: Only queries.
+#[inline]
+pub fn module_get_loading_mode() -> Result<CUmoduleLoadingMode> {
+    let mut mode: CUmoduleLoadingMode = CUmoduleLoadingMode(0);
+    checked(
+        symbols::cuModuleGetLoadingMode,
+        unsafe { cuModuleGetLoadingMode(&raw mut mode) },
+        mode,
+    )
 }
 
 /// `CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)`
@@ -534,6 +1412,26 @@ pub unsafe fn cuModuleGetFunction(
     name: *const c_char,
 ) -> CUresult {
     support::call_3(symbols::cuModuleGetFunction, hfunc, hmod, name, unavailable)
+}
+
+/// `CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `hfunc`.
+///
+/// # Safety
+///
+/// - `hmod`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn module_get_function(hmod: CUmodule, name: &CStr) -> Result<CUfunction> {
+    let mut hfunc: CUfunction = 0 as _;
+    checked(
+        symbols::cuModuleGetFunction,
+        cuModuleGetFunction(&raw mut hfunc, hmod, support::string_ptr(Some(name))),
+        hfunc,
+    )
 }
 
 /// `CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)`
@@ -549,6 +1447,35 @@ pub unsafe fn cuModuleGetGlobal(
     support::call_4(symbols::cuModuleGetGlobal, dptr, bytes, hmod, name, unavailable)
 }
 
+/// `CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)`
+///
+/// Binds `cuModuleGetGlobal_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr`, `bytes`.
+///
+/// # Safety
+///
+/// - `hmod`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn module_get_global(
+    hmod: CUmodule,
+    name: &CStr,
+) -> Result<(CUdeviceptr, usize)> {
+    let mut dptr: CUdeviceptr = 0;
+    let mut bytes: usize = 0;
+    checked(
+        symbols::cuModuleGetGlobal,
+        cuModuleGetGlobal(
+            &raw mut dptr,
+            &raw mut bytes,
+            hmod,
+            support::string_ptr(Some(name)),
+        ),
+        (dptr, bytes),
+    )
+}
+
 /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -561,6 +1488,26 @@ pub unsafe fn cuModuleGetTexRef(
     support::call_3(symbols::cuModuleGetTexRef, pTexRef, hmod, name, unavailable)
 }
 
+/// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pTexRef`.
+///
+/// # Safety
+///
+/// - `hmod`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
+    let mut p_tex_ref: CUtexref = 0 as _;
+    checked(
+        symbols::cuModuleGetTexRef,
+        cuModuleGetTexRef(&raw mut p_tex_ref, hmod, support::string_ptr(Some(name))),
+        p_tex_ref,
+    )
+}
+
 /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -571,6 +1518,26 @@ pub unsafe fn cuModuleGetSurfRef(
     name: *const c_char,
 ) -> CUresult {
     support::call_3(symbols::cuModuleGetSurfRef, pSurfRef, hmod, name, unavailable)
+}
+
+/// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pSurfRef`.
+///
+/// # Safety
+///
+/// - `hmod`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
+    let mut p_surf_ref: CUsurfref = 0 as _;
+    checked(
+        symbols::cuModuleGetSurfRef,
+        cuModuleGetSurfRef(&raw mut p_surf_ref, hmod, support::string_ptr(Some(name))),
+        p_surf_ref,
+    )
 }
 
 /// `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)`
@@ -590,6 +1557,41 @@ pub unsafe fn cuLinkCreate(
         optionValues,
         stateOut,
         unavailable,
+    )
+}
+
+/// `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)`
+///
+/// Binds `cuLinkCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `stateOut`.
+///
+/// # Safety
+///
+/// - `option_values`: the memory stays valid, in place and free of conflicting access until the library
+///   is done with it, which is after this call returns.
+/// - `optionValues` has one value for each option, of the type that the option calls for. If any option
+///   is an output, that array and the log buffers stay writable, and do not move, until the link state
+///   is destroyed.
+#[inline]
+pub unsafe fn link_create(
+    options: &[CUjit_option],
+    option_values: *mut *mut c_void,
+) -> Result<CUlinkState> {
+    let num_options: c_uint = match support::count(options.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuLinkCreate, cause),
+    };
+    let mut state_out: CUlinkState = 0 as _;
+    checked(
+        symbols::cuLinkCreate,
+        cuLinkCreate(
+            num_options,
+            support::slice_ptr(options),
+            option_values,
+            &raw mut state_out,
+        ),
+        state_out,
     )
 }
 
@@ -621,6 +1623,50 @@ pub unsafe fn cuLinkAddData(
     )
 }
 
+/// `CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)`
+///
+/// Binds `cuLinkAddData_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `state`, `option_values`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `data` is a whole, well-formed input of the given type. PTX includes its final zero byte. Each
+///   option's value has the type that the option calls for, and a log buffer is writable for the size
+///   given with it.
+#[inline]
+pub unsafe fn link_add_data(
+    state: CUlinkState,
+    type_: CUjitInputType,
+    data: &[u8],
+    name: Option<&CStr>,
+    options: &[CUjit_option],
+    option_values: &mut [*mut c_void],
+) -> Result<()> {
+    let size: usize = data.len();
+    let num_options: c_uint = match support::shared_count([
+        options.len(),
+        option_values.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuLinkAddData, cause),
+    };
+    check(
+        symbols::cuLinkAddData,
+        cuLinkAddData(
+            state,
+            type_,
+            support::slice_ptr(data).cast(),
+            size,
+            support::string_ptr(name),
+            num_options,
+            support::slice_ptr(options),
+            support::slice_mut_ptr(option_values),
+        ),
+    )
+}
+
 /// `CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)`
 ///
 /// Binds `cuLinkAddFile_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -645,6 +1691,46 @@ pub unsafe fn cuLinkAddFile(
     )
 }
 
+/// `CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)`
+///
+/// Binds `cuLinkAddFile_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `state`, `option_values`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The file holds well-formed GPU code that the caller trusts: the driver parses it in this process.
+///   Each option's value has the type that the option calls for, and a log buffer is writable for the
+///   size given with it.
+#[inline]
+pub unsafe fn link_add_file(
+    state: CUlinkState,
+    type_: CUjitInputType,
+    path: &CStr,
+    options: &[CUjit_option],
+    option_values: &mut [*mut c_void],
+) -> Result<()> {
+    let num_options: c_uint = match support::shared_count([
+        options.len(),
+        option_values.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuLinkAddFile, cause),
+    };
+    check(
+        symbols::cuLinkAddFile,
+        cuLinkAddFile(
+            state,
+            type_,
+            support::string_ptr(Some(path)),
+            num_options,
+            support::slice_ptr(options),
+            support::slice_mut_ptr(option_values),
+        ),
+    )
+}
+
 /// `CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -657,12 +1743,49 @@ pub unsafe fn cuLinkComplete(
     support::call_3(symbols::cuLinkComplete, state, cubinOut, sizeOut, unavailable)
 }
 
+/// `CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `cubinOut`.
+///
+/// # Safety
+///
+/// - `state`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn link_complete(state: CUlinkState) -> Result<Vec<u8>> {
+    let mut cubin_out: *const u8 = Default::default();
+    let mut size_out: usize = 0;
+    if let Err(error) = check(
+        symbols::cuLinkComplete,
+        cuLinkComplete(state, (&raw mut cubin_out).cast(), &raw mut size_out),
+    ) {
+        return Err(error);
+    }
+    Ok(unsafe { support::copied(cubin_out, size_out) })
+}
+
 /// `CUresult cuLinkDestroy(CUlinkState state)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLinkDestroy(state: CUlinkState) -> CUresult {
     support::call_1(symbols::cuLinkDestroy, state, unavailable)
+}
+
+/// `CUresult cuLinkDestroy(CUlinkState state)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `state`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The link state is not used again.
+#[inline]
+pub unsafe fn link_destroy(state: CUlinkState) -> Result<()> {
+    check(symbols::cuLinkDestroy, cuLinkDestroy(state))
 }
 
 /// `CUresult cuMemGetInfo(size_t *free, size_t *total)`
@@ -673,12 +1796,43 @@ pub unsafe fn cuMemGetInfo(free: *mut usize, total: *mut usize) -> CUresult {
     support::call_2(symbols::cuMemGetInfo, free, total, unavailable)
 }
 
+/// `CUresult cuMemGetInfo(size_t *free, size_t *total)`
+///
+/// Binds `cuMemGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `free`, `total`.
+///
+/// Safe: Only queries the current context. Having none is an error.
+#[inline]
+pub fn mem_get_info() -> Result<(usize, usize)> {
+    let mut free: usize = 0;
+    let mut total: usize = 0;
+    checked(
+        symbols::cuMemGetInfo,
+        unsafe { cuMemGetInfo(&raw mut free, &raw mut total) },
+        (free, total),
+    )
+}
+
 /// `CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)`
 ///
 /// Binds `cuMemAlloc_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAlloc(dptr: *mut CUdeviceptr, bytesize: usize) -> CUresult {
     support::call_2(symbols::cuMemAlloc, dptr, bytesize, unavailable)
+}
+
+/// `CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)`
+///
+/// Binds `cuMemAlloc_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr`.
+///
+/// Safe: Only allocates, and using the address is unsafe.
+#[inline]
+pub fn mem_alloc(bytesize: usize) -> Result<CUdeviceptr> {
+    let mut dptr: CUdeviceptr = 0;
+    checked(symbols::cuMemAlloc, unsafe { cuMemAlloc(&raw mut dptr, bytesize) }, dptr)
 }
 
 /// `CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)`
@@ -703,12 +1857,57 @@ pub unsafe fn cuMemAllocPitch(
     )
 }
 
+/// `CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)`
+///
+/// Binds `cuMemAllocPitch_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr`, `pPitch`.
+///
+/// Safe: Only allocates, and using the address is unsafe.
+#[inline]
+pub fn mem_alloc_pitch(
+    width_in_bytes: usize,
+    height: usize,
+    element_size_bytes: c_uint,
+) -> Result<(CUdeviceptr, usize)> {
+    let mut dptr: CUdeviceptr = 0;
+    let mut p_pitch: usize = 0;
+    checked(
+        symbols::cuMemAllocPitch,
+        unsafe {
+            cuMemAllocPitch(
+                &raw mut dptr,
+                &raw mut p_pitch,
+                width_in_bytes,
+                height,
+                element_size_bytes,
+            )
+        },
+        (dptr, p_pitch),
+    )
+}
+
 /// `CUresult cuMemFree(CUdeviceptr dptr)`
 ///
 /// Binds `cuMemFree_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFree(dptr: CUdeviceptr) -> CUresult {
     support::call_1(symbols::cuMemFree, dptr, unavailable)
+}
+
+/// `CUresult cuMemFree(CUdeviceptr dptr)`
+///
+/// Binds `cuMemFree_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `dptr` is the start of an allocation that the caller owns. No queued work still needs it, no other
+///   process has it open, and it is not used again.
+#[inline]
+pub unsafe fn mem_free(dptr: CUdeviceptr) -> Result<()> {
+    check(symbols::cuMemFree, cuMemFree(dptr))
 }
 
 /// `CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)`
@@ -723,6 +1922,27 @@ pub unsafe fn cuMemGetAddressRange(
     support::call_3(symbols::cuMemGetAddressRange, pbase, psize, dptr, unavailable)
 }
 
+/// `CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)`
+///
+/// Binds `cuMemGetAddressRange_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pbase`, `psize`.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn mem_get_address_range(dptr: CUdeviceptr) -> Result<(CUdeviceptr, usize)> {
+    let mut pbase: CUdeviceptr = 0;
+    let mut psize: usize = 0;
+    checked(
+        symbols::cuMemGetAddressRange,
+        cuMemGetAddressRange(&raw mut pbase, &raw mut psize, dptr),
+        (pbase, psize),
+    )
+}
+
 /// `CUresult cuMemAllocHost(void **pp, size_t bytesize)`
 ///
 /// Binds `cuMemAllocHost_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -731,12 +1951,44 @@ pub unsafe fn cuMemAllocHost(pp: *mut *mut c_void, bytesize: usize) -> CUresult 
     support::call_2(symbols::cuMemAllocHost, pp, bytesize, unavailable)
 }
 
+/// `CUresult cuMemAllocHost(void **pp, size_t bytesize)`
+///
+/// Binds `cuMemAllocHost_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pp`.
+///
+/// Safe: Only allocates, and using the address is unsafe.
+#[inline]
+pub fn mem_alloc_host(bytesize: usize) -> Result<*mut c_void> {
+    let mut pp: *mut c_void = 0 as _;
+    checked(
+        symbols::cuMemAllocHost,
+        unsafe { cuMemAllocHost(&raw mut pp, bytesize) },
+        pp,
+    )
+}
+
 /// `CUresult cuMemFreeHost(void *p)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFreeHost(p: *mut c_void) -> CUresult {
     support::call_1(symbols::cuMemFreeHost, p, unavailable)
+}
+
+/// `CUresult cuMemFreeHost(void *p)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `p` is the start of pinned memory that the driver allocated and the caller owns. No reference to
+///   it or queued work remains, and it is not used again.
+#[inline]
+pub unsafe fn mem_free_host(p: *mut c_void) -> Result<()> {
+    check(symbols::cuMemFreeHost, cuMemFreeHost(p))
 }
 
 /// `CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)`
@@ -751,6 +2003,23 @@ pub unsafe fn cuMemHostAlloc(
     support::call_3(symbols::cuMemHostAlloc, pp, bytesize, Flags, unavailable)
 }
 
+/// `CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pp`.
+///
+/// Safe: Only allocates, and using the address is unsafe.
+#[inline]
+pub fn mem_host_alloc(bytesize: usize, flags: c_uint) -> Result<*mut c_void> {
+    let mut pp: *mut c_void = 0 as _;
+    checked(
+        symbols::cuMemHostAlloc,
+        unsafe { cuMemHostAlloc(&raw mut pp, bytesize, flags) },
+        pp,
+    )
+}
+
 /// `CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Flags)`
 ///
 /// Binds `cuMemHostGetDevicePointer_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -763,12 +2032,51 @@ pub unsafe fn cuMemHostGetDevicePointer(
     support::call_3(symbols::cuMemHostGetDevicePointer, pdptr, p, Flags, unavailable)
 }
 
+/// `CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Flags)`
+///
+/// Binds `cuMemHostGetDevicePointer_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pdptr`.
+///
+/// # Safety
+///
+/// - `p`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn mem_host_get_device_pointer(
+    p: *mut c_void,
+    flags: c_uint,
+) -> Result<CUdeviceptr> {
+    let mut pdptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemHostGetDevicePointer,
+        cuMemHostGetDevicePointer(&raw mut pdptr, p, flags),
+        pdptr,
+    )
+}
+
 /// `CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostGetFlags(pFlags: *mut c_uint, p: *mut c_void) -> CUresult {
     support::call_2(symbols::cuMemHostGetFlags, pFlags, p, unavailable)
+}
+
+/// `CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pFlags`.
+///
+/// # Safety
+///
+/// - `p`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn mem_host_get_flags(p: *mut c_void) -> Result<c_uint> {
+    let mut p_flags: c_uint = 0;
+    checked(symbols::cuMemHostGetFlags, cuMemHostGetFlags(&raw mut p_flags, p), p_flags)
 }
 
 /// `CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)`
@@ -783,6 +2091,23 @@ pub unsafe fn cuMemAllocManaged(
     support::call_3(symbols::cuMemAllocManaged, dptr, bytesize, flags, unavailable)
 }
 
+/// `CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr`.
+///
+/// Safe: Only allocates, and using the address is unsafe.
+#[inline]
+pub fn mem_alloc_managed(bytesize: usize, flags: c_uint) -> Result<CUdeviceptr> {
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocManaged,
+        unsafe { cuMemAllocManaged(&raw mut dptr, bytesize, flags) },
+        dptr,
+    )
+}
+
 /// `CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -792,6 +2117,25 @@ pub unsafe fn cuDeviceGetByPCIBusId(
     pciBusId: *const c_char,
 ) -> CUresult {
     support::call_2(symbols::cuDeviceGetByPCIBusId, dev, pciBusId, unavailable)
+}
+
+/// `CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dev`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<CUdevice> {
+    let mut dev: CUdevice = 0;
+    checked(
+        symbols::cuDeviceGetByPCIBusId,
+        unsafe {
+            cuDeviceGetByPCIBusId(&raw mut dev, support::string_ptr(Some(pci_bus_id)))
+        },
+        dev,
+    )
 }
 
 /// `CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)`
@@ -806,6 +2150,25 @@ pub unsafe fn cuDeviceGetPCIBusId(
     support::call_3(symbols::cuDeviceGetPCIBusId, pciBusId, len, dev, unavailable)
 }
 
+/// `CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pciBusId`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_pci_bus_id(dev: CUdevice) -> Result<CString> {
+    let mut pci_bus_id: Vec<u8> = vec![0; 33];
+    if let Err(error) = check(
+        symbols::cuDeviceGetPCIBusId,
+        unsafe { cuDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, dev) },
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&pci_bus_id))
+}
+
 /// `CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -815,6 +2178,26 @@ pub unsafe fn cuIpcGetEventHandle(
     event: CUevent,
 ) -> CUresult {
     support::call_2(symbols::cuIpcGetEventHandle, pHandle, event, unavailable)
+}
+
+/// `CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pHandle`.
+///
+/// # Safety
+///
+/// - `event`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn ipc_get_event_handle(event: CUevent) -> Result<CUipcEventHandle> {
+    let mut p_handle: CUipcEventHandle = Default::default();
+    checked(
+        symbols::cuIpcGetEventHandle,
+        cuIpcGetEventHandle(&raw mut p_handle, event),
+        p_handle,
+    )
 }
 
 /// `CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)`
@@ -828,6 +2211,26 @@ pub unsafe fn cuIpcOpenEventHandle(
     support::call_2(symbols::cuIpcOpenEventHandle, phEvent, handle, unavailable)
 }
 
+/// `CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phEvent`.
+///
+/// # Safety
+///
+/// - `handle` holds the bytes that another process exported, and that process keeps its event for as
+///   long as the new one is used.
+#[inline]
+pub unsafe fn ipc_open_event_handle(handle: CUipcEventHandle) -> Result<CUevent> {
+    let mut ph_event: CUevent = 0 as _;
+    checked(
+        symbols::cuIpcOpenEventHandle,
+        cuIpcOpenEventHandle(&raw mut ph_event, handle),
+        ph_event,
+    )
+}
+
 /// `CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -837,6 +2240,28 @@ pub unsafe fn cuIpcGetMemHandle(
     dptr: CUdeviceptr,
 ) -> CUresult {
     support::call_2(symbols::cuIpcGetMemHandle, pHandle, dptr, unavailable)
+}
+
+/// `CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pHandle`.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `dptr` is the start of an allocation. Whoever opens the handle can read and write it, and it is
+///   not freed before they have closed it.
+#[inline]
+pub unsafe fn ipc_get_mem_handle(dptr: CUdeviceptr) -> Result<CUipcMemHandle> {
+    let mut p_handle: CUipcMemHandle = Default::default();
+    checked(
+        symbols::cuIpcGetMemHandle,
+        cuIpcGetMemHandle(&raw mut p_handle, dptr),
+        p_handle,
+    )
 }
 
 /// `CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)`
@@ -851,12 +2276,50 @@ pub unsafe fn cuIpcOpenMemHandle(
     support::call_3(symbols::cuIpcOpenMemHandle, pdptr, handle, Flags, unavailable)
 }
 
+/// `CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)`
+///
+/// Binds `cuIpcOpenMemHandle_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pdptr`.
+///
+/// # Safety
+///
+/// - `handle` holds the bytes that another process exported, and that process keeps the allocation
+///   until this one has closed it.
+#[inline]
+pub unsafe fn ipc_open_mem_handle(
+    handle: CUipcMemHandle,
+    flags: c_uint,
+) -> Result<CUdeviceptr> {
+    let mut pdptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuIpcOpenMemHandle,
+        cuIpcOpenMemHandle(&raw mut pdptr, handle, flags),
+        pdptr,
+    )
+}
+
 /// `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuIpcCloseMemHandle(dptr: CUdeviceptr) -> CUresult {
     support::call_1(symbols::cuIpcCloseMemHandle, dptr, unavailable)
+}
+
+/// `CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `dptr` came from opening an IPC handle. After the last close, no queued work or later call uses
+///   the mapping.
+#[inline]
+pub unsafe fn ipc_close_mem_handle(dptr: CUdeviceptr) -> Result<()> {
+    check(symbols::cuIpcCloseMemHandle, cuIpcCloseMemHandle(dptr))
 }
 
 /// `CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)`
@@ -871,12 +2334,45 @@ pub unsafe fn cuMemHostRegister(
     support::call_3(symbols::cuMemHostRegister, p, bytesize, Flags, unavailable)
 }
 
+/// `CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)`
+///
+/// Binds `cuMemHostRegister_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p`: the memory stays valid, in place and free of conflicting access until the library is done
+///   with it, which is after this call returns.
+/// - `p` points to `bytesize` bytes of host memory that stay allocated until they are unregistered.
+#[inline]
+pub unsafe fn mem_host_register(
+    p: *mut c_void,
+    bytesize: usize,
+    flags: c_uint,
+) -> Result<()> {
+    check(symbols::cuMemHostRegister, cuMemHostRegister(p, bytesize, flags))
+}
+
 /// `CUresult cuMemHostUnregister(void *p)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemHostUnregister(p: *mut c_void) -> CUresult {
     support::call_1(symbols::cuMemHostUnregister, p, unavailable)
+}
+
+/// `CUresult cuMemHostUnregister(void *p)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `p` is the start of a range that the caller registered. No queued work uses the range, and its
+///   device address is not used again.
+#[inline]
+pub unsafe fn mem_host_unregister(p: *mut c_void) -> Result<()> {
+    check(symbols::cuMemHostUnregister, cuMemHostUnregister(p))
 }
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
@@ -893,6 +2389,26 @@ pub unsafe fn cuMemcpy(
 
 /// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy(
+    dst: CUdeviceptr,
+    src: CUdeviceptr,
+    byte_count: usize,
+) -> Result<()> {
+    check(symbols::cuMemcpy, cuMemcpy(dst, src, byte_count))
+}
+
+/// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
+///
 /// Binds `cuMemcpy_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy_ptds(
@@ -901,6 +2417,26 @@ pub unsafe fn cuMemcpy_ptds(
     ByteCount: usize,
 ) -> CUresult {
     support::call_3(symbols::cuMemcpy_ptds, dst, src, ByteCount, unavailable)
+}
+
+/// `CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)`
+///
+/// Binds `cuMemcpy_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy__per_thread(
+    dst: CUdeviceptr,
+    src: CUdeviceptr,
+    byte_count: usize,
+) -> Result<()> {
+    check(symbols::cuMemcpy_ptds, cuMemcpy_ptds(dst, src, byte_count))
 }
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
@@ -927,6 +2463,34 @@ pub unsafe fn cuMemcpyPeer(
 
 /// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`, `src_device`: each address or object is valid for all that this call, and work that
+///   it starts, does with it, and no other access conflicts with that.
+/// - `dst_context`, `src_context`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_peer(
+    dst_device: CUdeviceptr,
+    dst_context: CUcontext,
+    src_device: CUdeviceptr,
+    src_context: CUcontext,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyPeer,
+        cuMemcpyPeer(dst_device, dst_context, src_device, src_context, byte_count),
+    )
+}
+
+/// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
+///
 /// Binds `cuMemcpyPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyPeer_ptds(
@@ -947,6 +2511,34 @@ pub unsafe fn cuMemcpyPeer_ptds(
     )
 }
 
+/// `CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)`
+///
+/// Binds `cuMemcpyPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`, `src_device`: each address or object is valid for all that this call, and work that
+///   it starts, does with it, and no other access conflicts with that.
+/// - `dst_context`, `src_context`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_peer__per_thread(
+    dst_device: CUdeviceptr,
+    dst_context: CUcontext,
+    src_device: CUdeviceptr,
+    src_context: CUcontext,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyPeer_ptds,
+        cuMemcpyPeer_ptds(dst_device, dst_context, src_device, src_context, byte_count),
+    )
+}
+
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
 ///
 /// Binds `cuMemcpyHtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -957,6 +2549,24 @@ pub unsafe fn cuMemcpyHtoD(
     ByteCount: usize,
 ) -> CUresult {
     support::call_3(symbols::cuMemcpyHtoD, dstDevice, srcHost, ByteCount, unavailable)
+}
+
+/// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
+///
+/// Binds `cuMemcpyHtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination has room for the whole slice, and no other work uses that range during the copy.
+#[inline]
+pub unsafe fn memcpy_htod(dst_device: CUdeviceptr, src_host: &[u8]) -> Result<()> {
+    let byte_count: usize = src_host.len();
+    check(
+        symbols::cuMemcpyHtoD,
+        cuMemcpyHtoD(dst_device, support::slice_ptr(src_host).cast(), byte_count),
+    )
 }
 
 /// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
@@ -977,6 +2587,27 @@ pub unsafe fn cuMemcpyHtoD_v2_ptds(
     )
 }
 
+/// `CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)`
+///
+/// Binds `cuMemcpyHtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination has room for the whole slice, and no other work uses that range during the copy.
+#[inline]
+pub unsafe fn memcpy_htod__per_thread(
+    dst_device: CUdeviceptr,
+    src_host: &[u8],
+) -> Result<()> {
+    let byte_count: usize = src_host.len();
+    check(
+        symbols::cuMemcpyHtoD_v2_ptds,
+        cuMemcpyHtoD_v2_ptds(dst_device, support::slice_ptr(src_host).cast(), byte_count),
+    )
+}
+
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
 /// Binds `cuMemcpyDtoH_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -987,6 +2618,24 @@ pub unsafe fn cuMemcpyDtoH(
     ByteCount: usize,
 ) -> CUresult {
     support::call_3(symbols::cuMemcpyDtoH, dstHost, srcDevice, ByteCount, unavailable)
+}
+
+/// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
+///
+/// Binds `cuMemcpyDtoH_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The source covers the length of the slice, and no other work writes that range during the copy.
+#[inline]
+pub unsafe fn memcpy_dtoh(dst_host: &mut [u8], src_device: CUdeviceptr) -> Result<()> {
+    let byte_count: usize = dst_host.len();
+    check(
+        symbols::cuMemcpyDtoH,
+        cuMemcpyDtoH(support::slice_mut_ptr(dst_host).cast(), src_device, byte_count),
+    )
 }
 
 /// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1007,6 +2656,31 @@ pub unsafe fn cuMemcpyDtoH_v2_ptds(
     )
 }
 
+/// `CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)`
+///
+/// Binds `cuMemcpyDtoH_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The source covers the length of the slice, and no other work writes that range during the copy.
+#[inline]
+pub unsafe fn memcpy_dtoh__per_thread(
+    dst_host: &mut [u8],
+    src_device: CUdeviceptr,
+) -> Result<()> {
+    let byte_count: usize = dst_host.len();
+    check(
+        symbols::cuMemcpyDtoH_v2_ptds,
+        cuMemcpyDtoH_v2_ptds(
+            support::slice_mut_ptr(dst_host).cast(),
+            src_device,
+            byte_count,
+        ),
+    )
+}
+
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
 /// Binds `cuMemcpyDtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -1017,6 +2691,26 @@ pub unsafe fn cuMemcpyDtoD(
     ByteCount: usize,
 ) -> CUresult {
     support::call_3(symbols::cuMemcpyDtoD, dstDevice, srcDevice, ByteCount, unavailable)
+}
+
+/// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
+///
+/// Binds `cuMemcpyDtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`, `src_device`: each address or object is valid for all that this call, and work that
+///   it starts, does with it, and no other access conflicts with that.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_dtod(
+    dst_device: CUdeviceptr,
+    src_device: CUdeviceptr,
+    byte_count: usize,
+) -> Result<()> {
+    check(symbols::cuMemcpyDtoD, cuMemcpyDtoD(dst_device, src_device, byte_count))
 }
 
 /// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
@@ -1034,6 +2728,29 @@ pub unsafe fn cuMemcpyDtoD_v2_ptds(
         srcDevice,
         ByteCount,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyDtoD(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)`
+///
+/// Binds `cuMemcpyDtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`, `src_device`: each address or object is valid for all that this call, and work that
+///   it starts, does with it, and no other access conflicts with that.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_dtod__per_thread(
+    dst_device: CUdeviceptr,
+    src_device: CUdeviceptr,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyDtoD_v2_ptds,
+        cuMemcpyDtoD_v2_ptds(dst_device, src_device, byte_count),
     )
 }
 
@@ -1059,6 +2776,33 @@ pub unsafe fn cuMemcpyDtoA(
 
 /// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
 ///
+/// Binds `cuMemcpyDtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `dst_array`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_dtoa(
+    dst_array: CUarray,
+    dst_offset: usize,
+    src_device: CUdeviceptr,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyDtoA,
+        cuMemcpyDtoA(dst_array, dst_offset, src_device, byte_count),
+    )
+}
+
+/// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
+///
 /// Binds `cuMemcpyDtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoA_v2_ptds(
@@ -1074,6 +2818,33 @@ pub unsafe fn cuMemcpyDtoA_v2_ptds(
         srcDevice,
         ByteCount,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyDtoA(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)`
+///
+/// Binds `cuMemcpyDtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `dst_array`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_dtoa__per_thread(
+    dst_array: CUarray,
+    dst_offset: usize,
+    src_device: CUdeviceptr,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyDtoA_v2_ptds,
+        cuMemcpyDtoA_v2_ptds(dst_array, dst_offset, src_device, byte_count),
     )
 }
 
@@ -1099,6 +2870,33 @@ pub unsafe fn cuMemcpyAtoD(
 
 /// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
+/// Binds `cuMemcpyAtoD_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `src_array`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_atod(
+    dst_device: CUdeviceptr,
+    src_array: CUarray,
+    src_offset: usize,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyAtoD,
+        cuMemcpyAtoD(dst_device, src_array, src_offset, byte_count),
+    )
+}
+
+/// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
+///
 /// Binds `cuMemcpyAtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoD_v2_ptds(
@@ -1114,6 +2912,33 @@ pub unsafe fn cuMemcpyAtoD_v2_ptds(
         srcOffset,
         ByteCount,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyAtoD(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
+///
+/// Binds `cuMemcpyAtoD_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `src_array`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_atod__per_thread(
+    dst_device: CUdeviceptr,
+    src_array: CUarray,
+    src_offset: usize,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyAtoD_v2_ptds,
+        cuMemcpyAtoD_v2_ptds(dst_device, src_array, src_offset, byte_count),
     )
 }
 
@@ -1139,6 +2964,34 @@ pub unsafe fn cuMemcpyHtoA(
 
 /// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
 ///
+/// Binds `cuMemcpyHtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_array`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The destination has room for the whole slice, and no other work uses that range during the copy.
+#[inline]
+pub unsafe fn memcpy_htoa(
+    dst_array: CUarray,
+    dst_offset: usize,
+    src_host: &[u8],
+) -> Result<()> {
+    let byte_count: usize = src_host.len();
+    check(
+        symbols::cuMemcpyHtoA,
+        cuMemcpyHtoA(
+            dst_array,
+            dst_offset,
+            support::slice_ptr(src_host).cast(),
+            byte_count,
+        ),
+    )
+}
+
+/// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
+///
 /// Binds `cuMemcpyHtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoA_v2_ptds(
@@ -1154,6 +3007,34 @@ pub unsafe fn cuMemcpyHtoA_v2_ptds(
         srcHost,
         ByteCount,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyHtoA(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)`
+///
+/// Binds `cuMemcpyHtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_array`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The destination has room for the whole slice, and no other work uses that range during the copy.
+#[inline]
+pub unsafe fn memcpy_htoa__per_thread(
+    dst_array: CUarray,
+    dst_offset: usize,
+    src_host: &[u8],
+) -> Result<()> {
+    let byte_count: usize = src_host.len();
+    check(
+        symbols::cuMemcpyHtoA_v2_ptds,
+        cuMemcpyHtoA_v2_ptds(
+            dst_array,
+            dst_offset,
+            support::slice_ptr(src_host).cast(),
+            byte_count,
+        ),
     )
 }
 
@@ -1179,6 +3060,34 @@ pub unsafe fn cuMemcpyAtoH(
 
 /// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
+/// Binds `cuMemcpyAtoH_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_array`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The source covers the length of the slice, and no other work writes that range during the copy.
+#[inline]
+pub unsafe fn memcpy_atoh(
+    dst_host: &mut [u8],
+    src_array: CUarray,
+    src_offset: usize,
+) -> Result<()> {
+    let byte_count: usize = dst_host.len();
+    check(
+        symbols::cuMemcpyAtoH,
+        cuMemcpyAtoH(
+            support::slice_mut_ptr(dst_host).cast(),
+            src_array,
+            src_offset,
+            byte_count,
+        ),
+    )
+}
+
+/// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
+///
 /// Binds `cuMemcpyAtoH_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoH_v2_ptds(
@@ -1194,6 +3103,34 @@ pub unsafe fn cuMemcpyAtoH_v2_ptds(
         srcOffset,
         ByteCount,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyAtoH(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
+///
+/// Binds `cuMemcpyAtoH_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_array`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The source covers the length of the slice, and no other work writes that range during the copy.
+#[inline]
+pub unsafe fn memcpy_atoh__per_thread(
+    dst_host: &mut [u8],
+    src_array: CUarray,
+    src_offset: usize,
+) -> Result<()> {
+    let byte_count: usize = dst_host.len();
+    check(
+        symbols::cuMemcpyAtoH_v2_ptds,
+        cuMemcpyAtoH_v2_ptds(
+            support::slice_mut_ptr(dst_host).cast(),
+            src_array,
+            src_offset,
+            byte_count,
+        ),
     )
 }
 
@@ -1221,6 +3158,32 @@ pub unsafe fn cuMemcpyAtoA(
 
 /// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
 ///
+/// Binds `cuMemcpyAtoA_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_array`, `src_array`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_atoa(
+    dst_array: CUarray,
+    dst_offset: usize,
+    src_array: CUarray,
+    src_offset: usize,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyAtoA,
+        cuMemcpyAtoA(dst_array, dst_offset, src_array, src_offset, byte_count),
+    )
+}
+
+/// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
+///
 /// Binds `cuMemcpyAtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoA_v2_ptds(
@@ -1241,6 +3204,32 @@ pub unsafe fn cuMemcpyAtoA_v2_ptds(
     )
 }
 
+/// `CUresult cuMemcpyAtoA(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)`
+///
+/// Binds `cuMemcpyAtoA_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_array`, `src_array`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
+///   source or touches the destination until the copy ends, which between device addresses may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memcpy_atoa__per_thread(
+    dst_array: CUarray,
+    dst_offset: usize,
+    src_array: CUarray,
+    src_offset: usize,
+    byte_count: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyAtoA_v2_ptds,
+        cuMemcpyAtoA_v2_ptds(dst_array, dst_offset, src_array, src_offset, byte_count),
+    )
+}
+
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
 ///
 /// Binds `cuMemcpy2D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -1251,10 +3240,46 @@ pub unsafe fn cuMemcpy2D(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
 
 /// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
 ///
+/// Binds `cuMemcpy2D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
+///   touches the destination until the copy ends, which between device addresses may be after the call
+///   returns.
+#[inline]
+pub unsafe fn memcpy_2d(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
+    check(symbols::cuMemcpy2D, cuMemcpy2D(p_copy))
+}
+
+/// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
+///
 /// Binds `cuMemcpy2D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2D_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
     support::call_1(symbols::cuMemcpy2D_v2_ptds, pCopy, unavailable)
+}
+
+/// `CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)`
+///
+/// Binds `cuMemcpy2D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
+///   touches the destination until the copy ends, which between device addresses may be after the call
+///   returns.
+#[inline]
+pub unsafe fn memcpy_2d__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
+    check(symbols::cuMemcpy2D_v2_ptds, cuMemcpy2D_v2_ptds(p_copy))
 }
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
@@ -1267,10 +3292,46 @@ pub unsafe fn cuMemcpy2DUnaligned(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
 
 /// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
 ///
+/// Binds `cuMemcpy2DUnaligned_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
+///   touches the destination until the copy ends, which between device addresses may be after the call
+///   returns.
+#[inline]
+pub unsafe fn memcpy_2d_unaligned(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
+    check(symbols::cuMemcpy2DUnaligned, cuMemcpy2DUnaligned(p_copy))
+}
+
+/// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
+///
 /// Binds `cuMemcpy2DUnaligned_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2DUnaligned_v2_ptds(pCopy: *const CUDA_MEMCPY2D) -> CUresult {
     support::call_1(symbols::cuMemcpy2DUnaligned_v2_ptds, pCopy, unavailable)
+}
+
+/// `CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)`
+///
+/// Binds `cuMemcpy2DUnaligned_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
+///   touches the destination until the copy ends, which between device addresses may be after the call
+///   returns.
+#[inline]
+pub unsafe fn memcpy_2d_unaligned__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
+    check(symbols::cuMemcpy2DUnaligned_v2_ptds, cuMemcpy2DUnaligned_v2_ptds(p_copy))
 }
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
@@ -1283,10 +3344,46 @@ pub unsafe fn cuMemcpy3D(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
 
 /// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
 ///
+/// Binds `cuMemcpy3D_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
+///   touches the destination until the copy ends, which between device addresses may be after the call
+///   returns.
+#[inline]
+pub unsafe fn memcpy_3d(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
+    check(symbols::cuMemcpy3D, cuMemcpy3D(p_copy))
+}
+
+/// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
+///
 /// Binds `cuMemcpy3D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3D_v2_ptds(pCopy: *const CUDA_MEMCPY3D) -> CUresult {
     support::call_1(symbols::cuMemcpy3D_v2_ptds, pCopy, unavailable)
+}
+
+/// `CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)`
+///
+/// Binds `cuMemcpy3D_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
+///   touches the destination until the copy ends, which between device addresses may be after the call
+///   returns.
+#[inline]
+pub unsafe fn memcpy_3d__per_thread(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
+    check(symbols::cuMemcpy3D_v2_ptds, cuMemcpy3D_v2_ptds(p_copy))
 }
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
@@ -1299,10 +3396,46 @@ pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
 
 /// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
+///   touches the destination until the copy ends, which between device addresses may be after the call
+///   returns.
+#[inline]
+pub unsafe fn memcpy_3d_peer(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
+    check(symbols::cuMemcpy3DPeer, cuMemcpy3DPeer(p_copy))
+}
+
+/// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
+///
 /// Binds `cuMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DPeer_ptds(pCopy: *const CUDA_MEMCPY3D_PEER) -> CUresult {
     support::call_1(symbols::cuMemcpy3DPeer_ptds, pCopy, unavailable)
+}
+
+/// `CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)`
+///
+/// Binds `cuMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
+///   touches the destination until the copy ends, which between device addresses may be after the call
+///   returns.
+#[inline]
+pub unsafe fn memcpy_3d_peer__per_thread(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
+    check(symbols::cuMemcpy3DPeer_ptds, cuMemcpy3DPeer_ptds(p_copy))
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
@@ -1316,6 +3449,29 @@ pub unsafe fn cuMemcpyAsync(
     hStream: CUstream,
 ) -> CUresult {
     support::call_4(symbols::cuMemcpyAsync, dst, src, ByteCount, hStream, unavailable)
+}
+
+/// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_async(
+    dst: CUdeviceptr,
+    src: CUdeviceptr,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemcpyAsync, cuMemcpyAsync(dst, src, byte_count, h_stream))
 }
 
 /// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
@@ -1335,6 +3491,32 @@ pub unsafe fn cuMemcpyAsync_ptsz(
         ByteCount,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)`
+///
+/// Binds `cuMemcpyAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_async__per_thread(
+    dst: CUdeviceptr,
+    src: CUdeviceptr,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyAsync_ptsz,
+        cuMemcpyAsync_ptsz(dst, src, byte_count, h_stream),
     )
 }
 
@@ -1364,6 +3546,42 @@ pub unsafe fn cuMemcpyPeerAsync(
 
 /// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`, `src_device`: each address or object is valid for all that this call, and work that
+///   it starts, does with it, and no other access conflicts with that.
+/// - `dst_context`, `src_context`, `h_stream`: each handle or pointer came from the library and stays
+///   alive while this call, and work that it starts, uses it. Null and special values are valid only
+///   where the C function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_peer_async(
+    dst_device: CUdeviceptr,
+    dst_context: CUcontext,
+    src_device: CUdeviceptr,
+    src_context: CUcontext,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyPeerAsync,
+        cuMemcpyPeerAsync(
+            dst_device,
+            dst_context,
+            src_device,
+            src_context,
+            byte_count,
+            h_stream,
+        ),
+    )
+}
+
+/// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
+///
 /// Binds `cuMemcpyPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyPeerAsync_ptsz(
@@ -1383,6 +3601,42 @@ pub unsafe fn cuMemcpyPeerAsync_ptsz(
         ByteCount,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)`
+///
+/// Binds `cuMemcpyPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`, `src_device`: each address or object is valid for all that this call, and work that
+///   it starts, does with it, and no other access conflicts with that.
+/// - `dst_context`, `src_context`, `h_stream`: each handle or pointer came from the library and stays
+///   alive while this call, and work that it starts, uses it. Null and special values are valid only
+///   where the C function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_peer_async__per_thread(
+    dst_device: CUdeviceptr,
+    dst_context: CUcontext,
+    src_device: CUdeviceptr,
+    src_context: CUcontext,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyPeerAsync_ptsz,
+        cuMemcpyPeerAsync_ptsz(
+            dst_device,
+            dst_context,
+            src_device,
+            src_context,
+            byte_count,
+            h_stream,
+        ),
     )
 }
 
@@ -1408,6 +3662,34 @@ pub unsafe fn cuMemcpyHtoDAsync(
 
 /// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
+/// Binds `cuMemcpyHtoDAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `src_host`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_htod_async(
+    dst_device: CUdeviceptr,
+    src_host: *const c_void,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyHtoDAsync,
+        cuMemcpyHtoDAsync(dst_device, src_host, byte_count, h_stream),
+    )
+}
+
+/// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
+///
 /// Binds `cuMemcpyHtoDAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoDAsync_v2_ptsz(
@@ -1423,6 +3705,34 @@ pub unsafe fn cuMemcpyHtoDAsync_v2_ptsz(
         ByteCount,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)`
+///
+/// Binds `cuMemcpyHtoDAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `src_host`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_htod_async__per_thread(
+    dst_device: CUdeviceptr,
+    src_host: *const c_void,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyHtoDAsync_v2_ptsz,
+        cuMemcpyHtoDAsync_v2_ptsz(dst_device, src_host, byte_count, h_stream),
     )
 }
 
@@ -1448,6 +3758,34 @@ pub unsafe fn cuMemcpyDtoHAsync(
 
 /// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
+/// Binds `cuMemcpyDtoHAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `dst_host`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_dtoh_async(
+    dst_host: *mut c_void,
+    src_device: CUdeviceptr,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyDtoHAsync,
+        cuMemcpyDtoHAsync(dst_host, src_device, byte_count, h_stream),
+    )
+}
+
+/// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
+///
 /// Binds `cuMemcpyDtoHAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoHAsync_v2_ptsz(
@@ -1463,6 +3801,34 @@ pub unsafe fn cuMemcpyDtoHAsync_v2_ptsz(
         ByteCount,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
+///
+/// Binds `cuMemcpyDtoHAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `dst_host`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_dtoh_async__per_thread(
+    dst_host: *mut c_void,
+    src_device: CUdeviceptr,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyDtoHAsync_v2_ptsz,
+        cuMemcpyDtoHAsync_v2_ptsz(dst_host, src_device, byte_count, h_stream),
     )
 }
 
@@ -1488,6 +3854,32 @@ pub unsafe fn cuMemcpyDtoDAsync(
 
 /// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
 ///
+/// Binds `cuMemcpyDtoDAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`, `src_device`: each address or object is valid for all that this call, and work that
+///   it starts, does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_dtod_async(
+    dst_device: CUdeviceptr,
+    src_device: CUdeviceptr,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyDtoDAsync,
+        cuMemcpyDtoDAsync(dst_device, src_device, byte_count, h_stream),
+    )
+}
+
+/// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
+///
 /// Binds `cuMemcpyDtoDAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyDtoDAsync_v2_ptsz(
@@ -1503,6 +3895,32 @@ pub unsafe fn cuMemcpyDtoDAsync_v2_ptsz(
         ByteCount,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)`
+///
+/// Binds `cuMemcpyDtoDAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`, `src_device`: each address or object is valid for all that this call, and work that
+///   it starts, does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_dtod_async__per_thread(
+    dst_device: CUdeviceptr,
+    src_device: CUdeviceptr,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyDtoDAsync_v2_ptsz,
+        cuMemcpyDtoDAsync_v2_ptsz(dst_device, src_device, byte_count, h_stream),
     )
 }
 
@@ -1530,6 +3948,34 @@ pub unsafe fn cuMemcpyHtoAAsync(
 
 /// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
 ///
+/// Binds `cuMemcpyHtoAAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_array`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `src_host`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_htoa_async(
+    dst_array: CUarray,
+    dst_offset: usize,
+    src_host: *const c_void,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyHtoAAsync,
+        cuMemcpyHtoAAsync(dst_array, dst_offset, src_host, byte_count, h_stream),
+    )
+}
+
+/// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
+///
 /// Binds `cuMemcpyHtoAAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyHtoAAsync_v2_ptsz(
@@ -1547,6 +3993,34 @@ pub unsafe fn cuMemcpyHtoAAsync_v2_ptsz(
         ByteCount,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyHtoAAsync(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)`
+///
+/// Binds `cuMemcpyHtoAAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_array`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `src_host`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_htoa_async__per_thread(
+    dst_array: CUarray,
+    dst_offset: usize,
+    src_host: *const c_void,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyHtoAAsync_v2_ptsz,
+        cuMemcpyHtoAAsync_v2_ptsz(dst_array, dst_offset, src_host, byte_count, h_stream),
     )
 }
 
@@ -1574,6 +4048,34 @@ pub unsafe fn cuMemcpyAtoHAsync(
 
 /// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
 ///
+/// Binds `cuMemcpyAtoHAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_array`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `dst_host`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_atoh_async(
+    dst_host: *mut c_void,
+    src_array: CUarray,
+    src_offset: usize,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyAtoHAsync,
+        cuMemcpyAtoHAsync(dst_host, src_array, src_offset, byte_count, h_stream),
+    )
+}
+
+/// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
+///
 /// Binds `cuMemcpyAtoHAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyAtoHAsync_v2_ptsz(
@@ -1594,6 +4096,34 @@ pub unsafe fn cuMemcpyAtoHAsync_v2_ptsz(
     )
 }
 
+/// `CUresult cuMemcpyAtoHAsync(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)`
+///
+/// Binds `cuMemcpyAtoHAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `src_array`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `dst_host`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
+///   the copying, both sides stay allocated, and nothing else writes the source or touches the
+///   destination.
+#[inline]
+pub unsafe fn memcpy_atoh_async__per_thread(
+    dst_host: *mut c_void,
+    src_array: CUarray,
+    src_offset: usize,
+    byte_count: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyAtoHAsync_v2_ptsz,
+        cuMemcpyAtoHAsync_v2_ptsz(dst_host, src_array, src_offset, byte_count, h_stream),
+    )
+}
+
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
 ///
 /// Binds `cuMemcpy2DAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -1607,6 +4137,25 @@ pub unsafe fn cuMemcpy2DAsync(
 
 /// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
 ///
+/// Binds `cuMemcpy2DAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_2d_async(p_copy: &CUDA_MEMCPY2D, h_stream: CUstream) -> Result<()> {
+    check(symbols::cuMemcpy2DAsync, cuMemcpy2DAsync(p_copy, h_stream))
+}
+
+/// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
+///
 /// Binds `cuMemcpy2DAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy2DAsync_v2_ptsz(
@@ -1614,6 +4163,28 @@ pub unsafe fn cuMemcpy2DAsync_v2_ptsz(
     hStream: CUstream,
 ) -> CUresult {
     support::call_2(symbols::cuMemcpy2DAsync_v2_ptsz, pCopy, hStream, unavailable)
+}
+
+/// `CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)`
+///
+/// Binds `cuMemcpy2DAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_2d_async__per_thread(
+    p_copy: &CUDA_MEMCPY2D,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemcpy2DAsync_v2_ptsz, cuMemcpy2DAsync_v2_ptsz(p_copy, h_stream))
 }
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
@@ -1629,6 +4200,25 @@ pub unsafe fn cuMemcpy3DAsync(
 
 /// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
 ///
+/// Binds `cuMemcpy3DAsync_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_3d_async(p_copy: &CUDA_MEMCPY3D, h_stream: CUstream) -> Result<()> {
+    check(symbols::cuMemcpy3DAsync, cuMemcpy3DAsync(p_copy, h_stream))
+}
+
+/// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
+///
 /// Binds `cuMemcpy3DAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DAsync_v2_ptsz(
@@ -1636,6 +4226,28 @@ pub unsafe fn cuMemcpy3DAsync_v2_ptsz(
     hStream: CUstream,
 ) -> CUresult {
     support::call_2(symbols::cuMemcpy3DAsync_v2_ptsz, pCopy, hStream, unavailable)
+}
+
+/// `CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)`
+///
+/// Binds `cuMemcpy3DAsync_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_3d_async__per_thread(
+    p_copy: &CUDA_MEMCPY3D,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemcpy3DAsync_v2_ptsz, cuMemcpy3DAsync_v2_ptsz(p_copy, h_stream))
 }
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
@@ -1651,6 +4263,28 @@ pub unsafe fn cuMemcpy3DPeerAsync(
 
 /// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_3d_peer_async(
+    p_copy: &CUDA_MEMCPY3D_PEER,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemcpy3DPeerAsync, cuMemcpy3DPeerAsync(p_copy, h_stream))
+}
+
+/// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
+///
 /// Binds `cuMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DPeerAsync_ptsz(
@@ -1658,6 +4292,28 @@ pub unsafe fn cuMemcpy3DPeerAsync_ptsz(
     hStream: CUstream,
 ) -> CUresult {
     support::call_2(symbols::cuMemcpy3DPeerAsync_ptsz, pCopy, hStream, unavailable)
+}
+
+/// `CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)`
+///
+/// Binds `cuMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - On each side, the address or array that the memory type selects covers the region that the
+///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_3d_peer_async__per_thread(
+    p_copy: &CUDA_MEMCPY3D_PEER,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemcpy3DPeerAsync_ptsz, cuMemcpy3DPeerAsync_ptsz(p_copy, h_stream))
 }
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
@@ -1670,10 +4326,44 @@ pub unsafe fn cuMemsetD8(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
 
 /// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
 ///
+/// Binds `cuMemsetD8_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d8(dst_device: CUdeviceptr, uc: u8, n: usize) -> Result<()> {
+    check(symbols::cuMemsetD8, cuMemsetD8(dst_device, uc, n))
+}
+
+/// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
+///
 /// Binds `cuMemsetD8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD8_v2_ptds(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CUresult {
     support::call_3(symbols::cuMemsetD8_v2_ptds, dstDevice, uc, N, unavailable)
+}
+
+/// `CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)`
+///
+/// Binds `cuMemsetD8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d8__per_thread(
+    dst_device: CUdeviceptr,
+    uc: u8,
+    n: usize,
+) -> Result<()> {
+    check(symbols::cuMemsetD8_v2_ptds, cuMemsetD8_v2_ptds(dst_device, uc, n))
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
@@ -1682,6 +4372,21 @@ pub unsafe fn cuMemsetD8_v2_ptds(dstDevice: CUdeviceptr, uc: u8, N: usize) -> CU
 #[inline]
 pub unsafe fn cuMemsetD16(dstDevice: CUdeviceptr, us: u16, N: usize) -> CUresult {
     support::call_3(symbols::cuMemsetD16, dstDevice, us, N, unavailable)
+}
+
+/// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
+///
+/// Binds `cuMemsetD16_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d16(dst_device: CUdeviceptr, us: u16, n: usize) -> Result<()> {
+    check(symbols::cuMemsetD16, cuMemsetD16(dst_device, us, n))
 }
 
 /// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
@@ -1696,12 +4401,46 @@ pub unsafe fn cuMemsetD16_v2_ptds(
     support::call_3(symbols::cuMemsetD16_v2_ptds, dstDevice, us, N, unavailable)
 }
 
+/// `CUresult cuMemsetD16(CUdeviceptr dstDevice, unsigned short us, size_t N)`
+///
+/// Binds `cuMemsetD16_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d16__per_thread(
+    dst_device: CUdeviceptr,
+    us: u16,
+    n: usize,
+) -> Result<()> {
+    check(symbols::cuMemsetD16_v2_ptds, cuMemsetD16_v2_ptds(dst_device, us, n))
+}
+
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
 ///
 /// Binds `cuMemsetD32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD32(dstDevice: CUdeviceptr, ui: c_uint, N: usize) -> CUresult {
     support::call_3(symbols::cuMemsetD32, dstDevice, ui, N, unavailable)
+}
+
+/// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
+///
+/// Binds `cuMemsetD32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d32(dst_device: CUdeviceptr, ui: c_uint, n: usize) -> Result<()> {
+    check(symbols::cuMemsetD32, cuMemsetD32(dst_device, ui, n))
 }
 
 /// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
@@ -1714,6 +4453,25 @@ pub unsafe fn cuMemsetD32_v2_ptds(
     N: usize,
 ) -> CUresult {
     support::call_3(symbols::cuMemsetD32_v2_ptds, dstDevice, ui, N, unavailable)
+}
+
+/// `CUresult cuMemsetD32(CUdeviceptr dstDevice, unsigned int ui, size_t N)`
+///
+/// Binds `cuMemsetD32_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d32__per_thread(
+    dst_device: CUdeviceptr,
+    ui: c_uint,
+    n: usize,
+) -> Result<()> {
+    check(symbols::cuMemsetD32_v2_ptds, cuMemsetD32_v2_ptds(dst_device, ui, n))
 }
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
@@ -1740,6 +4498,28 @@ pub unsafe fn cuMemsetD2D8(
 
 /// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
 ///
+/// Binds `cuMemsetD2D8_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d8(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    uc: u8,
+    width: usize,
+    height: usize,
+) -> Result<()> {
+    check(symbols::cuMemsetD2D8, cuMemsetD2D8(dst_device, dst_pitch, uc, width, height))
+}
+
+/// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
+///
 /// Binds `cuMemsetD2D8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D8_v2_ptds(
@@ -1757,6 +4537,31 @@ pub unsafe fn cuMemsetD2D8_v2_ptds(
         Width,
         Height,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemsetD2D8(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)`
+///
+/// Binds `cuMemsetD2D8_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d8__per_thread(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    uc: u8,
+    width: usize,
+    height: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D8_v2_ptds,
+        cuMemsetD2D8_v2_ptds(dst_device, dst_pitch, uc, width, height),
     )
 }
 
@@ -1784,6 +4589,31 @@ pub unsafe fn cuMemsetD2D16(
 
 /// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
 ///
+/// Binds `cuMemsetD2D16_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d16(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    us: u16,
+    width: usize,
+    height: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D16,
+        cuMemsetD2D16(dst_device, dst_pitch, us, width, height),
+    )
+}
+
+/// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
+///
 /// Binds `cuMemsetD2D16_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D16_v2_ptds(
@@ -1801,6 +4631,31 @@ pub unsafe fn cuMemsetD2D16_v2_ptds(
         Width,
         Height,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemsetD2D16(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)`
+///
+/// Binds `cuMemsetD2D16_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d16__per_thread(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    us: u16,
+    width: usize,
+    height: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D16_v2_ptds,
+        cuMemsetD2D16_v2_ptds(dst_device, dst_pitch, us, width, height),
     )
 }
 
@@ -1828,6 +4683,31 @@ pub unsafe fn cuMemsetD2D32(
 
 /// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
 ///
+/// Binds `cuMemsetD2D32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d32(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    ui: c_uint,
+    width: usize,
+    height: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D32,
+        cuMemsetD2D32(dst_device, dst_pitch, ui, width, height),
+    )
+}
+
+/// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
+///
 /// Binds `cuMemsetD2D32_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D32_v2_ptds(
@@ -1848,6 +4728,31 @@ pub unsafe fn cuMemsetD2D32_v2_ptds(
     )
 }
 
+/// `CUresult cuMemsetD2D32(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)`
+///
+/// Binds `cuMemsetD2D32_v2_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d32__per_thread(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    ui: c_uint,
+    width: usize,
+    height: usize,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D32_v2_ptds,
+        cuMemsetD2D32_v2_ptds(dst_device, dst_pitch, ui, width, height),
+    )
+}
+
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -1859,6 +4764,28 @@ pub unsafe fn cuMemsetD8Async(
     hStream: CUstream,
 ) -> CUresult {
     support::call_4(symbols::cuMemsetD8Async, dstDevice, uc, N, hStream, unavailable)
+}
+
+/// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d8_async(
+    dst_device: CUdeviceptr,
+    uc: u8,
+    n: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemsetD8Async, cuMemsetD8Async(dst_device, uc, n, h_stream))
 }
 
 /// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
@@ -1881,6 +4808,31 @@ pub unsafe fn cuMemsetD8Async_ptsz(
     )
 }
 
+/// `CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)`
+///
+/// Binds `cuMemsetD8Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d8_async__per_thread(
+    dst_device: CUdeviceptr,
+    uc: u8,
+    n: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD8Async_ptsz,
+        cuMemsetD8Async_ptsz(dst_device, uc, n, h_stream),
+    )
+}
+
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -1892,6 +4844,28 @@ pub unsafe fn cuMemsetD16Async(
     hStream: CUstream,
 ) -> CUresult {
     support::call_4(symbols::cuMemsetD16Async, dstDevice, us, N, hStream, unavailable)
+}
+
+/// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d16_async(
+    dst_device: CUdeviceptr,
+    us: u16,
+    n: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemsetD16Async, cuMemsetD16Async(dst_device, us, n, h_stream))
 }
 
 /// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
@@ -1914,6 +4888,31 @@ pub unsafe fn cuMemsetD16Async_ptsz(
     )
 }
 
+/// `CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)`
+///
+/// Binds `cuMemsetD16Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d16_async__per_thread(
+    dst_device: CUdeviceptr,
+    us: u16,
+    n: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD16Async_ptsz,
+        cuMemsetD16Async_ptsz(dst_device, us, n, h_stream),
+    )
+}
+
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -1925,6 +4924,28 @@ pub unsafe fn cuMemsetD32Async(
     hStream: CUstream,
 ) -> CUresult {
     support::call_4(symbols::cuMemsetD32Async, dstDevice, ui, N, hStream, unavailable)
+}
+
+/// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d32_async(
+    dst_device: CUdeviceptr,
+    ui: c_uint,
+    n: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemsetD32Async, cuMemsetD32Async(dst_device, ui, n, h_stream))
 }
 
 /// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
@@ -1944,6 +4965,31 @@ pub unsafe fn cuMemsetD32Async_ptsz(
         N,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)`
+///
+/// Binds `cuMemsetD32Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
+///   nothing else touches it, until the fill ends, which may be after the call returns.
+#[inline]
+pub unsafe fn memset_d32_async__per_thread(
+    dst_device: CUdeviceptr,
+    ui: c_uint,
+    n: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD32Async_ptsz,
+        cuMemsetD32Async_ptsz(dst_device, ui, n, h_stream),
     )
 }
 
@@ -1973,6 +5019,34 @@ pub unsafe fn cuMemsetD2D8Async(
 
 /// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d8_async(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    uc: u8,
+    width: usize,
+    height: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D8Async,
+        cuMemsetD2D8Async(dst_device, dst_pitch, uc, width, height, h_stream),
+    )
+}
+
+/// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
+///
 /// Binds `cuMemsetD2D8Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D8Async_ptsz(
@@ -1992,6 +5066,34 @@ pub unsafe fn cuMemsetD2D8Async_ptsz(
         Height,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)`
+///
+/// Binds `cuMemsetD2D8Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d8_async__per_thread(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    uc: u8,
+    width: usize,
+    height: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D8Async_ptsz,
+        cuMemsetD2D8Async_ptsz(dst_device, dst_pitch, uc, width, height, h_stream),
     )
 }
 
@@ -2021,6 +5123,34 @@ pub unsafe fn cuMemsetD2D16Async(
 
 /// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d16_async(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    us: u16,
+    width: usize,
+    height: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D16Async,
+        cuMemsetD2D16Async(dst_device, dst_pitch, us, width, height, h_stream),
+    )
+}
+
+/// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
+///
 /// Binds `cuMemsetD2D16Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D16Async_ptsz(
@@ -2040,6 +5170,34 @@ pub unsafe fn cuMemsetD2D16Async_ptsz(
         Height,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)`
+///
+/// Binds `cuMemsetD2D16Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d16_async__per_thread(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    us: u16,
+    width: usize,
+    height: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D16Async_ptsz,
+        cuMemsetD2D16Async_ptsz(dst_device, dst_pitch, us, width, height, h_stream),
     )
 }
 
@@ -2069,6 +5227,34 @@ pub unsafe fn cuMemsetD2D32Async(
 
 /// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d32_async(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    ui: c_uint,
+    width: usize,
+    height: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D32Async,
+        cuMemsetD2D32Async(dst_device, dst_pitch, ui, width, height, h_stream),
+    )
+}
+
+/// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
+///
 /// Binds `cuMemsetD2D32Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemsetD2D32Async_ptsz(
@@ -2091,6 +5277,34 @@ pub unsafe fn cuMemsetD2D32Async_ptsz(
     )
 }
 
+/// `CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)`
+///
+/// Binds `cuMemsetD2D32Async_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst_device`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
+///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
+///   the call returns.
+#[inline]
+pub unsafe fn memset_d2d32_async__per_thread(
+    dst_device: CUdeviceptr,
+    dst_pitch: usize,
+    ui: c_uint,
+    width: usize,
+    height: usize,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemsetD2D32Async_ptsz,
+        cuMemsetD2D32Async_ptsz(dst_device, dst_pitch, ui, width, height, h_stream),
+    )
+}
+
 /// `CUresult cuArrayCreate(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)`
 ///
 /// Binds `cuArrayCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2102,6 +5316,23 @@ pub unsafe fn cuArrayCreate(
     support::call_2(symbols::cuArrayCreate, pHandle, pAllocateArray, unavailable)
 }
 
+/// `CUresult cuArrayCreate(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)`
+///
+/// Binds `cuArrayCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pHandle`.
+///
+/// Safe: Only makes a new object, and using its handle is unsafe.
+#[inline]
+pub fn array_create(p_allocate_array: &CUDA_ARRAY_DESCRIPTOR) -> Result<CUarray> {
+    let mut p_handle: CUarray = 0 as _;
+    checked(
+        symbols::cuArrayCreate,
+        unsafe { cuArrayCreate(&raw mut p_handle, p_allocate_array) },
+        p_handle,
+    )
+}
+
 /// `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
 ///
 /// Binds `cuArrayGetDescriptor_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2111,6 +5342,26 @@ pub unsafe fn cuArrayGetDescriptor(
     hArray: CUarray,
 ) -> CUresult {
     support::call_2(symbols::cuArrayGetDescriptor, pArrayDescriptor, hArray, unavailable)
+}
+
+/// `CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
+///
+/// Binds `cuArrayGetDescriptor_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pArrayDescriptor`.
+///
+/// # Safety
+///
+/// - `h_array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn array_get_descriptor(h_array: CUarray) -> Result<CUDA_ARRAY_DESCRIPTOR> {
+    let mut p_array_descriptor: CUDA_ARRAY_DESCRIPTOR = Default::default();
+    checked(
+        symbols::cuArrayGetDescriptor,
+        cuArrayGetDescriptor(&raw mut p_array_descriptor, h_array),
+        p_array_descriptor,
+    )
 }
 
 /// `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)`
@@ -2128,6 +5379,29 @@ pub unsafe fn cuArrayGetMemoryRequirements(
         array,
         device,
         unavailable,
+    )
+}
+
+/// `CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `memoryRequirements`.
+///
+/// # Safety
+///
+/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn array_get_memory_requirements(
+    array: CUarray,
+    device: CUdevice,
+) -> Result<CUDA_ARRAY_MEMORY_REQUIREMENTS> {
+    let mut memory_requirements: CUDA_ARRAY_MEMORY_REQUIREMENTS = Default::default();
+    checked(
+        symbols::cuArrayGetMemoryRequirements,
+        cuArrayGetMemoryRequirements(&raw mut memory_requirements, array, device),
+        memory_requirements,
     )
 }
 
@@ -2149,6 +5423,33 @@ pub unsafe fn cuMipmappedArrayGetMemoryRequirements(
     )
 }
 
+/// `CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `memoryRequirements`.
+///
+/// # Safety
+///
+/// - `mipmap`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn mipmapped_array_get_memory_requirements(
+    mipmap: CUmipmappedArray,
+    device: CUdevice,
+) -> Result<CUDA_ARRAY_MEMORY_REQUIREMENTS> {
+    let mut memory_requirements: CUDA_ARRAY_MEMORY_REQUIREMENTS = Default::default();
+    checked(
+        symbols::cuMipmappedArrayGetMemoryRequirements,
+        cuMipmappedArrayGetMemoryRequirements(
+            &raw mut memory_requirements,
+            mipmap,
+            device,
+        ),
+        memory_requirements,
+    )
+}
+
 /// `CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2161,12 +5462,47 @@ pub unsafe fn cuArrayGetPlane(
     support::call_3(symbols::cuArrayGetPlane, pPlaneArray, hArray, planeIdx, unavailable)
 }
 
+/// `CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pPlaneArray`.
+///
+/// # Safety
+///
+/// - `h_array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn array_get_plane(h_array: CUarray, plane_idx: c_uint) -> Result<CUarray> {
+    let mut p_plane_array: CUarray = 0 as _;
+    checked(
+        symbols::cuArrayGetPlane,
+        cuArrayGetPlane(&raw mut p_plane_array, h_array, plane_idx),
+        p_plane_array,
+    )
+}
+
 /// `CUresult cuArrayDestroy(CUarray hArray)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuArrayDestroy(hArray: CUarray) -> CUresult {
     support::call_1(symbols::cuArrayDestroy, hArray, unavailable)
+}
+
+/// `CUresult cuArrayDestroy(CUarray hArray)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller owns the array. No queued work, texture or surface still needs it, and neither it nor
+///   its planes or levels are used again.
+#[inline]
+pub unsafe fn array_destroy(h_array: CUarray) -> Result<()> {
+    check(symbols::cuArrayDestroy, cuArrayDestroy(h_array))
 }
 
 /// `CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)`
@@ -2178,6 +5514,23 @@ pub unsafe fn cuArray3DCreate(
     pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR,
 ) -> CUresult {
     support::call_2(symbols::cuArray3DCreate, pHandle, pAllocateArray, unavailable)
+}
+
+/// `CUresult cuArray3DCreate(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)`
+///
+/// Binds `cuArray3DCreate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pHandle`.
+///
+/// Safe: Only makes a new object, and using its handle is unsafe.
+#[inline]
+pub fn array_3d_create(p_allocate_array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<CUarray> {
+    let mut p_handle: CUarray = 0 as _;
+    checked(
+        symbols::cuArray3DCreate,
+        unsafe { cuArray3DCreate(&raw mut p_handle, p_allocate_array) },
+        p_handle,
+    )
 }
 
 /// `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
@@ -2193,6 +5546,28 @@ pub unsafe fn cuArray3DGetDescriptor(
         pArrayDescriptor,
         hArray,
         unavailable,
+    )
+}
+
+/// `CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)`
+///
+/// Binds `cuArray3DGetDescriptor_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pArrayDescriptor`.
+///
+/// # Safety
+///
+/// - `h_array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn array_3d_get_descriptor(
+    h_array: CUarray,
+) -> Result<CUDA_ARRAY3D_DESCRIPTOR> {
+    let mut p_array_descriptor: CUDA_ARRAY3D_DESCRIPTOR = Default::default();
+    checked(
+        symbols::cuArray3DGetDescriptor,
+        cuArray3DGetDescriptor(&raw mut p_array_descriptor, h_array),
+        p_array_descriptor,
     )
 }
 
@@ -2214,6 +5589,32 @@ pub unsafe fn cuMipmappedArrayCreate(
     )
 }
 
+/// `CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pHandle`.
+///
+/// Safe: Only makes a new object, and using its handle is unsafe.
+#[inline]
+pub fn mipmapped_array_create(
+    p_mipmapped_array_desc: &CUDA_ARRAY3D_DESCRIPTOR,
+    num_mipmap_levels: c_uint,
+) -> Result<CUmipmappedArray> {
+    let mut p_handle: CUmipmappedArray = 0 as _;
+    checked(
+        symbols::cuMipmappedArrayCreate,
+        unsafe {
+            cuMipmappedArrayCreate(
+                &raw mut p_handle,
+                p_mipmapped_array_desc,
+                num_mipmap_levels,
+            )
+        },
+        p_handle,
+    )
+}
+
 /// `CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2232,12 +5633,54 @@ pub unsafe fn cuMipmappedArrayGetLevel(
     )
 }
 
+/// `CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pLevelArray`.
+///
+/// # Safety
+///
+/// - `h_mipmapped_array`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+#[inline]
+pub unsafe fn mipmapped_array_get_level(
+    h_mipmapped_array: CUmipmappedArray,
+    level: c_uint,
+) -> Result<CUarray> {
+    let mut p_level_array: CUarray = 0 as _;
+    checked(
+        symbols::cuMipmappedArrayGetLevel,
+        cuMipmappedArrayGetLevel(&raw mut p_level_array, h_mipmapped_array, level),
+        p_level_array,
+    )
+}
+
 /// `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray) -> CUresult {
     support::call_1(symbols::cuMipmappedArrayDestroy, hMipmappedArray, unavailable)
+}
+
+/// `CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_mipmapped_array`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - The caller owns the array. No queued work, texture or surface still needs it, and neither it nor
+///   its planes or levels are used again.
+#[inline]
+pub unsafe fn mipmapped_array_destroy(
+    h_mipmapped_array: CUmipmappedArray,
+) -> Result<()> {
+    check(symbols::cuMipmappedArrayDestroy, cuMipmappedArrayDestroy(h_mipmapped_array))
 }
 
 /// `CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)`
@@ -2259,6 +5702,31 @@ pub unsafe fn cuMemGetHandleForAddressRange(
         handleType,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
+/// - `handle` points to writable storage for the kind of handle asked for: an `int` for a DMA-BUF
+///   descriptor. The range covers `size` bytes.
+#[inline]
+pub unsafe fn mem_get_handle_for_address_range(
+    handle: *mut c_void,
+    dptr: CUdeviceptr,
+    size: usize,
+    handle_type: CUmemRangeHandleType,
+    flags: u64,
+) -> Result<()> {
+    check(
+        symbols::cuMemGetHandleForAddressRange,
+        cuMemGetHandleForAddressRange(handle, dptr, size, handle_type, flags),
     )
 }
 
@@ -2284,6 +5752,33 @@ pub unsafe fn cuMemAddressReserve(
     )
 }
 
+/// `CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `ptr`.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `addr` is only a hint and may be 0. The reserved range is not accessed before memory is mapped
+///   there.
+#[inline]
+pub unsafe fn mem_address_reserve(
+    size: usize,
+    alignment: usize,
+    addr: CUdeviceptr,
+    flags: u64,
+) -> Result<CUdeviceptr> {
+    let mut ptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAddressReserve,
+        cuMemAddressReserve(&raw mut ptr, size, alignment, addr, flags),
+        ptr,
+    )
+}
+
 /// `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2292,12 +5787,42 @@ pub unsafe fn cuMemAddressFree(ptr: CUdeviceptr, size: usize) -> CUresult {
     support::call_2(symbols::cuMemAddressFree, ptr, size, unavailable)
 }
 
+/// `CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `ptr` and `size` are exactly those of a reservation that the caller owns. Nothing is mapped in it,
+///   and it is not used again.
+#[inline]
+pub unsafe fn mem_address_free(ptr: CUdeviceptr, size: usize) -> Result<()> {
+    check(symbols::cuMemAddressFree, cuMemAddressFree(ptr, size))
+}
+
 /// `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> CUresult {
     support::call_1(symbols::cuMemRelease, handle, unavailable)
+}
+
+/// `CUresult cuMemRelease(CUmemGenericAllocationHandle handle)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `handle`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - The caller gives up a reference of its own, and does not use the handle again unless it holds
+///   another.
+#[inline]
+pub unsafe fn mem_release(handle: CUmemGenericAllocationHandle) -> Result<()> {
+    check(symbols::cuMemRelease, cuMemRelease(handle))
 }
 
 /// `CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)`
@@ -2314,12 +5839,47 @@ pub unsafe fn cuMemMap(
     support::call_5(symbols::cuMemMap, ptr, size, offset, handle, flags, unavailable)
 }
 
+/// `CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`, `handle`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - The range lies in a reservation that the caller owns, and the allocation covers `size` bytes.
+#[inline]
+pub unsafe fn mem_map(
+    ptr: CUdeviceptr,
+    size: usize,
+    offset: usize,
+    handle: CUmemGenericAllocationHandle,
+    flags: u64,
+) -> Result<()> {
+    check(symbols::cuMemMap, cuMemMap(ptr, size, offset, handle, flags))
+}
+
 /// `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemUnmap(ptr: CUdeviceptr, size: usize) -> CUresult {
     support::call_2(symbols::cuMemUnmap, ptr, size, unavailable)
+}
+
+/// `CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - The range is a whole mapping that the caller owns. No queued work or reference needs it, and it is
+///   not accessed again.
+#[inline]
+pub unsafe fn mem_unmap(ptr: CUdeviceptr, size: usize) -> Result<()> {
+    check(symbols::cuMemUnmap, cuMemUnmap(ptr, size))
 }
 
 /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
@@ -2332,6 +5892,26 @@ pub unsafe fn cuMemGetAccess(
     ptr: CUdeviceptr,
 ) -> CUresult {
     support::call_3(symbols::cuMemGetAccess, flags, location, ptr, unavailable)
+}
+
+/// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `flags`.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn mem_get_access(location: &CUmemLocation, ptr: CUdeviceptr) -> Result<u64> {
+    let mut flags: u64 = 0;
+    checked(
+        symbols::cuMemGetAccess,
+        cuMemGetAccess(&raw mut flags, location, ptr),
+        flags,
+    )
 }
 
 /// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -2354,6 +5934,30 @@ pub unsafe fn cuMemExportToShareableHandle(
     )
 }
 
+/// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `handle`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `shareable_handle`: the pointer is valid for all that the C function reads or writes through it.
+/// - `shareableHandle` points to writable storage for the kind of handle asked for: an `int`, a Windows `HANDLE`
+///   or a `CUmemFabricHandle`.
+#[inline]
+pub unsafe fn mem_export_to_shareable_handle(
+    shareable_handle: *mut c_void,
+    handle: CUmemGenericAllocationHandle,
+    handle_type: CUmemAllocationHandleType,
+    flags: u64,
+) -> Result<()> {
+    check(
+        symbols::cuMemExportToShareableHandle,
+        cuMemExportToShareableHandle(shareable_handle, handle, handle_type, flags),
+    )
+}
+
 /// `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2372,6 +5976,30 @@ pub unsafe fn cuMemImportFromShareableHandle(
     )
 }
 
+/// `CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `handle`.
+///
+/// # Safety
+///
+/// - `os_handle`: the pointer is valid for all that the C function reads or writes through it.
+/// - `osHandle` is an exported handle of the stated kind: a file descriptor or Windows `HANDLE` as the
+///   pointer's own value, or a pointer to a fabric handle.
+#[inline]
+pub unsafe fn mem_import_from_shareable_handle(
+    os_handle: *mut c_void,
+    sh_handle_type: CUmemAllocationHandleType,
+) -> Result<CUmemGenericAllocationHandle> {
+    let mut handle: CUmemGenericAllocationHandle = 0;
+    checked(
+        symbols::cuMemImportFromShareableHandle,
+        cuMemImportFromShareableHandle(&raw mut handle, os_handle, sh_handle_type),
+        handle,
+    )
+}
+
 /// `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2381,6 +6009,28 @@ pub unsafe fn cuMemRetainAllocationHandle(
     addr: *mut c_void,
 ) -> CUresult {
     support::call_2(symbols::cuMemRetainAllocationHandle, handle, addr, unavailable)
+}
+
+/// `CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `handle`.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn mem_retain_allocation_handle(
+    addr: *mut c_void,
+) -> Result<CUmemGenericAllocationHandle> {
+    let mut handle: CUmemGenericAllocationHandle = 0;
+    checked(
+        symbols::cuMemRetainAllocationHandle,
+        cuMemRetainAllocationHandle(&raw mut handle, addr),
+        handle,
+    )
 }
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
@@ -2393,10 +6043,47 @@ pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
 
 /// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `dptr` is the start of an allocation that the caller owns. Every use of it is ordered before this
+///   point in the stream.
+#[inline]
+pub unsafe fn mem_free_async(dptr: CUdeviceptr, h_stream: CUstream) -> Result<()> {
+    check(symbols::cuMemFreeAsync, cuMemFreeAsync(dptr, h_stream))
+}
+
+/// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
+///
 /// Binds `cuMemFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemFreeAsync_ptsz(dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
     support::call_2(symbols::cuMemFreeAsync_ptsz, dptr, hStream, unavailable)
+}
+
+/// `CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)`
+///
+/// Binds `cuMemFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `dptr` is the start of an allocation that the caller owns. Every use of it is ordered before this
+///   point in the stream.
+#[inline]
+pub unsafe fn mem_free_async__per_thread(
+    dptr: CUdeviceptr,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuMemFreeAsync_ptsz, cuMemFreeAsync_ptsz(dptr, h_stream))
 }
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
@@ -2413,6 +6100,30 @@ pub unsafe fn cuMemAllocAsync(
 
 /// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Every use of the memory is ordered after this point in the stream.
+#[inline]
+pub unsafe fn mem_alloc_async(
+    bytesize: usize,
+    h_stream: CUstream,
+) -> Result<CUdeviceptr> {
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocAsync,
+        cuMemAllocAsync(&raw mut dptr, bytesize, h_stream),
+        dptr,
+    )
+}
+
+/// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
+///
 /// Binds `cuMemAllocAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocAsync_ptsz(
@@ -2423,12 +6134,52 @@ pub unsafe fn cuMemAllocAsync_ptsz(
     support::call_3(symbols::cuMemAllocAsync_ptsz, dptr, bytesize, hStream, unavailable)
 }
 
+/// `CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)`
+///
+/// Binds `cuMemAllocAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Every use of the memory is ordered after this point in the stream.
+#[inline]
+pub unsafe fn mem_alloc_async__per_thread(
+    bytesize: usize,
+    h_stream: CUstream,
+) -> Result<CUdeviceptr> {
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocAsync_ptsz,
+        cuMemAllocAsync_ptsz(&raw mut dptr, bytesize, h_stream),
+        dptr,
+    )
+}
+
 /// `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> CUresult {
     support::call_2(symbols::cuMemPoolTrimTo, pool, minBytesToKeep, unavailable)
+}
+
+/// `CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn mem_pool_trim_to(
+    pool: CUmemoryPool,
+    min_bytes_to_keep: usize,
+) -> Result<()> {
+    check(symbols::cuMemPoolTrimTo, cuMemPoolTrimTo(pool, min_bytes_to_keep))
 }
 
 /// `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
@@ -2443,6 +6194,25 @@ pub unsafe fn cuMemPoolSetAttribute(
     support::call_3(symbols::cuMemPoolSetAttribute, pool, attr, value, unavailable)
 }
 
+/// `CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `value`: the pointer is valid for all that the C function reads or writes through it.
+/// - `value` points to an aligned value of the type that `attr` calls for.
+#[inline]
+pub unsafe fn mem_pool_set_attribute(
+    pool: CUmemoryPool,
+    attr: CUmemPool_attribute,
+    value: *mut c_void,
+) -> Result<()> {
+    check(symbols::cuMemPoolSetAttribute, cuMemPoolSetAttribute(pool, attr, value))
+}
+
 /// `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2453,6 +6223,25 @@ pub unsafe fn cuMemPoolGetAttribute(
     value: *mut c_void,
 ) -> CUresult {
     support::call_3(symbols::cuMemPoolGetAttribute, pool, attr, value, unavailable)
+}
+
+/// `CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `value`: the pointer is valid for all that the C function reads or writes through it.
+/// - `value` points to aligned, writable storage for the type that `attr` calls for.
+#[inline]
+pub unsafe fn mem_pool_get_attribute(
+    pool: CUmemoryPool,
+    attr: CUmemPool_attribute,
+    value: *mut c_void,
+) -> Result<()> {
+    check(symbols::cuMemPoolGetAttribute, cuMemPoolGetAttribute(pool, attr, value))
 }
 
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
@@ -2467,12 +6256,49 @@ pub unsafe fn cuMemPoolGetAccess(
     support::call_3(symbols::cuMemPoolGetAccess, flags, memPool, location, unavailable)
 }
 
+/// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `flags`.
+///
+/// # Safety
+///
+/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn mem_pool_get_access(
+    mem_pool: CUmemoryPool,
+    location: &CUmemLocation,
+) -> Result<CUmemAccess_flags> {
+    let mut flags: CUmemAccess_flags = CUmemAccess_flags(0);
+    checked(
+        symbols::cuMemPoolGetAccess,
+        cuMemPoolGetAccess(&raw mut flags, mem_pool, support::ptr(Some(location))),
+        flags,
+    )
+}
+
 /// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPoolDestroy(pool: CUmemoryPool) -> CUresult {
     support::call_1(symbols::cuMemPoolDestroy, pool, unavailable)
+}
+
+/// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller owns the pool, and its handle is not used again.
+#[inline]
+pub unsafe fn mem_pool_destroy(pool: CUmemoryPool) -> Result<()> {
+    check(symbols::cuMemPoolDestroy, cuMemPoolDestroy(pool))
 }
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
@@ -2497,6 +6323,32 @@ pub unsafe fn cuMemAllocFromPoolAsync(
 
 /// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr`.
+///
+/// # Safety
+///
+/// - `pool`, `h_stream`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - Every use of the memory is ordered after this point in the stream.
+#[inline]
+pub unsafe fn mem_alloc_from_pool_async(
+    bytesize: usize,
+    pool: CUmemoryPool,
+    h_stream: CUstream,
+) -> Result<CUdeviceptr> {
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocFromPoolAsync,
+        cuMemAllocFromPoolAsync(&raw mut dptr, bytesize, pool, h_stream),
+        dptr,
+    )
+}
+
+/// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
+///
 /// Binds `cuMemAllocFromPoolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemAllocFromPoolAsync_ptsz(
@@ -2512,6 +6364,32 @@ pub unsafe fn cuMemAllocFromPoolAsync_ptsz(
         pool,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)`
+///
+/// Binds `cuMemAllocFromPoolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr`.
+///
+/// # Safety
+///
+/// - `pool`, `h_stream`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - Every use of the memory is ordered after this point in the stream.
+#[inline]
+pub unsafe fn mem_alloc_from_pool_async__per_thread(
+    bytesize: usize,
+    pool: CUmemoryPool,
+    h_stream: CUstream,
+) -> Result<CUdeviceptr> {
+    let mut dptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemAllocFromPoolAsync_ptsz,
+        cuMemAllocFromPoolAsync_ptsz(&raw mut dptr, bytesize, pool, h_stream),
+        dptr,
     )
 }
 
@@ -2535,6 +6413,30 @@ pub unsafe fn cuMemPoolExportToShareableHandle(
     )
 }
 
+/// `CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `handle_out`: the pointer is valid for all that the C function reads or writes through it.
+/// - `handle_out` points to writable storage for the kind of handle asked for: an `int`, a Windows `HANDLE`
+///   or a `CUmemFabricHandle`.
+#[inline]
+pub unsafe fn mem_pool_export_to_shareable_handle(
+    handle_out: *mut c_void,
+    pool: CUmemoryPool,
+    handle_type: CUmemAllocationHandleType,
+    flags: u64,
+) -> Result<()> {
+    check(
+        symbols::cuMemPoolExportToShareableHandle,
+        cuMemPoolExportToShareableHandle(handle_out, pool, handle_type, flags),
+    )
+}
+
 /// `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2555,6 +6457,36 @@ pub unsafe fn cuMemPoolImportFromShareableHandle(
     )
 }
 
+/// `CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pool_out`.
+///
+/// # Safety
+///
+/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
+/// - `handle` is an exported handle of the stated kind: a file descriptor or Windows `HANDLE` as the
+///   pointer's own value, or a pointer to a fabric handle.
+#[inline]
+pub unsafe fn mem_pool_import_from_shareable_handle(
+    handle: *mut c_void,
+    handle_type: CUmemAllocationHandleType,
+    flags: u64,
+) -> Result<CUmemoryPool> {
+    let mut pool_out: CUmemoryPool = 0 as _;
+    checked(
+        symbols::cuMemPoolImportFromShareableHandle,
+        cuMemPoolImportFromShareableHandle(
+            &raw mut pool_out,
+            handle,
+            handle_type,
+            flags,
+        ),
+        pool_out,
+    )
+}
+
 /// `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2564,6 +6496,28 @@ pub unsafe fn cuMemPoolExportPointer(
     ptr: CUdeviceptr,
 ) -> CUresult {
     support::call_2(symbols::cuMemPoolExportPointer, shareData_out, ptr, unavailable)
+}
+
+/// `CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `shareData_out`.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn mem_pool_export_pointer(
+    ptr: CUdeviceptr,
+) -> Result<CUmemPoolPtrExportData> {
+    let mut share_data_out: CUmemPoolPtrExportData = Default::default();
+    checked(
+        symbols::cuMemPoolExportPointer,
+        cuMemPoolExportPointer(&raw mut share_data_out, ptr),
+        share_data_out,
+    )
 }
 
 /// `CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)`
@@ -2584,6 +6538,31 @@ pub unsafe fn cuMemPoolImportPointer(
     )
 }
 
+/// `CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `ptr_out`.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `shareData` holds the bytes that the pool's owner exported. The memory is used only after the
+///   exporter's allocation is complete, and is freed here before it is freed there.
+#[inline]
+pub unsafe fn mem_pool_import_pointer(
+    pool: CUmemoryPool,
+    share_data: &CUmemPoolPtrExportData,
+) -> Result<CUdeviceptr> {
+    let mut ptr_out: CUdeviceptr = 0;
+    checked(
+        symbols::cuMemPoolImportPointer,
+        cuMemPoolImportPointer(&raw mut ptr_out, pool, support::ptr(Some(share_data))),
+        ptr_out,
+    )
+}
+
 /// `CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2594,6 +6573,25 @@ pub unsafe fn cuPointerGetAttribute(
     ptr: CUdeviceptr,
 ) -> CUresult {
     support::call_3(symbols::cuPointerGetAttribute, data, attribute, ptr, unavailable)
+}
+
+/// `CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `data`: the pointer is valid for all that the C function reads or writes through it.
+/// - `data` points to aligned, writable storage for the type that `attribute` calls for.
+#[inline]
+pub unsafe fn pointer_get_attribute(
+    data: *mut c_void,
+    attribute: CUpointer_attribute,
+    ptr: CUdeviceptr,
+) -> Result<()> {
+    check(symbols::cuPointerGetAttribute, cuPointerGetAttribute(data, attribute, ptr))
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
@@ -2618,6 +6616,30 @@ pub unsafe fn cuMemPrefetchAsync(
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
+#[inline]
+pub unsafe fn mem_prefetch_async(
+    dev_ptr: CUdeviceptr,
+    count: usize,
+    dst_device: CUdevice,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemPrefetchAsync,
+        cuMemPrefetchAsync(dev_ptr, count, dst_device, h_stream),
+    )
+}
+
+/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
+///
 /// Binds `cuMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync_ptsz(
@@ -2636,6 +6658,30 @@ pub unsafe fn cuMemPrefetchAsync_ptsz(
     )
 }
 
+/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
+///
+/// Binds `cuMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
+#[inline]
+pub unsafe fn mem_prefetch_async__per_thread(
+    dev_ptr: CUdeviceptr,
+    count: usize,
+    dst_device: CUdevice,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemPrefetchAsync_ptsz,
+        cuMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, h_stream),
+    )
+}
+
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2647,6 +6693,25 @@ pub unsafe fn cuMemAdvise(
     device: CUdevice,
 ) -> CUresult {
     support::call_4(symbols::cuMemAdvise, devPtr, count, advice, device, unavailable)
+}
+
+/// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - The range covers `count` bytes.
+#[inline]
+pub unsafe fn mem_advise(
+    dev_ptr: CUdeviceptr,
+    count: usize,
+    advice: CUmem_advise,
+    device: CUdevice,
+) -> Result<()> {
+    check(symbols::cuMemAdvise, cuMemAdvise(dev_ptr, count, advice, device))
 }
 
 /// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
@@ -2668,6 +6733,35 @@ pub unsafe fn cuMemRangeGetAttribute(
         devPtr,
         count,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `data` is aligned for 32-bit integers, and the range covers `count` bytes.
+#[inline]
+pub unsafe fn mem_range_get_attribute(
+    data: &mut [u8],
+    attribute: CUmem_range_attribute,
+    dev_ptr: CUdeviceptr,
+    count: usize,
+) -> Result<()> {
+    let data_size: usize = data.len();
+    check(
+        symbols::cuMemRangeGetAttribute,
+        cuMemRangeGetAttribute(
+            support::slice_mut_ptr(data).cast(),
+            data_size,
+            attribute,
+            dev_ptr,
+            count,
+        ),
     )
 }
 
@@ -2695,6 +6789,47 @@ pub unsafe fn cuMemRangeGetAttributes(
     )
 }
 
+/// `CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `data`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each entry of `data` points to writable storage of the matching size, aligned for 32-bit integers.
+///   The range covers `count` bytes.
+#[inline]
+pub unsafe fn mem_range_get_attributes(
+    data: &[*mut c_void],
+    data_sizes: &[usize],
+    attributes: &[CUmem_range_attribute],
+    dev_ptr: CUdeviceptr,
+    count: usize,
+) -> Result<()> {
+    let num_attributes: usize = match support::shared_count([
+        data.len(),
+        data_sizes.len(),
+        attributes.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemRangeGetAttributes, cause),
+    };
+    check(
+        symbols::cuMemRangeGetAttributes,
+        cuMemRangeGetAttributes(
+            support::slice_ptr(data),
+            support::slice_ptr(data_sizes),
+            support::slice_ptr(attributes),
+            num_attributes,
+            dev_ptr,
+            count,
+        ),
+    )
+}
+
 /// `CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2705,6 +6840,25 @@ pub unsafe fn cuPointerSetAttribute(
     ptr: CUdeviceptr,
 ) -> CUresult {
     support::call_3(symbols::cuPointerSetAttribute, value, attribute, ptr, unavailable)
+}
+
+/// `CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `value`: the pointer is valid for all that the C function reads or writes through it.
+/// - `value` points to an aligned value of the type that `attribute` calls for.
+#[inline]
+pub unsafe fn pointer_set_attribute(
+    value: *const c_void,
+    attribute: CUpointer_attribute,
+    ptr: CUdeviceptr,
+) -> Result<()> {
+    check(symbols::cuPointerSetAttribute, cuPointerSetAttribute(value, attribute, ptr))
 }
 
 /// `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)`
@@ -2727,12 +6881,65 @@ pub unsafe fn cuPointerGetAttributes(
     )
 }
 
+/// `CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `data`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each entry of `data` points to aligned, writable storage for the type that its attribute calls
+///   for.
+#[inline]
+pub unsafe fn pointer_get_attributes(
+    attributes: &[CUpointer_attribute],
+    data: &[*mut c_void],
+    ptr: CUdeviceptr,
+) -> Result<()> {
+    let num_attributes: c_uint = match support::shared_count([
+        attributes.len(),
+        data.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuPointerGetAttributes, cause),
+    };
+    check(
+        symbols::cuPointerGetAttributes,
+        cuPointerGetAttributes(
+            num_attributes,
+            support::slice_ptr(attributes),
+            support::slice_ptr(data),
+            ptr,
+        ),
+    )
+}
+
 /// `CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint) -> CUresult {
     support::call_2(symbols::cuStreamCreate, phStream, Flags, unavailable)
+}
+
+/// `CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phStream`.
+///
+/// Safe: Only makes a new object, and using its handle is unsafe.
+#[inline]
+pub fn stream_create(flags: c_uint) -> Result<CUstream> {
+    let mut ph_stream: CUstream = 0 as _;
+    checked(
+        symbols::cuStreamCreate,
+        unsafe { cuStreamCreate(&raw mut ph_stream, flags) },
+        ph_stream,
+    )
 }
 
 /// `CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)`
@@ -2753,12 +6960,49 @@ pub unsafe fn cuStreamCreateWithPriority(
     )
 }
 
+/// `CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phStream`.
+///
+/// Safe: Only makes a new object, and using its handle is unsafe.
+#[inline]
+pub fn stream_create_with_priority(flags: c_uint, priority: c_int) -> Result<CUstream> {
+    let mut ph_stream: CUstream = 0 as _;
+    checked(
+        symbols::cuStreamCreateWithPriority,
+        unsafe { cuStreamCreateWithPriority(&raw mut ph_stream, flags, priority) },
+        ph_stream,
+    )
+}
+
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetPriority(hStream: CUstream, priority: *mut c_int) -> CUresult {
     support::call_2(symbols::cuStreamGetPriority, hStream, priority, unavailable)
+}
+
+/// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `priority`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_priority(h_stream: CUstream) -> Result<c_int> {
+    let mut priority: c_int = 0;
+    checked(
+        symbols::cuStreamGetPriority,
+        cuStreamGetPriority(h_stream, &raw mut priority),
+        priority,
+    )
 }
 
 /// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
@@ -2772,6 +7016,26 @@ pub unsafe fn cuStreamGetPriority_ptsz(
     support::call_2(symbols::cuStreamGetPriority_ptsz, hStream, priority, unavailable)
 }
 
+/// `CUresult cuStreamGetPriority(CUstream hStream, int *priority)`
+///
+/// Binds `cuStreamGetPriority_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `priority`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_priority__per_thread(h_stream: CUstream) -> Result<c_int> {
+    let mut priority: c_int = 0;
+    checked(
+        symbols::cuStreamGetPriority_ptsz,
+        cuStreamGetPriority_ptsz(h_stream, &raw mut priority),
+        priority,
+    )
+}
+
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2782,10 +7046,46 @@ pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> CUresul
 
 /// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `flags`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_flags(h_stream: CUstream) -> Result<c_uint> {
+    let mut flags: c_uint = 0;
+    checked(symbols::cuStreamGetFlags, cuStreamGetFlags(h_stream, &raw mut flags), flags)
+}
+
+/// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
+///
 /// Binds `cuStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetFlags_ptsz(hStream: CUstream, flags: *mut c_uint) -> CUresult {
     support::call_2(symbols::cuStreamGetFlags_ptsz, hStream, flags, unavailable)
+}
+
+/// `CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)`
+///
+/// Binds `cuStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `flags`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_flags__per_thread(h_stream: CUstream) -> Result<c_uint> {
+    let mut flags: c_uint = 0;
+    checked(
+        symbols::cuStreamGetFlags_ptsz,
+        cuStreamGetFlags_ptsz(h_stream, &raw mut flags),
+        flags,
+    )
 }
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
@@ -2798,10 +7098,46 @@ pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> CUresul
 
 /// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
+    let mut pctx: CUcontext = 0 as _;
+    checked(symbols::cuStreamGetCtx, cuStreamGetCtx(h_stream, &raw mut pctx), pctx)
+}
+
+/// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
+///
 /// Binds `cuStreamGetCtx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCtx_ptsz(hStream: CUstream, pctx: *mut CUcontext) -> CUresult {
     support::call_2(symbols::cuStreamGetCtx_ptsz, hStream, pctx, unavailable)
+}
+
+/// `CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)`
+///
+/// Binds `cuStreamGetCtx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_ctx__per_thread(h_stream: CUstream) -> Result<CUcontext> {
+    let mut pctx: CUcontext = 0 as _;
+    checked(
+        symbols::cuStreamGetCtx_ptsz,
+        cuStreamGetCtx_ptsz(h_stream, &raw mut pctx),
+        pctx,
+    )
 }
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
@@ -2818,6 +7154,24 @@ pub unsafe fn cuStreamWaitEvent(
 
 /// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`, `h_event`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn stream_wait_event(
+    h_stream: CUstream,
+    h_event: CUevent,
+    flags: c_uint,
+) -> Result<()> {
+    check(symbols::cuStreamWaitEvent, cuStreamWaitEvent(h_stream, h_event, flags))
+}
+
+/// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
+///
 /// Binds `cuStreamWaitEvent_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitEvent_ptsz(
@@ -2826,6 +7180,27 @@ pub unsafe fn cuStreamWaitEvent_ptsz(
     Flags: c_uint,
 ) -> CUresult {
     support::call_3(symbols::cuStreamWaitEvent_ptsz, hStream, hEvent, Flags, unavailable)
+}
+
+/// `CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)`
+///
+/// Binds `cuStreamWaitEvent_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`, `h_event`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn stream_wait_event__per_thread(
+    h_stream: CUstream,
+    h_event: CUevent,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWaitEvent_ptsz,
+        cuStreamWaitEvent_ptsz(h_stream, h_event, flags),
+    )
 }
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
@@ -2850,6 +7225,33 @@ pub unsafe fn cuStreamAddCallback(
 
 /// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
+///   is registered.
+/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
+///   graph. It does not unwind, call CUDA or wait for later work.
+#[inline]
+pub unsafe fn stream_add_callback(
+    h_stream: CUstream,
+    callback: CUstreamCallback,
+    user_data: *mut c_void,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamAddCallback,
+        cuStreamAddCallback(h_stream, callback, user_data, flags),
+    )
+}
+
+/// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
+///
 /// Binds `cuStreamAddCallback_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamAddCallback_ptsz(
@@ -2868,6 +7270,33 @@ pub unsafe fn cuStreamAddCallback_ptsz(
     )
 }
 
+/// `CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)`
+///
+/// Binds `cuStreamAddCallback_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
+///   is registered.
+/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
+///   graph. It does not unwind, call CUDA or wait for later work.
+#[inline]
+pub unsafe fn stream_add_callback__per_thread(
+    h_stream: CUstream,
+    callback: CUstreamCallback,
+    user_data: *mut c_void,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamAddCallback_ptsz,
+        cuStreamAddCallback_ptsz(h_stream, callback, user_data, flags),
+    )
+}
+
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
 ///
 /// Binds `cuStreamBeginCapture_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -2881,6 +7310,24 @@ pub unsafe fn cuStreamBeginCapture(
 
 /// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
 ///
+/// Binds `cuStreamBeginCapture_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
+///   having run, and its memory must be valid at each launch.
+#[inline]
+pub unsafe fn stream_begin_capture(
+    h_stream: CUstream,
+    mode: CUstreamCaptureMode,
+) -> Result<()> {
+    check(symbols::cuStreamBeginCapture, cuStreamBeginCapture(h_stream, mode))
+}
+
+/// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
+///
 /// Binds `cuStreamBeginCapture_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginCapture_v2_ptsz(
@@ -2888,6 +7335,27 @@ pub unsafe fn cuStreamBeginCapture_v2_ptsz(
     mode: CUstreamCaptureMode,
 ) -> CUresult {
     support::call_2(symbols::cuStreamBeginCapture_v2_ptsz, hStream, mode, unavailable)
+}
+
+/// `CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)`
+///
+/// Binds `cuStreamBeginCapture_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
+///   having run, and its memory must be valid at each launch.
+#[inline]
+pub unsafe fn stream_begin_capture__per_thread(
+    h_stream: CUstream,
+    mode: CUstreamCaptureMode,
+) -> Result<()> {
+    check(
+        symbols::cuStreamBeginCapture_v2_ptsz,
+        cuStreamBeginCapture_v2_ptsz(h_stream, mode),
+    )
 }
 
 /// `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)`
@@ -2900,12 +7368,50 @@ pub unsafe fn cuThreadExchangeStreamCaptureMode(
     support::call_1(symbols::cuThreadExchangeStreamCaptureMode, mode, unavailable)
 }
 
+/// `CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - A laxer mode turns off the driver's checks: until the old mode is restored, this thread makes no
+///   call whose effect a graph under capture would need to replay.
+#[inline]
+pub unsafe fn thread_exchange_stream_capture_mode(
+    mode: &mut CUstreamCaptureMode,
+) -> Result<()> {
+    check(
+        symbols::cuThreadExchangeStreamCaptureMode,
+        cuThreadExchangeStreamCaptureMode(mode),
+    )
+}
+
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamEndCapture(hStream: CUstream, phGraph: *mut CUgraph) -> CUresult {
     support::call_2(symbols::cuStreamEndCapture, hStream, phGraph, unavailable)
+}
+
+/// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraph`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
+    let mut ph_graph: CUgraph = 0 as _;
+    checked(
+        symbols::cuStreamEndCapture,
+        cuStreamEndCapture(h_stream, &raw mut ph_graph),
+        ph_graph,
+    )
 }
 
 /// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
@@ -2917,6 +7423,26 @@ pub unsafe fn cuStreamEndCapture_ptsz(
     phGraph: *mut CUgraph,
 ) -> CUresult {
     support::call_2(symbols::cuStreamEndCapture_ptsz, hStream, phGraph, unavailable)
+}
+
+/// `CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)`
+///
+/// Binds `cuStreamEndCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraph`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_end_capture__per_thread(h_stream: CUstream) -> Result<CUgraph> {
+    let mut ph_graph: CUgraph = 0 as _;
+    checked(
+        symbols::cuStreamEndCapture_ptsz,
+        cuStreamEndCapture_ptsz(h_stream, &raw mut ph_graph),
+        ph_graph,
+    )
 }
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
@@ -2932,6 +7458,26 @@ pub unsafe fn cuStreamIsCapturing(
 
 /// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `captureStatus`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_is_capturing(h_stream: CUstream) -> Result<CUstreamCaptureStatus> {
+    let mut capture_status: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    checked(
+        symbols::cuStreamIsCapturing,
+        cuStreamIsCapturing(h_stream, &raw mut capture_status),
+        capture_status,
+    )
+}
+
+/// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
+///
 /// Binds `cuStreamIsCapturing_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamIsCapturing_ptsz(
@@ -2943,6 +7489,28 @@ pub unsafe fn cuStreamIsCapturing_ptsz(
         hStream,
         captureStatus,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)`
+///
+/// Binds `cuStreamIsCapturing_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `captureStatus`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_is_capturing__per_thread(
+    h_stream: CUstream,
+) -> Result<CUstreamCaptureStatus> {
+    let mut capture_status: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    checked(
+        symbols::cuStreamIsCapturing_ptsz,
+        cuStreamIsCapturing_ptsz(h_stream, &raw mut capture_status),
+        capture_status,
     )
 }
 
@@ -2966,6 +7534,29 @@ pub unsafe fn cuStreamGetCaptureInfo(
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `captureStatus_out`, `id_out`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_capture_info(
+    h_stream: CUstream,
+) -> Result<(CUstreamCaptureStatus, cuuint64_t)> {
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
+    checked(
+        symbols::cuStreamGetCaptureInfo,
+        cuStreamGetCaptureInfo(h_stream, &raw mut capture_status_out, &raw mut id_out),
+        (capture_status_out, id_out),
+    )
+}
+
+/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
+///
 /// Binds `cuStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo_ptsz(
@@ -2979,6 +7570,33 @@ pub unsafe fn cuStreamGetCaptureInfo_ptsz(
         captureStatus_out,
         id_out,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
+///
+/// Binds `cuStreamGetCaptureInfo_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `captureStatus_out`, `id_out`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_capture_info__per_thread(
+    h_stream: CUstream,
+) -> Result<(CUstreamCaptureStatus, cuuint64_t)> {
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
+    checked(
+        symbols::cuStreamGetCaptureInfo_ptsz,
+        cuStreamGetCaptureInfo_ptsz(
+            h_stream,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+        ),
+        (capture_status_out, id_out),
     )
 }
 
@@ -3008,6 +7626,46 @@ pub unsafe fn cuStreamGetCaptureInfo_v2(
 
 /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_capture_info_v2(
+    h_stream: CUstream,
+) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
+    let mut graph_out: CUgraph = 0 as _;
+    let mut dependencies_out: *const CUgraphNode = Default::default();
+    let mut num_dependencies_out: usize = 0;
+    if let Err(error) = check(
+        symbols::cuStreamGetCaptureInfo_v2,
+        cuStreamGetCaptureInfo_v2(
+            h_stream,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            &raw mut num_dependencies_out,
+        ),
+    ) {
+        return Err(error);
+    }
+    Ok((
+        capture_status_out,
+        id_out,
+        graph_out,
+        unsafe { support::copied(dependencies_out, num_dependencies_out) },
+    ))
+}
+
+/// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
+///
 /// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
@@ -3028,6 +7686,46 @@ pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
         numDependencies_out,
         unavailable,
     )
+}
+
+/// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
+///
+/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_capture_info_v2__per_thread(
+    h_stream: CUstream,
+) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
+    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
+    let mut id_out: cuuint64_t = 0;
+    let mut graph_out: CUgraph = 0 as _;
+    let mut dependencies_out: *const CUgraphNode = Default::default();
+    let mut num_dependencies_out: usize = 0;
+    if let Err(error) = check(
+        symbols::cuStreamGetCaptureInfo_v2_ptsz,
+        cuStreamGetCaptureInfo_v2_ptsz(
+            h_stream,
+            &raw mut capture_status_out,
+            &raw mut id_out,
+            &raw mut graph_out,
+            (&raw mut dependencies_out).cast(),
+            &raw mut num_dependencies_out,
+        ),
+    ) {
+        return Err(error);
+    }
+    Ok((
+        capture_status_out,
+        id_out,
+        graph_out,
+        unsafe { support::copied(dependencies_out, num_dependencies_out) },
+    ))
 }
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
@@ -3052,6 +7750,34 @@ pub unsafe fn cuStreamUpdateCaptureDependencies(
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`, `dependencies`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The work that remains is still sound without what this takes away.
+#[inline]
+pub unsafe fn stream_update_capture_dependencies(
+    h_stream: CUstream,
+    dependencies: &[CUgraphNode],
+    flags: c_uint,
+) -> Result<()> {
+    let num_dependencies: usize = dependencies.len();
+    check(
+        symbols::cuStreamUpdateCaptureDependencies,
+        cuStreamUpdateCaptureDependencies(
+            h_stream,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            flags,
+        ),
+    )
+}
+
+/// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
+///
 /// Binds `cuStreamUpdateCaptureDependencies_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamUpdateCaptureDependencies_ptsz(
@@ -3067,6 +7793,34 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_ptsz(
         numDependencies,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
+///
+/// Binds `cuStreamUpdateCaptureDependencies_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`, `dependencies`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The work that remains is still sound without what this takes away.
+#[inline]
+pub unsafe fn stream_update_capture_dependencies__per_thread(
+    h_stream: CUstream,
+    dependencies: &[CUgraphNode],
+    flags: c_uint,
+) -> Result<()> {
+    let num_dependencies: usize = dependencies.len();
+    check(
+        symbols::cuStreamUpdateCaptureDependencies_ptsz,
+        cuStreamUpdateCaptureDependencies_ptsz(
+            h_stream,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            flags,
+        ),
     )
 }
 
@@ -3092,6 +7846,30 @@ pub unsafe fn cuStreamAttachMemAsync(
 
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Afterwards, the host and other streams access the memory only as the new attachment allows.
+#[inline]
+pub unsafe fn stream_attach_mem_async(
+    h_stream: CUstream,
+    dptr: CUdeviceptr,
+    length: usize,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamAttachMemAsync,
+        cuStreamAttachMemAsync(h_stream, dptr, length, flags),
+    )
+}
+
+/// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
+///
 /// Binds `cuStreamAttachMemAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamAttachMemAsync_ptsz(
@@ -3110,6 +7888,30 @@ pub unsafe fn cuStreamAttachMemAsync_ptsz(
     )
 }
 
+/// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
+///
+/// Binds `cuStreamAttachMemAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Afterwards, the host and other streams access the memory only as the new attachment allows.
+#[inline]
+pub unsafe fn stream_attach_mem_async__per_thread(
+    h_stream: CUstream,
+    dptr: CUdeviceptr,
+    length: usize,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamAttachMemAsync_ptsz,
+        cuStreamAttachMemAsync_ptsz(h_stream, dptr, length, flags),
+    )
+}
+
 /// `CUresult cuStreamQuery(CUstream hStream)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3120,10 +7922,54 @@ pub unsafe fn cuStreamQuery(hStream: CUstream) -> CUresult {
 
 /// `CUresult cuStreamQuery(CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
+    let status = cuStreamQuery(h_stream);
+    if matches!(status.0, 600) {
+        return Ok(false);
+    }
+    if let Err(error) = check(symbols::cuStreamQuery, status) {
+        return Err(error);
+    }
+    Ok(true)
+}
+
+/// `CUresult cuStreamQuery(CUstream hStream)`
+///
 /// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamQuery_ptsz(hStream: CUstream) -> CUresult {
     support::call_1(symbols::cuStreamQuery_ptsz, hStream, unavailable)
+}
+
+/// `CUresult cuStreamQuery(CUstream hStream)`
+///
+/// Binds `cuStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_query__per_thread(h_stream: CUstream) -> Result<bool> {
+    let status = cuStreamQuery_ptsz(h_stream);
+    if matches!(status.0, 600) {
+        return Ok(false);
+    }
+    if let Err(error) = check(symbols::cuStreamQuery_ptsz, status) {
+        return Err(error);
+    }
+    Ok(true)
 }
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
@@ -3136,10 +7982,36 @@ pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> CUresult {
 
 /// `CUresult cuStreamSynchronize(CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_synchronize(h_stream: CUstream) -> Result<()> {
+    check(symbols::cuStreamSynchronize, cuStreamSynchronize(h_stream))
+}
+
+/// `CUresult cuStreamSynchronize(CUstream hStream)`
+///
 /// Binds `cuStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamSynchronize_ptsz(hStream: CUstream) -> CUresult {
     support::call_1(symbols::cuStreamSynchronize_ptsz, hStream, unavailable)
+}
+
+/// `CUresult cuStreamSynchronize(CUstream hStream)`
+///
+/// Binds `cuStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_synchronize__per_thread(h_stream: CUstream) -> Result<()> {
+    check(symbols::cuStreamSynchronize_ptsz, cuStreamSynchronize_ptsz(h_stream))
 }
 
 /// `CUresult cuStreamDestroy(CUstream hStream)`
@@ -3148,6 +8020,21 @@ pub unsafe fn cuStreamSynchronize_ptsz(hStream: CUstream) -> CUresult {
 #[inline]
 pub unsafe fn cuStreamDestroy(hStream: CUstream) -> CUresult {
     support::call_1(symbols::cuStreamDestroy, hStream, unavailable)
+}
+
+/// `CUresult cuStreamDestroy(CUstream hStream)`
+///
+/// Binds `cuStreamDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller owns the stream, and its handle is not used again. Queued work still runs, so what it
+///   uses stays valid.
+#[inline]
+pub unsafe fn stream_destroy(h_stream: CUstream) -> Result<()> {
+    check(symbols::cuStreamDestroy, cuStreamDestroy(h_stream))
 }
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
@@ -3160,10 +8047,41 @@ pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> CUresult {
 
 /// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn stream_copy_attributes(dst: CUstream, src: CUstream) -> Result<()> {
+    check(symbols::cuStreamCopyAttributes, cuStreamCopyAttributes(dst, src))
+}
+
+/// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
+///
 /// Binds `cuStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamCopyAttributes_ptsz(dst: CUstream, src: CUstream) -> CUresult {
     support::call_2(symbols::cuStreamCopyAttributes_ptsz, dst, src, unavailable)
+}
+
+/// `CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)`
+///
+/// Binds `cuStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn stream_copy_attributes__per_thread(
+    dst: CUstream,
+    src: CUstream,
+) -> Result<()> {
+    check(symbols::cuStreamCopyAttributes_ptsz, cuStreamCopyAttributes_ptsz(dst, src))
 }
 
 /// `CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)`
@@ -3172,6 +8090,23 @@ pub unsafe fn cuStreamCopyAttributes_ptsz(dst: CUstream, src: CUstream) -> CUres
 #[inline]
 pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> CUresult {
     support::call_2(symbols::cuEventCreate, phEvent, Flags, unavailable)
+}
+
+/// `CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phEvent`.
+///
+/// Safe: Only makes a new object, and using its handle is unsafe.
+#[inline]
+pub fn event_create(flags: c_uint) -> Result<CUevent> {
+    let mut ph_event: CUevent = 0 as _;
+    checked(
+        symbols::cuEventCreate,
+        unsafe { cuEventCreate(&raw mut ph_event, flags) },
+        ph_event,
+    )
 }
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
@@ -3184,10 +8119,41 @@ pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> CUresult {
 
 /// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_event`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn event_record(h_event: CUevent, h_stream: CUstream) -> Result<()> {
+    check(symbols::cuEventRecord, cuEventRecord(h_event, h_stream))
+}
+
+/// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
+///
 /// Binds `cuEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventRecord_ptsz(hEvent: CUevent, hStream: CUstream) -> CUresult {
     support::call_2(symbols::cuEventRecord_ptsz, hEvent, hStream, unavailable)
+}
+
+/// `CUresult cuEventRecord(CUevent hEvent, CUstream hStream)`
+///
+/// Binds `cuEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_event`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn event_record__per_thread(
+    h_event: CUevent,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuEventRecord_ptsz, cuEventRecord_ptsz(h_event, h_stream))
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
@@ -3200,6 +8166,27 @@ pub unsafe fn cuEventRecordWithFlags(
     flags: c_uint,
 ) -> CUresult {
     support::call_3(symbols::cuEventRecordWithFlags, hEvent, hStream, flags, unavailable)
+}
+
+/// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_event`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn event_record_with_flags(
+    h_event: CUevent,
+    h_stream: CUstream,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuEventRecordWithFlags,
+        cuEventRecordWithFlags(h_event, h_stream, flags),
+    )
 }
 
 /// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
@@ -3220,12 +8207,55 @@ pub unsafe fn cuEventRecordWithFlags_ptsz(
     )
 }
 
+/// `CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)`
+///
+/// Binds `cuEventRecordWithFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_event`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn event_record_with_flags__per_thread(
+    h_event: CUevent,
+    h_stream: CUstream,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuEventRecordWithFlags_ptsz,
+        cuEventRecordWithFlags_ptsz(h_event, h_stream, flags),
+    )
+}
+
 /// `CUresult cuEventQuery(CUevent hEvent)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventQuery(hEvent: CUevent) -> CUresult {
     support::call_1(symbols::cuEventQuery, hEvent, unavailable)
+}
+
+/// `CUresult cuEventQuery(CUevent hEvent)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
+///
+/// # Safety
+///
+/// - `h_event`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn event_query(h_event: CUevent) -> Result<bool> {
+    let status = cuEventQuery(h_event);
+    if matches!(status.0, 600) {
+        return Ok(false);
+    }
+    if let Err(error) = check(symbols::cuEventQuery, status) {
+        return Err(error);
+    }
+    Ok(true)
 }
 
 /// `CUresult cuEventSynchronize(CUevent hEvent)`
@@ -3236,12 +8266,40 @@ pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> CUresult {
     support::call_1(symbols::cuEventSynchronize, hEvent, unavailable)
 }
 
+/// `CUresult cuEventSynchronize(CUevent hEvent)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_event`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn event_synchronize(h_event: CUevent) -> Result<()> {
+    check(symbols::cuEventSynchronize, cuEventSynchronize(h_event))
+}
+
 /// `CUresult cuEventDestroy(CUevent hEvent)`
 ///
 /// Binds `cuEventDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuEventDestroy(hEvent: CUevent) -> CUresult {
     support::call_1(symbols::cuEventDestroy, hEvent, unavailable)
+}
+
+/// `CUresult cuEventDestroy(CUevent hEvent)`
+///
+/// Binds `cuEventDestroy_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_event`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller owns the event, and neither its handle nor an import of it in another process is used
+///   again.
+#[inline]
+pub unsafe fn event_destroy(h_event: CUevent) -> Result<()> {
+    check(symbols::cuEventDestroy, cuEventDestroy(h_event))
 }
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
@@ -3259,6 +8317,27 @@ pub unsafe fn cuEventElapsedTime(
         hStart,
         hEnd,
         unavailable,
+    )
+}
+
+/// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pMilliseconds`.
+///
+/// # Safety
+///
+/// - `h_start`, `h_end`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+#[inline]
+pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32> {
+    let mut p_milliseconds: f32 = 0.0;
+    checked(
+        symbols::cuEventElapsedTime,
+        cuEventElapsedTime(&raw mut p_milliseconds, h_start, h_end),
+        p_milliseconds,
     )
 }
 
@@ -3280,6 +8359,30 @@ pub unsafe fn cuExternalMemoryGetMappedBuffer(
     )
 }
 
+/// `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `devPtr`.
+///
+/// # Safety
+///
+/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The offset, size and format agree with what the exporting API allocated.
+#[inline]
+pub unsafe fn external_memory_get_mapped_buffer(
+    ext_mem: CUexternalMemory,
+    buffer_desc: &CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
+) -> Result<CUdeviceptr> {
+    let mut dev_ptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuExternalMemoryGetMappedBuffer,
+        cuExternalMemoryGetMappedBuffer(&raw mut dev_ptr, ext_mem, buffer_desc),
+        dev_ptr,
+    )
+}
+
 /// `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3288,12 +8391,40 @@ pub unsafe fn cuDestroyExternalMemory(extMem: CUexternalMemory) -> CUresult {
     support::call_1(symbols::cuDestroyExternalMemory, extMem, unavailable)
 }
 
+/// `CUresult cuDestroyExternalMemory(CUexternalMemory extMem)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The handle is not used again. Buffers and arrays mapped from it are freed separately.
+#[inline]
+pub unsafe fn destroy_external_memory(ext_mem: CUexternalMemory) -> Result<()> {
+    check(symbols::cuDestroyExternalMemory, cuDestroyExternalMemory(ext_mem))
+}
+
 /// `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> CUresult {
     support::call_1(symbols::cuDestroyExternalSemaphore, extSem, unavailable)
+}
+
+/// `CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ext_sem`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No signal or wait on the semaphore is pending, and its handle is not used again.
+#[inline]
+pub unsafe fn destroy_external_semaphore(ext_sem: CUexternalSemaphore) -> Result<()> {
+    check(symbols::cuDestroyExternalSemaphore, cuDestroyExternalSemaphore(ext_sem))
 }
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
@@ -3318,6 +8449,27 @@ pub unsafe fn cuStreamWaitValue32(
 
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+#[inline]
+pub unsafe fn stream_wait_value32(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint32_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(symbols::cuStreamWaitValue32, cuStreamWaitValue32(stream, addr, value, flags))
+}
+
+/// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+///
 /// Binds `cuStreamWaitValue32_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue32_ptsz(
@@ -3333,6 +8485,30 @@ pub unsafe fn cuStreamWaitValue32_ptsz(
         value,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+///
+/// Binds `cuStreamWaitValue32_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+#[inline]
+pub unsafe fn stream_wait_value32__per_thread(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint32_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWaitValue32_ptsz,
+        cuStreamWaitValue32_ptsz(stream, addr, value, flags),
     )
 }
 
@@ -3358,6 +8534,27 @@ pub unsafe fn cuStreamWaitValue64(
 
 /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+#[inline]
+pub unsafe fn stream_wait_value64(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint64_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(symbols::cuStreamWaitValue64, cuStreamWaitValue64(stream, addr, value, flags))
+}
+
+/// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+///
 /// Binds `cuStreamWaitValue64_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue64_ptsz(
@@ -3373,6 +8570,30 @@ pub unsafe fn cuStreamWaitValue64_ptsz(
         value,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+///
+/// Binds `cuStreamWaitValue64_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+#[inline]
+pub unsafe fn stream_wait_value64__per_thread(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint64_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWaitValue64_ptsz,
+        cuStreamWaitValue64_ptsz(stream, addr, value, flags),
     )
 }
 
@@ -3398,6 +8619,31 @@ pub unsafe fn cuStreamWriteValue32(
 
 /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
+///   has written it.
+#[inline]
+pub unsafe fn stream_write_value32(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint32_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWriteValue32,
+        cuStreamWriteValue32(stream, addr, value, flags),
+    )
+}
+
+/// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+///
 /// Binds `cuStreamWriteValue32_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue32_ptsz(
@@ -3413,6 +8659,31 @@ pub unsafe fn cuStreamWriteValue32_ptsz(
         value,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+///
+/// Binds `cuStreamWriteValue32_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
+///   has written it.
+#[inline]
+pub unsafe fn stream_write_value32__per_thread(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint32_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWriteValue32_ptsz,
+        cuStreamWriteValue32_ptsz(stream, addr, value, flags),
     )
 }
 
@@ -3438,6 +8709,31 @@ pub unsafe fn cuStreamWriteValue64(
 
 /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
+///   has written it.
+#[inline]
+pub unsafe fn stream_write_value64(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint64_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWriteValue64,
+        cuStreamWriteValue64(stream, addr, value, flags),
+    )
+}
+
+/// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+///
 /// Binds `cuStreamWriteValue64_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue64_ptsz(
@@ -3453,6 +8749,31 @@ pub unsafe fn cuStreamWriteValue64_ptsz(
         value,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+///
+/// Binds `cuStreamWriteValue64_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
+///   has written it.
+#[inline]
+pub unsafe fn stream_write_value64__per_thread(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint64_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWriteValue64_ptsz,
+        cuStreamWriteValue64_ptsz(stream, addr, value, flags),
     )
 }
 
@@ -3478,6 +8799,30 @@ pub unsafe fn cuStreamWaitValue32_v2(
 
 /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+#[inline]
+pub unsafe fn stream_wait_value32_v2(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint32_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWaitValue32_v2,
+        cuStreamWaitValue32_v2(stream, addr, value, flags),
+    )
+}
+
+/// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+///
 /// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue32_v2_ptsz(
@@ -3493,6 +8838,30 @@ pub unsafe fn cuStreamWaitValue32_v2_ptsz(
         value,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+///
+/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+#[inline]
+pub unsafe fn stream_wait_value32_v2__per_thread(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint32_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWaitValue32_v2_ptsz,
+        cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags),
     )
 }
 
@@ -3518,6 +8887,30 @@ pub unsafe fn cuStreamWaitValue64_v2(
 
 /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+#[inline]
+pub unsafe fn stream_wait_value64_v2(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint64_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWaitValue64_v2,
+        cuStreamWaitValue64_v2(stream, addr, value, flags),
+    )
+}
+
+/// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+///
 /// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWaitValue64_v2_ptsz(
@@ -3533,6 +8926,30 @@ pub unsafe fn cuStreamWaitValue64_v2_ptsz(
         value,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+///
+/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+#[inline]
+pub unsafe fn stream_wait_value64_v2__per_thread(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint64_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWaitValue64_v2_ptsz,
+        cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags),
     )
 }
 
@@ -3558,6 +8975,31 @@ pub unsafe fn cuStreamWriteValue32_v2(
 
 /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
+///   has written it.
+#[inline]
+pub unsafe fn stream_write_value32_v2(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint32_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWriteValue32_v2,
+        cuStreamWriteValue32_v2(stream, addr, value, flags),
+    )
+}
+
+/// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+///
 /// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue32_v2_ptsz(
@@ -3573,6 +9015,31 @@ pub unsafe fn cuStreamWriteValue32_v2_ptsz(
         value,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+///
+/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
+///   has written it.
+#[inline]
+pub unsafe fn stream_write_value32_v2__per_thread(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint32_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWriteValue32_v2_ptsz,
+        cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags),
     )
 }
 
@@ -3598,6 +9065,31 @@ pub unsafe fn cuStreamWriteValue64_v2(
 
 /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
+///   has written it.
+#[inline]
+pub unsafe fn stream_write_value64_v2(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint64_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWriteValue64_v2,
+        cuStreamWriteValue64_v2(stream, addr, value, flags),
+    )
+}
+
+/// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+///
 /// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamWriteValue64_v2_ptsz(
@@ -3616,6 +9108,31 @@ pub unsafe fn cuStreamWriteValue64_v2_ptsz(
     )
 }
 
+/// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+///
+/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
+///   has written it.
+#[inline]
+pub unsafe fn stream_write_value64_v2__per_thread(
+    stream: CUstream,
+    addr: CUdeviceptr,
+    value: cuuint64_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuStreamWriteValue64_v2_ptsz,
+        cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags),
+    )
+}
+
 /// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3626,6 +9143,29 @@ pub unsafe fn cuFuncGetAttribute(
     hfunc: CUfunction,
 ) -> CUresult {
     support::call_3(symbols::cuFuncGetAttribute, pi, attrib, hfunc, unavailable)
+}
+
+/// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pi`.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn func_get_attribute(
+    attrib: CUfunction_attribute,
+    hfunc: CUfunction,
+) -> Result<c_int> {
+    let mut pi: c_int = 0;
+    checked(
+        symbols::cuFuncGetAttribute,
+        cuFuncGetAttribute(&raw mut pi, attrib, hfunc),
+        pi,
+    )
 }
 
 /// `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)`
@@ -3640,12 +9180,45 @@ pub unsafe fn cuFuncSetAttribute(
     support::call_3(symbols::cuFuncSetAttribute, hfunc, attrib, value, unavailable)
 }
 
+/// `CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn func_set_attribute(
+    hfunc: CUfunction,
+    attrib: CUfunction_attribute,
+    value: c_int,
+) -> Result<()> {
+    check(symbols::cuFuncSetAttribute, cuFuncSetAttribute(hfunc, attrib, value))
+}
+
 /// `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache) -> CUresult {
     support::call_2(symbols::cuFuncSetCacheConfig, hfunc, config, unavailable)
+}
+
+/// `CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn func_set_cache_config(
+    hfunc: CUfunction,
+    config: CUfunc_cache,
+) -> Result<()> {
+    check(symbols::cuFuncSetCacheConfig, cuFuncSetCacheConfig(hfunc, config))
 }
 
 /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
@@ -3659,12 +9232,44 @@ pub unsafe fn cuFuncSetSharedMemConfig(
     support::call_2(symbols::cuFuncSetSharedMemConfig, hfunc, config, unavailable)
 }
 
+/// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn func_set_shared_mem_config(
+    hfunc: CUfunction,
+    config: CUsharedconfig,
+) -> Result<()> {
+    check(symbols::cuFuncSetSharedMemConfig, cuFuncSetSharedMemConfig(hfunc, config))
+}
+
 /// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) -> CUresult {
     support::call_2(symbols::cuFuncGetModule, hmod, hfunc, unavailable)
+}
+
+/// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `hmod`.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn func_get_module(hfunc: CUfunction) -> Result<CUmodule> {
+    let mut hmod: CUmodule = 0 as _;
+    checked(symbols::cuFuncGetModule, cuFuncGetModule(&raw mut hmod, hfunc), hmod)
 }
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
@@ -3703,6 +9308,54 @@ pub unsafe fn cuLaunchKernel(
 
 /// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`, `h_stream`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
+///   it.
+/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
+///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
+///   the packed arguments. Both may be null if there are no parameters. The kernel is sound for these
+///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
+///   until it ends.
+#[inline]
+pub unsafe fn launch_kernel(
+    f: CUfunction,
+    grid_dim_x: c_uint,
+    grid_dim_y: c_uint,
+    grid_dim_z: c_uint,
+    block_dim_x: c_uint,
+    block_dim_y: c_uint,
+    block_dim_z: c_uint,
+    shared_mem_bytes: c_uint,
+    h_stream: CUstream,
+    kernel_params: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuLaunchKernel,
+        cuLaunchKernel(
+            f,
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            h_stream,
+            kernel_params,
+            extra,
+        ),
+    )
+}
+
+/// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
+///
 /// Binds `cuLaunchKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernel_ptsz(
@@ -3732,6 +9385,54 @@ pub unsafe fn cuLaunchKernel_ptsz(
         kernelParams,
         extra,
         unavailable,
+    )
+}
+
+/// `CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)`
+///
+/// Binds `cuLaunchKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`, `h_stream`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
+///   it.
+/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
+///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
+///   the packed arguments. Both may be null if there are no parameters. The kernel is sound for these
+///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
+///   until it ends.
+#[inline]
+pub unsafe fn launch_kernel__per_thread(
+    f: CUfunction,
+    grid_dim_x: c_uint,
+    grid_dim_y: c_uint,
+    grid_dim_z: c_uint,
+    block_dim_x: c_uint,
+    block_dim_y: c_uint,
+    block_dim_z: c_uint,
+    shared_mem_bytes: c_uint,
+    h_stream: CUstream,
+    kernel_params: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuLaunchKernel_ptsz,
+        cuLaunchKernel_ptsz(
+            f,
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            h_stream,
+            kernel_params,
+            extra,
+        ),
     )
 }
 
@@ -3769,6 +9470,49 @@ pub unsafe fn cuLaunchCooperativeKernel(
 
 /// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`, `h_stream`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `kernel_params`: the pointer is valid for all that the C function reads or writes through it.
+/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
+///   type and layout. The kernel is sound for these arguments, dimensions and shared memory, and the
+///   memory it uses stays valid, and free of races, until it ends.
+#[inline]
+pub unsafe fn launch_cooperative_kernel(
+    f: CUfunction,
+    grid_dim_x: c_uint,
+    grid_dim_y: c_uint,
+    grid_dim_z: c_uint,
+    block_dim_x: c_uint,
+    block_dim_y: c_uint,
+    block_dim_z: c_uint,
+    shared_mem_bytes: c_uint,
+    h_stream: CUstream,
+    kernel_params: *mut *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuLaunchCooperativeKernel,
+        cuLaunchCooperativeKernel(
+            f,
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            h_stream,
+            kernel_params,
+        ),
+    )
+}
+
+/// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
+///
 /// Binds `cuLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchCooperativeKernel_ptsz(
@@ -3799,6 +9543,49 @@ pub unsafe fn cuLaunchCooperativeKernel_ptsz(
     )
 }
 
+/// `CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)`
+///
+/// Binds `cuLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`, `h_stream`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `kernel_params`: the pointer is valid for all that the C function reads or writes through it.
+/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
+///   type and layout. The kernel is sound for these arguments, dimensions and shared memory, and the
+///   memory it uses stays valid, and free of races, until it ends.
+#[inline]
+pub unsafe fn launch_cooperative_kernel__per_thread(
+    f: CUfunction,
+    grid_dim_x: c_uint,
+    grid_dim_y: c_uint,
+    grid_dim_z: c_uint,
+    block_dim_x: c_uint,
+    block_dim_y: c_uint,
+    block_dim_z: c_uint,
+    shared_mem_bytes: c_uint,
+    h_stream: CUstream,
+    kernel_params: *mut *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuLaunchCooperativeKernel_ptsz,
+        cuLaunchCooperativeKernel_ptsz(
+            f,
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            h_stream,
+            kernel_params,
+        ),
+    )
+}
+
 /// `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3818,6 +9605,40 @@ pub unsafe fn cuLaunchCooperativeKernelMultiDevice(
     )
 }
 
+/// `CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `launch_params_list`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
+///   type and layout. The kernel is sound for these arguments, dimensions and shared memory, and the
+///   memory it uses stays valid, and free of races, until it ends.
+#[deprecated]
+#[inline]
+pub unsafe fn launch_cooperative_kernel_multi_device(
+    launch_params_list: &[CUDA_LAUNCH_PARAMS],
+    flags: c_uint,
+) -> Result<()> {
+    let num_devices: c_uint = match support::count(launch_params_list.len()) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cuLaunchCooperativeKernelMultiDevice, cause);
+        }
+    };
+    check(
+        symbols::cuLaunchCooperativeKernelMultiDevice,
+        cuLaunchCooperativeKernelMultiDevice(
+            support::slice_ptr(launch_params_list),
+            num_devices,
+            flags,
+        ),
+    )
+}
+
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3832,6 +9653,29 @@ pub unsafe fn cuLaunchHostFunc(
 
 /// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
+///   registered.
+/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
+///   graph. It does not unwind, call CUDA or wait for later work.
+#[inline]
+pub unsafe fn launch_host_func(
+    h_stream: CUstream,
+    fn_: CUhostFn,
+    user_data: *mut c_void,
+) -> Result<()> {
+    check(symbols::cuLaunchHostFunc, cuLaunchHostFunc(h_stream, fn_, user_data))
+}
+
+/// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
+///
 /// Binds `cuLaunchHostFunc_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchHostFunc_ptsz(
@@ -3840,6 +9684,32 @@ pub unsafe fn cuLaunchHostFunc_ptsz(
     userData: *mut c_void,
 ) -> CUresult {
     support::call_3(symbols::cuLaunchHostFunc_ptsz, hStream, fn_, userData, unavailable)
+}
+
+/// `CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)`
+///
+/// Binds `cuLaunchHostFunc_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
+///   registered.
+/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
+///   graph. It does not unwind, call CUDA or wait for later work.
+#[inline]
+pub unsafe fn launch_host_func__per_thread(
+    h_stream: CUstream,
+    fn_: CUhostFn,
+    user_data: *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuLaunchHostFunc_ptsz,
+        cuLaunchHostFunc_ptsz(h_stream, fn_, user_data),
+    )
 }
 
 /// `CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)`
@@ -3856,6 +9726,25 @@ pub unsafe fn cuFuncSetBlockShape(
     support::call_4(symbols::cuFuncSetBlockShape, hfunc, x, y, z, unavailable)
 }
 
+/// `CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn func_set_block_shape(
+    hfunc: CUfunction,
+    x: c_int,
+    y: c_int,
+    z: c_int,
+) -> Result<()> {
+    check(symbols::cuFuncSetBlockShape, cuFuncSetBlockShape(hfunc, x, y, z))
+}
+
 /// `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3863,6 +9752,20 @@ pub unsafe fn cuFuncSetBlockShape(
 #[inline]
 pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> CUresult {
     support::call_2(symbols::cuFuncSetSharedSize, hfunc, bytes, unavailable)
+}
+
+/// `CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn func_set_shared_size(hfunc: CUfunction, bytes: c_uint) -> Result<()> {
+    check(symbols::cuFuncSetSharedSize, cuFuncSetSharedSize(hfunc, bytes))
 }
 
 /// `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`
@@ -3874,6 +9777,20 @@ pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> CUresult {
     support::call_2(symbols::cuParamSetSize, hfunc, numbytes, unavailable)
 }
 
+/// `CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn param_set_size(hfunc: CUfunction, numbytes: c_uint) -> Result<()> {
+    check(symbols::cuParamSetSize, cuParamSetSize(hfunc, numbytes))
+}
+
 /// `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3883,6 +9800,21 @@ pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> CU
     support::call_3(symbols::cuParamSeti, hfunc, offset, value, unavailable)
 }
 
+/// `CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The value fits the kernel's parameter at `offset`.
+#[deprecated]
+#[inline]
+pub unsafe fn param_seti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Result<()> {
+    check(symbols::cuParamSeti, cuParamSeti(hfunc, offset, value))
+}
+
 /// `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3890,6 +9822,21 @@ pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> CU
 #[inline]
 pub unsafe fn cuParamSetf(hfunc: CUfunction, offset: c_int, value: f32) -> CUresult {
     support::call_3(symbols::cuParamSetf, hfunc, offset, value, unavailable)
+}
+
+/// `CUresult cuParamSetf(CUfunction hfunc, int offset, float value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The value fits the kernel's parameter at `offset`.
+#[deprecated]
+#[inline]
+pub unsafe fn param_setf(hfunc: CUfunction, offset: c_int, value: f32) -> Result<()> {
+    check(symbols::cuParamSetf, cuParamSetf(hfunc, offset, value))
 }
 
 /// `CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)`
@@ -3906,6 +9853,28 @@ pub unsafe fn cuParamSetv(
     support::call_4(symbols::cuParamSetv, hfunc, offset, ptr, numbytes, unavailable)
 }
 
+/// `CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The value fits the kernel's parameter at `offset`.
+#[deprecated]
+#[inline]
+pub unsafe fn param_setv(hfunc: CUfunction, offset: c_int, ptr: &[u8]) -> Result<()> {
+    let numbytes: c_uint = match support::count(ptr.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuParamSetv, cause),
+    };
+    check(
+        symbols::cuParamSetv,
+        cuParamSetv(hfunc, offset, support::slice_ptr(ptr).cast(), numbytes),
+    )
+}
+
 /// `CUresult cuLaunch(CUfunction f)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3913,6 +9882,23 @@ pub unsafe fn cuParamSetv(
 #[inline]
 pub unsafe fn cuLaunch(f: CUfunction) -> CUresult {
     support::call_1(symbols::cuLaunch, f, unavailable)
+}
+
+/// `CUresult cuLaunch(CUfunction f)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The block shape and arguments set earlier match the kernel. The kernel is sound for these
+///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
+///   until it ends.
+#[deprecated]
+#[inline]
+pub unsafe fn launch(f: CUfunction) -> Result<()> {
+    check(symbols::cuLaunch, cuLaunch(f))
 }
 
 /// `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`
@@ -3926,6 +9912,27 @@ pub unsafe fn cuLaunchGrid(
     grid_height: c_int,
 ) -> CUresult {
     support::call_3(symbols::cuLaunchGrid, f, grid_width, grid_height, unavailable)
+}
+
+/// `CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The block shape and arguments set earlier match the kernel. The kernel is sound for these
+///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
+///   until it ends.
+#[deprecated]
+#[inline]
+pub unsafe fn launch_grid(
+    f: CUfunction,
+    grid_width: c_int,
+    grid_height: c_int,
+) -> Result<()> {
+    check(symbols::cuLaunchGrid, cuLaunchGrid(f, grid_width, grid_height))
 }
 
 /// `CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)`
@@ -3949,6 +9956,32 @@ pub unsafe fn cuLaunchGridAsync(
     )
 }
 
+/// `CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`, `h_stream`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The block shape and arguments set earlier match the kernel. The kernel is sound for these
+///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
+///   until it ends.
+#[deprecated]
+#[inline]
+pub unsafe fn launch_grid_async(
+    f: CUfunction,
+    grid_width: c_int,
+    grid_height: c_int,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuLaunchGridAsync,
+        cuLaunchGridAsync(f, grid_width, grid_height, h_stream),
+    )
+}
+
 /// `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -3962,12 +9995,48 @@ pub unsafe fn cuParamSetTexRef(
     support::call_3(symbols::cuParamSetTexRef, hfunc, texunit, hTexRef, unavailable)
 }
 
+/// `CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `hfunc`, `h_tex_ref`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn param_set_tex_ref(
+    hfunc: CUfunction,
+    texunit: c_int,
+    h_tex_ref: CUtexref,
+) -> Result<()> {
+    check(symbols::cuParamSetTexRef, cuParamSetTexRef(hfunc, texunit, h_tex_ref))
+}
+
 /// `CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint) -> CUresult {
     support::call_2(symbols::cuGraphCreate, phGraph, flags, unavailable)
+}
+
+/// `CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraph`.
+///
+/// Safe: Only makes a new object, and using its handle is unsafe.
+#[inline]
+pub fn graph_create(flags: c_uint) -> Result<CUgraph> {
+    let mut ph_graph: CUgraph = 0 as _;
+    checked(
+        symbols::cuGraphCreate,
+        unsafe { cuGraphCreate(&raw mut ph_graph, flags) },
+        ph_graph,
+    )
 }
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
@@ -3992,6 +10061,44 @@ pub unsafe fn cuGraphAddKernelNode(
     )
 }
 
+/// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
+///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
+///   thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_kernel_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    node_params: &CUDA_KERNEL_NODE_PARAMS,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddKernelNode,
+        cuGraphAddKernelNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4003,6 +10110,30 @@ pub unsafe fn cuGraphKernelNodeGetParams(
     support::call_2(symbols::cuGraphKernelNodeGetParams, hNode, nodeParams, unavailable)
 }
 
+/// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `nodeParams`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
+///   or destroyed. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_get_params(
+    h_node: CUgraphNode,
+) -> Result<CUDA_KERNEL_NODE_PARAMS> {
+    let mut node_params: CUDA_KERNEL_NODE_PARAMS = Default::default();
+    checked(
+        symbols::cuGraphKernelNodeGetParams,
+        cuGraphKernelNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
+}
+
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4012,6 +10143,31 @@ pub unsafe fn cuGraphKernelNodeSetParams(
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> CUresult {
     support::call_2(symbols::cuGraphKernelNodeSetParams, hNode, nodeParams, unavailable)
+}
+
+/// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
+///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
+///   thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_set_params(
+    h_node: CUgraphNode,
+    node_params: &CUDA_KERNEL_NODE_PARAMS,
+) -> Result<()> {
+    check(
+        symbols::cuGraphKernelNodeSetParams,
+        cuGraphKernelNodeSetParams(h_node, node_params),
+    )
 }
 
 /// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -4038,6 +10194,45 @@ pub unsafe fn cuGraphAddMemcpyNode(
     )
 }
 
+/// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`, `ctx`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - `copy_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - At each launch, both sides cover the region described, and nothing else writes the source or
+///   touches the destination. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_memcpy_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    copy_params: &CUDA_MEMCPY3D,
+    ctx: CUcontext,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddMemcpyNode,
+        cuGraphAddMemcpyNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            copy_params,
+            ctx,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4049,6 +10244,29 @@ pub unsafe fn cuGraphMemcpyNodeGetParams(
     support::call_2(symbols::cuGraphMemcpyNodeGetParams, hNode, nodeParams, unavailable)
 }
 
+/// `CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `nodeParams`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_memcpy_node_get_params(
+    h_node: CUgraphNode,
+) -> Result<CUDA_MEMCPY3D> {
+    let mut node_params: CUDA_MEMCPY3D = Default::default();
+    checked(
+        symbols::cuGraphMemcpyNodeGetParams,
+        cuGraphMemcpyNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
+}
+
 /// `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4058,6 +10276,30 @@ pub unsafe fn cuGraphMemcpyNodeSetParams(
     nodeParams: *const CUDA_MEMCPY3D,
 ) -> CUresult {
     support::call_2(symbols::cuGraphMemcpyNodeSetParams, hNode, nodeParams, unavailable)
+}
+
+/// `CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - At each launch, both sides cover the region described, and nothing else writes the source or
+///   touches the destination. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_memcpy_node_set_params(
+    h_node: CUgraphNode,
+    node_params: &CUDA_MEMCPY3D,
+) -> Result<()> {
+    check(
+        symbols::cuGraphMemcpyNodeSetParams,
+        cuGraphMemcpyNodeSetParams(h_node, node_params),
+    )
 }
 
 /// `CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
@@ -4084,6 +10326,45 @@ pub unsafe fn cuGraphAddMemsetNode(
     )
 }
 
+/// `CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`, `ctx`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - `memset_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - At each launch, the destination covers the region described, and nothing else touches it. No other
+///   thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_memset_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    memset_params: &CUDA_MEMSET_NODE_PARAMS,
+    ctx: CUcontext,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddMemsetNode,
+        cuGraphAddMemsetNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            memset_params,
+            ctx,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4095,6 +10376,29 @@ pub unsafe fn cuGraphMemsetNodeGetParams(
     support::call_2(symbols::cuGraphMemsetNodeGetParams, hNode, nodeParams, unavailable)
 }
 
+/// `CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `nodeParams`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_memset_node_get_params(
+    h_node: CUgraphNode,
+) -> Result<CUDA_MEMSET_NODE_PARAMS> {
+    let mut node_params: CUDA_MEMSET_NODE_PARAMS = Default::default();
+    checked(
+        symbols::cuGraphMemsetNodeGetParams,
+        cuGraphMemsetNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
+}
+
 /// `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4104,6 +10408,30 @@ pub unsafe fn cuGraphMemsetNodeSetParams(
     nodeParams: *const CUDA_MEMSET_NODE_PARAMS,
 ) -> CUresult {
     support::call_2(symbols::cuGraphMemsetNodeSetParams, hNode, nodeParams, unavailable)
+}
+
+/// `CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - At each launch, the destination covers the region described, and nothing else touches it. No other
+///   thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_memset_node_set_params(
+    h_node: CUgraphNode,
+    node_params: &CUDA_MEMSET_NODE_PARAMS,
+) -> Result<()> {
+    check(
+        symbols::cuGraphMemsetNodeSetParams,
+        cuGraphMemsetNodeSetParams(h_node, node_params),
+    )
 }
 
 /// `CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)`
@@ -4128,6 +10456,43 @@ pub unsafe fn cuGraphAddHostNode(
     )
 }
 
+/// `CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The callback runs on another thread at each launch, with its user data, which must then be valid.
+///   It does not unwind or call CUDA. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_host_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    node_params: &CUDA_HOST_NODE_PARAMS,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddHostNode,
+        cuGraphAddHostNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4139,6 +10504,29 @@ pub unsafe fn cuGraphHostNodeGetParams(
     support::call_2(symbols::cuGraphHostNodeGetParams, hNode, nodeParams, unavailable)
 }
 
+/// `CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `nodeParams`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_host_node_get_params(
+    h_node: CUgraphNode,
+) -> Result<CUDA_HOST_NODE_PARAMS> {
+    let mut node_params: CUDA_HOST_NODE_PARAMS = Default::default();
+    checked(
+        symbols::cuGraphHostNodeGetParams,
+        cuGraphHostNodeGetParams(h_node, &raw mut node_params),
+        node_params,
+    )
+}
+
 /// `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4148,6 +10536,30 @@ pub unsafe fn cuGraphHostNodeSetParams(
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> CUresult {
     support::call_2(symbols::cuGraphHostNodeSetParams, hNode, nodeParams, unavailable)
+}
+
+/// `CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The callback runs on another thread at each launch, with its user data, which must then be valid.
+///   It does not unwind or call CUDA. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_host_node_set_params(
+    h_node: CUgraphNode,
+    node_params: &CUDA_HOST_NODE_PARAMS,
+) -> Result<()> {
+    check(
+        symbols::cuGraphHostNodeSetParams,
+        cuGraphHostNodeSetParams(h_node, node_params),
+    )
 }
 
 /// `CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)`
@@ -4172,6 +10584,39 @@ pub unsafe fn cuGraphAddChildGraphNode(
     )
 }
 
+/// `CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`, `child_graph`: each handle or pointer came from the library and stays
+///   alive while this call, and work that it starts, uses it. Null and special values are valid only
+///   where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_child_graph_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    child_graph: CUgraph,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddChildGraphNode,
+        cuGraphAddChildGraphNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            child_graph,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4181,6 +10626,28 @@ pub unsafe fn cuGraphChildGraphNodeGetGraph(
     phGraph: *mut CUgraph,
 ) -> CUresult {
     support::call_2(symbols::cuGraphChildGraphNodeGetGraph, hNode, phGraph, unavailable)
+}
+
+/// `CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraph`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The returned graph belongs to the node: it is not destroyed, or used after the node is gone. No
+///   other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_child_graph_node_get_graph(h_node: CUgraphNode) -> Result<CUgraph> {
+    let mut ph_graph: CUgraph = 0 as _;
+    checked(
+        symbols::cuGraphChildGraphNodeGetGraph,
+        cuGraphChildGraphNodeGetGraph(h_node, &raw mut ph_graph),
+        ph_graph,
+    )
 }
 
 /// `CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)`
@@ -4200,6 +10667,37 @@ pub unsafe fn cuGraphAddEmptyNode(
         dependencies,
         numDependencies,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_empty_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddEmptyNode,
+        cuGraphAddEmptyNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+        ),
+        ph_graph_node,
     )
 }
 
@@ -4225,6 +10723,39 @@ pub unsafe fn cuGraphAddEventRecordNode(
     )
 }
 
+/// `CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`, `event`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_event_record_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    event: CUevent,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddEventRecordNode,
+        cuGraphAddEventRecordNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            event,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4241,6 +10772,27 @@ pub unsafe fn cuGraphEventRecordNodeGetEvent(
     )
 }
 
+/// `CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `event_out`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_event_record_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
+    let mut event_out: CUevent = 0 as _;
+    checked(
+        symbols::cuGraphEventRecordNodeGetEvent,
+        cuGraphEventRecordNodeGetEvent(h_node, &raw mut event_out),
+        event_out,
+    )
+}
+
 /// `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4250,6 +10802,27 @@ pub unsafe fn cuGraphEventRecordNodeSetEvent(
     event: CUevent,
 ) -> CUresult {
     support::call_2(symbols::cuGraphEventRecordNodeSetEvent, hNode, event, unavailable)
+}
+
+/// `CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`, `event`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_event_record_node_set_event(
+    h_node: CUgraphNode,
+    event: CUevent,
+) -> Result<()> {
+    check(
+        symbols::cuGraphEventRecordNodeSetEvent,
+        cuGraphEventRecordNodeSetEvent(h_node, event),
+    )
 }
 
 /// `CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
@@ -4274,6 +10847,39 @@ pub unsafe fn cuGraphAddEventWaitNode(
     )
 }
 
+/// `CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`, `event`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_event_wait_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    event: CUevent,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddEventWaitNode,
+        cuGraphAddEventWaitNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            event,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4285,6 +10891,27 @@ pub unsafe fn cuGraphEventWaitNodeGetEvent(
     support::call_2(symbols::cuGraphEventWaitNodeGetEvent, hNode, event_out, unavailable)
 }
 
+/// `CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `event_out`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_event_wait_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
+    let mut event_out: CUevent = 0 as _;
+    checked(
+        symbols::cuGraphEventWaitNodeGetEvent,
+        cuGraphEventWaitNodeGetEvent(h_node, &raw mut event_out),
+        event_out,
+    )
+}
+
 /// `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4294,6 +10921,27 @@ pub unsafe fn cuGraphEventWaitNodeSetEvent(
     event: CUevent,
 ) -> CUresult {
     support::call_2(symbols::cuGraphEventWaitNodeSetEvent, hNode, event, unavailable)
+}
+
+/// `CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`, `event`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_event_wait_node_set_event(
+    h_node: CUgraphNode,
+    event: CUevent,
+) -> Result<()> {
+    check(
+        symbols::cuGraphEventWaitNodeSetEvent,
+        cuGraphEventWaitNodeSetEvent(h_node, event),
+    )
 }
 
 /// `CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)`
@@ -4318,6 +10966,42 @@ pub unsafe fn cuGraphAddMemFreeNode(
     )
 }
 
+/// `CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `dptr` came from an allocation node, and every use of it is ordered before this node. No other
+///   thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_mem_free_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    dptr: CUdeviceptr,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddMemFreeNode,
+        cuGraphAddMemFreeNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            dptr,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4329,12 +11013,45 @@ pub unsafe fn cuGraphMemFreeNodeGetParams(
     support::call_2(symbols::cuGraphMemFreeNodeGetParams, hNode, dptr_out, unavailable)
 }
 
+/// `CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dptr_out`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_mem_free_node_get_params(
+    h_node: CUgraphNode,
+) -> Result<CUdeviceptr> {
+    let mut dptr_out: CUdeviceptr = 0;
+    checked(
+        symbols::cuGraphMemFreeNodeGetParams,
+        cuGraphMemFreeNodeGetParams(h_node, &raw mut dptr_out),
+        dptr_out,
+    )
+}
+
 /// `CUresult cuDeviceGraphMemTrim(CUdevice device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuDeviceGraphMemTrim(device: CUdevice) -> CUresult {
     support::call_1(symbols::cuDeviceGraphMemTrim, device, unavailable)
+}
+
+/// `CUresult cuDeviceGraphMemTrim(CUdevice device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Gives back only cached memory that no graph is using.
+#[inline]
+pub fn device_graph_mem_trim(device: CUdevice) -> Result<()> {
+    check(symbols::cuDeviceGraphMemTrim, unsafe { cuDeviceGraphMemTrim(device) })
 }
 
 /// `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
@@ -4352,6 +11069,26 @@ pub unsafe fn cuDeviceGetGraphMemAttribute(
         attr,
         value,
         unavailable,
+    )
+}
+
+/// `CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `value`: the pointer is valid for all that the C function reads or writes through it.
+/// - `value` points to aligned, writable storage for the type that `attr` calls for.
+#[inline]
+pub unsafe fn device_get_graph_mem_attribute(
+    device: CUdevice,
+    attr: CUgraphMem_attribute,
+    value: *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuDeviceGetGraphMemAttribute,
+        cuDeviceGetGraphMemAttribute(device, attr, value),
     )
 }
 
@@ -4373,6 +11110,26 @@ pub unsafe fn cuDeviceSetGraphMemAttribute(
     )
 }
 
+/// `CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `value`: the pointer is valid for all that the C function reads or writes through it.
+/// - `value` points to an aligned value of the type that `attr` calls for.
+#[inline]
+pub unsafe fn device_set_graph_mem_attribute(
+    device: CUdevice,
+    attr: CUgraphMem_attribute,
+    value: *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuDeviceSetGraphMemAttribute,
+        cuDeviceSetGraphMemAttribute(device, attr, value),
+    )
+}
+
 /// `CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4382,6 +11139,28 @@ pub unsafe fn cuGraphClone(
     originalGraph: CUgraph,
 ) -> CUresult {
     support::call_2(symbols::cuGraphClone, phGraphClone, originalGraph, unavailable)
+}
+
+/// `CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphClone`.
+///
+/// # Safety
+///
+/// - `original_graph`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_clone(original_graph: CUgraph) -> Result<CUgraph> {
+    let mut ph_graph_clone: CUgraph = 0 as _;
+    checked(
+        symbols::cuGraphClone,
+        cuGraphClone(&raw mut ph_graph_clone, original_graph),
+        ph_graph_clone,
+    )
 }
 
 /// `CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)`
@@ -4402,6 +11181,31 @@ pub unsafe fn cuGraphNodeFindInClone(
     )
 }
 
+/// `CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phNode`.
+///
+/// # Safety
+///
+/// - `h_original_node`, `h_cloned_graph`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_node_find_in_clone(
+    h_original_node: CUgraphNode,
+    h_cloned_graph: CUgraph,
+) -> Result<CUgraphNode> {
+    let mut ph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphNodeFindInClone,
+        cuGraphNodeFindInClone(&raw mut ph_node, h_original_node, h_cloned_graph),
+        ph_node,
+    )
+}
+
 /// `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4411,6 +11215,27 @@ pub unsafe fn cuGraphNodeGetType(
     type_: *mut CUgraphNodeType,
 ) -> CUresult {
     support::call_2(symbols::cuGraphNodeGetType, hNode, type_, unavailable)
+}
+
+/// `CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `type`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_node_get_type(h_node: CUgraphNode) -> Result<CUgraphNodeType> {
+    let mut type_: CUgraphNodeType = CUgraphNodeType(0);
+    checked(
+        symbols::cuGraphNodeGetType,
+        cuGraphNodeGetType(h_node, &raw mut type_),
+        type_,
+    )
 }
 
 /// `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)`
@@ -4423,6 +11248,47 @@ pub unsafe fn cuGraphGetNodes(
     numNodes: *mut usize,
 ) -> CUresult {
     support::call_3(symbols::cuGraphGetNodes, hGraph, nodes, numNodes, unavailable)
+}
+
+/// `CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `nodes`.
+///
+/// # Safety
+///
+/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
+    let mut room = support::Room::new("cuGraphGetNodes", 0);
+    loop {
+        let mut nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = check(
+            symbols::cuGraphGetNodes,
+            cuGraphGetNodes(
+                h_graph,
+                support::slice_mut_ptr(&mut nodes),
+                &raw mut num_nodes,
+            ),
+        ) {
+            return Err(error);
+        }
+        match room.held(num_nodes) {
+            Ok(true) => return Ok(support::truncated(nodes, num_nodes)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)`
@@ -4443,6 +11309,47 @@ pub unsafe fn cuGraphGetRootNodes(
     )
 }
 
+/// `CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `rootNodes`.
+///
+/// # Safety
+///
+/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
+    let mut room = support::Room::new("cuGraphGetRootNodes", 0);
+    loop {
+        let mut root_nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_root_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = check(
+            symbols::cuGraphGetRootNodes,
+            cuGraphGetRootNodes(
+                h_graph,
+                support::slice_mut_ptr(&mut root_nodes),
+                &raw mut num_root_nodes,
+            ),
+        ) {
+            return Err(error);
+        }
+        match room.held(num_root_nodes) {
+            Ok(true) => return Ok(support::truncated(root_nodes, num_root_nodes)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4454,6 +11361,59 @@ pub unsafe fn cuGraphGetEdges(
     numEdges: *mut usize,
 ) -> CUresult {
     support::call_4(symbols::cuGraphGetEdges, hGraph, from, to, numEdges, unavailable)
+}
+
+/// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `from`, `to`.
+///
+/// # Safety
+///
+/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_get_edges(
+    h_graph: CUgraph,
+) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>)> {
+    let mut room = support::Room::new("cuGraphGetEdges", 0);
+    loop {
+        let mut from: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut to: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_edges: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = check(
+            symbols::cuGraphGetEdges,
+            cuGraphGetEdges(
+                h_graph,
+                support::slice_mut_ptr(&mut from),
+                support::slice_mut_ptr(&mut to),
+                &raw mut num_edges,
+            ),
+        ) {
+            return Err(error);
+        }
+        match room.held(num_edges) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(from, num_edges),
+                    support::truncated(to, num_edges),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)`
@@ -4474,6 +11434,49 @@ pub unsafe fn cuGraphNodeGetDependencies(
     )
 }
 
+/// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dependencies`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_node_get_dependencies(
+    h_node: CUgraphNode,
+) -> Result<Vec<CUgraphNode>> {
+    let mut room = support::Room::new("cuGraphNodeGetDependencies", 0);
+    loop {
+        let mut dependencies: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_dependencies: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = check(
+            symbols::cuGraphNodeGetDependencies,
+            cuGraphNodeGetDependencies(
+                h_node,
+                support::slice_mut_ptr(&mut dependencies),
+                &raw mut num_dependencies,
+            ),
+        ) {
+            return Err(error);
+        }
+        match room.held(num_dependencies) {
+            Ok(true) => return Ok(support::truncated(dependencies, num_dependencies)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4490,6 +11493,51 @@ pub unsafe fn cuGraphNodeGetDependentNodes(
         numDependentNodes,
         unavailable,
     )
+}
+
+/// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dependentNodes`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_node_get_dependent_nodes(
+    h_node: CUgraphNode,
+) -> Result<Vec<CUgraphNode>> {
+    let mut room = support::Room::new("cuGraphNodeGetDependentNodes", 0);
+    loop {
+        let mut dependent_nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut num_dependent_nodes: usize = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = check(
+            symbols::cuGraphNodeGetDependentNodes,
+            cuGraphNodeGetDependentNodes(
+                h_node,
+                support::slice_mut_ptr(&mut dependent_nodes),
+                &raw mut num_dependent_nodes,
+            ),
+        ) {
+            return Err(error);
+        }
+        match room.held(num_dependent_nodes) {
+            Ok(true) => {
+                return Ok(support::truncated(dependent_nodes, num_dependent_nodes));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
@@ -4509,6 +11557,37 @@ pub unsafe fn cuGraphAddDependencies(
         to,
         numDependencies,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_dependencies(
+    h_graph: CUgraph,
+    from: &[CUgraphNode],
+    to: &[CUgraphNode],
+) -> Result<()> {
+    let num_dependencies: usize = match support::shared_count([from.len(), to.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuGraphAddDependencies, cause),
+    };
+    check(
+        symbols::cuGraphAddDependencies,
+        cuGraphAddDependencies(
+            h_graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            num_dependencies,
+        ),
     )
 }
 
@@ -4532,12 +11611,59 @@ pub unsafe fn cuGraphRemoveDependencies(
     )
 }
 
+/// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The work that remains is still sound without what this takes away. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_remove_dependencies(
+    h_graph: CUgraph,
+    from: &[CUgraphNode],
+    to: &[CUgraphNode],
+) -> Result<()> {
+    let num_dependencies: usize = match support::shared_count([from.len(), to.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuGraphRemoveDependencies, cause),
+    };
+    check(
+        symbols::cuGraphRemoveDependencies,
+        cuGraphRemoveDependencies(
+            h_graph,
+            support::slice_ptr(from),
+            support::slice_ptr(to),
+            num_dependencies,
+        ),
+    )
+}
+
 /// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphDestroyNode(hNode: CUgraphNode) -> CUresult {
     support::call_1(symbols::cuGraphDestroyNode, hNode, unavailable)
+}
+
+/// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The node is not used again, and the rest of the graph is still sound without it and its edges. No
+///   other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_destroy_node(h_node: CUgraphNode) -> Result<()> {
+    check(symbols::cuGraphDestroyNode, cuGraphDestroyNode(h_node))
 }
 
 /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
@@ -4562,6 +11688,44 @@ pub unsafe fn cuGraphInstantiate(
     )
 }
 
+/// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
+///
+/// Binds `cuGraphInstantiate_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphExec`.
+///
+/// # Safety
+///
+/// - `h_graph`, `ph_error_node`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_instantiate(
+    h_graph: CUgraph,
+    ph_error_node: Option<&mut CUgraphNode>,
+    log_buffer: Option<&mut [c_char]>,
+) -> Result<CUgraphExec> {
+    let buffer_size: usize = match support::shared_count([
+        support::length(&log_buffer),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuGraphInstantiate, cause),
+    };
+    let mut ph_graph_exec: CUgraphExec = 0 as _;
+    checked(
+        symbols::cuGraphInstantiate,
+        cuGraphInstantiate(
+            &raw mut ph_graph_exec,
+            h_graph,
+            support::mut_ptr(ph_error_node),
+            support::slice_mut_ptr(log_buffer.unwrap_or_default()),
+            buffer_size,
+        ),
+        ph_graph_exec,
+    )
+}
+
 /// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4580,6 +11744,30 @@ pub unsafe fn cuGraphInstantiateWithFlags(
     )
 }
 
+/// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphExec`.
+///
+/// # Safety
+///
+/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_instantiate_with_flags(
+    h_graph: CUgraph,
+    flags: u64,
+) -> Result<CUgraphExec> {
+    let mut ph_graph_exec: CUgraphExec = 0 as _;
+    checked(
+        symbols::cuGraphInstantiateWithFlags,
+        cuGraphInstantiateWithFlags(&raw mut ph_graph_exec, h_graph, flags),
+        ph_graph_exec,
+    )
+}
+
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4595,6 +11783,33 @@ pub unsafe fn cuGraphExecKernelNodeSetParams(
         hNode,
         nodeParams,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
+///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
+///   thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_kernel_node_set_params(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    node_params: &CUDA_KERNEL_NODE_PARAMS,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecKernelNodeSetParams,
+        cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params),
     )
 }
 
@@ -4618,6 +11833,33 @@ pub unsafe fn cuGraphExecMemcpyNodeSetParams(
     )
 }
 
+/// `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`, `ctx`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - `copy_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - At each launch, both sides cover the region described, and nothing else writes the source or
+///   touches the destination. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_memcpy_node_set_params(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    copy_params: &CUDA_MEMCPY3D,
+    ctx: CUcontext,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecMemcpyNodeSetParams,
+        cuGraphExecMemcpyNodeSetParams(h_graph_exec, h_node, copy_params, ctx),
+    )
+}
+
 /// `CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4635,6 +11877,33 @@ pub unsafe fn cuGraphExecMemsetNodeSetParams(
         memsetParams,
         ctx,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`, `ctx`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - `memset_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - At each launch, the destination covers the region described, and nothing else touches it. No other
+///   thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_memset_node_set_params(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    memset_params: &CUDA_MEMSET_NODE_PARAMS,
+    ctx: CUcontext,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecMemsetNodeSetParams,
+        cuGraphExecMemsetNodeSetParams(h_graph_exec, h_node, memset_params, ctx),
     )
 }
 
@@ -4656,6 +11925,32 @@ pub unsafe fn cuGraphExecHostNodeSetParams(
     )
 }
 
+/// `CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The callback runs on another thread at each launch, with its user data, which must then be valid.
+///   It does not unwind or call CUDA. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_host_node_set_params(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    node_params: &CUDA_HOST_NODE_PARAMS,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecHostNodeSetParams,
+        cuGraphExecHostNodeSetParams(h_graph_exec, h_node, node_params),
+    )
+}
+
 /// `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4671,6 +11966,29 @@ pub unsafe fn cuGraphExecChildGraphNodeSetParams(
         hNode,
         childGraph,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`, `child_graph`: each handle or pointer came from the library and stays
+///   alive while this call, and work that it starts, uses it. Null and special values are valid only
+///   where the C function allows them.
+/// - What the new graph's nodes refer to is valid at each later launch. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_exec_child_graph_node_set_params(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    child_graph: CUgraph,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecChildGraphNodeSetParams,
+        cuGraphExecChildGraphNodeSetParams(h_graph_exec, h_node, child_graph),
     )
 }
 
@@ -4692,6 +12010,28 @@ pub unsafe fn cuGraphExecEventRecordNodeSetEvent(
     )
 }
 
+/// `CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`, `event`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_event_record_node_set_event(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    event: CUevent,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecEventRecordNodeSetEvent,
+        cuGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event),
+    )
+}
+
 /// `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4707,6 +12047,28 @@ pub unsafe fn cuGraphExecEventWaitNodeSetEvent(
         hNode,
         event,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`, `event`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_event_wait_node_set_event(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    event: CUevent,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecEventWaitNodeSetEvent,
+        cuGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event),
     )
 }
 
@@ -4728,6 +12090,29 @@ pub unsafe fn cuGraphNodeSetEnabled(
     )
 }
 
+/// `CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The work that remains is still sound without what this takes away. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_node_set_enabled(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    is_enabled: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuGraphNodeSetEnabled,
+        cuGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled),
+    )
+}
+
 /// `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4746,12 +12131,52 @@ pub unsafe fn cuGraphNodeGetEnabled(
     )
 }
 
+/// `CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `isEnabled`.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_node_get_enabled(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+) -> Result<c_uint> {
+    let mut is_enabled: c_uint = 0;
+    checked(
+        symbols::cuGraphNodeGetEnabled,
+        cuGraphNodeGetEnabled(h_graph_exec, h_node, &raw mut is_enabled),
+        is_enabled,
+    )
+}
+
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream) -> CUresult {
     support::call_2(symbols::cuGraphUpload, hGraphExec, hStream, unavailable)
+}
+
+/// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_stream`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_upload(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Result<()> {
+    check(symbols::cuGraphUpload, cuGraphUpload(h_graph_exec, h_stream))
 }
 
 /// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4765,12 +12190,46 @@ pub unsafe fn cuGraphUpload_ptsz(
     support::call_2(symbols::cuGraphUpload_ptsz, hGraphExec, hStream, unavailable)
 }
 
+/// `CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)`
+///
+/// Binds `cuGraphUpload_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_stream`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_upload__per_thread(
+    h_graph_exec: CUgraphExec,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuGraphUpload_ptsz, cuGraphUpload_ptsz(h_graph_exec, h_stream))
+}
+
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphLaunch(hGraphExec: CUgraphExec, hStream: CUstream) -> CUresult {
     support::call_2(symbols::cuGraphLaunch, hGraphExec, hStream, unavailable)
+}
+
+/// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_stream`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - All that the nodes refer to (memory, kernels, events and user data) stays valid, and free of
+///   races, until the launch ends. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_launch(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Result<()> {
+    check(symbols::cuGraphLaunch, cuGraphLaunch(h_graph_exec, h_stream))
 }
 
 /// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
@@ -4784,6 +12243,25 @@ pub unsafe fn cuGraphLaunch_ptsz(
     support::call_2(symbols::cuGraphLaunch_ptsz, hGraphExec, hStream, unavailable)
 }
 
+/// `CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)`
+///
+/// Binds `cuGraphLaunch_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_stream`: each handle or pointer came from the library and stays alive while
+///   this call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - All that the nodes refer to (memory, kernels, events and user data) stays valid, and free of
+///   races, until the launch ends. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_launch__per_thread(
+    h_graph_exec: CUgraphExec,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(symbols::cuGraphLaunch_ptsz, cuGraphLaunch_ptsz(h_graph_exec, h_stream))
+}
+
 /// `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4792,12 +12270,42 @@ pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> CUresult {
     support::call_1(symbols::cuGraphExecDestroy, hGraphExec, unavailable)
 }
 
+/// `CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The caller owns the executable graph, and its handle is not used again. A launch in flight still
+///   runs, so what it uses stays valid.
+#[inline]
+pub unsafe fn graph_exec_destroy(h_graph_exec: CUgraphExec) -> Result<()> {
+    check(symbols::cuGraphExecDestroy, cuGraphExecDestroy(h_graph_exec))
+}
+
 /// `CUresult cuGraphDestroy(CUgraph hGraph)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphDestroy(hGraph: CUgraph) -> CUresult {
     support::call_1(symbols::cuGraphDestroy, hGraph, unavailable)
+}
+
+/// `CUresult cuGraphDestroy(CUgraph hGraph)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller owns the graph, and neither it nor its nodes are used again.
+#[inline]
+pub unsafe fn graph_destroy(h_graph: CUgraph) -> Result<()> {
+    check(symbols::cuGraphDestroy, cuGraphDestroy(h_graph))
 }
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
@@ -4820,6 +12328,30 @@ pub unsafe fn cuGraphExecUpdate(
     )
 }
 
+/// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_graph`, `h_error_node_out`: each handle or pointer came from the library and
+///   stays alive while this call, and work that it starts, uses it. Null and special values are valid
+///   only where the C function allows them.
+/// - What the new graph's nodes refer to is valid at each later launch. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_exec_update(
+    h_graph_exec: CUgraphExec,
+    h_graph: CUgraph,
+    h_error_node_out: &mut CUgraphNode,
+    update_result_out: &mut CUgraphExecUpdateResult,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecUpdate,
+        cuGraphExecUpdate(h_graph_exec, h_graph, h_error_node_out, update_result_out),
+    )
+}
+
 /// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4829,6 +12361,27 @@ pub unsafe fn cuGraphKernelNodeCopyAttributes(
     src: CUgraphNode,
 ) -> CUresult {
     support::call_2(symbols::cuGraphKernelNodeCopyAttributes, dst, src, unavailable)
+}
+
+/// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_copy_attributes(
+    dst: CUgraphNode,
+    src: CUgraphNode,
+) -> Result<()> {
+    check(
+        symbols::cuGraphKernelNodeCopyAttributes,
+        cuGraphKernelNodeCopyAttributes(dst, src),
+    )
 }
 
 /// `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)`
@@ -4841,6 +12394,27 @@ pub unsafe fn cuGraphDebugDotPrint(
     flags: c_uint,
 ) -> CUresult {
     support::call_3(symbols::cuGraphDebugDotPrint, hGraph, path, flags, unavailable)
+}
+
+/// `CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call. The file is overwritten, so nothing has it mapped.
+#[inline]
+pub unsafe fn graph_debug_dot_print(
+    h_graph: CUgraph,
+    path: &CStr,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuGraphDebugDotPrint,
+        cuGraphDebugDotPrint(h_graph, support::string_ptr(Some(path)), flags),
+    )
 }
 
 /// `CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)`
@@ -4865,6 +12439,35 @@ pub unsafe fn cuUserObjectCreate(
     )
 }
 
+/// `CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `object_out`.
+///
+/// # Safety
+///
+/// - `destroy`: it is sound to call with what the library passes, from any thread, for as long as it is
+///   registered.
+/// - `ptr`: the memory stays valid, in place and free of conflicting access until the library is done
+///   with it, which is after this call returns.
+/// - `destroy` runs once with `ptr`, on any thread, after the last reference is gone. It does not
+///   unwind or call CUDA.
+#[inline]
+pub unsafe fn user_object_create(
+    ptr: *mut c_void,
+    destroy: CUhostFn,
+    initial_refcount: c_uint,
+    flags: c_uint,
+) -> Result<CUuserObject> {
+    let mut object_out: CUuserObject = 0 as _;
+    checked(
+        symbols::cuUserObjectCreate,
+        cuUserObjectCreate(&raw mut object_out, ptr, destroy, initial_refcount, flags),
+        object_out,
+    )
+}
+
 /// `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4873,12 +12476,39 @@ pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> CUresul
     support::call_2(symbols::cuUserObjectRetain, object, count, unavailable)
 }
 
+/// `CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `object`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn user_object_retain(object: CUuserObject, count: c_uint) -> Result<()> {
+    check(symbols::cuUserObjectRetain, cuUserObjectRetain(object, count))
+}
+
 /// `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuUserObjectRelease(object: CUuserObject, count: c_uint) -> CUresult {
     support::call_2(symbols::cuUserObjectRelease, object, count, unavailable)
+}
+
+/// `CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `object`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The caller owns `count` references, and does not use the object again unless it holds more.
+#[inline]
+pub unsafe fn user_object_release(object: CUuserObject, count: c_uint) -> Result<()> {
+    check(symbols::cuUserObjectRelease, cuUserObjectRelease(object, count))
 }
 
 /// `CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)`
@@ -4901,6 +12531,30 @@ pub unsafe fn cuGraphRetainUserObject(
     )
 }
 
+/// `CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `graph`, `object`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - No other thread uses the graph during the call. With `CU_GRAPH_USER_OBJECT_MOVE`, the caller owns `count`
+///   references and gives them up.
+#[inline]
+pub unsafe fn graph_retain_user_object(
+    graph: CUgraph,
+    object: CUuserObject,
+    count: c_uint,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuGraphRetainUserObject,
+        cuGraphRetainUserObject(graph, object, count, flags),
+    )
+}
+
 /// `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4911,6 +12565,29 @@ pub unsafe fn cuGraphReleaseUserObject(
     count: c_uint,
 ) -> CUresult {
     support::call_3(symbols::cuGraphReleaseUserObject, graph, object, count, unavailable)
+}
+
+/// `CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `graph`, `object`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - No other thread uses the graph during the call. The graph owns `count` references, and its nodes
+///   no longer need what they keep alive.
+#[inline]
+pub unsafe fn graph_release_user_object(
+    graph: CUgraph,
+    object: CUuserObject,
+    count: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuGraphReleaseUserObject,
+        cuGraphReleaseUserObject(graph, object, count),
+    )
 }
 
 /// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)`
@@ -4930,6 +12607,35 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
         blockSize,
         dynamicSMemSize,
         unavailable,
+    )
+}
+
+/// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `numBlocks`.
+///
+/// # Safety
+///
+/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
+    func: CUfunction,
+    block_size: c_int,
+    dynamic_smem_size: usize,
+) -> Result<c_int> {
+    let mut num_blocks: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor,
+        cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &raw mut num_blocks,
+            func,
+            block_size,
+            dynamic_smem_size,
+        ),
+        num_blocks,
     )
 }
 
@@ -4955,6 +12661,37 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     )
 }
 
+/// `CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `numBlocks`.
+///
+/// # Safety
+///
+/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
+    func: CUfunction,
+    block_size: c_int,
+    dynamic_smem_size: usize,
+    flags: c_uint,
+) -> Result<c_int> {
+    let mut num_blocks: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+        cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+            &raw mut num_blocks,
+            func,
+            block_size,
+            dynamic_smem_size,
+            flags,
+        ),
+        num_blocks,
+    )
+}
+
 /// `CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -4976,6 +12713,42 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSize(
         dynamicSMemSize,
         blockSizeLimit,
         unavailable,
+    )
+}
+
+/// `CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `minGridSize`, `blockSize`.
+///
+/// # Safety
+///
+/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `block_size_to_dynamic_smem_size`: it is sound to call with what the library passes, from any
+///   thread, for as long as it is registered.
+/// - The callback, if there is one, accepts any block size and does not unwind.
+#[inline]
+pub unsafe fn occupancy_max_potential_block_size(
+    func: CUfunction,
+    block_size_to_dynamic_smem_size: CUoccupancyB2DSize,
+    dynamic_smem_size: usize,
+    block_size_limit: c_int,
+) -> Result<(c_int, c_int)> {
+    let mut min_grid_size: c_int = 0;
+    let mut block_size: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxPotentialBlockSize,
+        cuOccupancyMaxPotentialBlockSize(
+            &raw mut min_grid_size,
+            &raw mut block_size,
+            func,
+            block_size_to_dynamic_smem_size,
+            dynamic_smem_size,
+            block_size_limit,
+        ),
+        (min_grid_size, block_size),
     )
 }
 
@@ -5005,6 +12778,44 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     )
 }
 
+/// `CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `minGridSize`, `blockSize`.
+///
+/// # Safety
+///
+/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `block_size_to_dynamic_smem_size`: it is sound to call with what the library passes, from any
+///   thread, for as long as it is registered.
+/// - The callback, if there is one, accepts any block size and does not unwind.
+#[inline]
+pub unsafe fn occupancy_max_potential_block_size_with_flags(
+    func: CUfunction,
+    block_size_to_dynamic_smem_size: CUoccupancyB2DSize,
+    dynamic_smem_size: usize,
+    block_size_limit: c_int,
+    flags: c_uint,
+) -> Result<(c_int, c_int)> {
+    let mut min_grid_size: c_int = 0;
+    let mut block_size: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxPotentialBlockSizeWithFlags,
+        cuOccupancyMaxPotentialBlockSizeWithFlags(
+            &raw mut min_grid_size,
+            &raw mut block_size,
+            func,
+            block_size_to_dynamic_smem_size,
+            dynamic_smem_size,
+            block_size_limit,
+            flags,
+        ),
+        (min_grid_size, block_size),
+    )
+}
+
 /// `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5025,6 +12836,35 @@ pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
     )
 }
 
+/// `CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `dynamicSmemSize`.
+///
+/// # Safety
+///
+/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn occupancy_available_dynamic_smem_per_block(
+    func: CUfunction,
+    num_blocks: c_int,
+    block_size: c_int,
+) -> Result<usize> {
+    let mut dynamic_smem_size: usize = 0;
+    checked(
+        symbols::cuOccupancyAvailableDynamicSMemPerBlock,
+        cuOccupancyAvailableDynamicSMemPerBlock(
+            &raw mut dynamic_smem_size,
+            func,
+            num_blocks,
+            block_size,
+        ),
+        dynamic_smem_size,
+    )
+}
+
 /// `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5036,6 +12876,26 @@ pub unsafe fn cuTexRefSetArray(
     Flags: c_uint,
 ) -> CUresult {
     support::call_3(symbols::cuTexRefSetArray, hTexRef, hArray, Flags, unavailable)
+}
+
+/// `CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`, `h_array`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_array(
+    h_tex_ref: CUtexref,
+    h_array: CUarray,
+    flags: c_uint,
+) -> Result<()> {
+    check(symbols::cuTexRefSetArray, cuTexRefSetArray(h_tex_ref, h_array, flags))
 }
 
 /// `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)`
@@ -5054,6 +12914,29 @@ pub unsafe fn cuTexRefSetMipmappedArray(
         hMipmappedArray,
         Flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`, `h_mipmapped_array`: each handle or pointer came from the library and stays alive
+///   while this call, and work that it starts, uses it. Null and special values are valid only where
+///   the C function allows them.
+/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_mipmapped_array(
+    h_tex_ref: CUtexref,
+    h_mipmapped_array: CUmipmappedArray,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuTexRefSetMipmappedArray,
+        cuTexRefSetMipmappedArray(h_tex_ref, h_mipmapped_array, flags),
     )
 }
 
@@ -5078,6 +12961,35 @@ pub unsafe fn cuTexRefSetAddress(
     )
 }
 
+/// `CUresult cuTexRefSetAddress(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)`
+///
+/// Binds `cuTexRefSetAddress_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `ByteOffset`.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_address(
+    h_tex_ref: CUtexref,
+    dptr: CUdeviceptr,
+    bytes: usize,
+) -> Result<usize> {
+    let mut byte_offset: usize = 0;
+    checked(
+        symbols::cuTexRefSetAddress,
+        cuTexRefSetAddress(&raw mut byte_offset, h_tex_ref, dptr, bytes),
+        byte_offset,
+    )
+}
+
 /// `CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)`
 ///
 /// Binds `cuTexRefSetAddress2D_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5096,6 +13008,32 @@ pub unsafe fn cuTexRefSetAddress2D(
         dptr,
         Pitch,
         unavailable,
+    )
+}
+
+/// `CUresult cuTexRefSetAddress2D(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)`
+///
+/// Binds `cuTexRefSetAddress2D_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_address_2d(
+    h_tex_ref: CUtexref,
+    desc: &CUDA_ARRAY_DESCRIPTOR,
+    dptr: CUdeviceptr,
+    pitch: usize,
+) -> Result<()> {
+    check(
+        symbols::cuTexRefSetAddress2D,
+        cuTexRefSetAddress2D(h_tex_ref, desc, dptr, pitch),
     )
 }
 
@@ -5118,6 +13056,28 @@ pub unsafe fn cuTexRefSetFormat(
     )
 }
 
+/// `CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_format(
+    h_tex_ref: CUtexref,
+    fmt: CUarray_format,
+    num_packed_components: c_int,
+) -> Result<()> {
+    check(
+        symbols::cuTexRefSetFormat,
+        cuTexRefSetFormat(h_tex_ref, fmt, num_packed_components),
+    )
+}
+
 /// `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5131,6 +13091,25 @@ pub unsafe fn cuTexRefSetAddressMode(
     support::call_3(symbols::cuTexRefSetAddressMode, hTexRef, dim, am, unavailable)
 }
 
+/// `CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_address_mode(
+    h_tex_ref: CUtexref,
+    dim: c_int,
+    am: CUaddress_mode,
+) -> Result<()> {
+    check(symbols::cuTexRefSetAddressMode, cuTexRefSetAddressMode(h_tex_ref, dim, am))
+}
+
 /// `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5138,6 +13117,24 @@ pub unsafe fn cuTexRefSetAddressMode(
 #[inline]
 pub unsafe fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> CUresult {
     support::call_2(symbols::cuTexRefSetFilterMode, hTexRef, fm, unavailable)
+}
+
+/// `CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_filter_mode(
+    h_tex_ref: CUtexref,
+    fm: CUfilter_mode,
+) -> Result<()> {
+    check(symbols::cuTexRefSetFilterMode, cuTexRefSetFilterMode(h_tex_ref, fm))
 }
 
 /// `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
@@ -5152,6 +13149,27 @@ pub unsafe fn cuTexRefSetMipmapFilterMode(
     support::call_2(symbols::cuTexRefSetMipmapFilterMode, hTexRef, fm, unavailable)
 }
 
+/// `CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_mipmap_filter_mode(
+    h_tex_ref: CUtexref,
+    fm: CUfilter_mode,
+) -> Result<()> {
+    check(
+        symbols::cuTexRefSetMipmapFilterMode,
+        cuTexRefSetMipmapFilterMode(h_tex_ref, fm),
+    )
+}
+
 /// `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5159,6 +13177,27 @@ pub unsafe fn cuTexRefSetMipmapFilterMode(
 #[inline]
 pub unsafe fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32) -> CUresult {
     support::call_2(symbols::cuTexRefSetMipmapLevelBias, hTexRef, bias, unavailable)
+}
+
+/// `CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_mipmap_level_bias(
+    h_tex_ref: CUtexref,
+    bias: f32,
+) -> Result<()> {
+    check(
+        symbols::cuTexRefSetMipmapLevelBias,
+        cuTexRefSetMipmapLevelBias(h_tex_ref, bias),
+    )
 }
 
 /// `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)`
@@ -5180,6 +13219,32 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
     )
 }
 
+/// `CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_mipmap_level_clamp(
+    h_tex_ref: CUtexref,
+    min_mipmap_level_clamp: f32,
+    max_mipmap_level_clamp: f32,
+) -> Result<()> {
+    check(
+        symbols::cuTexRefSetMipmapLevelClamp,
+        cuTexRefSetMipmapLevelClamp(
+            h_tex_ref,
+            min_mipmap_level_clamp,
+            max_mipmap_level_clamp,
+        ),
+    )
+}
+
 /// `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5187,6 +13252,27 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
 #[inline]
 pub unsafe fn cuTexRefSetMaxAnisotropy(hTexRef: CUtexref, maxAniso: c_uint) -> CUresult {
     support::call_2(symbols::cuTexRefSetMaxAnisotropy, hTexRef, maxAniso, unavailable)
+}
+
+/// `CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_max_anisotropy(
+    h_tex_ref: CUtexref,
+    max_aniso: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuTexRefSetMaxAnisotropy,
+        cuTexRefSetMaxAnisotropy(h_tex_ref, max_aniso),
+    )
 }
 
 /// `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)`
@@ -5201,6 +13287,27 @@ pub unsafe fn cuTexRefSetBorderColor(
     support::call_2(symbols::cuTexRefSetBorderColor, hTexRef, pBorderColor, unavailable)
 }
 
+/// `CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_border_color(
+    h_tex_ref: CUtexref,
+    p_border_color: &[f32; 4],
+) -> Result<()> {
+    check(
+        symbols::cuTexRefSetBorderColor,
+        cuTexRefSetBorderColor(h_tex_ref, support::ptr(Some(p_border_color)).cast()),
+    )
+}
+
 /// `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5208,6 +13315,21 @@ pub unsafe fn cuTexRefSetBorderColor(
 #[inline]
 pub unsafe fn cuTexRefSetFlags(hTexRef: CUtexref, Flags: c_uint) -> CUresult {
     support::call_2(symbols::cuTexRefSetFlags, hTexRef, Flags, unavailable)
+}
+
+/// `CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_set_flags(h_tex_ref: CUtexref, flags: c_uint) -> Result<()> {
+    check(symbols::cuTexRefSetFlags, cuTexRefSetFlags(h_tex_ref, flags))
 }
 
 /// `CUresult cuTexRefGetAddress(CUdeviceptr *pdptr, CUtexref hTexRef)`
@@ -5222,6 +13344,28 @@ pub unsafe fn cuTexRefGetAddress(
     support::call_2(symbols::cuTexRefGetAddress, pdptr, hTexRef, unavailable)
 }
 
+/// `CUresult cuTexRefGetAddress(CUdeviceptr *pdptr, CUtexref hTexRef)`
+///
+/// Binds `cuTexRefGetAddress_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pdptr`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_address(h_tex_ref: CUtexref) -> Result<CUdeviceptr> {
+    let mut pdptr: CUdeviceptr = 0;
+    checked(
+        symbols::cuTexRefGetAddress,
+        cuTexRefGetAddress(&raw mut pdptr, h_tex_ref),
+        pdptr,
+    )
+}
+
 /// `CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5229,6 +13373,28 @@ pub unsafe fn cuTexRefGetAddress(
 #[inline]
 pub unsafe fn cuTexRefGetArray(phArray: *mut CUarray, hTexRef: CUtexref) -> CUresult {
     support::call_2(symbols::cuTexRefGetArray, phArray, hTexRef, unavailable)
+}
+
+/// `CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phArray`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_array(h_tex_ref: CUtexref) -> Result<CUarray> {
+    let mut ph_array: CUarray = 0 as _;
+    checked(
+        symbols::cuTexRefGetArray,
+        cuTexRefGetArray(&raw mut ph_array, h_tex_ref),
+        ph_array,
+    )
 }
 
 /// `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)`
@@ -5248,6 +13414,30 @@ pub unsafe fn cuTexRefGetMipmappedArray(
     )
 }
 
+/// `CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phMipmappedArray`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_mipmapped_array(
+    h_tex_ref: CUtexref,
+) -> Result<CUmipmappedArray> {
+    let mut ph_mipmapped_array: CUmipmappedArray = 0 as _;
+    checked(
+        symbols::cuTexRefGetMipmappedArray,
+        cuTexRefGetMipmappedArray(&raw mut ph_mipmapped_array, h_tex_ref),
+        ph_mipmapped_array,
+    )
+}
+
 /// `CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5261,6 +13451,31 @@ pub unsafe fn cuTexRefGetAddressMode(
     support::call_3(symbols::cuTexRefGetAddressMode, pam, hTexRef, dim, unavailable)
 }
 
+/// `CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pam`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_address_mode(
+    h_tex_ref: CUtexref,
+    dim: c_int,
+) -> Result<CUaddress_mode> {
+    let mut pam: CUaddress_mode = CUaddress_mode(0);
+    checked(
+        symbols::cuTexRefGetAddressMode,
+        cuTexRefGetAddressMode(&raw mut pam, h_tex_ref, dim),
+        pam,
+    )
+}
+
 /// `CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5271,6 +13486,28 @@ pub unsafe fn cuTexRefGetFilterMode(
     hTexRef: CUtexref,
 ) -> CUresult {
     support::call_2(symbols::cuTexRefGetFilterMode, pfm, hTexRef, unavailable)
+}
+
+/// `CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pfm`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_filter_mode(h_tex_ref: CUtexref) -> Result<CUfilter_mode> {
+    let mut pfm: CUfilter_mode = CUfilter_mode(0);
+    checked(
+        symbols::cuTexRefGetFilterMode,
+        cuTexRefGetFilterMode(&raw mut pfm, h_tex_ref),
+        pfm,
+    )
 }
 
 /// `CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)`
@@ -5292,6 +13529,31 @@ pub unsafe fn cuTexRefGetFormat(
     )
 }
 
+/// `CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pFormat`, `pNumChannels`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_format(
+    h_tex_ref: CUtexref,
+) -> Result<(CUarray_format, c_int)> {
+    let mut p_format: CUarray_format = CUarray_format(0);
+    let mut p_num_channels: c_int = 0;
+    checked(
+        symbols::cuTexRefGetFormat,
+        cuTexRefGetFormat(&raw mut p_format, &raw mut p_num_channels, h_tex_ref),
+        (p_format, p_num_channels),
+    )
+}
+
 /// `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5304,6 +13566,30 @@ pub unsafe fn cuTexRefGetMipmapFilterMode(
     support::call_2(symbols::cuTexRefGetMipmapFilterMode, pfm, hTexRef, unavailable)
 }
 
+/// `CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pfm`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_mipmap_filter_mode(
+    h_tex_ref: CUtexref,
+) -> Result<CUfilter_mode> {
+    let mut pfm: CUfilter_mode = CUfilter_mode(0);
+    checked(
+        symbols::cuTexRefGetMipmapFilterMode,
+        cuTexRefGetMipmapFilterMode(&raw mut pfm, h_tex_ref),
+        pfm,
+    )
+}
+
 /// `CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5314,6 +13600,28 @@ pub unsafe fn cuTexRefGetMipmapLevelBias(
     hTexRef: CUtexref,
 ) -> CUresult {
     support::call_2(symbols::cuTexRefGetMipmapLevelBias, pbias, hTexRef, unavailable)
+}
+
+/// `CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pbias`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_mipmap_level_bias(h_tex_ref: CUtexref) -> Result<f32> {
+    let mut pbias: f32 = 0.0;
+    checked(
+        symbols::cuTexRefGetMipmapLevelBias,
+        cuTexRefGetMipmapLevelBias(&raw mut pbias, h_tex_ref),
+        pbias,
+    )
 }
 
 /// `CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)`
@@ -5335,6 +13643,33 @@ pub unsafe fn cuTexRefGetMipmapLevelClamp(
     )
 }
 
+/// `CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pminMipmapLevelClamp`, `pmaxMipmapLevelClamp`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_mipmap_level_clamp(h_tex_ref: CUtexref) -> Result<(f32, f32)> {
+    let mut pmin_mipmap_level_clamp: f32 = 0.0;
+    let mut pmax_mipmap_level_clamp: f32 = 0.0;
+    checked(
+        symbols::cuTexRefGetMipmapLevelClamp,
+        cuTexRefGetMipmapLevelClamp(
+            &raw mut pmin_mipmap_level_clamp,
+            &raw mut pmax_mipmap_level_clamp,
+            h_tex_ref,
+        ),
+        (pmin_mipmap_level_clamp, pmax_mipmap_level_clamp),
+    )
+}
+
 /// `CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5345,6 +13680,28 @@ pub unsafe fn cuTexRefGetMaxAnisotropy(
     hTexRef: CUtexref,
 ) -> CUresult {
     support::call_2(symbols::cuTexRefGetMaxAnisotropy, pmaxAniso, hTexRef, unavailable)
+}
+
+/// `CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pmaxAniso`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_max_anisotropy(h_tex_ref: CUtexref) -> Result<c_int> {
+    let mut pmax_aniso: c_int = 0;
+    checked(
+        symbols::cuTexRefGetMaxAnisotropy,
+        cuTexRefGetMaxAnisotropy(&raw mut pmax_aniso, h_tex_ref),
+        pmax_aniso,
+    )
 }
 
 /// `CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)`
@@ -5359,6 +13716,28 @@ pub unsafe fn cuTexRefGetBorderColor(
     support::call_2(symbols::cuTexRefGetBorderColor, pBorderColor, hTexRef, unavailable)
 }
 
+/// `CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pBorderColor`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_border_color(h_tex_ref: CUtexref) -> Result<[f32; 4]> {
+    let mut p_border_color: [f32; 4] = [0.0; 4];
+    checked(
+        symbols::cuTexRefGetBorderColor,
+        cuTexRefGetBorderColor(support::slice_mut_ptr(&mut p_border_color), h_tex_ref),
+        p_border_color,
+    )
+}
+
 /// `CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5366,6 +13745,28 @@ pub unsafe fn cuTexRefGetBorderColor(
 #[inline]
 pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> CUresult {
     support::call_2(symbols::cuTexRefGetFlags, pFlags, hTexRef, unavailable)
+}
+
+/// `CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pFlags`.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_get_flags(h_tex_ref: CUtexref) -> Result<c_uint> {
+    let mut p_flags: c_uint = 0;
+    checked(
+        symbols::cuTexRefGetFlags,
+        cuTexRefGetFlags(&raw mut p_flags, h_tex_ref),
+        p_flags,
+    )
 }
 
 /// `CUresult cuTexRefCreate(CUtexref *pTexRef)`
@@ -5377,6 +13778,22 @@ pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> CUresult {
     support::call_1(symbols::cuTexRefCreate, pTexRef, unavailable)
 }
 
+/// `CUresult cuTexRefCreate(CUtexref *pTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pTexRef`.
+///
+/// # Safety
+///
+/// - The reference is used only while the current context lives.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_create() -> Result<CUtexref> {
+    let mut p_tex_ref: CUtexref = 0 as _;
+    checked(symbols::cuTexRefCreate, cuTexRefCreate(&raw mut p_tex_ref), p_tex_ref)
+}
+
 /// `CUresult cuTexRefDestroy(CUtexref hTexRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5384,6 +13801,22 @@ pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> CUresult {
 #[inline]
 pub unsafe fn cuTexRefDestroy(hTexRef: CUtexref) -> CUresult {
     support::call_1(symbols::cuTexRefDestroy, hTexRef, unavailable)
+}
+
+/// `CUresult cuTexRefDestroy(CUtexref hTexRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_tex_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - The caller created the reference, and it is not used again.
+#[deprecated]
+#[inline]
+pub unsafe fn tex_ref_destroy(h_tex_ref: CUtexref) -> Result<()> {
+    check(symbols::cuTexRefDestroy, cuTexRefDestroy(h_tex_ref))
 }
 
 /// `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)`
@@ -5399,6 +13832,26 @@ pub unsafe fn cuSurfRefSetArray(
     support::call_3(symbols::cuSurfRefSetArray, hSurfRef, hArray, Flags, unavailable)
 }
 
+/// `CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_surf_ref`, `h_array`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+#[deprecated]
+#[inline]
+pub unsafe fn surf_ref_set_array(
+    h_surf_ref: CUsurfref,
+    h_array: CUarray,
+    flags: c_uint,
+) -> Result<()> {
+    check(symbols::cuSurfRefSetArray, cuSurfRefSetArray(h_surf_ref, h_array, flags))
+}
+
 /// `CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5408,12 +13861,48 @@ pub unsafe fn cuSurfRefGetArray(phArray: *mut CUarray, hSurfRef: CUsurfref) -> C
     support::call_2(symbols::cuSurfRefGetArray, phArray, hSurfRef, unavailable)
 }
 
+/// `CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phArray`.
+///
+/// # Safety
+///
+/// - `h_surf_ref`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[deprecated]
+#[inline]
+pub unsafe fn surf_ref_get_array(h_surf_ref: CUsurfref) -> Result<CUarray> {
+    let mut ph_array: CUarray = 0 as _;
+    checked(
+        symbols::cuSurfRefGetArray,
+        cuSurfRefGetArray(&raw mut ph_array, h_surf_ref),
+        ph_array,
+    )
+}
+
 /// `CUresult cuTexObjectDestroy(CUtexObject texObject)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuTexObjectDestroy(texObject: CUtexObject) -> CUresult {
     support::call_1(symbols::cuTexObjectDestroy, texObject, unavailable)
+}
+
+/// `CUresult cuTexObjectDestroy(CUtexObject texObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - No queued or later work uses the object.
+#[inline]
+pub unsafe fn tex_object_destroy(tex_object: CUtexObject) -> Result<()> {
+    check(symbols::cuTexObjectDestroy, cuTexObjectDestroy(tex_object))
 }
 
 /// `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)`
@@ -5425,6 +13914,28 @@ pub unsafe fn cuTexObjectGetTextureDesc(
     texObject: CUtexObject,
 ) -> CUresult {
     support::call_2(symbols::cuTexObjectGetTextureDesc, pTexDesc, texObject, unavailable)
+}
+
+/// `CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pTexDesc`.
+///
+/// # Safety
+///
+/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn tex_object_get_texture_desc(
+    tex_object: CUtexObject,
+) -> Result<CUDA_TEXTURE_DESC> {
+    let mut p_tex_desc: CUDA_TEXTURE_DESC = Default::default();
+    checked(
+        symbols::cuTexObjectGetTextureDesc,
+        cuTexObjectGetTextureDesc(&raw mut p_tex_desc, tex_object),
+        p_tex_desc,
+    )
 }
 
 /// `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)`
@@ -5443,12 +13954,48 @@ pub unsafe fn cuTexObjectGetResourceViewDesc(
     )
 }
 
+/// `CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pResViewDesc`.
+///
+/// # Safety
+///
+/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn tex_object_get_resource_view_desc(
+    tex_object: CUtexObject,
+) -> Result<CUDA_RESOURCE_VIEW_DESC> {
+    let mut p_res_view_desc: CUDA_RESOURCE_VIEW_DESC = Default::default();
+    checked(
+        symbols::cuTexObjectGetResourceViewDesc,
+        cuTexObjectGetResourceViewDesc(&raw mut p_res_view_desc, tex_object),
+        p_res_view_desc,
+    )
+}
+
 /// `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuSurfObjectDestroy(surfObject: CUsurfObject) -> CUresult {
     support::call_1(symbols::cuSurfObjectDestroy, surfObject, unavailable)
+}
+
+/// `CUresult cuSurfObjectDestroy(CUsurfObject surfObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `surf_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - No queued or later work uses the object.
+#[inline]
+pub unsafe fn surf_object_destroy(surf_object: CUsurfObject) -> Result<()> {
+    check(symbols::cuSurfObjectDestroy, cuSurfObjectDestroy(surf_object))
 }
 
 /// `CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)`
@@ -5469,6 +14016,23 @@ pub unsafe fn cuDeviceCanAccessPeer(
     )
 }
 
+/// `CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `canAccessPeer`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_can_access_peer(dev: CUdevice, peer_dev: CUdevice) -> Result<c_int> {
+    let mut can_access_peer: c_int = 0;
+    checked(
+        symbols::cuDeviceCanAccessPeer,
+        unsafe { cuDeviceCanAccessPeer(&raw mut can_access_peer, dev, peer_dev) },
+        can_access_peer,
+    )
+}
+
 /// `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5477,12 +14041,44 @@ pub unsafe fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint) -> CU
     support::call_2(symbols::cuCtxEnablePeerAccess, peerContext, Flags, unavailable)
 }
 
+/// `CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `peer_context`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn ctx_enable_peer_access(
+    peer_context: CUcontext,
+    flags: c_uint,
+) -> Result<()> {
+    check(symbols::cuCtxEnablePeerAccess, cuCtxEnablePeerAccess(peer_context, flags))
+}
+
 /// `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuCtxDisablePeerAccess(peerContext: CUcontext) -> CUresult {
     support::call_1(symbols::cuCtxDisablePeerAccess, peerContext, unavailable)
+}
+
+/// `CUresult cuCtxDisablePeerAccess(CUcontext peerContext)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `peer_context`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - No queued or later work in the current context accesses the peer's memory.
+#[inline]
+pub unsafe fn ctx_disable_peer_access(peer_context: CUcontext) -> Result<()> {
+    check(symbols::cuCtxDisablePeerAccess, cuCtxDisablePeerAccess(peer_context))
 }
 
 /// `CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)`
@@ -5505,12 +14101,49 @@ pub unsafe fn cuDeviceGetP2PAttribute(
     )
 }
 
+/// `CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `value`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_p2p_attribute(
+    attrib: CUdevice_P2PAttribute,
+    src_device: CUdevice,
+    dst_device: CUdevice,
+) -> Result<c_int> {
+    let mut value: c_int = 0;
+    checked(
+        symbols::cuDeviceGetP2PAttribute,
+        unsafe {
+            cuDeviceGetP2PAttribute(&raw mut value, attrib, src_device, dst_device)
+        },
+        value,
+    )
+}
+
 /// `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsUnregisterResource(resource: CUgraphicsResource) -> CUresult {
     support::call_1(symbols::cuGraphicsUnregisterResource, resource, unavailable)
+}
+
+/// `CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Neither the resource nor an address or array mapped from it is used again.
+#[inline]
+pub unsafe fn graphics_unregister_resource(resource: CUgraphicsResource) -> Result<()> {
+    check(symbols::cuGraphicsUnregisterResource, cuGraphicsUnregisterResource(resource))
 }
 
 /// `CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)`
@@ -5533,6 +14166,35 @@ pub unsafe fn cuGraphicsSubResourceGetMappedArray(
     )
 }
 
+/// `CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pArray`.
+///
+/// # Safety
+///
+/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn graphics_sub_resource_get_mapped_array(
+    resource: CUgraphicsResource,
+    array_index: c_uint,
+    mip_level: c_uint,
+) -> Result<CUarray> {
+    let mut p_array: CUarray = 0 as _;
+    checked(
+        symbols::cuGraphicsSubResourceGetMappedArray,
+        cuGraphicsSubResourceGetMappedArray(
+            &raw mut p_array,
+            resource,
+            array_index,
+            mip_level,
+        ),
+        p_array,
+    )
+}
+
 /// `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5546,6 +14208,28 @@ pub unsafe fn cuGraphicsResourceGetMappedMipmappedArray(
         pMipmappedArray,
         resource,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pMipmappedArray`.
+///
+/// # Safety
+///
+/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
+    resource: CUgraphicsResource,
+) -> Result<CUmipmappedArray> {
+    let mut p_mipmapped_array: CUmipmappedArray = 0 as _;
+    checked(
+        symbols::cuGraphicsResourceGetMappedMipmappedArray,
+        cuGraphicsResourceGetMappedMipmappedArray(&raw mut p_mipmapped_array, resource),
+        p_mipmapped_array,
     )
 }
 
@@ -5567,6 +14251,33 @@ pub unsafe fn cuGraphicsResourceGetMappedPointer(
     )
 }
 
+/// `CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)`
+///
+/// Binds `cuGraphicsResourceGetMappedPointer_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pDevPtr`, `pSize`.
+///
+/// # Safety
+///
+/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn graphics_resource_get_mapped_pointer(
+    resource: CUgraphicsResource,
+) -> Result<(CUdeviceptr, usize)> {
+    let mut p_dev_ptr: CUdeviceptr = 0;
+    let mut p_size: usize = 0;
+    checked(
+        symbols::cuGraphicsResourceGetMappedPointer,
+        cuGraphicsResourceGetMappedPointer(
+            &raw mut p_dev_ptr,
+            &raw mut p_size,
+            resource,
+        ),
+        (p_dev_ptr, p_size),
+    )
+}
+
 /// `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags)`
 ///
 /// Binds `cuGraphicsResourceSetMapFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5576,6 +14287,25 @@ pub unsafe fn cuGraphicsResourceSetMapFlags(
     flags: c_uint,
 ) -> CUresult {
     support::call_2(symbols::cuGraphicsResourceSetMapFlags, resource, flags, unavailable)
+}
+
+/// `CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned int flags)`
+///
+/// Binds `cuGraphicsResourceSetMapFlags_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn graphics_resource_set_map_flags(
+    resource: CUgraphicsResource,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::cuGraphicsResourceSetMapFlags,
+        cuGraphicsResourceSetMapFlags(resource, flags),
+    )
 }
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
@@ -5598,6 +14328,31 @@ pub unsafe fn cuGraphicsMapResources(
 
 /// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `resources`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The graphics API leaves the resources alone until they are unmapped.
+#[inline]
+pub unsafe fn graphics_map_resources(
+    resources: &[CUgraphicsResource],
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: c_uint = match support::count(resources.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuGraphicsMapResources, cause),
+    };
+    check(
+        symbols::cuGraphicsMapResources,
+        cuGraphicsMapResources(count, support::slice_ptr(resources), h_stream),
+    )
+}
+
+/// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
+///
 /// Binds `cuGraphicsMapResources_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsMapResources_ptsz(
@@ -5611,6 +14366,31 @@ pub unsafe fn cuGraphicsMapResources_ptsz(
         resources,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
+///
+/// Binds `cuGraphicsMapResources_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `resources`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - The graphics API leaves the resources alone until they are unmapped.
+#[inline]
+pub unsafe fn graphics_map_resources__per_thread(
+    resources: &[CUgraphicsResource],
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: c_uint = match support::count(resources.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuGraphicsMapResources_ptsz, cause),
+    };
+    check(
+        symbols::cuGraphicsMapResources_ptsz,
+        cuGraphicsMapResources_ptsz(count, support::slice_ptr(resources), h_stream),
     )
 }
 
@@ -5634,6 +14414,31 @@ pub unsafe fn cuGraphicsUnmapResources(
 
 /// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `resources`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - No later work uses an address or array that was mapped from the resources.
+#[inline]
+pub unsafe fn graphics_unmap_resources(
+    resources: &[CUgraphicsResource],
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: c_uint = match support::count(resources.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuGraphicsUnmapResources, cause),
+    };
+    check(
+        symbols::cuGraphicsUnmapResources,
+        cuGraphicsUnmapResources(count, support::slice_ptr(resources), h_stream),
+    )
+}
+
+/// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
+///
 /// Binds `cuGraphicsUnmapResources_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuGraphicsUnmapResources_ptsz(
@@ -5647,6 +14452,33 @@ pub unsafe fn cuGraphicsUnmapResources_ptsz(
         resources,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)`
+///
+/// Binds `cuGraphicsUnmapResources_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `resources`, `h_stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - No later work uses an address or array that was mapped from the resources.
+#[inline]
+pub unsafe fn graphics_unmap_resources__per_thread(
+    resources: &[CUgraphicsResource],
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: c_uint = match support::count(resources.len()) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cuGraphicsUnmapResources_ptsz, cause);
+        }
+    };
+    check(
+        symbols::cuGraphicsUnmapResources_ptsz,
+        cuGraphicsUnmapResources_ptsz(count, support::slice_ptr(resources), h_stream),
     )
 }
 
@@ -5670,6 +14502,34 @@ pub unsafe fn cuGetProcAddress(
     )
 }
 
+/// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pfn`.
+///
+/// Safe: Only looks up an address, and calling it is unsafe.
+#[inline]
+pub fn get_proc_address(
+    symbol: &CStr,
+    cuda_version: c_int,
+    flags: cuuint64_t,
+) -> Result<*mut c_void> {
+    let mut pfn: *mut c_void = 0 as _;
+    checked(
+        symbols::cuGetProcAddress,
+        unsafe {
+            cuGetProcAddress(
+                support::string_ptr(Some(symbol)),
+                &raw mut pfn,
+                cuda_version,
+                flags,
+            )
+        },
+        pfn,
+    )
+}
+
 /// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5683,6 +14543,26 @@ pub unsafe fn cuGetExportTable(
         ppExportTable,
         pExportTableId,
         unavailable,
+    )
+}
+
+/// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `ppExportTable`.
+///
+/// # Safety
+///
+/// - The tables are private to NVIDIA: the caller knows the layout and the rules of the one that it
+///   names.
+#[inline]
+pub unsafe fn get_export_table(p_export_table_id: &CUuuid) -> Result<*const c_void> {
+    let mut pp_export_table: *const c_void = 0 as _;
+    checked(
+        symbols::cuGetExportTable,
+        cuGetExportTable(&raw mut pp_export_table, p_export_table_id),
+        pp_export_table,
     )
 }
 
@@ -5705,6 +14585,30 @@ pub unsafe fn cuProfilerInitialize(
     )
 }
 
+/// `CUresult cuProfilerInitialize(const char *configFile, const char *outputFile, CUoutput_mode outputMode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - The configuration file is well formed, and nothing has the output file mapped.
+#[deprecated]
+#[inline]
+pub unsafe fn profiler_initialize(
+    config_file: &CStr,
+    output_file: &CStr,
+    output_mode: CUoutput_mode,
+) -> Result<()> {
+    check(
+        symbols::cuProfilerInitialize,
+        cuProfilerInitialize(
+            support::string_ptr(Some(config_file)),
+            support::string_ptr(Some(output_file)),
+            output_mode,
+        ),
+    )
+}
+
 /// `CUresult cuProfilerStart(void)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -5713,10 +14617,30 @@ pub unsafe fn cuProfilerStart() -> CUresult {
     support::call_0(symbols::cuProfilerStart, unavailable)
 }
 
+/// `CUresult cuProfilerStart(void)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Only signals an attached profiler.
+#[inline]
+pub fn profiler_start() -> Result<()> {
+    check(symbols::cuProfilerStart, unsafe { cuProfilerStart() })
+}
+
 /// `CUresult cuProfilerStop(void)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuProfilerStop() -> CUresult {
     support::call_0(symbols::cuProfilerStop, unavailable)
+}
+
+/// `CUresult cuProfilerStop(void)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Safe: Only signals an attached profiler.
+#[inline]
+pub fn profiler_stop() -> Result<()> {
+    check(symbols::cuProfilerStop, unsafe { cuProfilerStop() })
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUarray, CUmipmappedArray, CUresult};
 use crate::revisions::driver::v11_8::types_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::CUDA_ARRAY_SPARSE_PROPERTIES;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)`
@@ -24,6 +24,28 @@ pub unsafe fn cuArrayGetSparseProperties(
     )
 }
 
+/// `CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `sparseProperties`.
+///
+/// # Safety
+///
+/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn array_get_sparse_properties(
+    array: CUarray,
+) -> Result<CUDA_ARRAY_SPARSE_PROPERTIES> {
+    let mut sparse_properties: CUDA_ARRAY_SPARSE_PROPERTIES = Default::default();
+    checked(
+        symbols::cuArrayGetSparseProperties,
+        cuArrayGetSparseProperties(&raw mut sparse_properties, array),
+        sparse_properties,
+    )
+}
+
 /// `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -37,5 +59,27 @@ pub unsafe fn cuMipmappedArrayGetSparseProperties(
         sparseProperties,
         mipmap,
         unavailable,
+    )
+}
+
+/// `CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `sparseProperties`.
+///
+/// # Safety
+///
+/// - `mipmap`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn mipmapped_array_get_sparse_properties(
+    mipmap: CUmipmappedArray,
+) -> Result<CUDA_ARRAY_SPARSE_PROPERTIES> {
+    let mut sparse_properties: CUDA_ARRAY_SPARSE_PROPERTIES = Default::default();
+    checked(
+        symbols::cuMipmappedArrayGetSparseProperties,
+        cuMipmappedArrayGetSparseProperties(&raw mut sparse_properties, mipmap),
+        sparse_properties,
     )
 }

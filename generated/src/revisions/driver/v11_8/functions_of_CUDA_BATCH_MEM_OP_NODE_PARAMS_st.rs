@@ -7,7 +7,7 @@ use crate::revisions::driver::v11_8::types::{
     CUgraph, CUgraphExec, CUgraphNode, CUresult,
 };
 use crate::revisions::driver::v11_8::types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st::CUDA_BATCH_MEM_OP_NODE_PARAMS;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
@@ -32,6 +32,43 @@ pub unsafe fn cuGraphAddBatchMemOpNode(
     )
 }
 
+/// `CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
+///   addresses are valid at each launch. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_batch_mem_op_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddBatchMemOpNode,
+        cuGraphAddBatchMemOpNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -45,6 +82,30 @@ pub unsafe fn cuGraphBatchMemOpNodeGetParams(
         hNode,
         nodeParams_out,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `nodeParams_out`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
+///   or destroyed. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_batch_mem_op_node_get_params(
+    h_node: CUgraphNode,
+) -> Result<CUDA_BATCH_MEM_OP_NODE_PARAMS> {
+    let mut node_params_out: CUDA_BATCH_MEM_OP_NODE_PARAMS = Default::default();
+    checked(
+        symbols::cuGraphBatchMemOpNodeGetParams,
+        cuGraphBatchMemOpNodeGetParams(h_node, &raw mut node_params_out),
+        node_params_out,
     )
 }
 
@@ -64,6 +125,30 @@ pub unsafe fn cuGraphBatchMemOpNodeSetParams(
     )
 }
 
+/// `CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
+///   addresses are valid at each launch. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_batch_mem_op_node_set_params(
+    h_node: CUgraphNode,
+    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
+) -> Result<()> {
+    check(
+        symbols::cuGraphBatchMemOpNodeSetParams,
+        cuGraphBatchMemOpNodeSetParams(h_node, node_params),
+    )
+}
+
 /// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -79,5 +164,31 @@ pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
         hNode,
         nodeParams,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `paramArray` has `count` entries, each with the member set that its operation names. Their
+///   addresses are valid at each launch. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_batch_mem_op_node_set_params(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    node_params: &CUDA_BATCH_MEM_OP_NODE_PARAMS,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecBatchMemOpNodeSetParams,
+        cuGraphExecBatchMemOpNodeSetParams(h_graph_exec, h_node, node_params),
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUexternalMemory, CUresult};
 use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::CUDA_EXTERNAL_MEMORY_HANDLE_DESC;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)`
@@ -21,5 +21,31 @@ pub unsafe fn cuImportExternalMemory(
         extMem_out,
         memHandleDesc,
         unavailable,
+    )
+}
+
+/// `CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `extMem_out`.
+///
+/// # Safety
+///
+/// - `mem_handle_desc`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - The type in the descriptor names the union member that is set, which is a live object of that
+///   type. On success an opaque file descriptor belongs to the driver, and the caller does not use or
+///   close it. The stated size is the object's.
+#[inline]
+pub unsafe fn import_external_memory(
+    mem_handle_desc: &CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
+) -> Result<CUexternalMemory> {
+    let mut ext_mem_out: CUexternalMemory = 0 as _;
+    checked(
+        symbols::cuImportExternalMemory,
+        cuImportExternalMemory(&raw mut ext_mem_out, mem_handle_desc),
+        ext_mem_out,
     )
 }

@@ -7,7 +7,7 @@ use crate::revisions::driver::v11_8::types::{
     CUexternalMemory, CUmipmappedArray, CUresult,
 };
 use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)`
@@ -25,5 +25,29 @@ pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
         extMem,
         mipmapDesc,
         unavailable,
+    )
+}
+
+/// `CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `mipmap`.
+///
+/// # Safety
+///
+/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The offset, size and format agree with what the exporting API allocated.
+#[inline]
+pub unsafe fn external_memory_get_mapped_mipmapped_array(
+    ext_mem: CUexternalMemory,
+    mipmap_desc: &CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
+) -> Result<CUmipmappedArray> {
+    let mut mipmap: CUmipmappedArray = 0 as _;
+    checked(
+        symbols::cuExternalMemoryGetMappedMipmappedArray,
+        cuExternalMemoryGetMappedMipmappedArray(&raw mut mipmap, ext_mem, mipmap_desc),
+        mipmap,
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUexternalSemaphore, CUresult};
 use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)`
@@ -21,5 +21,31 @@ pub unsafe fn cuImportExternalSemaphore(
         extSem_out,
         semHandleDesc,
         unavailable,
+    )
+}
+
+/// `CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `extSem_out`.
+///
+/// # Safety
+///
+/// - `sem_handle_desc`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - The type in the descriptor names the union member that is set, which is a live object of that
+///   type. On success an opaque file descriptor belongs to the driver, and the caller does not use or
+///   close it.
+#[inline]
+pub unsafe fn import_external_semaphore(
+    sem_handle_desc: &CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
+) -> Result<CUexternalSemaphore> {
+    let mut ext_sem_out: CUexternalSemaphore = 0 as _;
+    checked(
+        symbols::cuImportExternalSemaphore,
+        cuImportExternalSemaphore(&raw mut ext_sem_out, sem_handle_desc),
+        ext_sem_out,
     )
 }

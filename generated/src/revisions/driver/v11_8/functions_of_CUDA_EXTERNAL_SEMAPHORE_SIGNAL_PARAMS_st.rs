@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUexternalSemaphore, CUresult, CUstream};
 use crate::revisions::driver::v11_8::types_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
@@ -30,6 +30,46 @@ pub unsafe fn cuSignalExternalSemaphoresAsync(
 
 /// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Each entry sets the members that its semaphore's type calls for. Semaphores and fences stay valid
+///   until the stream has reached the operation.
+#[inline]
+pub unsafe fn signal_external_semaphores_async(
+    ext_sem_array: &[CUexternalSemaphore],
+    params_array: &[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS],
+    stream: CUstream,
+) -> Result<()> {
+    let num_ext_sems: c_uint = match support::shared_count([
+        ext_sem_array.len(),
+        params_array.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cuSignalExternalSemaphoresAsync, cause);
+        }
+    };
+    check(
+        symbols::cuSignalExternalSemaphoresAsync,
+        cuSignalExternalSemaphoresAsync(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        ),
+    )
+}
+
+/// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
+///
 /// Binds `cuSignalExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuSignalExternalSemaphoresAsync_ptsz(
@@ -45,5 +85,45 @@ pub unsafe fn cuSignalExternalSemaphoresAsync_ptsz(
         numExtSems,
         stream,
         unavailable,
+    )
+}
+
+/// `CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)`
+///
+/// Binds `cuSignalExternalSemaphoresAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Each entry sets the members that its semaphore's type calls for. Semaphores and fences stay valid
+///   until the stream has reached the operation.
+#[inline]
+pub unsafe fn signal_external_semaphores_async__per_thread(
+    ext_sem_array: &[CUexternalSemaphore],
+    params_array: &[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS],
+    stream: CUstream,
+) -> Result<()> {
+    let num_ext_sems: c_uint = match support::shared_count([
+        ext_sem_array.len(),
+        params_array.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cuSignalExternalSemaphoresAsync_ptsz, cause);
+        }
+    };
+    check(
+        symbols::cuSignalExternalSemaphoresAsync_ptsz,
+        cuSignalExternalSemaphoresAsync_ptsz(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        ),
     )
 }

@@ -7,7 +7,7 @@ use crate::revisions::driver::v11_8::types::{
     CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUresult, CUsurfObject, CUtexObject,
 };
 use crate::revisions::driver::v11_8::types_of_CUDA_RESOURCE_DESC_st::CUDA_RESOURCE_DESC;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)`
@@ -30,6 +30,38 @@ pub unsafe fn cuTexObjectCreate(
     )
 }
 
+/// `CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pTexObject`.
+///
+/// # Safety
+///
+/// - `p_res_desc`: each pointer, handle and address inside is valid, for the sizes given beside it, for
+///   as long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `resType` names the union member that is set. That resource covers the size described, and
+///   outlives every use of the object.
+#[inline]
+pub unsafe fn tex_object_create(
+    p_res_desc: &CUDA_RESOURCE_DESC,
+    p_tex_desc: &CUDA_TEXTURE_DESC,
+    p_res_view_desc: Option<&CUDA_RESOURCE_VIEW_DESC>,
+) -> Result<CUtexObject> {
+    let mut p_tex_object: CUtexObject = 0;
+    checked(
+        symbols::cuTexObjectCreate,
+        cuTexObjectCreate(
+            &raw mut p_tex_object,
+            p_res_desc,
+            p_tex_desc,
+            support::ptr(p_res_view_desc),
+        ),
+        p_tex_object,
+    )
+}
+
 /// `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -46,6 +78,28 @@ pub unsafe fn cuTexObjectGetResourceDesc(
     )
 }
 
+/// `CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pResDesc`.
+///
+/// # Safety
+///
+/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn tex_object_get_resource_desc(
+    tex_object: CUtexObject,
+) -> Result<CUDA_RESOURCE_DESC> {
+    let mut p_res_desc: CUDA_RESOURCE_DESC = Default::default();
+    checked(
+        symbols::cuTexObjectGetResourceDesc,
+        cuTexObjectGetResourceDesc(&raw mut p_res_desc, tex_object),
+        p_res_desc,
+    )
+}
+
 /// `CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -55,6 +109,31 @@ pub unsafe fn cuSurfObjectCreate(
     pResDesc: *const CUDA_RESOURCE_DESC,
 ) -> CUresult {
     support::call_2(symbols::cuSurfObjectCreate, pSurfObject, pResDesc, unavailable)
+}
+
+/// `CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pSurfObject`.
+///
+/// # Safety
+///
+/// - `p_res_desc`: each pointer, handle and address inside is valid, for the sizes given beside it, for
+///   as long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `resType` names the union member that is set. That resource covers the size described, and
+///   outlives every use of the object.
+#[inline]
+pub unsafe fn surf_object_create(
+    p_res_desc: &CUDA_RESOURCE_DESC,
+) -> Result<CUsurfObject> {
+    let mut p_surf_object: CUsurfObject = 0;
+    checked(
+        symbols::cuSurfObjectCreate,
+        cuSurfObjectCreate(&raw mut p_surf_object, p_res_desc),
+        p_surf_object,
+    )
 }
 
 /// `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)`
@@ -70,5 +149,27 @@ pub unsafe fn cuSurfObjectGetResourceDesc(
         pResDesc,
         surfObject,
         unavailable,
+    )
+}
+
+/// `CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pResDesc`.
+///
+/// # Safety
+///
+/// - `surf_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn surf_object_get_resource_desc(
+    surf_object: CUsurfObject,
+) -> Result<CUDA_RESOURCE_DESC> {
+    let mut p_res_desc: CUDA_RESOURCE_DESC = Default::default();
+    checked(
+        symbols::cuSurfObjectGetResourceDesc,
+        cuSurfObjectGetResourceDesc(&raw mut p_res_desc, surf_object),
+        p_res_desc,
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUresult, CUstream};
 use crate::revisions::driver::v11_8::types_of_CUarrayMapInfo_st::CUarrayMapInfo;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
@@ -28,6 +28,34 @@ pub unsafe fn cuMemMapArrayAsync(
 
 /// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `map_info_list`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - In each entry, the type fields name the union members that are set. No later work uses a region
+///   that is unmapped.
+#[inline]
+pub unsafe fn mem_map_array_async(
+    map_info_list: &[CUarrayMapInfo],
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: c_uint = match support::count(map_info_list.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemMapArrayAsync, cause),
+    };
+    check(
+        symbols::cuMemMapArrayAsync,
+        cuMemMapArrayAsync(support::slice_ptr(map_info_list), count, h_stream),
+    )
+}
+
+/// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
+///
 /// Binds `cuMemMapArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemMapArrayAsync_ptsz(
@@ -41,5 +69,33 @@ pub unsafe fn cuMemMapArrayAsync_ptsz(
         count,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)`
+///
+/// Binds `cuMemMapArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `map_info_list`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - In each entry, the type fields name the union members that are set. No later work uses a region
+///   that is unmapped.
+#[inline]
+pub unsafe fn mem_map_array_async__per_thread(
+    map_info_list: &[CUarrayMapInfo],
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: c_uint = match support::count(map_info_list.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemMapArrayAsync_ptsz, cause),
+    };
+    check(
+        symbols::cuMemMapArrayAsync_ptsz,
+        cuMemMapArrayAsync_ptsz(support::slice_ptr(map_info_list), count, h_stream),
     )
 }

@@ -7,7 +7,7 @@ use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUexecAffinityType, CUresult,
 };
 use crate::revisions::driver::v11_8::types_of_CUexecAffinityParam_st::CUexecAffinityParam;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)`
@@ -32,6 +32,42 @@ pub unsafe fn cuCtxCreate_v3(
     )
 }
 
+/// `CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// # Safety
+///
+/// - `params_array`: in each union, the member that the library reads is the one that was set.
+/// - The new context becomes current: no code on this thread may go on assuming the previous one.
+#[inline]
+pub unsafe fn ctx_create_v3(
+    params_array: Option<&[CUexecAffinityParam]>,
+    flags: c_uint,
+    dev: CUdevice,
+) -> Result<CUcontext> {
+    let num_params: c_int = match support::shared_count([
+        support::length(&params_array),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuCtxCreate_v3, cause),
+    };
+    let mut pctx: CUcontext = 0 as _;
+    checked(
+        symbols::cuCtxCreate_v3,
+        cuCtxCreate_v3(
+            &raw mut pctx,
+            support::slice_ptr(params_array.unwrap_or_default()),
+            num_params,
+            flags,
+            dev,
+        ),
+        pctx,
+    )
+}
+
 /// `CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -41,4 +77,21 @@ pub unsafe fn cuCtxGetExecAffinity(
     type_: CUexecAffinityType,
 ) -> CUresult {
     support::call_2(symbols::cuCtxGetExecAffinity, pExecAffinity, type_, unavailable)
+}
+
+/// `CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pExecAffinity`.
+///
+/// Safe: Only queries the current context. Having none is an error.
+#[inline]
+pub fn ctx_get_exec_affinity(type_: CUexecAffinityType) -> Result<CUexecAffinityParam> {
+    let mut p_exec_affinity: CUexecAffinityParam = Default::default();
+    checked(
+        symbols::cuCtxGetExecAffinity,
+        unsafe { cuCtxGetExecAffinity(&raw mut p_exec_affinity, type_) },
+        p_exec_affinity,
+    )
 }

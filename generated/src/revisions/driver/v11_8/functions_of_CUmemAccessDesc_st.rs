@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUdeviceptr, CUmemoryPool, CUresult};
 use crate::revisions::driver::v11_8::types_of_CUmemAccessDesc_st::CUmemAccessDesc;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
@@ -21,6 +21,28 @@ pub unsafe fn cuMemSetAccess(
     support::call_4(symbols::cuMemSetAccess, ptr, size, desc, count, unavailable)
 }
 
+/// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - No queued work or reference depends on access that this takes away.
+#[inline]
+pub unsafe fn mem_set_access(
+    ptr: CUdeviceptr,
+    size: usize,
+    desc: &[CUmemAccessDesc],
+) -> Result<()> {
+    let count: usize = desc.len();
+    check(
+        symbols::cuMemSetAccess,
+        cuMemSetAccess(ptr, size, support::slice_ptr(desc), count),
+    )
+}
+
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -31,4 +53,25 @@ pub unsafe fn cuMemPoolSetAccess(
     count: usize,
 ) -> CUresult {
     support::call_3(symbols::cuMemPoolSetAccess, pool, map, count, unavailable)
+}
+
+/// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No queued work or reference depends on access that this takes away.
+#[inline]
+pub unsafe fn mem_pool_set_access(
+    pool: CUmemoryPool,
+    map: &[CUmemAccessDesc],
+) -> Result<()> {
+    let count: usize = map.len();
+    check(
+        symbols::cuMemPoolSetAccess,
+        cuMemPoolSetAccess(pool, support::slice_ptr(map), count),
+    )
 }

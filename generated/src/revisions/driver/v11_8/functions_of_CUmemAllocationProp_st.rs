@@ -7,7 +7,7 @@ use crate::revisions::driver::v11_8::types::{
     CUmemAllocationGranularity_flags, CUmemGenericAllocationHandle, CUresult,
 };
 use crate::revisions::driver::v11_8::types_of_CUmemAllocationProp_st::CUmemAllocationProp;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v11_8::symbols::symbols;
 
 /// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
@@ -21,6 +21,32 @@ pub unsafe fn cuMemCreate(
     flags: u64,
 ) -> CUresult {
     support::call_4(symbols::cuMemCreate, handle, size, prop, flags, unavailable)
+}
+
+/// `CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `handle`.
+///
+/// # Safety
+///
+/// - `prop`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
+#[inline]
+pub unsafe fn mem_create(
+    size: usize,
+    prop: &CUmemAllocationProp,
+    flags: u64,
+) -> Result<CUmemGenericAllocationHandle> {
+    let mut handle: CUmemGenericAllocationHandle = 0;
+    checked(
+        symbols::cuMemCreate,
+        cuMemCreate(&raw mut handle, size, prop, flags),
+        handle,
+    )
 }
 
 /// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
@@ -41,6 +67,31 @@ pub unsafe fn cuMemGetAllocationGranularity(
     )
 }
 
+/// `CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `granularity`.
+///
+/// # Safety
+///
+/// - `prop`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
+#[inline]
+pub unsafe fn mem_get_allocation_granularity(
+    prop: &CUmemAllocationProp,
+    option: CUmemAllocationGranularity_flags,
+) -> Result<usize> {
+    let mut granularity: usize = 0;
+    checked(
+        symbols::cuMemGetAllocationGranularity,
+        cuMemGetAllocationGranularity(&raw mut granularity, prop, option),
+        granularity,
+    )
+}
+
 /// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -54,5 +105,27 @@ pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
         prop,
         handle,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `prop`.
+///
+/// # Safety
+///
+/// - `handle`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn mem_get_allocation_properties_from_handle(
+    handle: CUmemGenericAllocationHandle,
+) -> Result<CUmemAllocationProp> {
+    let mut prop: CUmemAllocationProp = Default::default();
+    checked(
+        symbols::cuMemGetAllocationPropertiesFromHandle,
+        cuMemGetAllocationPropertiesFromHandle(&raw mut prop, handle),
+        prop,
     )
 }

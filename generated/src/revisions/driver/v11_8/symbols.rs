@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuGetErrorString,
     cuGetErrorName,
@@ -462,7 +461,10 @@ pub(crate) enum symbols {
     cuProfilerStop,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 451]> = Table::new(
+    &LIBRARY,
+    "11.8",
+    "\
     11.8 cuGetErrorString cuGetErrorString\n\
     11.8 cuGetErrorName cuGetErrorName\n\
     11.8 cuInit cuInit\n\
@@ -914,10 +916,6 @@ const ROWS: &str = "\
     11.8 cuProfilerInitialize cuProfilerInitialize\n\
     11.8 cuProfilerStart cuProfilerStart\n\
     11.8 cuProfilerStop cuProfilerStop\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "11.8",
-    rows: ROWS,
-};
-slots!(451 for TABLE);
+",
+);
+rows_of!(TABLE);

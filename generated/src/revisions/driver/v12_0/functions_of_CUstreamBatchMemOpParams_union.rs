@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUresult, CUstream};
 use crate::revisions::driver::v11_8::types_of_CUstreamBatchMemOpParams_union::CUstreamBatchMemOpParams;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v12_0::symbols::symbols;
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
@@ -30,6 +30,35 @@ pub unsafe fn cuStreamBatchMemOp(
 
 /// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
 ///
+/// Binds `cuStreamBatchMemOp_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
+///   and stays allocated until the stream has done the batch.
+#[inline]
+pub unsafe fn stream_batch_mem_op(
+    stream: CUstream,
+    param_array: &mut [CUstreamBatchMemOpParams],
+    flags: c_uint,
+) -> Result<()> {
+    let count: c_uint = match support::count(param_array.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuStreamBatchMemOp, cause),
+    };
+    check(
+        symbols::cuStreamBatchMemOp,
+        cuStreamBatchMemOp(stream, count, support::slice_mut_ptr(param_array), flags),
+    )
+}
+
+/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
+///
 /// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
@@ -45,5 +74,39 @@ pub unsafe fn cuStreamBatchMemOp_v2_ptsz(
         paramArray,
         flags,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)`
+///
+/// Binds `cuStreamBatchMemOp_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `param_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Each entry's operation names the union member that is set. Its address is aligned for the value,
+///   and stays allocated until the stream has done the batch.
+#[inline]
+pub unsafe fn stream_batch_mem_op__per_thread(
+    stream: CUstream,
+    param_array: &mut [CUstreamBatchMemOpParams],
+    flags: c_uint,
+) -> Result<()> {
+    let count: c_uint = match support::count(param_array.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuStreamBatchMemOp_v2_ptsz, cause),
+    };
+    check(
+        symbols::cuStreamBatchMemOp_v2_ptsz,
+        cuStreamBatchMemOp_v2_ptsz(
+            stream,
+            count,
+            support::slice_mut_ptr(param_array),
+            flags,
+        ),
     )
 }

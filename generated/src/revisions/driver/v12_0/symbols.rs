@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuCtxGetId,
     cuModuleGetTexRef,
@@ -63,7 +62,10 @@ pub(crate) enum symbols {
     cuGetProcAddress,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 52]> = Table::new(
+    &LIBRARY,
+    "12.0",
+    "\
     12.0 cuCtxGetId cuCtxGetId\n\
     11.8 cuModuleGetTexRef cuModuleGetTexRef\n\
     11.8 cuModuleGetSurfRef cuModuleGetSurfRef\n\
@@ -116,10 +118,6 @@ const ROWS: &str = "\
     12.0 cuTensorMapEncodeIm2col cuTensorMapEncodeIm2col\n\
     12.0 cuTensorMapReplaceAddress cuTensorMapReplaceAddress\n\
     12.0 cuGetProcAddress cuGetProcAddress_v2\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.0",
-    rows: ROWS,
-};
-slots!(52 for TABLE);
+",
+);
+rows_of!(TABLE);

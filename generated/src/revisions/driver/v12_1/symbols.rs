@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuCtxSetFlags,
     cuMulticastCreate,
@@ -22,7 +21,10 @@ pub(crate) enum symbols {
     cuCoredumpSetAttributeGlobal,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 11]> = Table::new(
+    &LIBRARY,
+    "12.1",
+    "\
     12.1 cuCtxSetFlags cuCtxSetFlags\n\
     12.1 cuMulticastCreate cuMulticastCreate\n\
     12.1 cuMulticastAddDevice cuMulticastAddDevice\n\
@@ -34,10 +36,6 @@ const ROWS: &str = "\
     12.1 cuCoredumpGetAttributeGlobal cuCoredumpGetAttributeGlobal\n\
     12.1 cuCoredumpSetAttribute cuCoredumpSetAttribute\n\
     12.1 cuCoredumpSetAttributeGlobal cuCoredumpSetAttributeGlobal\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.1",
-    rows: ROWS,
-};
-slots!(11 for TABLE);
+",
+);
+rows_of!(TABLE);

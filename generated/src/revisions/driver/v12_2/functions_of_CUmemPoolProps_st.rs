@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUmemoryPool, CUresult};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v12_2::types_of_CUmemPoolProps_st::CUmemPoolProps;
 use crate::revisions::driver::v12_2::symbols::symbols;
 
@@ -17,4 +17,22 @@ pub unsafe fn cuMemPoolCreate(
     poolProps: *const CUmemPoolProps,
 ) -> CUresult {
     support::call_2(symbols::cuMemPoolCreate, pool, poolProps, unavailable)
+}
+
+/// `CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pool`.
+///
+/// # Safety
+///
+/// - `pool_props`: each pointer, handle and address inside is valid, for the sizes given beside it, for
+///   as long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The location's type matches the id that is set, and the Windows security pointer is null or valid.
+#[inline]
+pub unsafe fn mem_pool_create(pool_props: &CUmemPoolProps) -> Result<CUmemoryPool> {
+    let mut pool: CUmemoryPool = 0 as _;
+    checked(symbols::cuMemPoolCreate, cuMemPoolCreate(&raw mut pool, pool_props), pool)
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuMemPoolCreate,
     cuMemPrefetchAsync_v2,
@@ -24,7 +23,10 @@ pub(crate) enum symbols {
     cuGraphExecNodeSetParams,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 13]> = Table::new(
+    &LIBRARY,
+    "12.2",
+    "\
     11.8 cuMemPoolCreate cuMemPoolCreate\n\
     12.2 cuMemPrefetchAsync_v2 cuMemPrefetchAsync_v2\n\
     12.2 cuMemPrefetchAsync_v2 cuMemPrefetchAsync_v2_ptsz\n\
@@ -38,10 +40,6 @@ const ROWS: &str = "\
     12.2 cuGraphAddNode cuGraphAddNode\n\
     12.2 cuGraphNodeSetParams cuGraphNodeSetParams\n\
     12.2 cuGraphExecNodeSetParams cuGraphExecNodeSetParams\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.2",
-    rows: ROWS,
-};
-slots!(13 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuKernelGetName,
     cuStreamBeginCaptureToGraph,
@@ -39,7 +38,10 @@ pub(crate) enum symbols {
     cuOccupancyMaxActiveClusters,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 28]> = Table::new(
+    &LIBRARY,
+    "12.3",
+    "\
     12.3 cuKernelGetName cuKernelGetName\n\
     12.3 cuStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph\n\
     12.3 cuStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph_ptsz\n\
@@ -68,10 +70,6 @@ const ROWS: &str = "\
     12.3 cuGraphConditionalHandleCreate cuGraphConditionalHandleCreate\n\
     11.8 cuOccupancyMaxPotentialClusterSize cuOccupancyMaxPotentialClusterSize\n\
     11.8 cuOccupancyMaxActiveClusters cuOccupancyMaxActiveClusters\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.3",
-    rows: ROWS,
-};
-slots!(28 for TABLE);
+",
+);
+rows_of!(TABLE);

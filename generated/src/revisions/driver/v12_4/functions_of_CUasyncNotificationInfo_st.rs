@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUdevice, CUresult};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v12_4::types::CUasyncCallbackHandle;
 use crate::revisions::driver::v12_4::types_of_CUasyncNotificationInfo_st::CUasyncCallback;
 use crate::revisions::driver::v12_4::symbols::symbols;
@@ -26,5 +26,38 @@ pub unsafe fn cuDeviceRegisterAsyncNotification(
         userData,
         callback,
         unavailable,
+    )
+}
+
+/// `CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `callback`.
+///
+/// # Safety
+///
+/// - `callback_func`: it is sound to call with what the library passes, from any thread, for as long as
+///   it is registered.
+/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - Until it is unregistered, the callback may run on any thread with `userData`. It does not unwind
+///   or call CUDA.
+#[inline]
+pub unsafe fn device_register_async_notification(
+    device: CUdevice,
+    callback_func: CUasyncCallback,
+    user_data: *mut c_void,
+) -> Result<CUasyncCallbackHandle> {
+    let mut callback: CUasyncCallbackHandle = 0 as _;
+    checked(
+        symbols::cuDeviceRegisterAsyncNotification,
+        cuDeviceRegisterAsyncNotification(
+            device,
+            callback_func,
+            user_data,
+            &raw mut callback,
+        ),
+        callback,
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUcontext, CUdevice, CUresult};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v12_4::types::{
     CUdevResourceDesc, CUdevResourceType, CUgreenCtx,
 };
@@ -29,6 +29,26 @@ pub unsafe fn cuDeviceGetDevResource(
     )
 }
 
+/// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `resource`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_dev_resource(
+    device: CUdevice,
+    type_: CUdevResourceType,
+) -> Result<CUdevResource> {
+    let mut resource: CUdevResource = Default::default();
+    checked(
+        symbols::cuDeviceGetDevResource,
+        unsafe { cuDeviceGetDevResource(device, &raw mut resource, type_) },
+        resource,
+    )
+}
+
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -39,6 +59,29 @@ pub unsafe fn cuCtxGetDevResource(
     type_: CUdevResourceType,
 ) -> CUresult {
     support::call_3(symbols::cuCtxGetDevResource, hCtx, resource, type_, unavailable)
+}
+
+/// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn ctx_get_dev_resource(
+    h_ctx: CUcontext,
+    type_: CUdevResourceType,
+) -> Result<CUdevResource> {
+    let mut resource: CUdevResource = Default::default();
+    checked(
+        symbols::cuCtxGetDevResource,
+        cuCtxGetDevResource(h_ctx, &raw mut resource, type_),
+        resource,
+    )
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -56,6 +99,29 @@ pub unsafe fn cuGreenCtxGetDevResource(
         resource,
         type_,
         unavailable,
+    )
+}
+
+/// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn green_ctx_get_dev_resource(
+    h_ctx: CUgreenCtx,
+    type_: CUdevResourceType,
+) -> Result<CUdevResource> {
+    let mut resource: CUdevResource = Default::default();
+    checked(
+        symbols::cuGreenCtxGetDevResource,
+        cuGreenCtxGetDevResource(h_ctx, &raw mut resource, type_),
+        resource,
     )
 }
 
@@ -83,6 +149,54 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     )
 }
 
+/// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `result`, `remaining`.
+///
+/// # Safety
+///
+/// - `input`: in each union, the member that the library reads is the one that was set.
+/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
+#[inline]
+pub unsafe fn dev_sm_resource_split_by_count(
+    input: &CUdevResource,
+    use_flags: c_uint,
+    min_count: c_uint,
+) -> Result<(Vec<CUdevResource>, CUdevResource)> {
+    let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
+    loop {
+        let mut result: Vec<CUdevResource> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut nb_groups: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut remaining: CUdevResource = Default::default();
+        if let Err(error) = check(
+            symbols::cuDevSmResourceSplitByCount,
+            cuDevSmResourceSplitByCount(
+                support::slice_mut_ptr(&mut result),
+                &raw mut nb_groups,
+                input,
+                &raw mut remaining,
+                use_flags,
+                min_count,
+            ),
+        ) {
+            return Err(error);
+        }
+        match room.held(nb_groups) {
+            Ok(true) => return Ok((support::truncated(result, nb_groups), remaining)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -98,5 +212,35 @@ pub unsafe fn cuDevResourceGenerateDesc(
         resources,
         nbResources,
         unavailable,
+    )
+}
+
+/// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phDesc`.
+///
+/// # Safety
+///
+/// - `resources`: in each union, the member that the library reads is the one that was set.
+/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
+#[inline]
+pub unsafe fn dev_resource_generate_desc(
+    resources: &[CUdevResource],
+) -> Result<CUdevResourceDesc> {
+    let nb_resources: c_uint = match support::count(resources.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuDevResourceGenerateDesc, cause),
+    };
+    let mut ph_desc: CUdevResourceDesc = 0 as _;
+    checked(
+        symbols::cuDevResourceGenerateDesc,
+        cuDevResourceGenerateDesc(
+            &raw mut ph_desc,
+            support::slice_ptr(resources),
+            nb_resources,
+        ),
+        ph_desc,
     )
 }

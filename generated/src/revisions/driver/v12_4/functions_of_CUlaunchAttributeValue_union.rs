@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUgraphNode, CUkernelNodeAttrID, CUresult, CUstream, CUstreamAttrID,
 };
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v12_4::types_of_CUlaunchAttributeValue_union::{
     CUkernelNodeAttrValue, CUstreamAttrValue,
 };
@@ -22,6 +22,29 @@ pub unsafe fn cuStreamGetAttribute(
     value_out: *mut CUstreamAttrValue,
 ) -> CUresult {
     support::call_3(symbols::cuStreamGetAttribute, hStream, attr, value_out, unavailable)
+}
+
+/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `value_out`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_attribute(
+    h_stream: CUstream,
+    attr: CUstreamAttrID,
+) -> Result<CUstreamAttrValue> {
+    let mut value_out: CUstreamAttrValue = Default::default();
+    checked(
+        symbols::cuStreamGetAttribute,
+        cuStreamGetAttribute(h_stream, attr, &raw mut value_out),
+        value_out,
+    )
 }
 
 /// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
@@ -42,6 +65,29 @@ pub unsafe fn cuStreamGetAttribute_ptsz(
     )
 }
 
+/// `CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)`
+///
+/// Binds `cuStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `value_out`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_attribute__per_thread(
+    h_stream: CUstream,
+    attr: CUstreamAttrID,
+) -> Result<CUstreamAttrValue> {
+    let mut value_out: CUstreamAttrValue = Default::default();
+    checked(
+        symbols::cuStreamGetAttribute_ptsz,
+        cuStreamGetAttribute_ptsz(h_stream, attr, &raw mut value_out),
+        value_out,
+    )
+}
+
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -52,6 +98,27 @@ pub unsafe fn cuStreamSetAttribute(
     value: *const CUstreamAttrValue,
 ) -> CUresult {
     support::call_3(symbols::cuStreamSetAttribute, hStream, attr, value, unavailable)
+}
+
+/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The member of `value` that belongs to `attr` is the one that is set.
+#[inline]
+pub unsafe fn stream_set_attribute(
+    h_stream: CUstream,
+    attr: CUstreamAttrID,
+    value: &CUstreamAttrValue,
+) -> Result<()> {
+    check(symbols::cuStreamSetAttribute, cuStreamSetAttribute(h_stream, attr, value))
 }
 
 /// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
@@ -69,6 +136,30 @@ pub unsafe fn cuStreamSetAttribute_ptsz(
         attr,
         value,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)`
+///
+/// Binds `cuStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The member of `value` that belongs to `attr` is the one that is set.
+#[inline]
+pub unsafe fn stream_set_attribute__per_thread(
+    h_stream: CUstream,
+    attr: CUstreamAttrID,
+    value: &CUstreamAttrValue,
+) -> Result<()> {
+    check(
+        symbols::cuStreamSetAttribute_ptsz,
+        cuStreamSetAttribute_ptsz(h_stream, attr, value),
     )
 }
 
@@ -90,6 +181,30 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     )
 }
 
+/// `CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `value_out`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_get_attribute(
+    h_node: CUgraphNode,
+    attr: CUkernelNodeAttrID,
+) -> Result<CUkernelNodeAttrValue> {
+    let mut value_out: CUkernelNodeAttrValue = Default::default();
+    checked(
+        symbols::cuGraphKernelNodeGetAttribute,
+        cuGraphKernelNodeGetAttribute(h_node, attr, &raw mut value_out),
+        value_out,
+    )
+}
+
 /// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -105,5 +220,30 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
         attr,
         value,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The member of `value` that belongs to `attr` is the one that is set. No other thread uses the
+///   graph during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_set_attribute(
+    h_node: CUgraphNode,
+    attr: CUkernelNodeAttrID,
+    value: &CUkernelNodeAttrValue,
+) -> Result<()> {
+    check(
+        symbols::cuGraphKernelNodeSetAttribute,
+        cuGraphKernelNodeSetAttribute(h_node, attr, value),
     )
 }

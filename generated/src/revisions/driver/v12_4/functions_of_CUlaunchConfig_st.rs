@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUfunction, CUresult};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v12_4::types_of_CUlaunchConfig_st::CUlaunchConfig;
 use crate::revisions::driver::v12_4::symbols::symbols;
 
@@ -30,6 +30,35 @@ pub unsafe fn cuLaunchKernelEx(
 
 /// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
+///   it.
+/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
+///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
+///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
+///   entries, each with the member set that its id names. They are writable if one asks for a
+///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
+///   the memory it uses stays valid, and free of races, until it ends.
+#[inline]
+pub unsafe fn launch_kernel_ex(
+    config: &CUlaunchConfig,
+    f: CUfunction,
+    kernel_params: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result<()> {
+    check(symbols::cuLaunchKernelEx, cuLaunchKernelEx(config, f, kernel_params, extra))
+}
+
+/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
+///
 /// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuLaunchKernelEx_ptsz(
@@ -45,6 +74,38 @@ pub unsafe fn cuLaunchKernelEx_ptsz(
         kernelParams,
         extra,
         unavailable,
+    )
+}
+
+/// `CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)`
+///
+/// Binds `cuLaunchKernelEx_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `f`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
+///   it.
+/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
+///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
+///   the packed arguments. Both may be null if there are no parameters. `config.attrs` has `numAttrs`
+///   entries, each with the member set that its id names. They are writable if one asks for a
+///   device-updatable node. The kernel is sound for these arguments, dimensions and shared memory, and
+///   the memory it uses stays valid, and free of races, until it ends.
+#[inline]
+pub unsafe fn launch_kernel_ex__per_thread(
+    config: &CUlaunchConfig,
+    f: CUfunction,
+    kernel_params: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuLaunchKernelEx_ptsz,
+        cuLaunchKernelEx_ptsz(config, f, kernel_params, extra),
     )
 }
 
@@ -66,6 +127,33 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     )
 }
 
+/// `CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `clusterSize`.
+///
+/// # Safety
+///
+/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
+#[inline]
+pub unsafe fn occupancy_max_potential_cluster_size(
+    func: CUfunction,
+    config: &CUlaunchConfig,
+) -> Result<c_int> {
+    let mut cluster_size: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxPotentialClusterSize,
+        cuOccupancyMaxPotentialClusterSize(&raw mut cluster_size, func, config),
+        cluster_size,
+    )
+}
+
 /// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -81,5 +169,32 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
         func,
         config,
         unavailable,
+    )
+}
+
+/// `CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `numClusters`.
+///
+/// # Safety
+///
+/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `config.attrs` has `numAttrs` entries, each with the member set that its id names.
+#[inline]
+pub unsafe fn occupancy_max_active_clusters(
+    func: CUfunction,
+    config: &CUlaunchConfig,
+) -> Result<c_int> {
+    let mut num_clusters: c_int = 0;
+    checked(
+        symbols::cuOccupancyMaxActiveClusters,
+        cuOccupancyMaxActiveClusters(&raw mut num_clusters, func, config),
+        num_clusters,
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuCtxGetSharedMemConfig,
     cuCtxSetSharedMemConfig,
@@ -45,7 +44,10 @@ pub(crate) enum symbols {
     cuStreamGetGreenCtx,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 34]> = Table::new(
+    &LIBRARY,
+    "12.4",
+    "\
     11.8 cuCtxGetSharedMemConfig cuCtxGetSharedMemConfig\n\
     11.8 cuCtxSetSharedMemConfig cuCtxSetSharedMemConfig\n\
     12.4 cuModuleGetFunctionCount cuModuleGetFunctionCount\n\
@@ -80,10 +82,6 @@ const ROWS: &str = "\
     12.4 cuGreenCtxRecordEvent cuGreenCtxRecordEvent\n\
     12.4 cuGreenCtxWaitEvent cuGreenCtxWaitEvent\n\
     12.4 cuStreamGetGreenCtx cuStreamGetGreenCtx\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.4",
-    rows: ROWS,
-};
-slots!(34 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUcontext, CUdevice, CUresult};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v12_5::types_of_CUctxCreateParams_st::CUctxCreateParams;
 use crate::revisions::driver::v12_5::symbols::symbols;
 
@@ -25,5 +25,32 @@ pub unsafe fn cuCtxCreate_v4(
         flags,
         dev,
         unavailable,
+    )
+}
+
+/// `CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)`
+///
+/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pctx`.
+///
+/// # Safety
+///
+/// - `ctx_create_params`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - The new context becomes current: no code on this thread may go on assuming the previous one.
+///   Parameters, if given, set at most one of the affinity array and the graphics data.
+#[inline]
+pub unsafe fn ctx_create_v4(
+    ctx_create_params: Option<&CUctxCreateParams>,
+    flags: c_uint,
+    dev: CUdevice,
+) -> Result<CUcontext> {
+    let mut pctx: CUcontext = 0 as _;
+    checked(
+        symbols::cuCtxCreate_v4,
+        cuCtxCreate_v4(&raw mut pctx, support::ptr(ctx_create_params), flags, dev),
+        pctx,
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuCtxCreate_v4,
     cuCtxRecordEvent,
@@ -28,7 +27,10 @@ pub(crate) enum symbols {
     cuGreenCtxStreamCreate,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 17]> = Table::new(
+    &LIBRARY,
+    "12.5",
+    "\
     12.5 cuCtxCreate_v4 cuCtxCreate_v4\n\
     12.5 cuCtxRecordEvent cuCtxRecordEvent\n\
     12.5 cuCtxWaitEvent cuCtxWaitEvent\n\
@@ -46,10 +48,6 @@ const ROWS: &str = "\
     11.8 cuOccupancyMaxPotentialClusterSize cuOccupancyMaxPotentialClusterSize\n\
     11.8 cuOccupancyMaxActiveClusters cuOccupancyMaxActiveClusters\n\
     12.5 cuGreenCtxStreamCreate cuGreenCtxStreamCreate\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.5",
-    rows: ROWS,
-};
-slots!(17 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUgraph, CUgraphNode, CUresult};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v12_6::types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::CUDA_MEM_ALLOC_NODE_PARAMS;
 use crate::revisions::driver::v12_6::symbols::symbols;
 
@@ -30,6 +30,43 @@ pub unsafe fn cuGraphAddMemAllocNode(
     )
 }
 
+/// `CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `accessDescs` has `accessDescCount` entries. The address stored in `dptr` is used only by work
+///   ordered after the node and before the free. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_mem_alloc_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    node_params: &mut CUDA_MEM_ALLOC_NODE_PARAMS,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = dependencies.len();
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddMemAllocNode,
+        cuGraphAddMemAllocNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            num_dependencies,
+            node_params,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -43,5 +80,29 @@ pub unsafe fn cuGraphMemAllocNodeGetParams(
         hNode,
         params_out,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `params_out`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
+///   or destroyed. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_mem_alloc_node_get_params(
+    h_node: CUgraphNode,
+) -> Result<CUDA_MEM_ALLOC_NODE_PARAMS> {
+    let mut params_out: CUDA_MEM_ALLOC_NODE_PARAMS = Default::default();
+    checked(
+        symbols::cuGraphMemAllocNodeGetParams,
+        cuGraphMemAllocNodeGetParams(h_node, &raw mut params_out),
+        params_out,
     )
 }

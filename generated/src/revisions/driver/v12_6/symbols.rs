@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuMemPoolCreate,
     cuGraphAddMemAllocNode,
@@ -18,7 +17,10 @@ pub(crate) enum symbols {
     cuGraphExecNodeSetParams,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 7]> = Table::new(
+    &LIBRARY,
+    "12.6",
+    "\
     11.8 cuMemPoolCreate cuMemPoolCreate\n\
     11.8 cuGraphAddMemAllocNode cuGraphAddMemAllocNode\n\
     11.8 cuGraphMemAllocNodeGetParams cuGraphMemAllocNodeGetParams\n\
@@ -26,10 +28,6 @@ const ROWS: &str = "\
     12.3 cuGraphAddNode_v2 cuGraphAddNode_v2\n\
     12.2 cuGraphNodeSetParams cuGraphNodeSetParams\n\
     12.2 cuGraphExecNodeSetParams cuGraphExecNodeSetParams\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.6",
-    rows: ROWS,
-};
-slots!(7 for TABLE);
+",
+);
+rows_of!(TABLE);

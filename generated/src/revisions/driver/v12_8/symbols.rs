@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuMemcpyBatchAsync,
     cuMemcpyBatchAsync_ptsz,
@@ -37,7 +36,10 @@ pub(crate) enum symbols {
     cuCheckpointProcessUnlock,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 26]> = Table::new(
+    &LIBRARY,
+    "12.8",
+    "\
     12.8 cuMemcpyBatchAsync cuMemcpyBatchAsync\n\
     12.8 cuMemcpyBatchAsync cuMemcpyBatchAsync_ptsz\n\
     12.8 cuMemcpy3DBatchAsync cuMemcpy3DBatchAsync\n\
@@ -64,10 +66,6 @@ const ROWS: &str = "\
     12.8 cuCheckpointProcessCheckpoint cuCheckpointProcessCheckpoint\n\
     12.8 cuCheckpointProcessRestore cuCheckpointProcessRestore\n\
     12.8 cuCheckpointProcessUnlock cuCheckpointProcessUnlock\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.8",
-    rows: ROWS,
-};
-slots!(26 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuGraphAddNode,
     cuGraphAddNode_v2,
@@ -20,7 +19,10 @@ pub(crate) enum symbols {
     cuLogsDumpToMemory,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 9]> = Table::new(
+    &LIBRARY,
+    "12.9",
+    "\
     12.2 cuGraphAddNode cuGraphAddNode\n\
     12.3 cuGraphAddNode_v2 cuGraphAddNode_v2\n\
     12.2 cuGraphNodeSetParams cuGraphNodeSetParams\n\
@@ -30,10 +32,6 @@ const ROWS: &str = "\
     12.9 cuLogsCurrent cuLogsCurrent\n\
     12.9 cuLogsDumpToFile cuLogsDumpToFile\n\
     12.9 cuLogsDumpToMemory cuLogsDumpToMemory\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.9",
-    rows: ROWS,
-};
-slots!(9 for TABLE);
+",
+);
+rows_of!(TABLE);

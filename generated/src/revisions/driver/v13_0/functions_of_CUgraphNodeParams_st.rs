@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUgraph, CUgraphNode, CUresult};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
 use crate::revisions::driver::v12_9::types_of_CUgraphNodeParams_st::CUgraphNodeParams;
 use crate::revisions::driver::v13_0::symbols::symbols;
@@ -30,5 +30,51 @@ pub unsafe fn cuGraphAddNode(
         numDependencies,
         nodeParams,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
+///
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
+///   member meets the conditions of the function for its own kind of node. No other thread uses the
+///   graph during the call.
+#[inline]
+pub unsafe fn graph_add_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    dependency_data: Option<&[CUgraphEdgeData]>,
+    node_params: &mut CUgraphNodeParams,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = match support::shared_count([
+        dependencies.len(),
+        support::length(&dependency_data),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuGraphAddNode, cause),
+    };
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddNode,
+        cuGraphAddNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        ),
+        ph_graph_node,
     )
 }

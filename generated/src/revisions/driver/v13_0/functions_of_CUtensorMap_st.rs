@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUresult, cuuint32_t, cuuint64_t};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v12_0::types::{
     CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
     CUtensorMapL2promotion, CUtensorMapSwizzle,
@@ -49,6 +49,61 @@ pub unsafe fn cuTensorMapEncodeTiled(
     )
 }
 
+/// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `tensorMap`.
+///
+/// # Safety
+///
+/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `global_strides`: the pointer is valid for all that the C function reads or writes through it.
+/// - `globalStrides` points to one entry fewer than `globalDim` has. Whenever a kernel uses the map, `globalAddress`
+///   covers the tensor that it describes.
+#[inline]
+pub unsafe fn tensor_map_encode_tiled(
+    tensor_data_type: CUtensorMapDataType,
+    global_address: *mut c_void,
+    global_dim: &[cuuint64_t],
+    global_strides: *const cuuint64_t,
+    box_dim: &[cuuint32_t],
+    element_strides: &[cuuint32_t],
+    interleave: CUtensorMapInterleave,
+    swizzle: CUtensorMapSwizzle,
+    l2_promotion: CUtensorMapL2promotion,
+    oob_fill: CUtensorMapFloatOOBfill,
+) -> Result<CUtensorMap> {
+    let tensor_rank: cuuint32_t = match support::shared_count([
+        global_dim.len(),
+        box_dim.len(),
+        element_strides.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuTensorMapEncodeTiled, cause),
+    };
+    let mut tensor_map: CUtensorMap = Default::default();
+    checked(
+        symbols::cuTensorMapEncodeTiled,
+        cuTensorMapEncodeTiled(
+            &raw mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            support::slice_ptr(box_dim),
+            support::slice_ptr(element_strides),
+            interleave,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        ),
+        tensor_map,
+    )
+}
+
 /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -88,6 +143,68 @@ pub unsafe fn cuTensorMapEncodeIm2col(
         l2Promotion,
         oobFill,
         unavailable,
+    )
+}
+
+/// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `tensorMap`.
+///
+/// # Safety
+///
+/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `global_strides`, `pixel_box_lower_corner`, `pixel_box_upper_corner`: the pointer is valid for all
+///   that the C function reads or writes through it.
+/// - `globalStrides` points to one entry fewer than `globalDim` has. Each corner array has two entries
+///   fewer than `globalDim`. Whenever a kernel uses the map, `globalAddress` covers the tensor that it
+///   describes.
+#[inline]
+pub unsafe fn tensor_map_encode_im2col(
+    tensor_data_type: CUtensorMapDataType,
+    global_address: *mut c_void,
+    global_dim: &[cuuint64_t],
+    global_strides: *const cuuint64_t,
+    pixel_box_lower_corner: *const c_int,
+    pixel_box_upper_corner: *const c_int,
+    channels_per_pixel: cuuint32_t,
+    pixels_per_column: cuuint32_t,
+    element_strides: &[cuuint32_t],
+    interleave: CUtensorMapInterleave,
+    swizzle: CUtensorMapSwizzle,
+    l2_promotion: CUtensorMapL2promotion,
+    oob_fill: CUtensorMapFloatOOBfill,
+) -> Result<CUtensorMap> {
+    let tensor_rank: cuuint32_t = match support::shared_count([
+        global_dim.len(),
+        element_strides.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuTensorMapEncodeIm2col, cause),
+    };
+    let mut tensor_map: CUtensorMap = Default::default();
+    checked(
+        symbols::cuTensorMapEncodeIm2col,
+        cuTensorMapEncodeIm2col(
+            &raw mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            pixel_box_lower_corner,
+            pixel_box_upper_corner,
+            channels_per_pixel,
+            pixels_per_column,
+            support::slice_ptr(element_strides),
+            interleave,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        ),
+        tensor_map,
     )
 }
 
@@ -135,6 +252,68 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
     )
 }
 
+/// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `tensorMap`.
+///
+/// # Safety
+///
+/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `global_strides`: the pointer is valid for all that the C function reads or writes through it.
+/// - `globalStrides` points to one entry fewer than `globalDim` has. Whenever a kernel uses the map, `globalAddress`
+///   covers the tensor that it describes.
+#[inline]
+pub unsafe fn tensor_map_encode_im2col_wide(
+    tensor_data_type: CUtensorMapDataType,
+    global_address: *mut c_void,
+    global_dim: &[cuuint64_t],
+    global_strides: *const cuuint64_t,
+    pixel_box_lower_corner_width: c_int,
+    pixel_box_upper_corner_width: c_int,
+    channels_per_pixel: cuuint32_t,
+    pixels_per_column: cuuint32_t,
+    element_strides: &[cuuint32_t],
+    interleave: CUtensorMapInterleave,
+    mode: CUtensorMapIm2ColWideMode,
+    swizzle: CUtensorMapSwizzle,
+    l2_promotion: CUtensorMapL2promotion,
+    oob_fill: CUtensorMapFloatOOBfill,
+) -> Result<CUtensorMap> {
+    let tensor_rank: cuuint32_t = match support::shared_count([
+        global_dim.len(),
+        element_strides.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuTensorMapEncodeIm2colWide, cause),
+    };
+    let mut tensor_map: CUtensorMap = Default::default();
+    checked(
+        symbols::cuTensorMapEncodeIm2colWide,
+        cuTensorMapEncodeIm2colWide(
+            &raw mut tensor_map,
+            tensor_data_type,
+            tensor_rank,
+            global_address,
+            support::slice_ptr(global_dim),
+            global_strides,
+            pixel_box_lower_corner_width,
+            pixel_box_upper_corner_width,
+            channels_per_pixel,
+            pixels_per_column,
+            support::slice_ptr(element_strides),
+            interleave,
+            mode,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        ),
+        tensor_map,
+    )
+}
+
 /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -148,5 +327,26 @@ pub unsafe fn cuTensorMapReplaceAddress(
         tensorMap,
         globalAddress,
         unavailable,
+    )
+}
+
+/// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - Whenever a kernel uses the map, `globalAddress` covers the tensor that it describes. The map was
+///   made by one of the encoding functions, and no kernel is using this copy of it.
+#[inline]
+pub unsafe fn tensor_map_replace_address(
+    tensor_map: &mut CUtensorMap,
+    global_address: *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cuTensorMapReplaceAddress,
+        cuTensorMapReplaceAddress(tensor_map, global_address),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuDeviceGetUuid,
     cuDeviceGetHostAtomicCapabilities,
@@ -65,7 +64,10 @@ pub(crate) enum symbols {
     cuCheckpointProcessRestore,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 54]> = Table::new(
+    &LIBRARY,
+    "13.0",
+    "\
     11.8 cuDeviceGetUuid cuDeviceGetUuid_v2\n\
     13.0 cuDeviceGetHostAtomicCapabilities cuDeviceGetHostAtomicCapabilities\n\
     12.5 cuCtxCreate cuCtxCreate_v4\n\
@@ -120,10 +122,6 @@ const ROWS: &str = "\
     12.4 cuDevResourceGenerateDesc cuDevResourceGenerateDesc\n\
     13.0 cuGreenCtxGetId cuGreenCtxGetId\n\
     12.8 cuCheckpointProcessRestore cuCheckpointProcessRestore\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.0",
-    rows: ROWS,
-};
-slots!(54 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUcontext, CUdevice, CUresult, CUstream};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v12_4::types::{
     CUdevResourceDesc, CUdevResourceType, CUgreenCtx,
 };
@@ -30,6 +30,26 @@ pub unsafe fn cuDeviceGetDevResource(
     )
 }
 
+/// `CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `resource`.
+///
+/// Safe: Only queries. An unknown device is an error.
+#[inline]
+pub fn device_get_dev_resource(
+    device: CUdevice,
+    type_: CUdevResourceType,
+) -> Result<CUdevResource> {
+    let mut resource: CUdevResource = Default::default();
+    checked(
+        symbols::cuDeviceGetDevResource,
+        unsafe { cuDeviceGetDevResource(device, &raw mut resource, type_) },
+        resource,
+    )
+}
+
 /// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
 ///
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -40,6 +60,29 @@ pub unsafe fn cuCtxGetDevResource(
     type_: CUdevResourceType,
 ) -> CUresult {
     support::call_3(symbols::cuCtxGetDevResource, hCtx, resource, type_, unavailable)
+}
+
+/// `CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn ctx_get_dev_resource(
+    h_ctx: CUcontext,
+    type_: CUdevResourceType,
+) -> Result<CUdevResource> {
+    let mut resource: CUdevResource = Default::default();
+    checked(
+        symbols::cuCtxGetDevResource,
+        cuCtxGetDevResource(h_ctx, &raw mut resource, type_),
+        resource,
+    )
 }
 
 /// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
@@ -57,6 +100,29 @@ pub unsafe fn cuGreenCtxGetDevResource(
         resource,
         type_,
         unavailable,
+    )
+}
+
+/// `CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn green_ctx_get_dev_resource(
+    h_ctx: CUgreenCtx,
+    type_: CUdevResourceType,
+) -> Result<CUdevResource> {
+    let mut resource: CUdevResource = Default::default();
+    checked(
+        symbols::cuGreenCtxGetDevResource,
+        cuGreenCtxGetDevResource(h_ctx, &raw mut resource, type_),
+        resource,
     )
 }
 
@@ -84,6 +150,56 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     )
 }
 
+/// `CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, unsigned int minCount)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `result`, `remainder`.
+///
+/// # Safety
+///
+/// - `input`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
+#[inline]
+pub unsafe fn dev_sm_resource_split_by_count(
+    input: &CUdevResource,
+    flags: c_uint,
+    min_count: c_uint,
+) -> Result<(Vec<CUdevResource>, CUdevResource)> {
+    let mut room = support::Room::new("cuDevSmResourceSplitByCount", 0);
+    loop {
+        let mut result: Vec<CUdevResource> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut nb_groups: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut remainder: CUdevResource = Default::default();
+        if let Err(error) = check(
+            symbols::cuDevSmResourceSplitByCount,
+            cuDevSmResourceSplitByCount(
+                support::slice_mut_ptr(&mut result),
+                &raw mut nb_groups,
+                input,
+                &raw mut remainder,
+                flags,
+                min_count,
+            ),
+        ) {
+            return Err(error);
+        }
+        match room.held(nb_groups) {
+            Ok(true) => return Ok((support::truncated(result, nb_groups), remainder)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
 ///
 /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -108,6 +224,47 @@ pub unsafe fn cuDevSmResourceSplit(
     )
 }
 
+/// `CUresult cuDevSmResourceSplit(CUdevResource *result, unsigned int nbGroups, const CUdevResource *input, CUdevResource *remainder, unsigned int flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `remainder`.
+///
+/// # Safety
+///
+/// - `result`, `input`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
+#[inline]
+pub unsafe fn dev_sm_resource_split(
+    result: Option<&mut [CUdevResource]>,
+    input: &CUdevResource,
+    flags: c_uint,
+    group_params: &mut [CU_DEV_SM_RESOURCE_GROUP_PARAMS],
+) -> Result<CUdevResource> {
+    let nb_groups: c_uint = match support::shared_count([
+        support::length(&result),
+        group_params.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuDevSmResourceSplit, cause),
+    };
+    let mut remainder: CUdevResource = Default::default();
+    checked(
+        symbols::cuDevSmResourceSplit,
+        cuDevSmResourceSplit(
+            support::slice_mut_ptr(result.unwrap_or_default()),
+            nb_groups,
+            input,
+            &raw mut remainder,
+            flags,
+            support::slice_mut_ptr(group_params),
+        ),
+        remainder,
+    )
+}
+
 /// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
 ///
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -123,6 +280,38 @@ pub unsafe fn cuDevResourceGenerateDesc(
         resources,
         nbResources,
         unavailable,
+    )
+}
+
+/// `CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phDesc`.
+///
+/// # Safety
+///
+/// - `resources`: each pointer, handle and address inside is valid, for the sizes given beside it, for
+///   as long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - Each input resource was filled in by the driver, and its private bytes are unchanged.
+#[inline]
+pub unsafe fn dev_resource_generate_desc(
+    resources: &[CUdevResource],
+) -> Result<CUdevResourceDesc> {
+    let nb_resources: c_uint = match support::count(resources.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuDevResourceGenerateDesc, cause),
+    };
+    let mut ph_desc: CUdevResourceDesc = 0 as _;
+    checked(
+        symbols::cuDevResourceGenerateDesc,
+        cuDevResourceGenerateDesc(
+            &raw mut ph_desc,
+            support::slice_ptr(resources),
+            nb_resources,
+        ),
+        ph_desc,
     )
 }
 
@@ -146,6 +335,29 @@ pub unsafe fn cuStreamGetDevResource(
 
 /// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
 ///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_dev_resource(
+    h_stream: CUstream,
+    type_: CUdevResourceType,
+) -> Result<CUdevResource> {
+    let mut resource: CUdevResource = Default::default();
+    checked(
+        symbols::cuStreamGetDevResource,
+        cuStreamGetDevResource(h_stream, &raw mut resource, type_),
+        resource,
+    )
+}
+
+/// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
+///
 /// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamGetDevResource_ptsz(
@@ -159,5 +371,28 @@ pub unsafe fn cuStreamGetDevResource_ptsz(
         resource,
         type_,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)`
+///
+/// Binds `cuStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_dev_resource__per_thread(
+    h_stream: CUstream,
+    type_: CUdevResourceType,
+) -> Result<CUdevResource> {
+    let mut resource: CUdevResource = Default::default();
+    checked(
+        symbols::cuStreamGetDevResource_ptsz,
+        cuStreamGetDevResource_ptsz(h_stream, &raw mut resource, type_),
+        resource,
     )
 }

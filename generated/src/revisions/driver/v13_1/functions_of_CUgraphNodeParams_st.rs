@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUgraph, CUgraphExec, CUgraphNode, CUresult,
 };
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
 use crate::revisions::driver::v13_1::types_of_CUgraphNodeParams_st::CUgraphNodeParams;
 use crate::revisions::driver::v13_1::symbols::symbols;
@@ -35,6 +35,52 @@ pub unsafe fn cuGraphAddNode(
     )
 }
 
+/// `CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)`
+///
+/// Binds `cuGraphAddNode_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `phGraphNode`.
+///
+/// # Safety
+///
+/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
+///   member meets the conditions of the function for its own kind of node. No other thread uses the
+///   graph during the call.
+#[inline]
+pub unsafe fn graph_add_node(
+    h_graph: CUgraph,
+    dependencies: &[CUgraphNode],
+    dependency_data: Option<&[CUgraphEdgeData]>,
+    node_params: &mut CUgraphNodeParams,
+) -> Result<CUgraphNode> {
+    let num_dependencies: usize = match support::shared_count([
+        dependencies.len(),
+        support::length(&dependency_data),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuGraphAddNode, cause),
+    };
+    let mut ph_graph_node: CUgraphNode = 0 as _;
+    checked(
+        symbols::cuGraphAddNode,
+        cuGraphAddNode(
+            &raw mut ph_graph_node,
+            h_graph,
+            support::slice_ptr(dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        ),
+        ph_graph_node,
+    )
+}
+
 /// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
 ///
 /// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -44,6 +90,31 @@ pub unsafe fn cuGraphNodeSetParams(
     nodeParams: *mut CUgraphNodeParams,
 ) -> CUresult {
     support::call_2(symbols::cuGraphNodeSetParams, hNode, nodeParams, unavailable)
+}
+
+/// `CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
+///
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
+///   member meets the conditions of the function for its own kind of node. No other thread uses the
+///   graph during the call.
+#[inline]
+pub unsafe fn graph_node_set_params(
+    h_node: CUgraphNode,
+    node_params: &CUgraphNodeParams,
+) -> Result<()> {
+    check(
+        symbols::cuGraphNodeSetParams,
+        cuGraphNodeSetParams(h_node, support::ptr(Some(node_params))),
+    )
 }
 
 /// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
@@ -61,5 +132,32 @@ pub unsafe fn cuGraphExecNodeSetParams(
         hNode,
         nodeParams,
         unavailable,
+    )
+}
+
+/// `CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)`
+///
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The type in `nodeParams` names the union member that is set, and all other bytes are zero. That
+///   member meets the conditions of the function for its own kind of node. No other thread uses the
+///   graph during the call.
+#[inline]
+pub unsafe fn graph_exec_node_set_params(
+    h_graph_exec: CUgraphExec,
+    h_node: CUgraphNode,
+    node_params: &CUgraphNodeParams,
+) -> Result<()> {
+    check(
+        symbols::cuGraphExecNodeSetParams,
+        cuGraphExecNodeSetParams(h_graph_exec, h_node, support::ptr(Some(node_params))),
     )
 }

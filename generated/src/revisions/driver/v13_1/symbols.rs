@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuMulticastBindMem_v2,
     cuMulticastBindAddr_v2,
@@ -35,7 +34,10 @@ pub(crate) enum symbols {
     cuStreamGetDevResource_ptsz,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 24]> = Table::new(
+    &LIBRARY,
+    "13.1",
+    "\
     13.1 cuMulticastBindMem_v2 cuMulticastBindMem_v2\n\
     13.1 cuMulticastBindAddr_v2 cuMulticastBindAddr_v2\n\
     11.8 cuStreamBatchMemOp cuStreamBatchMemOp_v2\n\
@@ -60,10 +62,6 @@ const ROWS: &str = "\
     12.4 cuDevResourceGenerateDesc cuDevResourceGenerateDesc\n\
     13.1 cuStreamGetDevResource cuStreamGetDevResource\n\
     13.1 cuStreamGetDevResource cuStreamGetDevResource_ptsz\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.1",
-    rows: ROWS,
-};
-slots!(24 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUresult, CUstream};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v13_2::types_of_CUDA_MEMCPY3D_BATCH_OP_st::CUDA_MEMCPY3D_BATCH_OP;
 use crate::revisions::driver::v13_2::symbols::symbols;
 
@@ -30,6 +30,33 @@ pub unsafe fn cuMemcpy3DBatchAsync(
 
 /// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
 ///
+/// Binds `cuMemcpy3DBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - Each operand's type names the union member that is set, and the operand covers its copy. The
+///   copies run in any order, so none touches what another writes. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_3d_batch_async(
+    op_list: &[CUDA_MEMCPY3D_BATCH_OP],
+    flags: u64,
+    h_stream: CUstream,
+) -> Result<()> {
+    let num_ops: usize = op_list.len();
+    check(
+        symbols::cuMemcpy3DBatchAsync,
+        cuMemcpy3DBatchAsync(num_ops, support::slice_ptr(op_list), flags, h_stream),
+    )
+}
+
+/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
+///
 /// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
@@ -45,6 +72,38 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2_ptsz(
         flags,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, unsigned long long flags, CUstream hStream)`
+///
+/// Binds `cuMemcpy3DBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - Each operand's type names the union member that is set, and the operand covers its copy. The
+///   copies run in any order, so none touches what another writes. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_3d_batch_async__per_thread(
+    op_list: &[CUDA_MEMCPY3D_BATCH_OP],
+    flags: u64,
+    h_stream: CUstream,
+) -> Result<()> {
+    let num_ops: usize = op_list.len();
+    check(
+        symbols::cuMemcpy3DBatchAsync_v2_ptsz,
+        cuMemcpy3DBatchAsync_v2_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            flags,
+            h_stream,
+        ),
     )
 }
 
@@ -68,6 +127,31 @@ pub unsafe fn cuMemcpy3DWithAttributesAsync(
 
 /// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
 ///
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `op`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Each operand's type names the union member that is set, and the operand covers the extent. Until
+///   the stream has done the copying, both sides stay allocated, and nothing else writes the source or
+///   touches the destination.
+#[inline]
+pub unsafe fn memcpy_3d_with_attributes_async(
+    op: &CUDA_MEMCPY3D_BATCH_OP,
+    flags: u64,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpy3DWithAttributesAsync,
+        cuMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, h_stream),
+    )
+}
+
+/// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
+///
 /// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpy3DWithAttributesAsync_ptsz(
@@ -81,5 +165,30 @@ pub unsafe fn cuMemcpy3DWithAttributesAsync_ptsz(
         flags,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op, unsigned long long flags, CUstream hStream)`
+///
+/// Binds `cuMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `op`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Each operand's type names the union member that is set, and the operand covers the extent. Until
+///   the stream has done the copying, both sides stay allocated, and nothing else writes the source or
+///   touches the destination.
+#[inline]
+pub unsafe fn memcpy_3d_with_attributes_async__per_thread(
+    op: &CUDA_MEMCPY3D_BATCH_OP,
+    flags: u64,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpy3DWithAttributesAsync_ptsz,
+        cuMemcpy3DWithAttributesAsync_ptsz(support::ptr(Some(op)), flags, h_stream),
     )
 }

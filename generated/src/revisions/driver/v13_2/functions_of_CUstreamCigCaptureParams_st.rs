@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUresult, CUstream};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v13_2::types_of_CUstreamCigCaptureParams_st::CUstreamCigCaptureParams;
 use crate::revisions::driver::v13_2::symbols::symbols;
 
@@ -26,6 +26,33 @@ pub unsafe fn cuStreamBeginCaptureToCig(
 
 /// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
 ///
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `stream_cig_capture_params`: each pointer, handle and address inside is valid, for the sizes given
+///   beside it, for as long as the library uses it. In a union, the member that the library reads is
+///   the one that was set.
+/// - The shared data is a recording command list of the stated graphics API, on the context's device.
+///   It is submitted at most once, after capture ends, and the stream outlives its execution.
+#[inline]
+pub unsafe fn stream_begin_capture_to_cig(
+    h_stream: CUstream,
+    stream_cig_capture_params: &CUstreamCigCaptureParams,
+) -> Result<()> {
+    check(
+        symbols::cuStreamBeginCaptureToCig,
+        cuStreamBeginCaptureToCig(
+            h_stream,
+            support::ptr(Some(stream_cig_capture_params)),
+        ),
+    )
+}
+
+/// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
+///
 /// Binds `cuStreamBeginCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuStreamBeginCaptureToCig_ptsz(
@@ -37,5 +64,32 @@ pub unsafe fn cuStreamBeginCaptureToCig_ptsz(
         hStream,
         streamCigCaptureParams,
         unavailable,
+    )
+}
+
+/// `CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)`
+///
+/// Binds `cuStreamBeginCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `stream_cig_capture_params`: each pointer, handle and address inside is valid, for the sizes given
+///   beside it, for as long as the library uses it. In a union, the member that the library reads is
+///   the one that was set.
+/// - The shared data is a recording command list of the stated graphics API, on the context's device.
+///   It is submitted at most once, after capture ends, and the stream outlives its execution.
+#[inline]
+pub unsafe fn stream_begin_capture_to_cig__per_thread(
+    h_stream: CUstream,
+    stream_cig_capture_params: &CUstreamCigCaptureParams,
+) -> Result<()> {
+    check(
+        symbols::cuStreamBeginCaptureToCig_ptsz,
+        cuStreamBeginCaptureToCig_ptsz(
+            h_stream,
+            support::ptr(Some(stream_cig_capture_params)),
+        ),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuKernelGetParamCount,
     cuMemcpyBatchAsync,
@@ -65,7 +64,10 @@ pub(crate) enum symbols {
     cuCoredumpDeregisterCompleteCallback,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 54]> = Table::new(
+    &LIBRARY,
+    "13.2",
+    "\
     13.2 cuKernelGetParamCount cuKernelGetParamCount\n\
     13.0 cuMemcpyBatchAsync cuMemcpyBatchAsync_v2\n\
     13.0 cuMemcpyBatchAsync cuMemcpyBatchAsync_v2_ptsz\n\
@@ -120,10 +122,6 @@ const ROWS: &str = "\
     13.2 cuCoredumpRegisterCompleteCallback cuCoredumpRegisterCompleteCallback\n\
     13.2 cuCoredumpDeregisterStartCallback cuCoredumpDeregisterStartCallback\n\
     13.2 cuCoredumpDeregisterCompleteCallback cuCoredumpDeregisterCompleteCallback\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.2",
-    rows: ROWS,
-};
-slots!(54 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUresult, cuuint64_t};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v13_3::types::CUlogicalEndpointId;
 use crate::revisions::driver::v13_3::types_of_CUlogicalEndpointProp_struct::CUlogicalEndpointProp;
 use crate::revisions::driver::v13_3::symbols::symbols;
@@ -18,6 +18,25 @@ pub unsafe fn cuLogicalEndpointCreate(
     prop: *const CUlogicalEndpointProp,
 ) -> CUresult {
     support::call_2(symbols::cuLogicalEndpointCreate, leId, prop, unavailable)
+}
+
+/// `CUresult cuLogicalEndpointCreate(CUlogicalEndpointId leId, const CUlogicalEndpointProp *prop)`
+///
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `le_id`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `prop`: in each union, the member that the library reads is the one that was set.
+/// - The caller reserved `leId`, and does not use the endpoint before a query reports it ready. The
+///   type in `prop` names the union member that is set.
+#[inline]
+pub unsafe fn logical_endpoint_create(
+    le_id: CUlogicalEndpointId,
+    prop: &CUlogicalEndpointProp,
+) -> Result<()> {
+    check(symbols::cuLogicalEndpointCreate, cuLogicalEndpointCreate(le_id, prop))
 }
 
 /// `CUresult cuLogicalEndpointGetLimits(cuuint64_t *bindAlignment, cuuint64_t *maxSize, const CUlogicalEndpointProp *prop)`
@@ -35,5 +54,28 @@ pub unsafe fn cuLogicalEndpointGetLimits(
         maxSize,
         prop,
         unavailable,
+    )
+}
+
+/// `CUresult cuLogicalEndpointGetLimits(cuuint64_t *bindAlignment, cuuint64_t *maxSize, const CUlogicalEndpointProp *prop)`
+///
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `bindAlignment`, `maxSize`.
+///
+/// # Safety
+///
+/// - `prop`: in each union, the member that the library reads is the one that was set.
+/// - The type in `prop` names the union member that is set.
+#[inline]
+pub unsafe fn logical_endpoint_get_limits(
+    prop: &CUlogicalEndpointProp,
+) -> Result<(cuuint64_t, cuuint64_t)> {
+    let mut bind_alignment: cuuint64_t = 0;
+    let mut max_size: cuuint64_t = 0;
+    checked(
+        symbols::cuLogicalEndpointGetLimits,
+        cuLogicalEndpointGetLimits(&raw mut bind_alignment, &raw mut max_size, prop),
+        (bind_alignment, max_size),
     )
 }

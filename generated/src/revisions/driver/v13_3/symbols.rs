@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuLogicalEndpointIdReserve,
     cuLogicalEndpointIdRelease,
@@ -30,7 +29,10 @@ pub(crate) enum symbols {
     cuCheckpointProcessRestore,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 19]> = Table::new(
+    &LIBRARY,
+    "13.3",
+    "\
     13.3 cuLogicalEndpointIdReserve cuLogicalEndpointIdReserve\n\
     13.3 cuLogicalEndpointIdRelease cuLogicalEndpointIdRelease\n\
     13.3 cuLogicalEndpointCreate cuLogicalEndpointCreate\n\
@@ -50,10 +52,6 @@ const ROWS: &str = "\
     13.2 cuGraphNodeGetParams cuGraphNodeGetParams\n\
     12.2 cuGraphExecNodeSetParams cuGraphExecNodeSetParams\n\
     12.8 cuCheckpointProcessRestore cuCheckpointProcessRestore\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.3",
-    rows: ROWS,
-};
-slots!(19 for TABLE);
+",
+);
+rows_of!(TABLE);

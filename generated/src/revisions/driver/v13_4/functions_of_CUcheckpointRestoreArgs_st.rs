@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::CUresult;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v13_4::types_of_CUcheckpointRestoreArgs_st::CUcheckpointRestoreArgs;
 use crate::revisions::driver::v13_4::symbols::symbols;
 
@@ -17,4 +17,26 @@ pub unsafe fn cuCheckpointProcessRestore(
     args: *mut CUcheckpointRestoreArgs,
 ) -> CUresult {
     support::call_2(symbols::cuCheckpointProcessRestore, pid, args, unavailable)
+}
+
+/// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `args`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The caller controls process `pid`, and the reserved fields of `args` are zero. `gpuPairs`, in
+///   releases that have it, has `gpuPairsCount` entries.
+#[inline]
+pub unsafe fn checkpoint_process_restore(
+    pid: c_int,
+    args: Option<&CUcheckpointRestoreArgs>,
+) -> Result<()> {
+    check(
+        symbols::cuCheckpointProcessRestore,
+        cuCheckpointProcessRestore(pid, support::ptr(args)),
+    )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUdeviceptr, CUmemoryPool, CUresult};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v13_4::types_of_CUmemAccessDesc_st::CUmemAccessDesc;
 use crate::revisions::driver::v13_4::symbols::symbols;
 
@@ -21,6 +21,29 @@ pub unsafe fn cuMemSetAccess(
     support::call_4(symbols::cuMemSetAccess, ptr, size, desc, count, unavailable)
 }
 
+/// `CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `desc`: in each union, the member that the library reads is the one that was set.
+/// - No queued work or reference depends on access that this takes away.
+#[inline]
+pub unsafe fn mem_set_access(
+    ptr: CUdeviceptr,
+    size: usize,
+    desc: &[CUmemAccessDesc],
+) -> Result<()> {
+    let count: usize = desc.len();
+    check(
+        symbols::cuMemSetAccess,
+        cuMemSetAccess(ptr, size, support::slice_ptr(desc), count),
+    )
+}
+
 /// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -31,4 +54,26 @@ pub unsafe fn cuMemPoolSetAccess(
     count: usize,
 ) -> CUresult {
     support::call_3(symbols::cuMemPoolSetAccess, pool, map, count, unavailable)
+}
+
+/// `CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `map`: in each union, the member that the library reads is the one that was set.
+/// - No queued work or reference depends on access that this takes away.
+#[inline]
+pub unsafe fn mem_pool_set_access(
+    pool: CUmemoryPool,
+    map: &[CUmemAccessDesc],
+) -> Result<()> {
+    let count: usize = map.len();
+    check(
+        symbols::cuMemPoolSetAccess,
+        cuMemPoolSetAccess(pool, support::slice_ptr(map), count),
+    )
 }

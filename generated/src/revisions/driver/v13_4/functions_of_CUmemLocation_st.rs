@@ -7,7 +7,7 @@ use crate::revisions::driver::v11_8::types::{
     CUdeviceptr, CUmemAccess_flags, CUmemAllocationType, CUmem_advise, CUmemoryPool,
     CUresult, CUstream,
 };
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::driver::v13_4::types_of_CUmemLocation_st::CUmemLocation;
 use crate::revisions::driver::v13_4::symbols::symbols;
 
@@ -23,6 +23,27 @@ pub unsafe fn cuMemGetAccess(
     support::call_3(symbols::cuMemGetAccess, flags, location, ptr, unavailable)
 }
 
+/// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `flags`.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+#[inline]
+pub unsafe fn mem_get_access(location: &CUmemLocation, ptr: CUdeviceptr) -> Result<u64> {
+    let mut flags: u64 = 0;
+    checked(
+        symbols::cuMemGetAccess,
+        cuMemGetAccess(&raw mut flags, location, ptr),
+        flags,
+    )
+}
+
 /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -33,6 +54,30 @@ pub unsafe fn cuMemPoolGetAccess(
     location: *mut CUmemLocation,
 ) -> CUresult {
     support::call_3(symbols::cuMemPoolGetAccess, flags, memPool, location, unavailable)
+}
+
+/// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `flags`.
+///
+/// # Safety
+///
+/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+#[inline]
+pub unsafe fn mem_pool_get_access(
+    mem_pool: CUmemoryPool,
+    location: &CUmemLocation,
+) -> Result<CUmemAccess_flags> {
+    let mut flags: CUmemAccess_flags = CUmemAccess_flags(0);
+    checked(
+        symbols::cuMemPoolGetAccess,
+        cuMemPoolGetAccess(&raw mut flags, mem_pool, support::ptr(Some(location))),
+        flags,
+    )
 }
 
 /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
@@ -53,6 +98,29 @@ pub unsafe fn cuMemGetDefaultMemPool(
     )
 }
 
+/// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pool_out`.
+///
+/// # Safety
+///
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - The location's type matches the id that is set.
+#[inline]
+pub unsafe fn mem_get_default_mem_pool(
+    location: &CUmemLocation,
+    type_: CUmemAllocationType,
+) -> Result<CUmemoryPool> {
+    let mut pool_out: CUmemoryPool = 0 as _;
+    checked(
+        symbols::cuMemGetDefaultMemPool,
+        cuMemGetDefaultMemPool(&raw mut pool_out, support::ptr(Some(location)), type_),
+        pool_out,
+    )
+}
+
 /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
 ///
 /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -65,6 +133,29 @@ pub unsafe fn cuMemGetMemPool(
     support::call_3(symbols::cuMemGetMemPool, pool, location, type_, unavailable)
 }
 
+/// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `pool`.
+///
+/// # Safety
+///
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - The location's type matches the id that is set.
+#[inline]
+pub unsafe fn mem_get_mem_pool(
+    location: &CUmemLocation,
+    type_: CUmemAllocationType,
+) -> Result<CUmemoryPool> {
+    let mut pool: CUmemoryPool = 0 as _;
+    checked(
+        symbols::cuMemGetMemPool,
+        cuMemGetMemPool(&raw mut pool, support::ptr(Some(location)), type_),
+        pool,
+    )
+}
+
 /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
 ///
 /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -75,6 +166,28 @@ pub unsafe fn cuMemSetMemPool(
     pool: CUmemoryPool,
 ) -> CUresult {
     support::call_3(symbols::cuMemSetMemPool, location, type_, pool, unavailable)
+}
+
+/// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - The location's type matches the id that is set.
+#[inline]
+pub unsafe fn mem_set_mem_pool(
+    location: &CUmemLocation,
+    type_: CUmemAllocationType,
+    pool: CUmemoryPool,
+) -> Result<()> {
+    check(
+        symbols::cuMemSetMemPool,
+        cuMemSetMemPool(support::ptr(Some(location)), type_, pool),
+    )
 }
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
@@ -101,6 +214,32 @@ pub unsafe fn cuMemPrefetchAsync(
 
 /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
 ///
+/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
+#[inline]
+pub unsafe fn mem_prefetch_async(
+    dev_ptr: CUdeviceptr,
+    count: usize,
+    location: CUmemLocation,
+    flags: c_uint,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemPrefetchAsync,
+        cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream),
+    )
+}
+
+/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
+///
 /// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
@@ -121,6 +260,32 @@ pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
     )
 }
 
+/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
+///
+/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
+#[inline]
+pub unsafe fn mem_prefetch_async__per_thread(
+    dev_ptr: CUdeviceptr,
+    count: usize,
+    location: CUmemLocation,
+    flags: c_uint,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemPrefetchAsync_v2_ptsz,
+        cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream),
+    )
+}
+
 /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
 ///
 /// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -132,6 +297,26 @@ pub unsafe fn cuMemAdvise(
     location: CUmemLocation,
 ) -> CUresult {
     support::call_4(symbols::cuMemAdvise, devPtr, count, advice, location, unavailable)
+}
+
+/// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
+///
+/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - The range covers `count` bytes.
+#[inline]
+pub unsafe fn mem_advise(
+    dev_ptr: CUdeviceptr,
+    count: usize,
+    advice: CUmem_advise,
+    location: CUmemLocation,
+) -> Result<()> {
+    check(symbols::cuMemAdvise, cuMemAdvise(dev_ptr, count, advice, location))
 }
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
@@ -164,6 +349,53 @@ pub unsafe fn cuMemPrefetchBatchAsync(
 
 /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `prefetch_locs`: in each union, the member that the library reads is the one that was set.
+/// - Each range covers its size, and stays allocated until the stream has done the batch.
+#[inline]
+pub unsafe fn mem_prefetch_batch_async(
+    dptrs: &[CUdeviceptr],
+    sizes: &[usize],
+    prefetch_locs: &[CUmemLocation],
+    prefetch_loc_idxs: &[usize],
+    flags: u64,
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemPrefetchBatchAsync, cause),
+    };
+    let num_prefetch_locs: usize = match support::shared_count([
+        prefetch_locs.len(),
+        prefetch_loc_idxs.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemPrefetchBatchAsync, cause),
+    };
+    check(
+        symbols::cuMemPrefetchBatchAsync,
+        cuMemPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        ),
+    )
+}
+
+/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
+///
 /// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
@@ -187,6 +419,57 @@ pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
         flags,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
+///
+/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `prefetch_locs`: in each union, the member that the library reads is the one that was set.
+/// - Each range covers its size, and stays allocated until the stream has done the batch.
+#[inline]
+pub unsafe fn mem_prefetch_batch_async__per_thread(
+    dptrs: &[CUdeviceptr],
+    sizes: &[usize],
+    prefetch_locs: &[CUmemLocation],
+    prefetch_loc_idxs: &[usize],
+    flags: u64,
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cuMemPrefetchBatchAsync_ptsz, cause);
+        }
+    };
+    let num_prefetch_locs: usize = match support::shared_count([
+        prefetch_locs.len(),
+        prefetch_loc_idxs.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cuMemPrefetchBatchAsync_ptsz, cause);
+        }
+    };
+    check(
+        symbols::cuMemPrefetchBatchAsync_ptsz,
+        cuMemPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        ),
     )
 }
 
@@ -220,6 +503,58 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
 
 /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
 ///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `prefetch_locs`: in each union, the member that the library reads is the one that was set.
+/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
+///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
+#[inline]
+pub unsafe fn mem_discard_and_prefetch_batch_async(
+    dptrs: &[CUdeviceptr],
+    sizes: &[usize],
+    prefetch_locs: &[CUmemLocation],
+    prefetch_loc_idxs: &[usize],
+    flags: u64,
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cuMemDiscardAndPrefetchBatchAsync, cause);
+        }
+    };
+    let num_prefetch_locs: usize = match support::shared_count([
+        prefetch_locs.len(),
+        prefetch_loc_idxs.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cuMemDiscardAndPrefetchBatchAsync, cause);
+        }
+    };
+    check(
+        symbols::cuMemDiscardAndPrefetchBatchAsync,
+        cuMemDiscardAndPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        ),
+    )
+}
+
+/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
+///
 /// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
@@ -246,6 +581,64 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
     )
 }
 
+/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
+///
+/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `prefetch_locs`: in each union, the member that the library reads is the one that was set.
+/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
+///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
+#[inline]
+pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
+    dptrs: &[CUdeviceptr],
+    sizes: &[usize],
+    prefetch_locs: &[CUmemLocation],
+    prefetch_loc_idxs: &[usize],
+    flags: u64,
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(
+                symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
+                cause,
+            );
+        }
+    };
+    let num_prefetch_locs: usize = match support::shared_count([
+        prefetch_locs.len(),
+        prefetch_loc_idxs.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(
+                symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
+                cause,
+            );
+        }
+    };
+    check(
+        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
+        cuMemDiscardAndPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            h_stream,
+        ),
+    )
+}
+
 /// `CUresult cuMemGetLocationInfo(CUdeviceptr ptr, size_t size, size_t summaryGranularity, size_t samplingGranularity, CUmemLocation *location_out)`
 ///
 /// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
@@ -265,5 +658,35 @@ pub unsafe fn cuMemGetLocationInfo(
         samplingGranularity,
         location_out,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemGetLocationInfo(CUdeviceptr ptr, size_t size, size_t summaryGranularity, size_t samplingGranularity, CUmemLocation *location_out)`
+///
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+/// - `location_out`: the pointer is valid for all that the C function reads or writes through it.
+/// - `location_out` has room for `size.div_ceil(summaryGranularity)` entries.
+#[inline]
+pub unsafe fn mem_get_location_info(
+    ptr: CUdeviceptr,
+    size: usize,
+    summary_granularity: usize,
+    sampling_granularity: usize,
+    location_out: *mut CUmemLocation,
+) -> Result<()> {
+    check(
+        symbols::cuMemGetLocationInfo,
+        cuMemGetLocationInfo(
+            ptr,
+            size,
+            summary_granularity,
+            sampling_granularity,
+            location_out,
+        ),
     )
 }

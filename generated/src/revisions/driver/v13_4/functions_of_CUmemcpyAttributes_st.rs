@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUdeviceptr, CUresult, CUstream};
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::driver::v13_4::types_of_CUmemcpyAttributes_st::CUmemcpyAttributes;
 use crate::revisions::driver::v13_4::symbols::symbols;
 
@@ -38,6 +38,56 @@ pub unsafe fn cuMemcpyBatchAsync(
 
 /// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
 ///
+/// Binds `cuMemcpyBatchAsync_v2`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dsts`, `srcs`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `attrs`: in each union, the member that the library reads is the one that was set.
+/// - Each source and destination covers its size. The copies run in any order, so none touches what
+///   another writes. Until the stream has done the copying, both sides stay allocated, and nothing else
+///   writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_batch_async(
+    dsts: &[CUdeviceptr],
+    srcs: &[CUdeviceptr],
+    sizes: &[usize],
+    attrs: &[CUmemcpyAttributes],
+    attrs_idxs: &[usize],
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: usize = match support::shared_count([
+        dsts.len(),
+        srcs.len(),
+        sizes.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemcpyBatchAsync, cause),
+    };
+    let num_attrs: usize = match support::shared_count([attrs.len(), attrs_idxs.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemcpyBatchAsync, cause),
+    };
+    check(
+        symbols::cuMemcpyBatchAsync,
+        cuMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            h_stream,
+        ),
+    )
+}
+
+/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
+///
 /// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
@@ -61,6 +111,56 @@ pub unsafe fn cuMemcpyBatchAsync_v2_ptsz(
         numAttrs,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, CUstream hStream)`
+///
+/// Binds `cuMemcpyBatchAsync_v2_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dsts`, `srcs`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `attrs`: in each union, the member that the library reads is the one that was set.
+/// - Each source and destination covers its size. The copies run in any order, so none touches what
+///   another writes. Until the stream has done the copying, both sides stay allocated, and nothing else
+///   writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_batch_async__per_thread(
+    dsts: &[CUdeviceptr],
+    srcs: &[CUdeviceptr],
+    sizes: &[usize],
+    attrs: &[CUmemcpyAttributes],
+    attrs_idxs: &[usize],
+    h_stream: CUstream,
+) -> Result<()> {
+    let count: usize = match support::shared_count([
+        dsts.len(),
+        srcs.len(),
+        sizes.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemcpyBatchAsync_v2_ptsz, cause),
+    };
+    let num_attrs: usize = match support::shared_count([attrs.len(), attrs_idxs.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cuMemcpyBatchAsync_v2_ptsz, cause),
+    };
+    check(
+        symbols::cuMemcpyBatchAsync_v2_ptsz,
+        cuMemcpyBatchAsync_v2_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            h_stream,
+        ),
     )
 }
 
@@ -88,6 +188,33 @@ pub unsafe fn cuMemcpyWithAttributesAsync(
 
 /// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
 ///
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `attr`: in each union, the member that the library reads is the one that was set.
+/// - Source and destination each cover `size` bytes and do not overlap. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_with_attributes_async(
+    dst: CUdeviceptr,
+    src: CUdeviceptr,
+    size: usize,
+    attr: &CUmemcpyAttributes,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyWithAttributesAsync,
+        cuMemcpyWithAttributesAsync(dst, src, size, support::ptr(Some(attr)), h_stream),
+    )
+}
+
+/// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
+///
 /// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
 #[inline]
 pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
@@ -105,5 +232,38 @@ pub unsafe fn cuMemcpyWithAttributesAsync_ptsz(
         attr,
         hStream,
         unavailable,
+    )
+}
+
+/// `CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUmemcpyAttributes *attr, CUstream hStream)`
+///
+/// Binds `cuMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// # Safety
+///
+/// - `dst`, `src`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `attr`: in each union, the member that the library reads is the one that was set.
+/// - Source and destination each cover `size` bytes and do not overlap. Until the stream has done the
+///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+#[inline]
+pub unsafe fn memcpy_with_attributes_async__per_thread(
+    dst: CUdeviceptr,
+    src: CUdeviceptr,
+    size: usize,
+    attr: &CUmemcpyAttributes,
+    h_stream: CUstream,
+) -> Result<()> {
+    check(
+        symbols::cuMemcpyWithAttributesAsync_ptsz,
+        cuMemcpyWithAttributesAsync_ptsz(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            h_stream,
+        ),
     )
 }

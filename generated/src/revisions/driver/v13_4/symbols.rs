@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuMemcpyBatchAsync,
     cuMemcpyBatchAsync_v2_ptsz,
@@ -62,7 +61,10 @@ pub(crate) enum symbols {
     cuCheckpointOperationComplete,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 51]> = Table::new(
+    &LIBRARY,
+    "13.4",
+    "\
     13.0 cuMemcpyBatchAsync cuMemcpyBatchAsync_v2\n\
     13.0 cuMemcpyBatchAsync cuMemcpyBatchAsync_v2_ptsz\n\
     13.0 cuMemcpy3DBatchAsync cuMemcpy3DBatchAsync_v2\n\
@@ -114,10 +116,6 @@ const ROWS: &str = "\
     12.8 cuCheckpointProcessCheckpoint cuCheckpointProcessCheckpoint\n\
     12.8 cuCheckpointProcessRestore cuCheckpointProcessRestore\n\
     13.4 cuCheckpointOperationComplete cuCheckpointOperationComplete\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.4",
-    rows: ROWS,
-};
-slots!(51 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::CUresult;
-use crate::revisions::driver::v11_8::status::unavailable;
+use crate::revisions::driver::v11_8::status::{checked, unavailable};
 use crate::revisions::driver::v13_0::types_of_CUtensorMap_st::CUtensorMap;
 use crate::revisions::driver::v13_5::types::CUtensorMapAllocClass;
 use crate::revisions::driver::v13_5::symbols::symbols;
@@ -24,5 +24,29 @@ pub unsafe fn cuTensorMapSetAllocationClass(
         allocClass,
         outAllocClass,
         unavailable,
+    )
+}
+
+/// `CUresult cuTensorMapSetAllocationClass(CUtensorMap *tensorMap, CUtensorMapAllocClass allocClass, CUtensorMapAllocClass *outAllocClass)`
+///
+/// Since CUDA 13.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+///
+/// Returns `outAllocClass`.
+///
+/// # Safety
+///
+/// - The map was made by one of the encoding functions, and no kernel is using this copy of it. With
+///   the large class, the tensor lies in a contiguous allocation of at least the device's minimum size
+///   for that class.
+#[inline]
+pub unsafe fn tensor_map_set_allocation_class(
+    tensor_map: &mut CUtensorMap,
+    alloc_class: CUtensorMapAllocClass,
+) -> Result<CUtensorMapAllocClass> {
+    let mut out_alloc_class: CUtensorMapAllocClass = CUtensorMapAllocClass(0);
+    checked(
+        symbols::cuTensorMapSetAllocationClass,
+        cuTensorMapSetAllocationClass(tensor_map, alloc_class, &raw mut out_alloc_class),
+        out_alloc_class,
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cuFabricCpyBatchAsync,
     cuFabricCpyBatchAsync_ptsz,
@@ -22,7 +21,10 @@ pub(crate) enum symbols {
     cuTensorMapSetAllocationClass,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 11]> = Table::new(
+    &LIBRARY,
+    "13.5",
+    "\
     13.5 cuFabricCpyBatchAsync cuFabricCpyBatchAsync\n\
     13.5 cuFabricCpyBatchAsync cuFabricCpyBatchAsync_ptsz\n\
     13.3 cuStreamBeginRecaptureToGraph cuStreamBeginRecaptureToGraph\n\
@@ -34,10 +36,6 @@ const ROWS: &str = "\
     13.2 cuGraphNodeGetParams cuGraphNodeGetParams\n\
     12.2 cuGraphExecNodeSetParams cuGraphExecNodeSetParams\n\
     13.5 cuTensorMapSetAllocationClass cuTensorMapSetAllocationClass\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.5",
-    rows: ROWS,
-};
-slots!(11 for TABLE);
+",
+);
+rows_of!(TABLE);

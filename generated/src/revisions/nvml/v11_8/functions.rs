@@ -28,7 +28,7 @@ use self::nvml_v11_8_types::{
     nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t, nvmlVgpuVersion_t,
     nvmlVgpuVmIdType_t, nvmlViolationTime_t,
 };
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlInit(void)`
@@ -39,6 +39,16 @@ pub unsafe fn nvmlInit() -> nvmlReturn_t {
     support::call_0(symbols::nvmlInit, unavailable)
 }
 
+/// `nvmlReturn_t nvmlInit(void)`
+///
+/// Binds `nvmlInit_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Safe: Starts the library, or counts one more user of it.
+#[inline]
+pub fn init() -> Result<()> {
+    check(symbols::nvmlInit, unsafe { nvmlInit() })
+}
+
 /// `nvmlReturn_t nvmlInitWithFlags(unsigned int flags)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -47,12 +57,35 @@ pub unsafe fn nvmlInitWithFlags(flags: c_uint) -> nvmlReturn_t {
     support::call_1(symbols::nvmlInitWithFlags, flags, unavailable)
 }
 
+/// `nvmlReturn_t nvmlInitWithFlags(unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Safe: Starts the library, or counts one more user of it.
+#[inline]
+pub fn init_with_flags(flags: c_uint) -> Result<()> {
+    check(symbols::nvmlInitWithFlags, unsafe { nvmlInitWithFlags(flags) })
+}
+
 /// `nvmlReturn_t nvmlShutdown(void)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlShutdown() -> nvmlReturn_t {
     support::call_0(symbols::nvmlShutdown, unavailable)
+}
+
+/// `nvmlReturn_t nvmlShutdown(void)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - The call matches an initialisation that the caller made. If it is the last, no other thread is
+///   inside NVML, and no handle obtained so far is used again.
+#[inline]
+pub unsafe fn shutdown() -> Result<()> {
+    check(symbols::nvmlShutdown, nvmlShutdown())
 }
 
 /// `const char *nvmlErrorString(nvmlReturn_t result)`
@@ -67,6 +100,20 @@ pub unsafe fn nvmlErrorString(result: nvmlReturn_t) -> *const c_char {
     )
 }
 
+/// `const char *nvmlErrorString(nvmlReturn_t result)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns the C function's result.
+///
+/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+#[inline]
+pub fn error_string(result: nvmlReturn_t) -> Result<CString> {
+    symbols::nvmlErrorString.resolve()?;
+    let returned = unsafe { nvmlErrorString(result) };
+    Ok(unsafe { support::owned_string(returned.cast()) })
+}
+
 /// `nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -76,6 +123,25 @@ pub unsafe fn nvmlSystemGetDriverVersion(
     length: c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlSystemGetDriverVersion, version, length, unavailable)
+}
+
+/// `nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `version`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn system_get_driver_version() -> Result<CString> {
+    let mut version: Vec<u8> = vec![0; 81];
+    if let Err(error) = check(
+        symbols::nvmlSystemGetDriverVersion,
+        unsafe { nvmlSystemGetDriverVersion(version.as_mut_ptr().cast(), 80) },
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned int length)`
@@ -89,6 +155,25 @@ pub unsafe fn nvmlSystemGetNVMLVersion(
     support::call_2(symbols::nvmlSystemGetNVMLVersion, version, length, unavailable)
 }
 
+/// `nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `version`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn system_get_nvml_version() -> Result<CString> {
+    let mut version: Vec<u8> = vec![0; 81];
+    if let Err(error) = check(
+        symbols::nvmlSystemGetNVMLVersion,
+        unsafe { nvmlSystemGetNVMLVersion(version.as_mut_ptr().cast(), 80) },
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&version))
+}
+
 /// `nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *cudaDriverVersion)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -100,6 +185,23 @@ pub unsafe fn nvmlSystemGetCudaDriverVersion(
         symbols::nvmlSystemGetCudaDriverVersion,
         cudaDriverVersion,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *cudaDriverVersion)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `cudaDriverVersion`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn system_get_cuda_driver_version() -> Result<c_int> {
+    let mut cuda_driver_version: c_int = 0;
+    checked(
+        symbols::nvmlSystemGetCudaDriverVersion,
+        unsafe { nvmlSystemGetCudaDriverVersion(&raw mut cuda_driver_version) },
+        cuda_driver_version,
     )
 }
 
@@ -117,6 +219,23 @@ pub unsafe fn nvmlSystemGetCudaDriverVersion_v2(
     )
 }
 
+/// `nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cudaDriverVersion)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `cudaDriverVersion`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn system_get_cuda_driver_version_v2() -> Result<c_int> {
+    let mut cuda_driver_version: c_int = 0;
+    checked(
+        symbols::nvmlSystemGetCudaDriverVersion_v2,
+        unsafe { nvmlSystemGetCudaDriverVersion_v2(&raw mut cuda_driver_version) },
+        cuda_driver_version,
+    )
+}
+
 /// `nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -129,12 +248,48 @@ pub unsafe fn nvmlSystemGetProcessName(
     support::call_3(symbols::nvmlSystemGetProcessName, pid, name, length, unavailable)
 }
 
+/// `nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `name`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn system_get_process_name(pid: c_uint) -> Result<CString> {
+    let mut name: Vec<u8> = vec![0; 4097];
+    if let Err(error) = check(
+        symbols::nvmlSystemGetProcessName,
+        unsafe { nvmlSystemGetProcessName(pid, name.as_mut_ptr().cast(), 4096) },
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&name))
+}
+
 /// `nvmlReturn_t nvmlUnitGetCount(unsigned int *unitCount)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlUnitGetCount(unitCount: *mut c_uint) -> nvmlReturn_t {
     support::call_1(symbols::nvmlUnitGetCount, unitCount, unavailable)
+}
+
+/// `nvmlReturn_t nvmlUnitGetCount(unsigned int *unitCount)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `unitCount`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn unit_get_count() -> Result<c_uint> {
+    let mut unit_count: c_uint = 0;
+    checked(
+        symbols::nvmlUnitGetCount,
+        unsafe { nvmlUnitGetCount(&raw mut unit_count) },
+        unit_count,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)`
@@ -148,6 +303,23 @@ pub unsafe fn nvmlUnitGetHandleByIndex(
     support::call_2(symbols::nvmlUnitGetHandleByIndex, index, unit, unavailable)
 }
 
+/// `nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `unit`.
+///
+/// Safe: Only returns handles, and using those is unsafe.
+#[inline]
+pub fn unit_get_handle_by_index(index: c_uint) -> Result<nvmlUnit_t> {
+    let mut unit: nvmlUnit_t = 0 as _;
+    checked(
+        symbols::nvmlUnitGetHandleByIndex,
+        unsafe { nvmlUnitGetHandleByIndex(index, &raw mut unit) },
+        unit,
+    )
+}
+
 /// `nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -157,6 +329,22 @@ pub unsafe fn nvmlUnitGetUnitInfo(
     info: *mut nvmlUnitInfo_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlUnitGetUnitInfo, unit, info, unavailable)
+}
+
+/// `nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `unit`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn unit_get_unit_info(unit: nvmlUnit_t) -> Result<nvmlUnitInfo_t> {
+    let mut info: nvmlUnitInfo_t = Default::default();
+    checked(symbols::nvmlUnitGetUnitInfo, nvmlUnitGetUnitInfo(unit, &raw mut info), info)
 }
 
 /// `nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t *state)`
@@ -170,6 +358,26 @@ pub unsafe fn nvmlUnitGetLedState(
     support::call_2(symbols::nvmlUnitGetLedState, unit, state, unavailable)
 }
 
+/// `nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t *state)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `state`.
+///
+/// # Safety
+///
+/// - `unit`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn unit_get_led_state(unit: nvmlUnit_t) -> Result<nvmlLedState_t> {
+    let mut state: nvmlLedState_t = Default::default();
+    checked(
+        symbols::nvmlUnitGetLedState,
+        nvmlUnitGetLedState(unit, &raw mut state),
+        state,
+    )
+}
+
 /// `nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t *psu)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -179,6 +387,22 @@ pub unsafe fn nvmlUnitGetPsuInfo(
     psu: *mut nvmlPSUInfo_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlUnitGetPsuInfo, unit, psu, unavailable)
+}
+
+/// `nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t *psu)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `psu`.
+///
+/// # Safety
+///
+/// - `unit`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn unit_get_psu_info(unit: nvmlUnit_t) -> Result<nvmlPSUInfo_t> {
+    let mut psu: nvmlPSUInfo_t = Default::default();
+    checked(symbols::nvmlUnitGetPsuInfo, nvmlUnitGetPsuInfo(unit, &raw mut psu), psu)
 }
 
 /// `nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type, unsigned int *temp)`
@@ -193,6 +417,26 @@ pub unsafe fn nvmlUnitGetTemperature(
     support::call_3(symbols::nvmlUnitGetTemperature, unit, type_, temp, unavailable)
 }
 
+/// `nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type, unsigned int *temp)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `temp`.
+///
+/// # Safety
+///
+/// - `unit`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn unit_get_temperature(unit: nvmlUnit_t, type_: c_uint) -> Result<c_uint> {
+    let mut temp: c_uint = 0;
+    checked(
+        symbols::nvmlUnitGetTemperature,
+        nvmlUnitGetTemperature(unit, type_, &raw mut temp),
+        temp,
+    )
+}
+
 /// `nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount, nvmlDevice_t *devices)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -203,6 +447,47 @@ pub unsafe fn nvmlUnitGetDevices(
     devices: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
     support::call_3(symbols::nvmlUnitGetDevices, unit, deviceCount, devices, unavailable)
+}
+
+/// `nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount, nvmlDevice_t *devices)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `devices`.
+///
+/// # Safety
+///
+/// - `unit`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
+    let mut room = support::Room::new("nvmlUnitGetDevices", 64);
+    loop {
+        let mut device_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut devices: Vec<nvmlDevice_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlUnitGetDevices(
+            unit,
+            &raw mut device_count,
+            support::slice_mut_ptr(&mut devices),
+        );
+        if status.0 == 7 && room.grow(device_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlUnitGetDevices, status) {
+            return Err(error);
+        }
+        match room.held(device_count) {
+            Ok(true) => return Ok(support::truncated(devices, device_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `nvmlReturn_t nvmlSystemGetHicVersion(unsigned int *hwbcCount, nvmlHwbcEntry_t *hwbcEntries)`
@@ -221,12 +506,70 @@ pub unsafe fn nvmlSystemGetHicVersion(
     )
 }
 
+/// `nvmlReturn_t nvmlSystemGetHicVersion(unsigned int *hwbcCount, nvmlHwbcEntry_t *hwbcEntries)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `hwbcEntries`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
+    let mut room = support::Room::new("nvmlSystemGetHicVersion", 64);
+    loop {
+        let mut hwbc_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut hwbc_entries: Vec<nvmlHwbcEntry_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = unsafe {
+            nvmlSystemGetHicVersion(
+                &raw mut hwbc_count,
+                support::slice_mut_ptr(&mut hwbc_entries),
+            )
+        };
+        if status.0 == 7 && room.grow(hwbc_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlSystemGetHicVersion, status) {
+            return Err(error);
+        }
+        match room.held(hwbc_count) {
+            Ok(true) => return Ok(support::truncated(hwbc_entries, hwbc_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetCount(unsigned int *deviceCount)`
 ///
 /// Binds `nvmlDeviceGetCount_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceGetCount(deviceCount: *mut c_uint) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceGetCount, deviceCount, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetCount(unsigned int *deviceCount)`
+///
+/// Binds `nvmlDeviceGetCount_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `deviceCount`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn device_get_count() -> Result<c_uint> {
+    let mut device_count: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetCount,
+        unsafe { nvmlDeviceGetCount(&raw mut device_count) },
+        device_count,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes)`
@@ -240,6 +583,28 @@ pub unsafe fn nvmlDeviceGetAttributes(
     support::call_2(symbols::nvmlDeviceGetAttributes, device, attributes, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t *attributes)`
+///
+/// Binds `nvmlDeviceGetAttributes_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `attributes`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_attributes(
+    device: nvmlDevice_t,
+) -> Result<nvmlDeviceAttributes_t> {
+    let mut attributes: nvmlDeviceAttributes_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetAttributes,
+        nvmlDeviceGetAttributes(device, &raw mut attributes),
+        attributes,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t *device)`
 ///
 /// Binds `nvmlDeviceGetHandleByIndex_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -249,6 +614,23 @@ pub unsafe fn nvmlDeviceGetHandleByIndex(
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetHandleByIndex, index, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned int index, nvmlDevice_t *device)`
+///
+/// Binds `nvmlDeviceGetHandleByIndex_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `device`.
+///
+/// Safe: Only returns handles, and using those is unsafe.
+#[inline]
+pub fn device_get_handle_by_index(index: c_uint) -> Result<nvmlDevice_t> {
+    let mut device: nvmlDevice_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetHandleByIndex,
+        unsafe { nvmlDeviceGetHandleByIndex(index, &raw mut device) },
+        device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
@@ -262,6 +644,28 @@ pub unsafe fn nvmlDeviceGetHandleBySerial(
     support::call_2(symbols::nvmlDeviceGetHandleBySerial, serial, device, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `device`.
+///
+/// Safe: Only returns handles, and using those is unsafe.
+#[inline]
+pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
+    let mut device: nvmlDevice_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetHandleBySerial,
+        unsafe {
+            nvmlDeviceGetHandleBySerial(
+                support::string_ptr(Some(serial)),
+                &raw mut device,
+            )
+        },
+        device,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -271,6 +675,25 @@ pub unsafe fn nvmlDeviceGetHandleByUUID(
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetHandleByUUID, uuid, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `device`.
+///
+/// Safe: Only returns handles, and using those is unsafe.
+#[inline]
+pub fn device_get_handle_by_uuid(uuid: &CStr) -> Result<nvmlDevice_t> {
+    let mut device: nvmlDevice_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetHandleByUUID,
+        unsafe {
+            nvmlDeviceGetHandleByUUID(support::string_ptr(Some(uuid)), &raw mut device)
+        },
+        device,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *pciBusId, nvmlDevice_t *device)`
@@ -289,6 +712,28 @@ pub unsafe fn nvmlDeviceGetHandleByPciBusId(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *pciBusId, nvmlDevice_t *device)`
+///
+/// Binds `nvmlDeviceGetHandleByPciBusId_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `device`.
+///
+/// Safe: Only returns handles, and using those is unsafe.
+#[inline]
+pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t> {
+    let mut device: nvmlDevice_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetHandleByPciBusId,
+        unsafe {
+            nvmlDeviceGetHandleByPciBusId(
+                support::string_ptr(Some(pci_bus_id)),
+                &raw mut device,
+            )
+        },
+        device,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -299,6 +744,28 @@ pub unsafe fn nvmlDeviceGetName(
     length: c_uint,
 ) -> nvmlReturn_t {
     support::call_3(symbols::nvmlDeviceGetName, device, name, length, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `name`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_name(device: nvmlDevice_t) -> Result<CString> {
+    let mut name: Vec<u8> = vec![0; 97];
+    if let Err(error) = check(
+        symbols::nvmlDeviceGetName,
+        nvmlDeviceGetName(device, name.as_mut_ptr().cast(), 96),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&name))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type)`
@@ -312,6 +779,26 @@ pub unsafe fn nvmlDeviceGetBrand(
     support::call_2(symbols::nvmlDeviceGetBrand, device, type_, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `type`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_brand(device: nvmlDevice_t) -> Result<nvmlBrandType_t> {
+    let mut type_: nvmlBrandType_t = nvmlBrandType_t(0);
+    checked(
+        symbols::nvmlDeviceGetBrand,
+        nvmlDeviceGetBrand(device, &raw mut type_),
+        type_,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -321,6 +808,26 @@ pub unsafe fn nvmlDeviceGetIndex(
     index: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetIndex, device, index, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `index`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_index(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut index: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetIndex,
+        nvmlDeviceGetIndex(device, &raw mut index),
+        index,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length)`
@@ -333,6 +840,28 @@ pub unsafe fn nvmlDeviceGetSerial(
     length: c_uint,
 ) -> nvmlReturn_t {
     support::call_3(symbols::nvmlDeviceGetSerial, device, serial, length, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `serial`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_serial(device: nvmlDevice_t) -> Result<CString> {
+    let mut serial: Vec<u8> = vec![0; 31];
+    if let Err(error) = check(
+        symbols::nvmlDeviceGetSerial,
+        nvmlDeviceGetSerial(device, serial.as_mut_ptr().cast(), 30),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&serial))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, unsigned long *nodeSet, nvmlAffinityScope_t scope)`
@@ -352,6 +881,42 @@ pub unsafe fn nvmlDeviceGetMemoryAffinity(
         nodeSet,
         scope,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, unsigned long *nodeSet, nvmlAffinityScope_t scope)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `nodeSet`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_memory_affinity(
+    device: nvmlDevice_t,
+    node_set_size: c_uint,
+    scope: nvmlAffinityScope_t,
+) -> Result<Vec<c_ulong>> {
+    let mut node_set: Vec<c_ulong> = match support::filled(
+        "nvmlDeviceGetMemoryAffinity",
+        node_set_size,
+        0,
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    checked(
+        symbols::nvmlDeviceGetMemoryAffinity,
+        nvmlDeviceGetMemoryAffinity(
+            device,
+            node_set_size,
+            support::slice_mut_ptr(&mut node_set),
+            scope,
+        ),
+        node_set,
     )
 }
 
@@ -375,6 +940,42 @@ pub unsafe fn nvmlDeviceGetCpuAffinityWithinScope(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet, nvmlAffinityScope_t scope)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `cpuSet`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_cpu_affinity_within_scope(
+    device: nvmlDevice_t,
+    cpu_set_size: c_uint,
+    scope: nvmlAffinityScope_t,
+) -> Result<Vec<c_ulong>> {
+    let mut cpu_set: Vec<c_ulong> = match support::filled(
+        "nvmlDeviceGetCpuAffinityWithinScope",
+        cpu_set_size,
+        0,
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    checked(
+        symbols::nvmlDeviceGetCpuAffinityWithinScope,
+        nvmlDeviceGetCpuAffinityWithinScope(
+            device,
+            cpu_set_size,
+            support::slice_mut_ptr(&mut cpu_set),
+            scope,
+        ),
+        cpu_set,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -393,6 +994,40 @@ pub unsafe fn nvmlDeviceGetCpuAffinity(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize, unsigned long *cpuSet)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `cpuSet`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_cpu_affinity(
+    device: nvmlDevice_t,
+    cpu_set_size: c_uint,
+) -> Result<Vec<c_ulong>> {
+    let mut cpu_set: Vec<c_ulong> = match support::filled(
+        "nvmlDeviceGetCpuAffinity",
+        cpu_set_size,
+        0,
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    checked(
+        symbols::nvmlDeviceGetCpuAffinity,
+        nvmlDeviceGetCpuAffinity(
+            device,
+            cpu_set_size,
+            support::slice_mut_ptr(&mut cpu_set),
+        ),
+        cpu_set,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -401,12 +1036,38 @@ pub unsafe fn nvmlDeviceSetCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceSetCpuAffinity, device, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
+    check(symbols::nvmlDeviceSetCpuAffinity, nvmlDeviceSetCpuAffinity(device))
+}
+
 /// `nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearCpuAffinity(device: nvmlDevice_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceClearCpuAffinity, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_clear_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
+    check(symbols::nvmlDeviceClearCpuAffinity, nvmlDeviceClearCpuAffinity(device))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo)`
@@ -424,6 +1085,30 @@ pub unsafe fn nvmlDeviceGetTopologyCommonAncestor(
         device2,
         pathInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pathInfo`.
+///
+/// # Safety
+///
+/// - `device1`, `device2`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn device_get_topology_common_ancestor(
+    device1: nvmlDevice_t,
+    device2: nvmlDevice_t,
+) -> Result<nvmlGpuTopologyLevel_t> {
+    let mut path_info: nvmlGpuTopologyLevel_t = nvmlGpuTopologyLevel_t(0);
+    checked(
+        symbols::nvmlDeviceGetTopologyCommonAncestor,
+        nvmlDeviceGetTopologyCommonAncestor(device1, device2, &raw mut path_info),
+        path_info,
     )
 }
 
@@ -447,6 +1132,51 @@ pub unsafe fn nvmlDeviceGetTopologyNearestGpus(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `deviceArray`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_topology_nearest_gpus(
+    device: nvmlDevice_t,
+    level: nvmlGpuTopologyLevel_t,
+) -> Result<Vec<nvmlDevice_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetTopologyNearestGpus", 0);
+    loop {
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut device_array: Vec<nvmlDevice_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetTopologyNearestGpus(
+            device,
+            level,
+            &raw mut count,
+            support::slice_mut_ptr(&mut device_array),
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetTopologyNearestGpus, status) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(device_array, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count, nvmlDevice_t *deviceArray)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -463,6 +1193,46 @@ pub unsafe fn nvmlSystemGetTopologyGpuSet(
         deviceArray,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count, nvmlDevice_t *deviceArray)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `deviceArray`.
+///
+/// Safe: Only returns handles, and using those is unsafe.
+#[inline]
+pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_t>> {
+    let mut room = support::Room::new("nvmlSystemGetTopologyGpuSet", 0);
+    loop {
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut device_array: Vec<nvmlDevice_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = unsafe {
+            nvmlSystemGetTopologyGpuSet(
+                cpu_number,
+                &raw mut count,
+                support::slice_mut_ptr(&mut device_array),
+            )
+        };
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlSystemGetTopologyGpuSet, status) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(device_array, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus)`
@@ -485,6 +1255,31 @@ pub unsafe fn nvmlDeviceGetP2PStatus(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `p2pStatus`.
+///
+/// # Safety
+///
+/// - `device1`, `device2`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn device_get_p2p_status(
+    device1: nvmlDevice_t,
+    device2: nvmlDevice_t,
+    p2p_index: nvmlGpuP2PCapsIndex_t,
+) -> Result<nvmlGpuP2PStatus_t> {
+    let mut p2p_status: nvmlGpuP2PStatus_t = nvmlGpuP2PStatus_t(0);
+    checked(
+        symbols::nvmlDeviceGetP2PStatus,
+        nvmlDeviceGetP2PStatus(device1, device2, p2p_index, &raw mut p2p_status),
+        p2p_status,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -495,6 +1290,28 @@ pub unsafe fn nvmlDeviceGetUUID(
     length: c_uint,
 ) -> nvmlReturn_t {
     support::call_3(symbols::nvmlDeviceGetUUID, device, uuid, length, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `uuid`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_uuid(device: nvmlDevice_t) -> Result<CString> {
+    let mut uuid: Vec<u8> = vec![0; 97];
+    if let Err(error) = check(
+        symbols::nvmlDeviceGetUUID,
+        nvmlDeviceGetUUID(device, uuid.as_mut_ptr().cast(), 96),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&uuid))
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetMdevUUID(nvmlVgpuInstance_t vgpuInstance, char *mdevUuid, unsigned int size)`
@@ -515,6 +1332,30 @@ pub unsafe fn nvmlVgpuInstanceGetMdevUUID(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetMdevUUID(nvmlVgpuInstance_t vgpuInstance, char *mdevUuid, unsigned int size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `mdevUuid`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_mdev_uuid(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<CString> {
+    let mut mdev_uuid: Vec<u8> = vec![0; 97];
+    if let Err(error) = check(
+        symbols::nvmlVgpuInstanceGetMdevUUID,
+        nvmlVgpuInstanceGetMdevUUID(vgpu_instance, mdev_uuid.as_mut_ptr().cast(), 96),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&mdev_uuid))
+}
+
 /// `nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minorNumber)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -524,6 +1365,26 @@ pub unsafe fn nvmlDeviceGetMinorNumber(
     minorNumber: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetMinorNumber, device, minorNumber, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minorNumber)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `minorNumber`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_minor_number(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut minor_number: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMinorNumber,
+        nvmlDeviceGetMinorNumber(device, &raw mut minor_number),
+        minor_number,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber, unsigned int length)`
@@ -542,6 +1403,28 @@ pub unsafe fn nvmlDeviceGetBoardPartNumber(
         length,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `partNumber`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_board_part_number(device: nvmlDevice_t) -> Result<CString> {
+    let mut part_number: Vec<u8> = vec![0; 81];
+    if let Err(error) = check(
+        symbols::nvmlDeviceGetBoardPartNumber,
+        nvmlDeviceGetBoardPartNumber(device, part_number.as_mut_ptr().cast(), 80),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&part_number))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char *version, unsigned int length)`
@@ -564,6 +1447,31 @@ pub unsafe fn nvmlDeviceGetInforomVersion(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char *version, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `version`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_inforom_version(
+    device: nvmlDevice_t,
+    object: nvmlInforomObject_t,
+) -> Result<CString> {
+    let mut version: Vec<u8> = vec![0; 17];
+    if let Err(error) = check(
+        symbols::nvmlDeviceGetInforomVersion,
+        nvmlDeviceGetInforomVersion(device, object, version.as_mut_ptr().cast(), 16),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&version))
+}
+
 /// `nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char *version, unsigned int length)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -582,6 +1490,28 @@ pub unsafe fn nvmlDeviceGetInforomImageVersion(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char *version, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `version`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_inforom_image_version(device: nvmlDevice_t) -> Result<CString> {
+    let mut version: Vec<u8> = vec![0; 17];
+    if let Err(error) = check(
+        symbols::nvmlDeviceGetInforomImageVersion,
+        nvmlDeviceGetInforomImageVersion(device, version.as_mut_ptr().cast(), 16),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&version))
+}
+
 /// `nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device, unsigned int *checksum)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -598,12 +1528,47 @@ pub unsafe fn nvmlDeviceGetInforomConfigurationChecksum(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device, unsigned int *checksum)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `checksum`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_inforom_configuration_checksum(
+    device: nvmlDevice_t,
+) -> Result<c_uint> {
+    let mut checksum: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetInforomConfigurationChecksum,
+        nvmlDeviceGetInforomConfigurationChecksum(device, &raw mut checksum),
+        checksum,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceValidateInforom(device: nvmlDevice_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceValidateInforom, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_validate_inforom(device: nvmlDevice_t) -> Result<()> {
+    check(symbols::nvmlDeviceValidateInforom, nvmlDeviceValidateInforom(device))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)`
@@ -617,6 +1582,28 @@ pub unsafe fn nvmlDeviceGetDisplayMode(
     support::call_2(symbols::nvmlDeviceGetDisplayMode, device, display, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `display`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_display_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlEnableState_t> {
+    let mut display: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetDisplayMode,
+        nvmlDeviceGetDisplayMode(device, &raw mut display),
+        display,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -626,6 +1613,28 @@ pub unsafe fn nvmlDeviceGetDisplayActive(
     isActive: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetDisplayActive, device, isActive, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `isActive`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_display_active(
+    device: nvmlDevice_t,
+) -> Result<nvmlEnableState_t> {
+    let mut is_active: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetDisplayActive,
+        nvmlDeviceGetDisplayActive(device, &raw mut is_active),
+        is_active,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
@@ -639,6 +1648,28 @@ pub unsafe fn nvmlDeviceGetPersistenceMode(
     support::call_2(symbols::nvmlDeviceGetPersistenceMode, device, mode, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `mode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_persistence_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlEnableState_t> {
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetPersistenceMode,
+        nvmlDeviceGetPersistenceMode(device, &raw mut mode),
+        mode,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci)`
 ///
 /// Binds `nvmlDeviceGetPciInfo_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -648,6 +1679,26 @@ pub unsafe fn nvmlDeviceGetPciInfo(
     pci: *mut nvmlPciInfo_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetPciInfo, device, pci, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci)`
+///
+/// Binds `nvmlDeviceGetPciInfo_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pci`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_pci_info(device: nvmlDevice_t) -> Result<nvmlPciInfo_t> {
+    let mut pci: nvmlPciInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetPciInfo,
+        nvmlDeviceGetPciInfo(device, &raw mut pci),
+        pci,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGen)`
@@ -663,6 +1714,28 @@ pub unsafe fn nvmlDeviceGetMaxPcieLinkGeneration(
         device,
         maxLinkGen,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGen)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `maxLinkGen`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_max_pcie_link_generation(
+    device: nvmlDevice_t,
+) -> Result<c_uint> {
+    let mut max_link_gen: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxPcieLinkGeneration,
+        nvmlDeviceGetMaxPcieLinkGeneration(device, &raw mut max_link_gen),
+        max_link_gen,
     )
 }
 
@@ -682,6 +1755,26 @@ pub unsafe fn nvmlDeviceGetMaxPcieLinkWidth(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned int *maxLinkWidth)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `maxLinkWidth`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_max_pcie_link_width(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut max_link_width: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxPcieLinkWidth,
+        nvmlDeviceGetMaxPcieLinkWidth(device, &raw mut max_link_width),
+        max_link_width,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int *currLinkGen)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -698,6 +1791,28 @@ pub unsafe fn nvmlDeviceGetCurrPcieLinkGeneration(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int *currLinkGen)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `currLinkGen`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_curr_pcie_link_generation(
+    device: nvmlDevice_t,
+) -> Result<c_uint> {
+    let mut curr_link_gen: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetCurrPcieLinkGeneration,
+        nvmlDeviceGetCurrPcieLinkGeneration(device, &raw mut curr_link_gen),
+        curr_link_gen,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int *currLinkWidth)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -711,6 +1826,26 @@ pub unsafe fn nvmlDeviceGetCurrPcieLinkWidth(
         device,
         currLinkWidth,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int *currLinkWidth)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `currLinkWidth`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_curr_pcie_link_width(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut curr_link_width: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetCurrPcieLinkWidth,
+        nvmlDeviceGetCurrPcieLinkWidth(device, &raw mut curr_link_width),
+        curr_link_width,
     )
 }
 
@@ -732,6 +1867,29 @@ pub unsafe fn nvmlDeviceGetPcieThroughput(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned int *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `value`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_pcie_throughput(
+    device: nvmlDevice_t,
+    counter: nvmlPcieUtilCounter_t,
+) -> Result<c_uint> {
+    let mut value: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPcieThroughput,
+        nvmlDeviceGetPcieThroughput(device, counter, &raw mut value),
+        value,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -741,6 +1899,26 @@ pub unsafe fn nvmlDeviceGetPcieReplayCounter(
     value: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetPcieReplayCounter, device, value, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `value`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_pcie_replay_counter(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut value: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPcieReplayCounter,
+        nvmlDeviceGetPcieReplayCounter(device, &raw mut value),
+        value,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
@@ -753,6 +1931,29 @@ pub unsafe fn nvmlDeviceGetClockInfo(
     clock: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_3(symbols::nvmlDeviceGetClockInfo, device, type_, clock, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clock`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_clock_info(
+    device: nvmlDevice_t,
+    type_: nvmlClockType_t,
+) -> Result<c_uint> {
+    let mut clock: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetClockInfo,
+        nvmlDeviceGetClockInfo(device, type_, &raw mut clock),
+        clock,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
@@ -770,6 +1971,29 @@ pub unsafe fn nvmlDeviceGetMaxClockInfo(
         type_,
         clock,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clock`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_max_clock_info(
+    device: nvmlDevice_t,
+    type_: nvmlClockType_t,
+) -> Result<c_uint> {
+    let mut clock: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxClockInfo,
+        nvmlDeviceGetMaxClockInfo(device, type_, &raw mut clock),
+        clock,
     )
 }
 
@@ -791,6 +2015,29 @@ pub unsafe fn nvmlDeviceGetApplicationsClock(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clockMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_applications_clock(
+    device: nvmlDevice_t,
+    clock_type: nvmlClockType_t,
+) -> Result<c_uint> {
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetApplicationsClock,
+        nvmlDeviceGetApplicationsClock(device, clock_type, &raw mut clock_m_hz),
+        clock_m_hz,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -809,12 +2056,51 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clockMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_default_applications_clock(
+    device: nvmlDevice_t,
+    clock_type: nvmlClockType_t,
+) -> Result<c_uint> {
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetDefaultApplicationsClock,
+        nvmlDeviceGetDefaultApplicationsClock(device, clock_type, &raw mut clock_m_hz),
+        clock_m_hz,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceResetApplicationsClocks, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
+    check(
+        symbols::nvmlDeviceResetApplicationsClocks,
+        nvmlDeviceResetApplicationsClocks(device),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
@@ -837,6 +2123,30 @@ pub unsafe fn nvmlDeviceGetClock(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clockMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_clock(
+    device: nvmlDevice_t,
+    clock_type: nvmlClockType_t,
+    clock_id: nvmlClockId_t,
+) -> Result<c_uint> {
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetClock,
+        nvmlDeviceGetClock(device, clock_type, clock_id, &raw mut clock_m_hz),
+        clock_m_hz,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -852,6 +2162,29 @@ pub unsafe fn nvmlDeviceGetMaxCustomerBoostClock(
         clockType,
         clockMHz,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clockMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_max_customer_boost_clock(
+    device: nvmlDevice_t,
+    clock_type: nvmlClockType_t,
+) -> Result<c_uint> {
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxCustomerBoostClock,
+        nvmlDeviceGetMaxCustomerBoostClock(device, clock_type, &raw mut clock_m_hz),
+        clock_m_hz,
     )
 }
 
@@ -871,6 +2204,49 @@ pub unsafe fn nvmlDeviceGetSupportedMemoryClocks(
         clocksMHz,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device, unsigned int *count, unsigned int *clocksMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clocksMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_supported_memory_clocks(
+    device: nvmlDevice_t,
+) -> Result<Vec<c_uint>> {
+    let mut room = support::Room::new("nvmlDeviceGetSupportedMemoryClocks", 512);
+    loop {
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut clocks_m_hz: Vec<c_uint> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetSupportedMemoryClocks(
+            device,
+            &raw mut count,
+            support::slice_mut_ptr(&mut clocks_m_hz),
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetSupportedMemoryClocks, status) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(clocks_m_hz, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned int memoryClockMHz, unsigned int *count, unsigned int *clocksMHz)`
@@ -893,6 +2269,54 @@ pub unsafe fn nvmlDeviceGetSupportedGraphicsClocks(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device, unsigned int memoryClockMHz, unsigned int *count, unsigned int *clocksMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clocksMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_supported_graphics_clocks(
+    device: nvmlDevice_t,
+    memory_clock_m_hz: c_uint,
+) -> Result<Vec<c_uint>> {
+    let mut room = support::Room::new("nvmlDeviceGetSupportedGraphicsClocks", 512);
+    loop {
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut clocks_m_hz: Vec<c_uint> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetSupportedGraphicsClocks(
+            device,
+            memory_clock_m_hz,
+            &raw mut count,
+            support::slice_mut_ptr(&mut clocks_m_hz),
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(
+            symbols::nvmlDeviceGetSupportedGraphicsClocks,
+            status,
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(clocks_m_hz, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -911,6 +2335,33 @@ pub unsafe fn nvmlDeviceGetAutoBoostedClocksEnabled(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `isEnabled`, `defaultIsEnabled`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_auto_boosted_clocks_enabled(
+    device: nvmlDevice_t,
+) -> Result<(nvmlEnableState_t, nvmlEnableState_t)> {
+    let mut is_enabled: nvmlEnableState_t = nvmlEnableState_t(0);
+    let mut default_is_enabled: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetAutoBoostedClocksEnabled,
+        nvmlDeviceGetAutoBoostedClocksEnabled(
+            device,
+            &raw mut is_enabled,
+            &raw mut default_is_enabled,
+        ),
+        (is_enabled, default_is_enabled),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -924,6 +2375,25 @@ pub unsafe fn nvmlDeviceSetAutoBoostedClocksEnabled(
         device,
         enabled,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceSetAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_auto_boosted_clocks_enabled(
+    device: nvmlDevice_t,
+    enabled: nvmlEnableState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetAutoBoostedClocksEnabled,
+        nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled),
     )
 }
 
@@ -945,6 +2415,26 @@ pub unsafe fn nvmlDeviceSetDefaultAutoBoostedClocksEnabled(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetDefaultAutoBoostedClocksEnabled(nvmlDevice_t device, nvmlEnableState_t enabled, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_default_auto_boosted_clocks_enabled(
+    device: nvmlDevice_t,
+    enabled: nvmlEnableState_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetDefaultAutoBoostedClocksEnabled,
+        nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -954,6 +2444,26 @@ pub unsafe fn nvmlDeviceGetFanSpeed(
     speed: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetFanSpeed, device, speed, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `speed`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_fan_speed(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetFanSpeed,
+        nvmlDeviceGetFanSpeed(device, &raw mut speed),
+        speed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int *speed)`
@@ -966,6 +2476,29 @@ pub unsafe fn nvmlDeviceGetFanSpeed_v2(
     speed: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_3(symbols::nvmlDeviceGetFanSpeed_v2, device, fan, speed, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int *speed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `speed`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_fan_speed_v2(
+    device: nvmlDevice_t,
+    fan: c_uint,
+) -> Result<c_uint> {
+    let mut speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetFanSpeed_v2,
+        nvmlDeviceGetFanSpeed_v2(device, fan, &raw mut speed),
+        speed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, unsigned int *targetSpeed)`
@@ -986,6 +2519,29 @@ pub unsafe fn nvmlDeviceGetTargetFanSpeed(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan, unsigned int *targetSpeed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `targetSpeed`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_target_fan_speed(
+    device: nvmlDevice_t,
+    fan: c_uint,
+) -> Result<c_uint> {
+    let mut target_speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetTargetFanSpeed,
+        nvmlDeviceGetTargetFanSpeed(device, fan, &raw mut target_speed),
+        target_speed,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -995,6 +2551,25 @@ pub unsafe fn nvmlDeviceSetDefaultFanSpeed_v2(
     fan: c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetDefaultFanSpeed_v2, device, fan, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_default_fan_speed_v2(
+    device: nvmlDevice_t,
+    fan: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetDefaultFanSpeed_v2,
+        nvmlDeviceSetDefaultFanSpeed_v2(device, fan),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minSpeed, unsigned int *maxSpeed)`
@@ -1015,6 +2590,29 @@ pub unsafe fn nvmlDeviceGetMinMaxFanSpeed(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minSpeed, unsigned int *maxSpeed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `minSpeed`, `maxSpeed`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_min_max_fan_speed(
+    device: nvmlDevice_t,
+) -> Result<(c_uint, c_uint)> {
+    let mut min_speed: c_uint = 0;
+    let mut max_speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMinMaxFanSpeed,
+        nvmlDeviceGetMinMaxFanSpeed(device, &raw mut min_speed, &raw mut max_speed),
+        (min_speed, max_speed),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1024,6 +2622,26 @@ pub unsafe fn nvmlDeviceGetNumFans(
     numFans: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetNumFans, device, numFans, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `numFans`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_num_fans(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut num_fans: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNumFans,
+        nvmlDeviceGetNumFans(device, &raw mut num_fans),
+        num_fans,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
@@ -1041,6 +2659,29 @@ pub unsafe fn nvmlDeviceGetTemperature(
         sensorType,
         temp,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `temp`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_temperature(
+    device: nvmlDevice_t,
+    sensor_type: nvmlTemperatureSensors_t,
+) -> Result<c_uint> {
+    let mut temp: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetTemperature,
+        nvmlDeviceGetTemperature(device, sensor_type, &raw mut temp),
+        temp,
     )
 }
 
@@ -1062,6 +2703,29 @@ pub unsafe fn nvmlDeviceGetTemperatureThreshold(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `temp`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_temperature_threshold(
+    device: nvmlDevice_t,
+    threshold_type: nvmlTemperatureThresholds_t,
+) -> Result<c_uint> {
+    let mut temp: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetTemperatureThreshold,
+        nvmlDeviceGetTemperatureThreshold(device, threshold_type, &raw mut temp),
+        temp,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, int *temp)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1080,6 +2744,26 @@ pub unsafe fn nvmlDeviceSetTemperatureThreshold(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, int *temp)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_temperature_threshold(
+    device: nvmlDevice_t,
+    threshold_type: nvmlTemperatureThresholds_t,
+    temp: &mut c_int,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetTemperatureThreshold,
+        nvmlDeviceSetTemperatureThreshold(device, threshold_type, temp),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1089,6 +2773,28 @@ pub unsafe fn nvmlDeviceGetPerformanceState(
     pState: *mut nvmlPstates_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetPerformanceState, device, pState, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pState`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_performance_state(
+    device: nvmlDevice_t,
+) -> Result<nvmlPstates_t> {
+    let mut p_state: nvmlPstates_t = nvmlPstates_t(0);
+    checked(
+        symbols::nvmlDeviceGetPerformanceState,
+        nvmlDeviceGetPerformanceState(device, &raw mut p_state),
+        p_state,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
@@ -1104,6 +2810,31 @@ pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
         device,
         clocksThrottleReasons,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clocksThrottleReasons`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_current_clocks_throttle_reasons(
+    device: nvmlDevice_t,
+) -> Result<u64> {
+    let mut clocks_throttle_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
+        nvmlDeviceGetCurrentClocksThrottleReasons(
+            device,
+            &raw mut clocks_throttle_reasons,
+        ),
+        clocks_throttle_reasons,
     )
 }
 
@@ -1123,6 +2854,31 @@ pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `supportedClocksThrottleReasons`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_supported_clocks_throttle_reasons(
+    device: nvmlDevice_t,
+) -> Result<u64> {
+    let mut supported_clocks_throttle_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
+        nvmlDeviceGetSupportedClocksThrottleReasons(
+            device,
+            &raw mut supported_clocks_throttle_reasons,
+        ),
+        supported_clocks_throttle_reasons,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1134,6 +2890,26 @@ pub unsafe fn nvmlDeviceGetPowerState(
     support::call_2(symbols::nvmlDeviceGetPowerState, device, pState, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pState`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
+    let mut p_state: nvmlPstates_t = nvmlPstates_t(0);
+    checked(
+        symbols::nvmlDeviceGetPowerState,
+        nvmlDeviceGetPowerState(device, &raw mut p_state),
+        p_state,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1143,6 +2919,28 @@ pub unsafe fn nvmlDeviceGetPowerManagementMode(
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetPowerManagementMode, device, mode, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `mode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_power_management_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlEnableState_t> {
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetPowerManagementMode,
+        nvmlDeviceGetPowerManagementMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
@@ -1158,6 +2956,26 @@ pub unsafe fn nvmlDeviceGetPowerManagementLimit(
         device,
         limit,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `limit`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_power_management_limit(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut limit: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerManagementLimit,
+        nvmlDeviceGetPowerManagementLimit(device, &raw mut limit),
+        limit,
     )
 }
 
@@ -1179,6 +2997,33 @@ pub unsafe fn nvmlDeviceGetPowerManagementLimitConstraints(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned int *minLimit, unsigned int *maxLimit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `minLimit`, `maxLimit`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_power_management_limit_constraints(
+    device: nvmlDevice_t,
+) -> Result<(c_uint, c_uint)> {
+    let mut min_limit: c_uint = 0;
+    let mut max_limit: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerManagementLimitConstraints,
+        nvmlDeviceGetPowerManagementLimitConstraints(
+            device,
+            &raw mut min_limit,
+            &raw mut max_limit,
+        ),
+        (min_limit, max_limit),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int *defaultLimit)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1195,6 +3040,28 @@ pub unsafe fn nvmlDeviceGetPowerManagementDefaultLimit(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int *defaultLimit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `defaultLimit`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_power_management_default_limit(
+    device: nvmlDevice_t,
+) -> Result<c_uint> {
+    let mut default_limit: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerManagementDefaultLimit,
+        nvmlDeviceGetPowerManagementDefaultLimit(device, &raw mut default_limit),
+        default_limit,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1206,6 +3073,26 @@ pub unsafe fn nvmlDeviceGetPowerUsage(
     support::call_2(symbols::nvmlDeviceGetPowerUsage, device, power, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `power`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_power_usage(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut power: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerUsage,
+        nvmlDeviceGetPowerUsage(device, &raw mut power),
+        power,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1215,6 +3102,26 @@ pub unsafe fn nvmlDeviceGetPowerMode(
     powerModeId: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetPowerMode, device, powerModeId, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `powerModeId`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_power_mode(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut power_mode_id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerMode,
+        nvmlDeviceGetPowerMode(device, &raw mut power_mode_id),
+        power_mode_id,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
@@ -1233,6 +3140,26 @@ pub unsafe fn nvmlDeviceGetSupportedPowerModes(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `supportedPowerModes`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_supported_power_modes(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut supported_power_modes: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedPowerModes,
+        nvmlDeviceGetSupportedPowerModes(device, &raw mut supported_power_modes),
+        supported_power_modes,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1242,6 +3169,22 @@ pub unsafe fn nvmlDeviceSetPowerMode(
     powerModeId: c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetPowerMode, device, powerModeId, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_power_mode(
+    device: nvmlDevice_t,
+    power_mode_id: c_uint,
+) -> Result<()> {
+    check(symbols::nvmlDeviceSetPowerMode, nvmlDeviceSetPowerMode(device, power_mode_id))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
@@ -1260,6 +3203,26 @@ pub unsafe fn nvmlDeviceGetTotalEnergyConsumption(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `energy`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_total_energy_consumption(device: nvmlDevice_t) -> Result<u64> {
+    let mut energy: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetTotalEnergyConsumption,
+        nvmlDeviceGetTotalEnergyConsumption(device, &raw mut energy),
+        energy,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1269,6 +3232,26 @@ pub unsafe fn nvmlDeviceGetEnforcedPowerLimit(
     limit: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetEnforcedPowerLimit, device, limit, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `limit`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_enforced_power_limit(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut limit: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetEnforcedPowerLimit,
+        nvmlDeviceGetEnforcedPowerLimit(device, &raw mut limit),
+        limit,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)`
@@ -1289,6 +3272,29 @@ pub unsafe fn nvmlDeviceGetGpuOperationMode(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `current`, `pending`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_operation_mode(
+    device: nvmlDevice_t,
+) -> Result<(nvmlGpuOperationMode_t, nvmlGpuOperationMode_t)> {
+    let mut current: nvmlGpuOperationMode_t = nvmlGpuOperationMode_t(0);
+    let mut pending: nvmlGpuOperationMode_t = nvmlGpuOperationMode_t(0);
+    checked(
+        symbols::nvmlDeviceGetGpuOperationMode,
+        nvmlDeviceGetGpuOperationMode(device, &raw mut current, &raw mut pending),
+        (current, pending),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1298,6 +3304,26 @@ pub unsafe fn nvmlDeviceGetMemoryInfo(
     memory: *mut nvmlMemory_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetMemoryInfo, device, memory, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `memory`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_memory_info(device: nvmlDevice_t) -> Result<nvmlMemory_t> {
+    let mut memory: nvmlMemory_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetMemoryInfo,
+        nvmlDeviceGetMemoryInfo(device, &raw mut memory),
+        memory,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)`
@@ -1311,6 +3337,28 @@ pub unsafe fn nvmlDeviceGetMemoryInfo_v2(
     support::call_2(symbols::nvmlDeviceGetMemoryInfo_v2, device, memory, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `memory`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_memory_info_v2(
+    device: nvmlDevice_t,
+) -> Result<nvmlMemory_v2_t> {
+    let mut memory: nvmlMemory_v2_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetMemoryInfo_v2,
+        nvmlDeviceGetMemoryInfo_v2(device, &raw mut memory),
+        memory,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1320,6 +3368,28 @@ pub unsafe fn nvmlDeviceGetComputeMode(
     mode: *mut nvmlComputeMode_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetComputeMode, device, mode, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `mode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_compute_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlComputeMode_t> {
+    let mut mode: nvmlComputeMode_t = nvmlComputeMode_t(0);
+    checked(
+        symbols::nvmlDeviceGetComputeMode,
+        nvmlDeviceGetComputeMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)`
@@ -1340,6 +3410,29 @@ pub unsafe fn nvmlDeviceGetCudaComputeCapability(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `major`, `minor`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_cuda_compute_capability(
+    device: nvmlDevice_t,
+) -> Result<(c_int, c_int)> {
+    let mut major: c_int = 0;
+    let mut minor: c_int = 0;
+    checked(
+        symbols::nvmlDeviceGetCudaComputeCapability,
+        nvmlDeviceGetCudaComputeCapability(device, &raw mut major, &raw mut minor),
+        (major, minor),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, nvmlEnableState_t *pending)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1350,6 +3443,29 @@ pub unsafe fn nvmlDeviceGetEccMode(
     pending: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
     support::call_3(symbols::nvmlDeviceGetEccMode, device, current, pending, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, nvmlEnableState_t *pending)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `current`, `pending`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_ecc_mode(
+    device: nvmlDevice_t,
+) -> Result<(nvmlEnableState_t, nvmlEnableState_t)> {
+    let mut current: nvmlEnableState_t = nvmlEnableState_t(0);
+    let mut pending: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetEccMode,
+        nvmlDeviceGetEccMode(device, &raw mut current, &raw mut pending),
+        (current, pending),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode)`
@@ -1368,6 +3484,28 @@ pub unsafe fn nvmlDeviceGetDefaultEccMode(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `defaultMode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_default_ecc_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlEnableState_t> {
+    let mut default_mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetDefaultEccMode,
+        nvmlDeviceGetDefaultEccMode(device, &raw mut default_mode),
+        default_mode,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1377,6 +3515,26 @@ pub unsafe fn nvmlDeviceGetBoardId(
     boardId: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetBoardId, device, boardId, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `boardId`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_board_id(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut board_id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetBoardId,
+        nvmlDeviceGetBoardId(device, &raw mut board_id),
+        board_id,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool)`
@@ -1392,6 +3550,26 @@ pub unsafe fn nvmlDeviceGetMultiGpuBoard(
         device,
         multiGpuBool,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `multiGpuBool`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_multi_gpu_board(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut multi_gpu_bool: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMultiGpuBoard,
+        nvmlDeviceGetMultiGpuBoard(device, &raw mut multi_gpu_bool),
+        multi_gpu_bool,
     )
 }
 
@@ -1415,6 +3593,35 @@ pub unsafe fn nvmlDeviceGetTotalEccErrors(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, unsigned long long *eccCounts)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `eccCounts`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_total_ecc_errors(
+    device: nvmlDevice_t,
+    error_type: nvmlMemoryErrorType_t,
+    counter_type: nvmlEccCounterType_t,
+) -> Result<u64> {
+    let mut ecc_counts: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetTotalEccErrors,
+        nvmlDeviceGetTotalEccErrors(
+            device,
+            error_type,
+            counter_type,
+            &raw mut ecc_counts,
+        ),
+        ecc_counts,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1432,6 +3639,35 @@ pub unsafe fn nvmlDeviceGetDetailedEccErrors(
         counterType,
         eccCounts,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `eccCounts`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_detailed_ecc_errors(
+    device: nvmlDevice_t,
+    error_type: nvmlMemoryErrorType_t,
+    counter_type: nvmlEccCounterType_t,
+) -> Result<nvmlEccErrorCounts_t> {
+    let mut ecc_counts: nvmlEccErrorCounts_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetDetailedEccErrors,
+        nvmlDeviceGetDetailedEccErrors(
+            device,
+            error_type,
+            counter_type,
+            &raw mut ecc_counts,
+        ),
+        ecc_counts,
     )
 }
 
@@ -1457,6 +3693,37 @@ pub unsafe fn nvmlDeviceGetMemoryErrorCounter(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `count`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_memory_error_counter(
+    device: nvmlDevice_t,
+    error_type: nvmlMemoryErrorType_t,
+    counter_type: nvmlEccCounterType_t,
+    location_type: nvmlMemoryLocation_t,
+) -> Result<u64> {
+    let mut count: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetMemoryErrorCounter,
+        nvmlDeviceGetMemoryErrorCounter(
+            device,
+            error_type,
+            counter_type,
+            location_type,
+            &raw mut count,
+        ),
+        count,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1470,6 +3737,28 @@ pub unsafe fn nvmlDeviceGetUtilizationRates(
         device,
         utilization,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `utilization`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_utilization_rates(
+    device: nvmlDevice_t,
+) -> Result<nvmlUtilization_t> {
+    let mut utilization: nvmlUtilization_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetUtilizationRates,
+        nvmlDeviceGetUtilizationRates(device, &raw mut utilization),
+        utilization,
     )
 }
 
@@ -1491,6 +3780,33 @@ pub unsafe fn nvmlDeviceGetEncoderUtilization(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `utilization`, `samplingPeriodUs`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_encoder_utilization(
+    device: nvmlDevice_t,
+) -> Result<(c_uint, c_uint)> {
+    let mut utilization: c_uint = 0;
+    let mut sampling_period_us: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetEncoderUtilization,
+        nvmlDeviceGetEncoderUtilization(
+            device,
+            &raw mut utilization,
+            &raw mut sampling_period_us,
+        ),
+        (utilization, sampling_period_us),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device, nvmlEncoderType_t encoderQueryType, unsigned int *encoderCapacity)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1506,6 +3822,33 @@ pub unsafe fn nvmlDeviceGetEncoderCapacity(
         encoderQueryType,
         encoderCapacity,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device, nvmlEncoderType_t encoderQueryType, unsigned int *encoderCapacity)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `encoderCapacity`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_encoder_capacity(
+    device: nvmlDevice_t,
+    encoder_query_type: nvmlEncoderType_t,
+) -> Result<c_uint> {
+    let mut encoder_capacity: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetEncoderCapacity,
+        nvmlDeviceGetEncoderCapacity(
+            device,
+            encoder_query_type,
+            &raw mut encoder_capacity,
+        ),
+        encoder_capacity,
     )
 }
 
@@ -1529,6 +3872,35 @@ pub unsafe fn nvmlDeviceGetEncoderStats(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `sessionCount`, `averageFps`, `averageLatency`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_encoder_stats(
+    device: nvmlDevice_t,
+) -> Result<(c_uint, c_uint, c_uint)> {
+    let mut session_count: c_uint = 0;
+    let mut average_fps: c_uint = 0;
+    let mut average_latency: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetEncoderStats,
+        nvmlDeviceGetEncoderStats(
+            device,
+            &raw mut session_count,
+            &raw mut average_fps,
+            &raw mut average_latency,
+        ),
+        (session_count, average_fps, average_latency),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfos)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1545,6 +3917,51 @@ pub unsafe fn nvmlDeviceGetEncoderSessions(
         sessionInfos,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfos)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `sessionInfos`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_encoder_sessions(
+    device: nvmlDevice_t,
+) -> Result<Vec<nvmlEncoderSessionInfo_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetEncoderSessions", 0);
+    loop {
+        let mut session_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut session_infos: Vec<nvmlEncoderSessionInfo_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetEncoderSessions(
+            device,
+            &raw mut session_count,
+            support::slice_mut_ptr(&mut session_infos),
+        );
+        if status.0 == 7 && room.grow(session_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetEncoderSessions, status) {
+            return Err(error);
+        }
+        match room.held(session_count) {
+            Ok(true) => return Ok(support::truncated(session_infos, session_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
@@ -1565,6 +3982,33 @@ pub unsafe fn nvmlDeviceGetDecoderUtilization(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `utilization`, `samplingPeriodUs`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_decoder_utilization(
+    device: nvmlDevice_t,
+) -> Result<(c_uint, c_uint)> {
+    let mut utilization: c_uint = 0;
+    let mut sampling_period_us: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetDecoderUtilization,
+        nvmlDeviceGetDecoderUtilization(
+            device,
+            &raw mut utilization,
+            &raw mut sampling_period_us,
+        ),
+        (utilization, sampling_period_us),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t *fbcStats)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1574,6 +4018,26 @@ pub unsafe fn nvmlDeviceGetFBCStats(
     fbcStats: *mut nvmlFBCStats_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetFBCStats, device, fbcStats, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t *fbcStats)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `fbcStats`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_fbc_stats(device: nvmlDevice_t) -> Result<nvmlFBCStats_t> {
+    let mut fbc_stats: nvmlFBCStats_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetFBCStats,
+        nvmlDeviceGetFBCStats(device, &raw mut fbc_stats),
+        fbc_stats,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
@@ -1594,6 +4058,51 @@ pub unsafe fn nvmlDeviceGetFBCSessions(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `sessionInfo`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_fbc_sessions(
+    device: nvmlDevice_t,
+) -> Result<Vec<nvmlFBCSessionInfo_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetFBCSessions", 0);
+    loop {
+        let mut session_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut session_info: Vec<nvmlFBCSessionInfo_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetFBCSessions(
+            device,
+            &raw mut session_count,
+            support::slice_mut_ptr(&mut session_info),
+        );
+        if status.0 == 7 && room.grow(session_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetFBCSessions, status) {
+            return Err(error);
+        }
+        match room.held(session_count) {
+            Ok(true) => return Ok(support::truncated(session_info, session_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1609,6 +4118,29 @@ pub unsafe fn nvmlDeviceGetDriverModel(
         current,
         pending,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `current`, `pending`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_driver_model(
+    device: nvmlDevice_t,
+) -> Result<(nvmlDriverModel_t, nvmlDriverModel_t)> {
+    let mut current: nvmlDriverModel_t = nvmlDriverModel_t(0);
+    let mut pending: nvmlDriverModel_t = nvmlDriverModel_t(0);
+    checked(
+        symbols::nvmlDeviceGetDriverModel,
+        nvmlDeviceGetDriverModel(device, &raw mut current, &raw mut pending),
+        (current, pending),
     )
 }
 
@@ -1630,6 +4162,28 @@ pub unsafe fn nvmlDeviceGetVbiosVersion(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `version`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_vbios_version(device: nvmlDevice_t) -> Result<CString> {
+    let mut version: Vec<u8> = vec![0; 33];
+    if let Err(error) = check(
+        symbols::nvmlDeviceGetVbiosVersion,
+        nvmlDeviceGetVbiosVersion(device, version.as_mut_ptr().cast(), 32),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&version))
+}
+
 /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
 /// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1646,6 +4200,52 @@ pub unsafe fn nvmlDeviceGetComputeRunningProcesses(
         infos,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
+///
+/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `infos`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_compute_running_processes(
+    device: nvmlDevice_t,
+) -> Result<Vec<nvmlProcessInfo_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetComputeRunningProcesses", 0);
+    loop {
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetComputeRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
+        if status.0 == 7 && room.grow(info_count) {
+            continue;
+        }
+        if let Err(error) = check(
+            symbols::nvmlDeviceGetComputeRunningProcesses,
+            status,
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
@@ -1666,6 +4266,52 @@ pub unsafe fn nvmlDeviceGetGraphicsRunningProcesses(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
+///
+/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `infos`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_graphics_running_processes(
+    device: nvmlDevice_t,
+) -> Result<Vec<nvmlProcessInfo_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetGraphicsRunningProcesses", 0);
+    loop {
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetGraphicsRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
+        if status.0 == 7 && room.grow(info_count) {
+            continue;
+        }
+        if let Err(error) = check(
+            symbols::nvmlDeviceGetGraphicsRunningProcesses,
+            status,
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
 ///
 /// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1684,6 +4330,52 @@ pub unsafe fn nvmlDeviceGetMPSComputeRunningProcesses(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
+///
+/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `infos`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_mps_compute_running_processes(
+    device: nvmlDevice_t,
+) -> Result<Vec<nvmlProcessInfo_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetMPSComputeRunningProcesses", 0);
+    loop {
+        let mut info_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetMPSComputeRunningProcesses(
+            device,
+            &raw mut info_count,
+            support::slice_mut_ptr(&mut infos),
+        );
+        if status.0 == 7 && room.grow(info_count) {
+            continue;
+        }
+        if let Err(error) = check(
+            symbols::nvmlDeviceGetMPSComputeRunningProcesses,
+            status,
+        ) {
+            return Err(error);
+        }
+        match room.held(info_count) {
+            Ok(true) => return Ok(support::truncated(infos, info_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1699,6 +4391,30 @@ pub unsafe fn nvmlDeviceOnSameBoard(
         device2,
         onSameBoard,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `onSameBoard`.
+///
+/// # Safety
+///
+/// - `device1`, `device2`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn device_on_same_board(
+    device1: nvmlDevice_t,
+    device2: nvmlDevice_t,
+) -> Result<c_int> {
+    let mut on_same_board: c_int = 0;
+    checked(
+        symbols::nvmlDeviceOnSameBoard,
+        nvmlDeviceOnSameBoard(device1, device2, &raw mut on_same_board),
+        on_same_board,
     )
 }
 
@@ -1720,6 +4436,29 @@ pub unsafe fn nvmlDeviceGetAPIRestriction(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t *isRestricted)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `isRestricted`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_api_restriction(
+    device: nvmlDevice_t,
+    api_type: nvmlRestrictedAPI_t,
+) -> Result<nvmlEnableState_t> {
+    let mut is_restricted: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetAPIRestriction,
+        nvmlDeviceGetAPIRestriction(device, api_type, &raw mut is_restricted),
+        is_restricted,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1733,6 +4472,28 @@ pub unsafe fn nvmlDeviceGetBAR1MemoryInfo(
         device,
         bar1Memory,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `bar1Memory`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_bar1_memory_info(
+    device: nvmlDevice_t,
+) -> Result<nvmlBAR1Memory_t> {
+    let mut bar1_memory: nvmlBAR1Memory_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetBAR1MemoryInfo,
+        nvmlDeviceGetBAR1MemoryInfo(device, &raw mut bar1_memory),
+        bar1_memory,
     )
 }
 
@@ -1754,6 +4515,29 @@ pub unsafe fn nvmlDeviceGetViolationStatus(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `violTime`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_violation_status(
+    device: nvmlDevice_t,
+    perf_policy_type: nvmlPerfPolicyType_t,
+) -> Result<nvmlViolationTime_t> {
+    let mut viol_time: nvmlViolationTime_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetViolationStatus,
+        nvmlDeviceGetViolationStatus(device, perf_policy_type, &raw mut viol_time),
+        viol_time,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1763,6 +4547,26 @@ pub unsafe fn nvmlDeviceGetIrqNum(
     irqNum: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetIrqNum, device, irqNum, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `irqNum`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_irq_num(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut irq_num: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetIrqNum,
+        nvmlDeviceGetIrqNum(device, &raw mut irq_num),
+        irq_num,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores)`
@@ -1776,6 +4580,26 @@ pub unsafe fn nvmlDeviceGetNumGpuCores(
     support::call_2(symbols::nvmlDeviceGetNumGpuCores, device, numCores, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `numCores`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_num_gpu_cores(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut num_cores: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNumGpuCores,
+        nvmlDeviceGetNumGpuCores(device, &raw mut num_cores),
+        num_cores,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t *powerSource)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1787,6 +4611,28 @@ pub unsafe fn nvmlDeviceGetPowerSource(
     support::call_2(symbols::nvmlDeviceGetPowerSource, device, powerSource, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device, nvmlPowerSource_t *powerSource)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `powerSource`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_power_source(
+    device: nvmlDevice_t,
+) -> Result<nvmlPowerSource_t> {
+    let mut power_source: nvmlPowerSource_t = 0;
+    checked(
+        symbols::nvmlDeviceGetPowerSource,
+        nvmlDeviceGetPowerSource(device, &raw mut power_source),
+        power_source,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1796,6 +4642,26 @@ pub unsafe fn nvmlDeviceGetMemoryBusWidth(
     busWidth: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetMemoryBusWidth, device, busWidth, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `busWidth`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_memory_bus_width(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut bus_width: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMemoryBusWidth,
+        nvmlDeviceGetMemoryBusWidth(device, &raw mut bus_width),
+        bus_width,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed)`
@@ -1814,6 +4680,26 @@ pub unsafe fn nvmlDeviceGetPcieLinkMaxSpeed(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `maxSpeed`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_pcie_link_max_speed(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut max_speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPcieLinkMaxSpeed,
+        nvmlDeviceGetPcieLinkMaxSpeed(device, &raw mut max_speed),
+        max_speed,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1823,6 +4709,26 @@ pub unsafe fn nvmlDeviceGetPcieSpeed(
     pcieSpeed: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetPcieSpeed, device, pcieSpeed, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pcieSpeed`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_pcie_speed(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut pcie_speed: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetPcieSpeed,
+        nvmlDeviceGetPcieSpeed(device, &raw mut pcie_speed),
+        pcie_speed,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int *adaptiveClockStatus)`
@@ -1841,6 +4747,28 @@ pub unsafe fn nvmlDeviceGetAdaptiveClockInfoStatus(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device, unsigned int *adaptiveClockStatus)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `adaptiveClockStatus`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_adaptive_clock_info_status(
+    device: nvmlDevice_t,
+) -> Result<c_uint> {
+    let mut adaptive_clock_status: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetAdaptiveClockInfoStatus,
+        nvmlDeviceGetAdaptiveClockInfoStatus(device, &raw mut adaptive_clock_status),
+        adaptive_clock_status,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1850,6 +4778,28 @@ pub unsafe fn nvmlDeviceGetAccountingMode(
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetAccountingMode, device, mode, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `mode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_accounting_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlEnableState_t> {
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetAccountingMode,
+        nvmlDeviceGetAccountingMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t *stats)`
@@ -1867,6 +4817,29 @@ pub unsafe fn nvmlDeviceGetAccountingStats(
         pid,
         stats,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, nvmlAccountingStats_t *stats)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `stats`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_accounting_stats(
+    device: nvmlDevice_t,
+    pid: c_uint,
+) -> Result<nvmlAccountingStats_t> {
+    let mut stats: nvmlAccountingStats_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetAccountingStats,
+        nvmlDeviceGetAccountingStats(device, pid, &raw mut stats),
+        stats,
     )
 }
 
@@ -1888,6 +4861,47 @@ pub unsafe fn nvmlDeviceGetAccountingPids(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int *count, unsigned int *pids)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pids`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_uint>> {
+    let mut room = support::Room::new("nvmlDeviceGetAccountingPids", 0);
+    loop {
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut pids: Vec<c_uint> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetAccountingPids(
+            device,
+            &raw mut count,
+            support::slice_mut_ptr(&mut pids),
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetAccountingPids, status) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(pids, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device, unsigned int *bufferSize)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1901,6 +4915,26 @@ pub unsafe fn nvmlDeviceGetAccountingBufferSize(
         device,
         bufferSize,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device, unsigned int *bufferSize)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `bufferSize`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_accounting_buffer_size(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut buffer_size: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetAccountingBufferSize,
+        nvmlDeviceGetAccountingBufferSize(device, &raw mut buffer_size),
+        buffer_size,
     )
 }
 
@@ -1922,6 +4956,51 @@ pub unsafe fn nvmlDeviceGetRetiredPages(
         addresses,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `addresses`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_retired_pages(
+    device: nvmlDevice_t,
+    cause: nvmlPageRetirementCause_t,
+) -> Result<Vec<u64>> {
+    let mut room = support::Room::new("nvmlDeviceGetRetiredPages", 64);
+    loop {
+        let mut page_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut addresses: Vec<u64> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetRetiredPages(
+            device,
+            cause,
+            &raw mut page_count,
+            support::slice_mut_ptr(&mut addresses),
+        );
+        if status.0 == 7 && room.grow(page_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetRetiredPages, status) {
+            return Err(error);
+        }
+        match room.held(page_count) {
+            Ok(true) => return Ok(support::truncated(addresses, page_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses, unsigned long long *timestamps)`
@@ -1946,6 +5025,61 @@ pub unsafe fn nvmlDeviceGetRetiredPages_v2(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses, unsigned long long *timestamps)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `addresses`, `timestamps`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_retired_pages_v2(
+    device: nvmlDevice_t,
+    cause: nvmlPageRetirementCause_t,
+) -> Result<(Vec<u64>, Vec<u64>)> {
+    let mut room = support::Room::new("nvmlDeviceGetRetiredPages_v2", 64);
+    loop {
+        let mut page_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut addresses: Vec<u64> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut timestamps: Vec<u64> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetRetiredPages_v2(
+            device,
+            cause,
+            &raw mut page_count,
+            support::slice_mut_ptr(&mut addresses),
+            support::slice_mut_ptr(&mut timestamps),
+        );
+        if status.0 == 7 && room.grow(page_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetRetiredPages_v2, status) {
+            return Err(error);
+        }
+        match room.held(page_count) {
+            Ok(true) => {
+                return Ok((
+                    support::truncated(addresses, page_count),
+                    support::truncated(timestamps, page_count),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t *isPending)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -1959,6 +5093,28 @@ pub unsafe fn nvmlDeviceGetRetiredPagesPendingStatus(
         device,
         isPending,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, nvmlEnableState_t *isPending)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `isPending`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_retired_pages_pending_status(
+    device: nvmlDevice_t,
+) -> Result<nvmlEnableState_t> {
+    let mut is_pending: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetRetiredPagesPendingStatus,
+        nvmlDeviceGetRetiredPagesPendingStatus(device, &raw mut is_pending),
+        is_pending,
     )
 }
 
@@ -1984,6 +5140,37 @@ pub unsafe fn nvmlDeviceGetRemappedRows(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows, unsigned int *uncRows, unsigned int *isPending, unsigned int *failureOccurred)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `corrRows`, `uncRows`, `isPending`, `failureOccurred`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_remapped_rows(
+    device: nvmlDevice_t,
+) -> Result<(c_uint, c_uint, c_uint, c_uint)> {
+    let mut corr_rows: c_uint = 0;
+    let mut unc_rows: c_uint = 0;
+    let mut is_pending: c_uint = 0;
+    let mut failure_occurred: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetRemappedRows,
+        nvmlDeviceGetRemappedRows(
+            device,
+            &raw mut corr_rows,
+            &raw mut unc_rows,
+            &raw mut is_pending,
+            &raw mut failure_occurred,
+        ),
+        (corr_rows, unc_rows, is_pending, failure_occurred),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemapperHistogramValues_t *values)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2000,6 +5187,28 @@ pub unsafe fn nvmlDeviceGetRowRemapperHistogram(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device, nvmlRowRemapperHistogramValues_t *values)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `values`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_row_remapper_histogram(
+    device: nvmlDevice_t,
+) -> Result<nvmlRowRemapperHistogramValues_t> {
+    let mut values: nvmlRowRemapperHistogramValues_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetRowRemapperHistogram,
+        nvmlDeviceGetRowRemapperHistogram(device, &raw mut values),
+        values,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t *arch)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2009,6 +5218,28 @@ pub unsafe fn nvmlDeviceGetArchitecture(
     arch: *mut nvmlDeviceArchitecture_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetArchitecture, device, arch, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t *arch)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `arch`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_architecture(
+    device: nvmlDevice_t,
+) -> Result<nvmlDeviceArchitecture_t> {
+    let mut arch: nvmlDeviceArchitecture_t = 0;
+    checked(
+        symbols::nvmlDeviceGetArchitecture,
+        nvmlDeviceGetArchitecture(device, &raw mut arch),
+        arch,
+    )
 }
 
 /// `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`
@@ -2022,6 +5253,19 @@ pub unsafe fn nvmlUnitSetLedState(
     support::call_2(symbols::nvmlUnitSetLedState, unit, color, unavailable)
 }
 
+/// `nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `unit`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn unit_set_led_state(unit: nvmlUnit_t, color: nvmlLedColor_t) -> Result<()> {
+    check(symbols::nvmlUnitSetLedState, nvmlUnitSetLedState(unit, color))
+}
+
 /// `nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2031,6 +5275,25 @@ pub unsafe fn nvmlDeviceSetPersistenceMode(
     mode: nvmlEnableState_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetPersistenceMode, device, mode, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_persistence_mode(
+    device: nvmlDevice_t,
+    mode: nvmlEnableState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetPersistenceMode,
+        nvmlDeviceSetPersistenceMode(device, mode),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)`
@@ -2044,6 +5307,22 @@ pub unsafe fn nvmlDeviceSetComputeMode(
     support::call_2(symbols::nvmlDeviceSetComputeMode, device, mode, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_compute_mode(
+    device: nvmlDevice_t,
+    mode: nvmlComputeMode_t,
+) -> Result<()> {
+    check(symbols::nvmlDeviceSetComputeMode, nvmlDeviceSetComputeMode(device, mode))
+}
+
 /// `nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2053,6 +5332,22 @@ pub unsafe fn nvmlDeviceSetEccMode(
     ecc: nvmlEnableState_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetEccMode, device, ecc, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_ecc_mode(
+    device: nvmlDevice_t,
+    ecc: nvmlEnableState_t,
+) -> Result<()> {
+    check(symbols::nvmlDeviceSetEccMode, nvmlDeviceSetEccMode(device, ecc))
 }
 
 /// `nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device, nvmlEccCounterType_t counterType)`
@@ -2068,6 +5363,25 @@ pub unsafe fn nvmlDeviceClearEccErrorCounts(
         device,
         counterType,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device, nvmlEccCounterType_t counterType)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_clear_ecc_error_counts(
+    device: nvmlDevice_t,
+    counter_type: nvmlEccCounterType_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceClearEccErrorCounts,
+        nvmlDeviceClearEccErrorCounts(device, counter_type),
     )
 }
 
@@ -2089,6 +5403,26 @@ pub unsafe fn nvmlDeviceSetDriverModel(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetDriverModel(nvmlDevice_t device, nvmlDriverModel_t driverModel, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_driver_model(
+    device: nvmlDevice_t,
+    driver_model: nvmlDriverModel_t,
+    flags: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetDriverModel,
+        nvmlDeviceSetDriverModel(device, driver_model, flags),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2107,12 +5441,48 @@ pub unsafe fn nvmlDeviceSetGpuLockedClocks(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_gpu_locked_clocks(
+    device: nvmlDevice_t,
+    min_gpu_clock_m_hz: c_uint,
+    max_gpu_clock_m_hz: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetGpuLockedClocks,
+        nvmlDeviceSetGpuLockedClocks(device, min_gpu_clock_m_hz, max_gpu_clock_m_hz),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetGpuLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceResetGpuLockedClocks, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_reset_gpu_locked_clocks(device: nvmlDevice_t) -> Result<()> {
+    check(
+        symbols::nvmlDeviceResetGpuLockedClocks,
+        nvmlDeviceResetGpuLockedClocks(device),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device, unsigned int minMemClockMHz, unsigned int maxMemClockMHz)`
@@ -2133,12 +5503,48 @@ pub unsafe fn nvmlDeviceSetMemoryLockedClocks(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device, unsigned int minMemClockMHz, unsigned int maxMemClockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_memory_locked_clocks(
+    device: nvmlDevice_t,
+    min_mem_clock_m_hz: c_uint,
+    max_mem_clock_m_hz: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetMemoryLockedClocks,
+        nvmlDeviceSetMemoryLockedClocks(device, min_mem_clock_m_hz, max_mem_clock_m_hz),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceResetMemoryLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceResetMemoryLockedClocks, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_reset_memory_locked_clocks(device: nvmlDevice_t) -> Result<()> {
+    check(
+        symbols::nvmlDeviceResetMemoryLockedClocks,
+        nvmlDeviceResetMemoryLockedClocks(device),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
@@ -2159,6 +5565,26 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_applications_clocks(
+    device: nvmlDevice_t,
+    mem_clock_m_hz: c_uint,
+    graphics_clock_m_hz: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetApplicationsClocks,
+        nvmlDeviceSetApplicationsClocks(device, mem_clock_m_hz, graphics_clock_m_hz),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2175,6 +5601,25 @@ pub unsafe fn nvmlDeviceSetPowerManagementLimit(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_power_management_limit(
+    device: nvmlDevice_t,
+    limit: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetPowerManagementLimit,
+        nvmlDeviceSetPowerManagementLimit(device, limit),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2184,6 +5629,25 @@ pub unsafe fn nvmlDeviceSetGpuOperationMode(
     mode: nvmlGpuOperationMode_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetGpuOperationMode, device, mode, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device, nvmlGpuOperationMode_t mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_gpu_operation_mode(
+    device: nvmlDevice_t,
+    mode: nvmlGpuOperationMode_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetGpuOperationMode,
+        nvmlDeviceSetGpuOperationMode(device, mode),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)`
@@ -2204,6 +5668,26 @@ pub unsafe fn nvmlDeviceSetAPIRestriction(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_api_restriction(
+    device: nvmlDevice_t,
+    api_type: nvmlRestrictedAPI_t,
+    is_restricted: nvmlEnableState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetAPIRestriction,
+        nvmlDeviceSetAPIRestriction(device, api_type, is_restricted),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2215,12 +5699,44 @@ pub unsafe fn nvmlDeviceSetAccountingMode(
     support::call_2(symbols::nvmlDeviceSetAccountingMode, device, mode, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_accounting_mode(
+    device: nvmlDevice_t,
+    mode: nvmlEnableState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetAccountingMode,
+        nvmlDeviceSetAccountingMode(device, mode),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceClearAccountingPids(device: nvmlDevice_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceClearAccountingPids, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_clear_accounting_pids(device: nvmlDevice_t) -> Result<()> {
+    check(symbols::nvmlDeviceClearAccountingPids, nvmlDeviceClearAccountingPids(device))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t *isActive)`
@@ -2241,6 +5757,29 @@ pub unsafe fn nvmlDeviceGetNvLinkState(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, nvmlEnableState_t *isActive)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `isActive`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_state(
+    device: nvmlDevice_t,
+    link: c_uint,
+) -> Result<nvmlEnableState_t> {
+    let mut is_active: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetNvLinkState,
+        nvmlDeviceGetNvLinkState(device, link, &raw mut is_active),
+        is_active,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int *version)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2256,6 +5795,29 @@ pub unsafe fn nvmlDeviceGetNvLinkVersion(
         link,
         version,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, unsigned int *version)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `version`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_version(
+    device: nvmlDevice_t,
+    link: c_uint,
+) -> Result<c_uint> {
+    let mut version: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkVersion,
+        nvmlDeviceGetNvLinkVersion(device, link, &raw mut version),
+        version,
     )
 }
 
@@ -2279,6 +5841,30 @@ pub unsafe fn nvmlDeviceGetNvLinkCapability(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link, nvmlNvLinkCapability_t capability, unsigned int *capResult)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `capResult`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_capability(
+    device: nvmlDevice_t,
+    link: c_uint,
+    capability: nvmlNvLinkCapability_t,
+) -> Result<c_uint> {
+    let mut cap_result: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkCapability,
+        nvmlDeviceGetNvLinkCapability(device, link, capability, &raw mut cap_result),
+        cap_result,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci)`
 ///
 /// Binds `nvmlDeviceGetNvLinkRemotePciInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2294,6 +5880,29 @@ pub unsafe fn nvmlDeviceGetNvLinkRemotePciInfo(
         link,
         pci,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned int link, nvmlPciInfo_t *pci)`
+///
+/// Binds `nvmlDeviceGetNvLinkRemotePciInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pci`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_remote_pci_info(
+    device: nvmlDevice_t,
+    link: c_uint,
+) -> Result<nvmlPciInfo_t> {
+    let mut pci: nvmlPciInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetNvLinkRemotePciInfo,
+        nvmlDeviceGetNvLinkRemotePciInfo(device, link, &raw mut pci),
+        pci,
     )
 }
 
@@ -2317,6 +5926,30 @@ pub unsafe fn nvmlDeviceGetNvLinkErrorCounter(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link, nvmlNvLinkErrorCounter_t counter, unsigned long long *counterValue)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `counterValue`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_error_counter(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: nvmlNvLinkErrorCounter_t,
+) -> Result<u64> {
+    let mut counter_value: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkErrorCounter,
+        nvmlDeviceGetNvLinkErrorCounter(device, link, counter, &raw mut counter_value),
+        counter_value,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2330,6 +5963,25 @@ pub unsafe fn nvmlDeviceResetNvLinkErrorCounters(
         device,
         link,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_reset_nvlink_error_counters(
+    device: nvmlDevice_t,
+    link: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceResetNvLinkErrorCounters,
+        nvmlDeviceResetNvLinkErrorCounters(device, link),
     )
 }
 
@@ -2355,6 +6007,34 @@ pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_nvlink_utilization_control(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+    control: &nvmlNvLinkUtilizationControl_t,
+    reset: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetNvLinkUtilizationControl,
+        nvmlDeviceSetNvLinkUtilizationControl(
+            device,
+            link,
+            counter,
+            support::ptr(Some(control)),
+            reset,
+        ),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2372,6 +6052,30 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
         counter,
         control,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `control`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_utilization_control(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+) -> Result<nvmlNvLinkUtilizationControl_t> {
+    let mut control: nvmlNvLinkUtilizationControl_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetNvLinkUtilizationControl,
+        nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, &raw mut control),
+        control,
     )
 }
 
@@ -2397,6 +6101,37 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `rxcounter`, `txcounter`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_utilization_counter(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+) -> Result<(u64, u64)> {
+    let mut rxcounter: u64 = 0;
+    let mut txcounter: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkUtilizationCounter,
+        nvmlDeviceGetNvLinkUtilizationCounter(
+            device,
+            link,
+            counter,
+            &raw mut rxcounter,
+            &raw mut txcounter,
+        ),
+        (rxcounter, txcounter),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2414,6 +6149,27 @@ pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
         counter,
         freeze,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_freeze_nvlink_utilization_counter(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+    freeze: nvmlEnableState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter,
+        nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze),
     )
 }
 
@@ -2435,6 +6191,26 @@ pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_reset_nvlink_utilization_counter(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceResetNvLinkUtilizationCounter,
+        nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2453,12 +6229,54 @@ pub unsafe fn nvmlDeviceGetNvLinkRemoteDeviceType(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pNvLinkDeviceType`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_remote_device_type(
+    device: nvmlDevice_t,
+    link: c_uint,
+) -> Result<nvmlIntNvLinkDeviceType_t> {
+    let mut p_nvlink_device_type: nvmlIntNvLinkDeviceType_t = nvmlIntNvLinkDeviceType_t(
+        0,
+    );
+    checked(
+        symbols::nvmlDeviceGetNvLinkRemoteDeviceType,
+        nvmlDeviceGetNvLinkRemoteDeviceType(device, link, &raw mut p_nvlink_device_type),
+        p_nvlink_device_type,
+    )
+}
+
 /// `nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetCreate(set: *mut nvmlEventSet_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlEventSetCreate, set, unavailable)
+}
+
+/// `nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `set`.
+///
+/// Safe: Creates an object and returns its handle; at worst it leaks.
+#[inline]
+pub fn event_set_create() -> Result<nvmlEventSet_t> {
+    let mut set: nvmlEventSet_t = 0 as _;
+    checked(
+        symbols::nvmlEventSetCreate,
+        unsafe { nvmlEventSetCreate(&raw mut set) },
+        set,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, nvmlEventSet_t set)`
@@ -2479,6 +6297,27 @@ pub unsafe fn nvmlDeviceRegisterEvents(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, nvmlEventSet_t set)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`, `set`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn device_register_events(
+    device: nvmlDevice_t,
+    event_types: u64,
+    set: nvmlEventSet_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceRegisterEvents,
+        nvmlDeviceRegisterEvents(device, event_types, set),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *eventTypes)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2495,6 +6334,26 @@ pub unsafe fn nvmlDeviceGetSupportedEventTypes(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device, unsigned long long *eventTypes)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `eventTypes`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_supported_event_types(device: nvmlDevice_t) -> Result<u64> {
+    let mut event_types: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedEventTypes,
+        nvmlDeviceGetSupportedEventTypes(device, &raw mut event_types),
+        event_types,
+    )
+}
+
 /// `nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int timeoutms)`
 ///
 /// Binds `nvmlEventSetWait_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2507,12 +6366,49 @@ pub unsafe fn nvmlEventSetWait(
     support::call_3(symbols::nvmlEventSetWait, set, data, timeoutms, unavailable)
 }
 
+/// `nvmlReturn_t nvmlEventSetWait(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int timeoutms)`
+///
+/// Binds `nvmlEventSetWait_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `data`.
+///
+/// # Safety
+///
+/// - `set`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn event_set_wait(
+    set: nvmlEventSet_t,
+    timeoutms: c_uint,
+) -> Result<nvmlEventData_t> {
+    let mut data: nvmlEventData_t = Default::default();
+    checked(
+        symbols::nvmlEventSetWait,
+        nvmlEventSetWait(set, &raw mut data, timeoutms),
+        data,
+    )
+}
+
 /// `nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlEventSetFree(set: nvmlEventSet_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlEventSetFree, set, unavailable)
+}
+
+/// `nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `set`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No thread uses `set` during or after the call.
+#[inline]
+pub unsafe fn event_set_free(set: nvmlEventSet_t) -> Result<()> {
+    check(symbols::nvmlEventSetFree, nvmlEventSetFree(set))
 }
 
 /// `nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t newState)`
@@ -2524,6 +6420,24 @@ pub unsafe fn nvmlDeviceModifyDrainState(
     newState: nvmlEnableState_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceModifyDrainState, pciInfo, newState, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t newState)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - The bus ids in `pciInfo` each contain a zero byte.
+#[inline]
+pub unsafe fn device_modify_drain_state(
+    pci_info: &nvmlPciInfo_t,
+    new_state: nvmlEnableState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceModifyDrainState,
+        nvmlDeviceModifyDrainState(support::ptr(Some(pci_info)), new_state),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t *currentState)`
@@ -2539,6 +6453,27 @@ pub unsafe fn nvmlDeviceQueryDrainState(
         pciInfo,
         currentState,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo, nvmlEnableState_t *currentState)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `currentState`.
+///
+/// # Safety
+///
+/// - The bus ids in `pciInfo` each contain a zero byte.
+#[inline]
+pub unsafe fn device_query_drain_state(
+    pci_info: &nvmlPciInfo_t,
+) -> Result<nvmlEnableState_t> {
+    let mut current_state: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceQueryDrainState,
+        nvmlDeviceQueryDrainState(support::ptr(Some(pci_info)), &raw mut current_state),
+        current_state,
     )
 }
 
@@ -2560,12 +6495,48 @@ pub unsafe fn nvmlDeviceRemoveGpu(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceRemoveGpu(nvmlPciInfo_t *pciInfo, nvmlDetachGpuState_t gpuState, nvmlPcieLinkState_t linkState)`
+///
+/// Binds `nvmlDeviceRemoveGpu_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - The bus ids in `pciInfo` each contain a zero byte. Handles of that GPU, and of those numbered
+///   after it, are not used again.
+#[inline]
+pub unsafe fn device_remove_gpu(
+    pci_info: &nvmlPciInfo_t,
+    gpu_state: nvmlDetachGpuState_t,
+    link_state: nvmlPcieLinkState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceRemoveGpu,
+        nvmlDeviceRemoveGpu(support::ptr(Some(pci_info)), gpu_state, link_state),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t *pciInfo)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlDeviceDiscoverGpus(pciInfo: *mut nvmlPciInfo_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceDiscoverGpus, pciInfo, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t *pciInfo)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - The bus ids in `pciInfo` each contain a zero byte. Device handles obtained earlier are not used
+///   again, as the GPUs may be renumbered.
+#[inline]
+pub unsafe fn device_discover_gpus(pci_info: &nvmlPciInfo_t) -> Result<()> {
+    check(
+        symbols::nvmlDeviceDiscoverGpus,
+        nvmlDeviceDiscoverGpus(support::ptr(Some(pci_info))),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *pVirtualMode)`
@@ -2581,6 +6552,28 @@ pub unsafe fn nvmlDeviceGetVirtualizationMode(
         device,
         pVirtualMode,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *pVirtualMode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pVirtualMode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_virtualization_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlGpuVirtualizationMode_t> {
+    let mut p_virtual_mode: nvmlGpuVirtualizationMode_t = nvmlGpuVirtualizationMode_t(0);
+    checked(
+        symbols::nvmlDeviceGetVirtualizationMode,
+        nvmlDeviceGetVirtualizationMode(device, &raw mut p_virtual_mode),
+        p_virtual_mode,
     )
 }
 
@@ -2600,6 +6593,28 @@ pub unsafe fn nvmlDeviceGetHostVgpuMode(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, nvmlHostVgpuMode_t *pHostVgpuMode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pHostVgpuMode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_host_vgpu_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlHostVgpuMode_t> {
+    let mut p_host_vgpu_mode: nvmlHostVgpuMode_t = nvmlHostVgpuMode_t(0);
+    checked(
+        symbols::nvmlDeviceGetHostVgpuMode,
+        nvmlDeviceGetHostVgpuMode(device, &raw mut p_host_vgpu_mode),
+        p_host_vgpu_mode,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t virtualMode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2613,6 +6628,25 @@ pub unsafe fn nvmlDeviceSetVirtualizationMode(
         device,
         virtualMode,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t virtualMode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_virtualization_mode(
+    device: nvmlDevice_t,
+    virtual_mode: nvmlGpuVirtualizationMode_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetVirtualizationMode,
+        nvmlDeviceSetVirtualizationMode(device, virtual_mode),
     )
 }
 
@@ -2636,6 +6670,53 @@ pub unsafe fn nvmlDeviceGetProcessUtilization(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *utilization, unsigned int *processSamplesCount, unsigned long long lastSeenTimeStamp)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `utilization`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_process_utilization(
+    device: nvmlDevice_t,
+    last_seen_time_stamp: u64,
+) -> Result<Vec<nvmlProcessUtilizationSample_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetProcessUtilization", 0);
+    loop {
+        let mut utilization: Vec<nvmlProcessUtilizationSample_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut process_samples_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetProcessUtilization(
+            device,
+            support::slice_mut_ptr(&mut utilization),
+            &raw mut process_samples_count,
+            last_seen_time_stamp,
+        );
+        if status.0 == 7 && room.grow(process_samples_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetProcessUtilization, status) {
+            return Err(error);
+        }
+        match room.held(process_samples_count) {
+            Ok(true) => return Ok(support::truncated(utilization, process_samples_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char *version)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2650,6 +6731,28 @@ pub unsafe fn nvmlDeviceGetGspFirmwareVersion(
         version,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char *version)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `version`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gsp_firmware_version(device: nvmlDevice_t) -> Result<CString> {
+    let mut version: Vec<u8> = vec![0; 65];
+    if let Err(error) = check(
+        symbols::nvmlDeviceGetGspFirmwareVersion,
+        nvmlDeviceGetGspFirmwareVersion(device, version.as_mut_ptr().cast()),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&version))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int *isEnabled, unsigned int *defaultMode)`
@@ -2667,6 +6770,29 @@ pub unsafe fn nvmlDeviceGetGspFirmwareMode(
         isEnabled,
         defaultMode,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int *isEnabled, unsigned int *defaultMode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `isEnabled`, `defaultMode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gsp_firmware_mode(
+    device: nvmlDevice_t,
+) -> Result<(c_uint, c_uint)> {
+    let mut is_enabled: c_uint = 0;
+    let mut default_mode: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetGspFirmwareMode,
+        nvmlDeviceGetGspFirmwareMode(device, &raw mut is_enabled, &raw mut default_mode),
+        (is_enabled, default_mode),
     )
 }
 
@@ -2688,6 +6814,49 @@ pub unsafe fn nvmlDeviceGetSupportedVgpus(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuTypeIds`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_supported_vgpus(
+    device: nvmlDevice_t,
+) -> Result<Vec<nvmlVgpuTypeId_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetSupportedVgpus", 64);
+    loop {
+        let mut vgpu_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetSupportedVgpus(
+            device,
+            &raw mut vgpu_count,
+            support::slice_mut_ptr(&mut vgpu_type_ids),
+        );
+        if status.0 == 7 && room.grow(vgpu_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetSupportedVgpus, status) {
+            return Err(error);
+        }
+        match room.held(vgpu_count) {
+            Ok(true) => return Ok(support::truncated(vgpu_type_ids, vgpu_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2704,6 +6873,49 @@ pub unsafe fn nvmlDeviceGetCreatableVgpus(
         vgpuTypeIds,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuTypeId_t *vgpuTypeIds)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuTypeIds`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_creatable_vgpus(
+    device: nvmlDevice_t,
+) -> Result<Vec<nvmlVgpuTypeId_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetCreatableVgpus", 64);
+    loop {
+        let mut vgpu_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut vgpu_type_ids: Vec<nvmlVgpuTypeId_t> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetCreatableVgpus(
+            device,
+            &raw mut vgpu_count,
+            support::slice_mut_ptr(&mut vgpu_type_ids),
+        );
+        if status.0 == 7 && room.grow(vgpu_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetCreatableVgpus, status) {
+            return Err(error);
+        }
+        match room.held(vgpu_count) {
+            Ok(true) => return Ok(support::truncated(vgpu_type_ids, vgpu_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuTypeGetClass(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeClass, unsigned int *size)`
@@ -2724,6 +6936,33 @@ pub unsafe fn nvmlVgpuTypeGetClass(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuTypeGetClass(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeClass, unsigned int *size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuTypeClass`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
+    let mut vgpu_type_class: Vec<u8> = vec![0; 97];
+    let mut size: c_uint = 96;
+    if let Err(error) = check(
+        symbols::nvmlVgpuTypeGetClass,
+        nvmlVgpuTypeGetClass(
+            vgpu_type_id,
+            vgpu_type_class.as_mut_ptr().cast(),
+            &raw mut size,
+        ),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&vgpu_type_class))
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetName(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeName, unsigned int *size)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2742,6 +6981,33 @@ pub unsafe fn nvmlVgpuTypeGetName(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuTypeGetName(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeName, unsigned int *size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuTypeName`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
+    let mut vgpu_type_name: Vec<u8> = vec![0; 97];
+    let mut size: c_uint = 96;
+    if let Err(error) = check(
+        symbols::nvmlVgpuTypeGetName,
+        nvmlVgpuTypeGetName(
+            vgpu_type_id,
+            vgpu_type_name.as_mut_ptr().cast(),
+            &raw mut size,
+        ),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&vgpu_type_name))
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetGpuInstanceProfileId(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *gpuInstanceProfileId)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2755,6 +7021,31 @@ pub unsafe fn nvmlVgpuTypeGetGpuInstanceProfileId(
         vgpuTypeId,
         gpuInstanceProfileId,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuTypeGetGpuInstanceProfileId(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *gpuInstanceProfileId)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuInstanceProfileId`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_gpu_instance_profile_id(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+) -> Result<c_uint> {
+    let mut gpu_instance_profile_id: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetGpuInstanceProfileId,
+        nvmlVgpuTypeGetGpuInstanceProfileId(
+            vgpu_type_id,
+            &raw mut gpu_instance_profile_id,
+        ),
+        gpu_instance_profile_id,
     )
 }
 
@@ -2776,6 +7067,29 @@ pub unsafe fn nvmlVgpuTypeGetDeviceID(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuTypeGetDeviceID(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *deviceID, unsigned long long *subsystemID)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `deviceID`, `subsystemID`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_device_id(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+) -> Result<(u64, u64)> {
+    let mut device_id: u64 = 0;
+    let mut subsystem_id: u64 = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetDeviceID,
+        nvmlVgpuTypeGetDeviceID(vgpu_type_id, &raw mut device_id, &raw mut subsystem_id),
+        (device_id, subsystem_id),
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbSize)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2792,6 +7106,28 @@ pub unsafe fn nvmlVgpuTypeGetFramebufferSize(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbSize)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `fbSize`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_framebuffer_size(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+) -> Result<u64> {
+    let mut fb_size: u64 = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetFramebufferSize,
+        nvmlVgpuTypeGetFramebufferSize(vgpu_type_id, &raw mut fb_size),
+        fb_size,
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *numDisplayHeads)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2805,6 +7141,28 @@ pub unsafe fn nvmlVgpuTypeGetNumDisplayHeads(
         vgpuTypeId,
         numDisplayHeads,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *numDisplayHeads)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `numDisplayHeads`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_num_display_heads(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+) -> Result<c_uint> {
+    let mut num_display_heads: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetNumDisplayHeads,
+        nvmlVgpuTypeGetNumDisplayHeads(vgpu_type_id, &raw mut num_display_heads),
+        num_display_heads,
     )
 }
 
@@ -2828,6 +7186,35 @@ pub unsafe fn nvmlVgpuTypeGetResolution(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuTypeGetResolution(nvmlVgpuTypeId_t vgpuTypeId, unsigned int displayIndex, unsigned int *xdim, unsigned int *ydim)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `xdim`, `ydim`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_resolution(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+    display_index: c_uint,
+) -> Result<(c_uint, c_uint)> {
+    let mut xdim: c_uint = 0;
+    let mut ydim: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetResolution,
+        nvmlVgpuTypeGetResolution(
+            vgpu_type_id,
+            display_index,
+            &raw mut xdim,
+            &raw mut ydim,
+        ),
+        (xdim, ydim),
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeLicenseString, unsigned int size)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2846,6 +7233,32 @@ pub unsafe fn nvmlVgpuTypeGetLicense(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeLicenseString, unsigned int size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuTypeLicenseString`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
+    let mut vgpu_type_license_string: Vec<u8> = vec![0; 129];
+    if let Err(error) = check(
+        symbols::nvmlVgpuTypeGetLicense,
+        nvmlVgpuTypeGetLicense(
+            vgpu_type_id,
+            vgpu_type_license_string.as_mut_ptr().cast(),
+            128,
+        ),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&vgpu_type_license_string))
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetFrameRateLimit(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *frameRateLimit)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2859,6 +7272,28 @@ pub unsafe fn nvmlVgpuTypeGetFrameRateLimit(
         vgpuTypeId,
         frameRateLimit,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuTypeGetFrameRateLimit(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *frameRateLimit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `frameRateLimit`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_frame_rate_limit(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+) -> Result<c_uint> {
+    let mut frame_rate_limit: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetFrameRateLimit,
+        nvmlVgpuTypeGetFrameRateLimit(vgpu_type_id, &raw mut frame_rate_limit),
+        frame_rate_limit,
     )
 }
 
@@ -2880,6 +7315,31 @@ pub unsafe fn nvmlVgpuTypeGetMaxInstances(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuTypeGetMaxInstances(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCount)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuInstanceCount`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn vgpu_type_get_max_instances(
+    device: nvmlDevice_t,
+    vgpu_type_id: nvmlVgpuTypeId_t,
+) -> Result<c_uint> {
+    let mut vgpu_instance_count: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetMaxInstances,
+        nvmlVgpuTypeGetMaxInstances(device, vgpu_type_id, &raw mut vgpu_instance_count),
+        vgpu_instance_count,
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCountPerVm)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2893,6 +7353,31 @@ pub unsafe fn nvmlVgpuTypeGetMaxInstancesPerVm(
         vgpuTypeId,
         vgpuInstanceCountPerVm,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCountPerVm)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuInstanceCountPerVm`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_max_instances_per_vm(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+) -> Result<c_uint> {
+    let mut vgpu_instance_count_per_vm: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetMaxInstancesPerVm,
+        nvmlVgpuTypeGetMaxInstancesPerVm(
+            vgpu_type_id,
+            &raw mut vgpu_instance_count_per_vm,
+        ),
+        vgpu_instance_count_per_vm,
     )
 }
 
@@ -2912,6 +7397,49 @@ pub unsafe fn nvmlDeviceGetActiveVgpus(
         vgpuInstances,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetActiveVgpus(nvmlDevice_t device, unsigned int *vgpuCount, nvmlVgpuInstance_t *vgpuInstances)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuInstances`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_active_vgpus(
+    device: nvmlDevice_t,
+) -> Result<Vec<nvmlVgpuInstance_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetActiveVgpus", 64);
+    loop {
+        let mut vgpu_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut vgpu_instances: Vec<nvmlVgpuInstance_t> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetActiveVgpus(
+            device,
+            &raw mut vgpu_count,
+            support::slice_mut_ptr(&mut vgpu_instances),
+        );
+        if status.0 == 7 && room.grow(vgpu_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetActiveVgpus, status) {
+            return Err(error);
+        }
+        match room.held(vgpu_count) {
+            Ok(true) => return Ok(support::truncated(vgpu_instances, vgpu_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char *vmId, unsigned int size, nvmlVgpuVmIdType_t *vmIdType)`
@@ -2934,6 +7462,36 @@ pub unsafe fn nvmlVgpuInstanceGetVmID(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char *vmId, unsigned int size, nvmlVgpuVmIdType_t *vmIdType)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vmId`, `vmIdType`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_vm_id(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<(CString, nvmlVgpuVmIdType_t)> {
+    let mut vm_id: Vec<u8> = vec![0; 97];
+    let mut vm_id_type: nvmlVgpuVmIdType_t = nvmlVgpuVmIdType_t(0);
+    if let Err(error) = check(
+        symbols::nvmlVgpuInstanceGetVmID,
+        nvmlVgpuInstanceGetVmID(
+            vgpu_instance,
+            vm_id.as_mut_ptr().cast(),
+            96,
+            &raw mut vm_id_type,
+        ),
+    ) {
+        return Err(error);
+    }
+    Ok((support::c_string(&vm_id), vm_id_type))
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char *uuid, unsigned int size)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2950,6 +7508,30 @@ pub unsafe fn nvmlVgpuInstanceGetUUID(
         size,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char *uuid, unsigned int size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `uuid`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_uuid(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<CString> {
+    let mut uuid: Vec<u8> = vec![0; 97];
+    if let Err(error) = check(
+        symbols::nvmlVgpuInstanceGetUUID,
+        nvmlVgpuInstanceGetUUID(vgpu_instance, uuid.as_mut_ptr().cast(), 96),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&uuid))
 }
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetVmDriverVersion(nvmlVgpuInstance_t vgpuInstance, char *version, unsigned int length)`
@@ -2970,6 +7552,34 @@ pub unsafe fn nvmlVgpuInstanceGetVmDriverVersion(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetVmDriverVersion(nvmlVgpuInstance_t vgpuInstance, char *version, unsigned int length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `version`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_vm_driver_version(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<CString> {
+    let mut version: Vec<u8> = vec![0; 81];
+    if let Err(error) = check(
+        symbols::nvmlVgpuInstanceGetVmDriverVersion,
+        nvmlVgpuInstanceGetVmDriverVersion(
+            vgpu_instance,
+            version.as_mut_ptr().cast(),
+            80,
+        ),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&version))
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetFbUsage(nvmlVgpuInstance_t vgpuInstance, unsigned long long *fbUsage)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -2983,6 +7593,28 @@ pub unsafe fn nvmlVgpuInstanceGetFbUsage(
         vgpuInstance,
         fbUsage,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetFbUsage(nvmlVgpuInstance_t vgpuInstance, unsigned long long *fbUsage)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `fbUsage`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_fb_usage(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<u64> {
+    let mut fb_usage: u64 = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetFbUsage,
+        nvmlVgpuInstanceGetFbUsage(vgpu_instance, &raw mut fb_usage),
+        fb_usage,
     )
 }
 
@@ -3002,6 +7634,28 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `licensed`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_license_status(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<c_uint> {
+    let mut licensed: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetLicenseStatus,
+        nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &raw mut licensed),
+        licensed,
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3015,6 +7669,28 @@ pub unsafe fn nvmlVgpuInstanceGetType(
         vgpuInstance,
         vgpuTypeId,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuTypeId`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_type(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<nvmlVgpuTypeId_t> {
+    let mut vgpu_type_id: nvmlVgpuTypeId_t = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetType,
+        nvmlVgpuInstanceGetType(vgpu_instance, &raw mut vgpu_type_id),
+        vgpu_type_id,
     )
 }
 
@@ -3034,6 +7710,28 @@ pub unsafe fn nvmlVgpuInstanceGetFrameRateLimit(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetFrameRateLimit(nvmlVgpuInstance_t vgpuInstance, unsigned int *frameRateLimit)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `frameRateLimit`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_frame_rate_limit(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<c_uint> {
+    let mut frame_rate_limit: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetFrameRateLimit,
+        nvmlVgpuInstanceGetFrameRateLimit(vgpu_instance, &raw mut frame_rate_limit),
+        frame_rate_limit,
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *eccMode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3047,6 +7745,28 @@ pub unsafe fn nvmlVgpuInstanceGetEccMode(
         vgpuInstance,
         eccMode,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *eccMode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `eccMode`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_ecc_mode(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<nvmlEnableState_t> {
+    let mut ecc_mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlVgpuInstanceGetEccMode,
+        nvmlVgpuInstanceGetEccMode(vgpu_instance, &raw mut ecc_mode),
+        ecc_mode,
     )
 }
 
@@ -3066,6 +7786,28 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderCapacity(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int *encoderCapacity)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `encoderCapacity`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_encoder_capacity(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<c_uint> {
+    let mut encoder_capacity: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetEncoderCapacity,
+        nvmlVgpuInstanceGetEncoderCapacity(vgpu_instance, &raw mut encoder_capacity),
+        encoder_capacity,
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int encoderCapacity)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3079,6 +7821,25 @@ pub unsafe fn nvmlVgpuInstanceSetEncoderCapacity(
         vgpuInstance,
         encoderCapacity,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, unsigned int encoderCapacity)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_set_encoder_capacity(
+    vgpu_instance: nvmlVgpuInstance_t,
+    encoder_capacity: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlVgpuInstanceSetEncoderCapacity,
+        nvmlVgpuInstanceSetEncoderCapacity(vgpu_instance, encoder_capacity),
     )
 }
 
@@ -3102,6 +7863,35 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderStats(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetEncoderStats(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `sessionCount`, `averageFps`, `averageLatency`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_encoder_stats(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<(c_uint, c_uint, c_uint)> {
+    let mut session_count: c_uint = 0;
+    let mut average_fps: c_uint = 0;
+    let mut average_latency: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetEncoderStats,
+        nvmlVgpuInstanceGetEncoderStats(
+            vgpu_instance,
+            &raw mut session_count,
+            &raw mut average_fps,
+            &raw mut average_latency,
+        ),
+        (session_count, average_fps, average_latency),
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetEncoderSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfo)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3120,6 +7910,51 @@ pub unsafe fn nvmlVgpuInstanceGetEncoderSessions(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetEncoderSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfo)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `sessionInfo`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_encoder_sessions(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<Vec<nvmlEncoderSessionInfo_t>> {
+    let mut room = support::Room::new("nvmlVgpuInstanceGetEncoderSessions", 0);
+    loop {
+        let mut session_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut session_info: Vec<nvmlEncoderSessionInfo_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlVgpuInstanceGetEncoderSessions(
+            vgpu_instance,
+            &raw mut session_count,
+            support::slice_mut_ptr(&mut session_info),
+        );
+        if status.0 == 7 && room.grow(session_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlVgpuInstanceGetEncoderSessions, status) {
+            return Err(error);
+        }
+        match room.held(session_count) {
+            Ok(true) => return Ok(support::truncated(session_info, session_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetFBCStats(nvmlVgpuInstance_t vgpuInstance, nvmlFBCStats_t *fbcStats)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3133,6 +7968,28 @@ pub unsafe fn nvmlVgpuInstanceGetFBCStats(
         vgpuInstance,
         fbcStats,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetFBCStats(nvmlVgpuInstance_t vgpuInstance, nvmlFBCStats_t *fbcStats)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `fbcStats`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_fbc_stats(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<nvmlFBCStats_t> {
+    let mut fbc_stats: nvmlFBCStats_t = Default::default();
+    checked(
+        symbols::nvmlVgpuInstanceGetFBCStats,
+        nvmlVgpuInstanceGetFBCStats(vgpu_instance, &raw mut fbc_stats),
+        fbc_stats,
     )
 }
 
@@ -3154,6 +8011,51 @@ pub unsafe fn nvmlVgpuInstanceGetFBCSessions(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetFBCSessions(nvmlVgpuInstance_t vgpuInstance, unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `sessionInfo`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_fbc_sessions(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<Vec<nvmlFBCSessionInfo_t>> {
+    let mut room = support::Room::new("nvmlVgpuInstanceGetFBCSessions", 0);
+    loop {
+        let mut session_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut session_info: Vec<nvmlFBCSessionInfo_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlVgpuInstanceGetFBCSessions(
+            vgpu_instance,
+            &raw mut session_count,
+            support::slice_mut_ptr(&mut session_info),
+        );
+        if status.0 == 7 && room.grow(session_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlVgpuInstanceGetFBCSessions, status) {
+            return Err(error);
+        }
+        match room.held(session_count) {
+            Ok(true) => return Ok(support::truncated(session_info, session_count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetGpuInstanceId(nvmlVgpuInstance_t vgpuInstance, unsigned int *gpuInstanceId)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3167,6 +8069,28 @@ pub unsafe fn nvmlVgpuInstanceGetGpuInstanceId(
         vgpuInstance,
         gpuInstanceId,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetGpuInstanceId(nvmlVgpuInstance_t vgpuInstance, unsigned int *gpuInstanceId)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuInstanceId`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_gpu_instance_id(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<c_uint> {
+    let mut gpu_instance_id: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetGpuInstanceId,
+        nvmlVgpuInstanceGetGpuInstanceId(vgpu_instance, &raw mut gpu_instance_id),
+        gpu_instance_id,
     )
 }
 
@@ -3188,6 +8112,35 @@ pub unsafe fn nvmlVgpuInstanceGetGpuPciId(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetGpuPciId(nvmlVgpuInstance_t vgpuInstance, char *vgpuPciId, unsigned int *length)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `vgpuPciId`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_gpu_pci_id(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<CString> {
+    let mut vgpu_pci_id: Vec<u8> = vec![0; 33];
+    let mut length: c_uint = 32;
+    if let Err(error) = check(
+        symbols::nvmlVgpuInstanceGetGpuPciId,
+        nvmlVgpuInstanceGetGpuPciId(
+            vgpu_instance,
+            vgpu_pci_id.as_mut_ptr().cast(),
+            &raw mut length,
+        ),
+    ) {
+        return Err(error);
+    }
+    Ok(support::c_string(&vgpu_pci_id))
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetCapabilities(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuCapability_t capability, unsigned int *capResult)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3203,6 +8156,29 @@ pub unsafe fn nvmlVgpuTypeGetCapabilities(
         capability,
         capResult,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuTypeGetCapabilities(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuCapability_t capability, unsigned int *capResult)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `capResult`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_capabilities(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+    capability: nvmlVgpuCapability_t,
+) -> Result<c_uint> {
+    let mut cap_result: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuTypeGetCapabilities,
+        nvmlVgpuTypeGetCapabilities(vgpu_type_id, capability, &raw mut cap_result),
+        cap_result,
     )
 }
 
@@ -3253,12 +8229,45 @@ pub unsafe fn nvmlGetVgpuVersion(
     support::call_2(symbols::nvmlGetVgpuVersion, supported, current, unavailable)
 }
 
+/// `nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t *supported, nvmlVgpuVersion_t *current)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `supported`, `current`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn get_vgpu_version() -> Result<(nvmlVgpuVersion_t, nvmlVgpuVersion_t)> {
+    let mut supported: nvmlVgpuVersion_t = Default::default();
+    let mut current: nvmlVgpuVersion_t = Default::default();
+    checked(
+        symbols::nvmlGetVgpuVersion,
+        unsafe { nvmlGetVgpuVersion(&raw mut supported, &raw mut current) },
+        (supported, current),
+    )
+}
+
 /// `nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t *vgpuVersion)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlSetVgpuVersion(vgpuVersion: *mut nvmlVgpuVersion_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlSetVgpuVersion, vgpuVersion, unavailable)
+}
+
+/// `nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t *vgpuVersion)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - No running work relies on the old setting, which applies to the whole machine.
+#[inline]
+pub unsafe fn set_vgpu_version(vgpu_version: &nvmlVgpuVersion_t) -> Result<()> {
+    check(
+        symbols::nvmlSetVgpuVersion,
+        nvmlSetVgpuVersion(support::ptr(Some(vgpu_version))),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t *utilizationSamples)`
@@ -3281,6 +8290,57 @@ pub unsafe fn nvmlDeviceGetVgpuProcessUtilization(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount, nvmlVgpuProcessUtilizationSample_t *utilizationSamples)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `utilizationSamples`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_vgpu_process_utilization(
+    device: nvmlDevice_t,
+    last_seen_time_stamp: u64,
+) -> Result<Vec<nvmlVgpuProcessUtilizationSample_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetVgpuProcessUtilization", 0);
+    loop {
+        let mut vgpu_process_samples_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut utilization_samples: Vec<nvmlVgpuProcessUtilizationSample_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetVgpuProcessUtilization(
+            device,
+            last_seen_time_stamp,
+            &raw mut vgpu_process_samples_count,
+            support::slice_mut_ptr(&mut utilization_samples),
+        );
+        if status.0 == 7 && room.grow(vgpu_process_samples_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetVgpuProcessUtilization, status) {
+            return Err(error);
+        }
+        match room.held(vgpu_process_samples_count) {
+            Ok(true) => {
+                return Ok(
+                    support::truncated(utilization_samples, vgpu_process_samples_count),
+                );
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3294,6 +8354,28 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingMode(
         vgpuInstance,
         mode,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance, nvmlEnableState_t *mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `mode`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_accounting_mode(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<nvmlEnableState_t> {
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlVgpuInstanceGetAccountingMode,
+        nvmlVgpuInstanceGetAccountingMode(vgpu_instance, &raw mut mode),
+        mode,
     )
 }
 
@@ -3315,6 +8397,49 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingPids(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance, unsigned int *count, unsigned int *pids)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pids`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_accounting_pids(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<Vec<c_uint>> {
+    let mut room = support::Room::new("nvmlVgpuInstanceGetAccountingPids", 0);
+    loop {
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut pids: Vec<c_uint> = match room.filled(0) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlVgpuInstanceGetAccountingPids(
+            vgpu_instance,
+            &raw mut count,
+            support::slice_mut_ptr(&mut pids),
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlVgpuInstanceGetAccountingPids, status) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(pids, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetAccountingStats(nvmlVgpuInstance_t vgpuInstance, unsigned int pid, nvmlAccountingStats_t *stats)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3333,6 +8458,29 @@ pub unsafe fn nvmlVgpuInstanceGetAccountingStats(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetAccountingStats(nvmlVgpuInstance_t vgpuInstance, unsigned int pid, nvmlAccountingStats_t *stats)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `stats`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_accounting_stats(
+    vgpu_instance: nvmlVgpuInstance_t,
+    pid: c_uint,
+) -> Result<nvmlAccountingStats_t> {
+    let mut stats: nvmlAccountingStats_t = Default::default();
+    checked(
+        symbols::nvmlVgpuInstanceGetAccountingStats,
+        nvmlVgpuInstanceGetAccountingStats(vgpu_instance, pid, &raw mut stats),
+        stats,
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3347,12 +8495,47 @@ pub unsafe fn nvmlVgpuInstanceClearAccountingPids(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_clear_accounting_pids(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlVgpuInstanceClearAccountingPids,
+        nvmlVgpuInstanceClearAccountingPids(vgpu_instance),
+    )
+}
+
 /// `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGetExcludedDeviceCount(deviceCount: *mut c_uint) -> nvmlReturn_t {
     support::call_1(symbols::nvmlGetExcludedDeviceCount, deviceCount, unavailable)
+}
+
+/// `nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `deviceCount`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn get_excluded_device_count() -> Result<c_uint> {
+    let mut device_count: c_uint = 0;
+    checked(
+        symbols::nvmlGetExcludedDeviceCount,
+        unsafe { nvmlGetExcludedDeviceCount(&raw mut device_count) },
+        device_count,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t *activationStatus)`
@@ -3370,6 +8553,27 @@ pub unsafe fn nvmlDeviceSetMigMode(
         mode,
         activationStatus,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t *activationStatus)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The GPU may be reset: no work or allocation on it is still needed.
+#[inline]
+pub unsafe fn device_set_mig_mode(
+    device: nvmlDevice_t,
+    mode: c_uint,
+    activation_status: &mut nvmlReturn_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetMigMode,
+        nvmlDeviceSetMigMode(device, mode, activation_status),
     )
 }
 
@@ -3391,6 +8595,27 @@ pub unsafe fn nvmlDeviceGetMigMode(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode, unsigned int *pendingMode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `currentMode`, `pendingMode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_mig_mode(device: nvmlDevice_t) -> Result<(c_uint, c_uint)> {
+    let mut current_mode: c_uint = 0;
+    let mut pending_mode: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMigMode,
+        nvmlDeviceGetMigMode(device, &raw mut current_mode, &raw mut pending_mode),
+        (current_mode, pending_mode),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t *info)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3409,6 +8634,29 @@ pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfo(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_t *info)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_instance_profile_info(
+    device: nvmlDevice_t,
+    profile: c_uint,
+) -> Result<nvmlGpuInstanceProfileInfo_t> {
+    let mut info: nvmlGpuInstanceProfileInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceProfileInfo,
+        nvmlDeviceGetGpuInstanceProfileInfo(device, profile, &raw mut info),
+        info,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3424,6 +8672,29 @@ pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfoV(
         profile,
         info,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_instance_profile_info_v(
+    device: nvmlDevice_t,
+    profile: c_uint,
+) -> Result<nvmlGpuInstanceProfileInfo_v2_t> {
+    let mut info: nvmlGpuInstanceProfileInfo_v2_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceProfileInfoV,
+        nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, &raw mut info),
+        info,
     )
 }
 
@@ -3447,6 +8718,56 @@ pub unsafe fn nvmlDeviceGetGpuInstancePossiblePlacements(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count)`
+///
+/// Binds `nvmlDeviceGetGpuInstancePossiblePlacements_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `placements`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_instance_possible_placements(
+    device: nvmlDevice_t,
+    profile_id: c_uint,
+) -> Result<Vec<nvmlGpuInstancePlacement_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetGpuInstancePossiblePlacements", 0);
+    loop {
+        let mut placements: Vec<nvmlGpuInstancePlacement_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetGpuInstancePossiblePlacements(
+            device,
+            profile_id,
+            support::slice_mut_ptr(&mut placements),
+            &raw mut count,
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(
+            symbols::nvmlDeviceGetGpuInstancePossiblePlacements,
+            status,
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(placements, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceRemainingCapacity(nvmlDevice_t device, unsigned int profileId, unsigned int *count)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3465,6 +8786,29 @@ pub unsafe fn nvmlDeviceGetGpuInstanceRemainingCapacity(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetGpuInstanceRemainingCapacity(nvmlDevice_t device, unsigned int profileId, unsigned int *count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `count`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_instance_remaining_capacity(
+    device: nvmlDevice_t,
+    profile_id: c_uint,
+) -> Result<c_uint> {
+    let mut count: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceRemainingCapacity,
+        nvmlDeviceGetGpuInstanceRemainingCapacity(device, profile_id, &raw mut count),
+        count,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstance)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3480,6 +8824,29 @@ pub unsafe fn nvmlDeviceCreateGpuInstance(
         profileId,
         gpuInstance,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstance)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuInstance`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_create_gpu_instance(
+    device: nvmlDevice_t,
+    profile_id: c_uint,
+) -> Result<nvmlGpuInstance_t> {
+    let mut gpu_instance: nvmlGpuInstance_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceCreateGpuInstance,
+        nvmlDeviceCreateGpuInstance(device, profile_id, &raw mut gpu_instance),
+        gpu_instance,
     )
 }
 
@@ -3503,12 +8870,56 @@ pub unsafe fn nvmlDeviceCreateGpuInstanceWithPlacement(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, unsigned int profileId, const nvmlGpuInstancePlacement_t *placement, nvmlGpuInstance_t *gpuInstance)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuInstance`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_create_gpu_instance_with_placement(
+    device: nvmlDevice_t,
+    profile_id: c_uint,
+    placement: &nvmlGpuInstancePlacement_t,
+) -> Result<nvmlGpuInstance_t> {
+    let mut gpu_instance: nvmlGpuInstance_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceCreateGpuInstanceWithPlacement,
+        nvmlDeviceCreateGpuInstanceWithPlacement(
+            device,
+            profile_id,
+            placement,
+            &raw mut gpu_instance,
+        ),
+        gpu_instance,
+    )
+}
+
 /// `nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpuInstanceDestroy(gpuInstance: nvmlGpuInstance_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlGpuInstanceDestroy, gpuInstance, unavailable)
+}
+
+/// `nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - No thread uses `gpuInstance` during or after the call.
+#[inline]
+pub unsafe fn gpu_instance_destroy(gpu_instance: nvmlGpuInstance_t) -> Result<()> {
+    check(symbols::nvmlGpuInstanceDestroy, nvmlGpuInstanceDestroy(gpu_instance))
 }
 
 /// `nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstances, unsigned int *count)`
@@ -3531,6 +8942,51 @@ pub unsafe fn nvmlDeviceGetGpuInstances(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstance_t *gpuInstances, unsigned int *count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuInstances`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_instances(
+    device: nvmlDevice_t,
+    profile_id: c_uint,
+) -> Result<Vec<nvmlGpuInstance_t>> {
+    let mut room = support::Room::new("nvmlDeviceGetGpuInstances", 64);
+    loop {
+        let mut gpu_instances: Vec<nvmlGpuInstance_t> = match room.filled(0 as _) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetGpuInstances(
+            device,
+            profile_id,
+            support::slice_mut_ptr(&mut gpu_instances),
+            &raw mut count,
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetGpuInstances, status) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(gpu_instances, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id, nvmlGpuInstance_t *gpuInstance)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3546,6 +9002,29 @@ pub unsafe fn nvmlDeviceGetGpuInstanceById(
         id,
         gpuInstance,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id, nvmlGpuInstance_t *gpuInstance)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuInstance`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_instance_by_id(
+    device: nvmlDevice_t,
+    id: c_uint,
+) -> Result<nvmlGpuInstance_t> {
+    let mut gpu_instance: nvmlGpuInstance_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceById,
+        nvmlDeviceGetGpuInstanceById(device, id, &raw mut gpu_instance),
+        gpu_instance,
     )
 }
 
@@ -3569,6 +9048,36 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfo(
     )
 }
 
+/// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_t *info)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_get_compute_instance_profile_info(
+    gpu_instance: nvmlGpuInstance_t,
+    profile: c_uint,
+    eng_profile: c_uint,
+) -> Result<nvmlComputeInstanceProfileInfo_t> {
+    let mut info: nvmlComputeInstanceProfileInfo_t = Default::default();
+    checked(
+        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfo,
+        nvmlGpuInstanceGetComputeInstanceProfileInfo(
+            gpu_instance,
+            profile,
+            eng_profile,
+            &raw mut info,
+        ),
+        info,
+    )
+}
+
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t *info)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3586,6 +9095,36 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceProfileInfoV(
         engProfile,
         info,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance, unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t *info)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_get_compute_instance_profile_info_v(
+    gpu_instance: nvmlGpuInstance_t,
+    profile: c_uint,
+    eng_profile: c_uint,
+) -> Result<nvmlComputeInstanceProfileInfo_v2_t> {
+    let mut info: nvmlComputeInstanceProfileInfo_v2_t = Default::default();
+    checked(
+        symbols::nvmlGpuInstanceGetComputeInstanceProfileInfoV,
+        nvmlGpuInstanceGetComputeInstanceProfileInfoV(
+            gpu_instance,
+            profile,
+            eng_profile,
+            &raw mut info,
+        ),
+        info,
     )
 }
 
@@ -3607,6 +9146,34 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceRemainingCapacity(
     )
 }
 
+/// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceRemainingCapacity(nvmlGpuInstance_t gpuInstance, unsigned int profileId, unsigned int *count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `count`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_get_compute_instance_remaining_capacity(
+    gpu_instance: nvmlGpuInstance_t,
+    profile_id: c_uint,
+) -> Result<c_uint> {
+    let mut count: c_uint = 0;
+    checked(
+        symbols::nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
+        nvmlGpuInstanceGetComputeInstanceRemainingCapacity(
+            gpu_instance,
+            profile_id,
+            &raw mut count,
+        ),
+        count,
+    )
+}
+
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstance)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3625,6 +9192,34 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstance(
     )
 }
 
+/// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstance)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `computeInstance`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_create_compute_instance(
+    gpu_instance: nvmlGpuInstance_t,
+    profile_id: c_uint,
+) -> Result<nvmlComputeInstance_t> {
+    let mut compute_instance: nvmlComputeInstance_t = 0 as _;
+    checked(
+        symbols::nvmlGpuInstanceCreateComputeInstance,
+        nvmlGpuInstanceCreateComputeInstance(
+            gpu_instance,
+            profile_id,
+            &raw mut compute_instance,
+        ),
+        compute_instance,
+    )
+}
+
 /// `nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3633,6 +9228,26 @@ pub unsafe fn nvmlComputeInstanceDestroy(
     computeInstance: nvmlComputeInstance_t,
 ) -> nvmlReturn_t {
     support::call_1(symbols::nvmlComputeInstanceDestroy, computeInstance, unavailable)
+}
+
+/// `nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `compute_instance`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - No thread uses `computeInstance` during or after the call.
+#[inline]
+pub unsafe fn compute_instance_destroy(
+    compute_instance: nvmlComputeInstance_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlComputeInstanceDestroy,
+        nvmlComputeInstanceDestroy(compute_instance),
+    )
 }
 
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)`
@@ -3655,6 +9270,53 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstances(
     )
 }
 
+/// `nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `computeInstances`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_get_compute_instances(
+    gpu_instance: nvmlGpuInstance_t,
+    profile_id: c_uint,
+) -> Result<Vec<nvmlComputeInstance_t>> {
+    let mut room = support::Room::new("nvmlGpuInstanceGetComputeInstances", 64);
+    loop {
+        let mut compute_instances: Vec<nvmlComputeInstance_t> = match room.filled(0 as _)
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlGpuInstanceGetComputeInstances(
+            gpu_instance,
+            profile_id,
+            support::slice_mut_ptr(&mut compute_instances),
+            &raw mut count,
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlGpuInstanceGetComputeInstances, status) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(compute_instances, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance, unsigned int id, nvmlComputeInstance_t *computeInstance)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3670,6 +9332,34 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstanceById(
         id,
         computeInstance,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance, unsigned int id, nvmlComputeInstance_t *computeInstance)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `computeInstance`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_get_compute_instance_by_id(
+    gpu_instance: nvmlGpuInstance_t,
+    id: c_uint,
+) -> Result<nvmlComputeInstance_t> {
+    let mut compute_instance: nvmlComputeInstance_t = 0 as _;
+    checked(
+        symbols::nvmlGpuInstanceGetComputeInstanceById,
+        nvmlGpuInstanceGetComputeInstanceById(
+            gpu_instance,
+            id,
+            &raw mut compute_instance,
+        ),
+        compute_instance,
     )
 }
 
@@ -3689,6 +9379,26 @@ pub unsafe fn nvmlDeviceIsMigDeviceHandle(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int *isMigDevice)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `isMigDevice`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_is_mig_device_handle(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut is_mig_device: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceIsMigDeviceHandle,
+        nvmlDeviceIsMigDeviceHandle(device, &raw mut is_mig_device),
+        is_mig_device,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3698,6 +9408,26 @@ pub unsafe fn nvmlDeviceGetGpuInstanceId(
     id: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetGpuInstanceId, device, id, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `id`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_instance_id(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetGpuInstanceId,
+        nvmlDeviceGetGpuInstanceId(device, &raw mut id),
+        id,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *id)`
@@ -3711,6 +9441,26 @@ pub unsafe fn nvmlDeviceGetComputeInstanceId(
     support::call_2(symbols::nvmlDeviceGetComputeInstanceId, device, id, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *id)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `id`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_compute_instance_id(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut id: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetComputeInstanceId,
+        nvmlDeviceGetComputeInstanceId(device, &raw mut id),
+        id,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3720,6 +9470,26 @@ pub unsafe fn nvmlDeviceGetMaxMigDeviceCount(
     count: *mut c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetMaxMigDeviceCount, device, count, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `count`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_max_mig_device_count(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut count: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMaxMigDeviceCount,
+        nvmlDeviceGetMaxMigDeviceCount(device, &raw mut count),
+        count,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, nvmlDevice_t *migDevice)`
@@ -3740,6 +9510,29 @@ pub unsafe fn nvmlDeviceGetMigDeviceHandleByIndex(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, nvmlDevice_t *migDevice)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `migDevice`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_mig_device_handle_by_index(
+    device: nvmlDevice_t,
+    index: c_uint,
+) -> Result<nvmlDevice_t> {
+    let mut mig_device: nvmlDevice_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetMigDeviceHandleByIndex,
+        nvmlDeviceGetMigDeviceHandleByIndex(device, index, &raw mut mig_device),
+        mig_device,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, nvmlDevice_t *device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3756,6 +9549,29 @@ pub unsafe fn nvmlDeviceGetDeviceHandleFromMigDeviceHandle(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, nvmlDevice_t *device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `device`.
+///
+/// # Safety
+///
+/// - `mig_device`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn device_get_device_handle_from_mig_device_handle(
+    mig_device: nvmlDevice_t,
+) -> Result<nvmlDevice_t> {
+    let mut device: nvmlDevice_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
+        nvmlDeviceGetDeviceHandleFromMigDeviceHandle(mig_device, &raw mut device),
+        device,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3765,6 +9581,26 @@ pub unsafe fn nvmlDeviceGetBusType(
     type_: *mut nvmlBusType_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetBusType, device, type_, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `type`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_bus_type(device: nvmlDevice_t) -> Result<nvmlBusType_t> {
+    let mut type_: nvmlBusType_t = 0;
+    checked(
+        symbols::nvmlDeviceGetBusType,
+        nvmlDeviceGetBusType(device, &raw mut type_),
+        type_,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int speed)`
@@ -3779,6 +9615,26 @@ pub unsafe fn nvmlDeviceSetFanSpeed_v2(
     support::call_3(symbols::nvmlDeviceSetFanSpeed_v2, device, fan, speed, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan, unsigned int speed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_fan_speed_v2(
+    device: nvmlDevice_t,
+    fan: c_uint,
+    speed: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetFanSpeed_v2,
+        nvmlDeviceSetFanSpeed_v2(device, fan, speed),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3788,6 +9644,26 @@ pub unsafe fn nvmlDeviceGetGpcClkVfOffset(
     offset: *mut c_int,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetGpcClkVfOffset, device, offset, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `offset`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpc_clk_vf_offset(device: nvmlDevice_t) -> Result<c_int> {
+    let mut offset: c_int = 0;
+    checked(
+        symbols::nvmlDeviceGetGpcClkVfOffset,
+        nvmlDeviceGetGpcClkVfOffset(device, &raw mut offset),
+        offset,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
@@ -3801,6 +9677,25 @@ pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
     support::call_2(symbols::nvmlDeviceSetGpcClkVfOffset, device, offset, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_gpc_clk_vf_offset(
+    device: nvmlDevice_t,
+    offset: c_int,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetGpcClkVfOffset,
+        nvmlDeviceSetGpcClkVfOffset(device, offset),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3812,6 +9707,26 @@ pub unsafe fn nvmlDeviceGetMemClkVfOffset(
     support::call_2(symbols::nvmlDeviceGetMemClkVfOffset, device, offset, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `offset`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_mem_clk_vf_offset(device: nvmlDevice_t) -> Result<c_int> {
+    let mut offset: c_int = 0;
+    checked(
+        symbols::nvmlDeviceGetMemClkVfOffset,
+        nvmlDeviceGetMemClkVfOffset(device, &raw mut offset),
+        offset,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3821,6 +9736,25 @@ pub unsafe fn nvmlDeviceSetMemClkVfOffset(
     offset: c_int,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetMemClkVfOffset, device, offset, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_mem_clk_vf_offset(
+    device: nvmlDevice_t,
+    offset: c_int,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetMemClkVfOffset,
+        nvmlDeviceSetMemClkVfOffset(device, offset),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`
@@ -3845,6 +9779,37 @@ pub unsafe fn nvmlDeviceGetMinMaxClockOfPState(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `minClockMHz`, `maxClockMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_min_max_clock_of_pstate(
+    device: nvmlDevice_t,
+    type_: nvmlClockType_t,
+    pstate: nvmlPstates_t,
+) -> Result<(c_uint, c_uint)> {
+    let mut min_clock_m_hz: c_uint = 0;
+    let mut max_clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetMinMaxClockOfPState,
+        nvmlDeviceGetMinMaxClockOfPState(
+            device,
+            type_,
+            pstate,
+            &raw mut min_clock_m_hz,
+            &raw mut max_clock_m_hz,
+        ),
+        (min_clock_m_hz, max_clock_m_hz),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t *pstates, unsigned int size)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3860,6 +9825,34 @@ pub unsafe fn nvmlDeviceGetSupportedPerformanceStates(
         pstates,
         size,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t *pstates, unsigned int size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pstates`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `size` is the size in bytes of the array returned: `NVML_MAX_GPU_PERF_PSTATES` times that of `nvmlPstates_t`.
+#[inline]
+pub unsafe fn device_get_supported_performance_states(
+    device: nvmlDevice_t,
+    size: c_uint,
+) -> Result<[nvmlPstates_t; 16]> {
+    let mut pstates: [nvmlPstates_t; 16] = [nvmlPstates_t(0); 16];
+    checked(
+        symbols::nvmlDeviceGetSupportedPerformanceStates,
+        nvmlDeviceGetSupportedPerformanceStates(
+            device,
+            support::slice_mut_ptr(&mut pstates),
+            size,
+        ),
+        pstates,
     )
 }
 
@@ -3881,6 +9874,33 @@ pub unsafe fn nvmlDeviceGetGpcClkMinMaxVfOffset(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `minOffset`, `maxOffset`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpc_clk_min_max_vf_offset(
+    device: nvmlDevice_t,
+) -> Result<(c_int, c_int)> {
+    let mut min_offset: c_int = 0;
+    let mut max_offset: c_int = 0;
+    checked(
+        symbols::nvmlDeviceGetGpcClkMinMaxVfOffset,
+        nvmlDeviceGetGpcClkMinMaxVfOffset(
+            device,
+            &raw mut min_offset,
+            &raw mut max_offset,
+        ),
+        (min_offset, max_offset),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3899,6 +9919,33 @@ pub unsafe fn nvmlDeviceGetMemClkMinMaxVfOffset(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `minOffset`, `maxOffset`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_mem_clk_min_max_vf_offset(
+    device: nvmlDevice_t,
+) -> Result<(c_int, c_int)> {
+    let mut min_offset: c_int = 0;
+    let mut max_offset: c_int = 0;
+    checked(
+        symbols::nvmlDeviceGetMemClkMinMaxVfOffset,
+        nvmlDeviceGetMemClkMinMaxVfOffset(
+            device,
+            &raw mut min_offset,
+            &raw mut max_offset,
+        ),
+        (min_offset, max_offset),
+    )
+}
+
 /// `nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3907,12 +9954,44 @@ pub unsafe fn nvmlGpmSampleFree(gpmSample: nvmlGpmSample_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlGpmSampleFree, gpmSample, unavailable)
 }
 
+/// `nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `gpm_sample`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - No thread uses `gpmSample` during or after the call.
+#[inline]
+pub unsafe fn gpm_sample_free(gpm_sample: nvmlGpmSample_t) -> Result<()> {
+    check(symbols::nvmlGpmSampleFree, nvmlGpmSampleFree(gpm_sample))
+}
+
 /// `nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
 #[inline]
 pub unsafe fn nvmlGpmSampleAlloc(gpmSample: *mut nvmlGpmSample_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlGpmSampleAlloc, gpmSample, unavailable)
+}
+
+/// `nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpmSample`.
+///
+/// Safe: Creates an object and returns its handle; at worst it leaks.
+#[inline]
+pub fn gpm_sample_alloc() -> Result<nvmlGpmSample_t> {
+    let mut gpm_sample: nvmlGpmSample_t = 0 as _;
+    checked(
+        symbols::nvmlGpmSampleAlloc,
+        unsafe { nvmlGpmSampleAlloc(&raw mut gpm_sample) },
+        gpm_sample,
+    )
 }
 
 /// `nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)`
@@ -3926,6 +10005,23 @@ pub unsafe fn nvmlGpmSampleGet(
     support::call_2(symbols::nvmlGpmSampleGet, device, gpmSample, unavailable)
 }
 
+/// `nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`, `gpm_sample`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn gpm_sample_get(
+    device: nvmlDevice_t,
+    gpm_sample: nvmlGpmSample_t,
+) -> Result<()> {
+    check(symbols::nvmlGpmSampleGet, nvmlGpmSampleGet(device, gpm_sample))
+}
+
 /// `nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -3935,4 +10031,26 @@ pub unsafe fn nvmlGpmQueryDeviceSupport(
     gpmSupport: *mut nvmlGpmSupport_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlGpmQueryDeviceSupport, device, gpmSupport, unavailable)
+}
+
+/// `nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpmSupport`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn gpm_query_device_support(
+    device: nvmlDevice_t,
+) -> Result<nvmlGpmSupport_t> {
+    let mut gpm_support: nvmlGpmSupport_t = Default::default();
+    checked(
+        symbols::nvmlGpmQueryDeviceSupport,
+        nvmlGpmQueryDeviceSupport(device, &raw mut gpm_support),
+        gpm_support,
+    )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlBridgeChipHierarchy_st::nvmlBridgeChipHierarchy_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t *bridgeHierarchy)`
@@ -21,5 +21,27 @@ pub unsafe fn nvmlDeviceGetBridgeChipInfo(
         device,
         bridgeHierarchy,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device, nvmlBridgeChipHierarchy_t *bridgeHierarchy)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `bridgeHierarchy`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_bridge_chip_info(
+    device: nvmlDevice_t,
+) -> Result<nvmlBridgeChipHierarchy_t> {
+    let mut bridge_hierarchy: nvmlBridgeChipHierarchy_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetBridgeChipInfo,
+        nvmlDeviceGetBridgeChipInfo(device, &raw mut bridge_hierarchy),
+        bridge_hierarchy,
     )
 }

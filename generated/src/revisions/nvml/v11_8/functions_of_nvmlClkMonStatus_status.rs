@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlClkMonStatus_status::nvmlClkMonStatus_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status)`
@@ -17,4 +17,26 @@ pub unsafe fn nvmlDeviceGetClkMonStatus(
     status_: *mut nvmlClkMonStatus_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetClkMonStatus, device, status_, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `status`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_clk_mon_status(
+    device: nvmlDevice_t,
+) -> Result<nvmlClkMonStatus_t> {
+    let mut status_: nvmlClkMonStatus_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetClkMonStatus,
+        nvmlDeviceGetClkMonStatus(device, &raw mut status_),
+        status_,
+    )
 }

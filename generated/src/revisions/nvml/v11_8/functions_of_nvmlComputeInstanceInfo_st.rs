@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlComputeInstance_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlComputeInstanceInfo_st::nvmlComputeInstanceInfo_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlComputeInstanceGetInfo(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t *info)`
@@ -21,5 +21,28 @@ pub unsafe fn nvmlComputeInstanceGetInfo(
         computeInstance,
         info,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlComputeInstanceGetInfo(nvmlComputeInstance_t computeInstance, nvmlComputeInstanceInfo_t *info)`
+///
+/// Binds `nvmlComputeInstanceGetInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `compute_instance`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+#[inline]
+pub unsafe fn compute_instance_get_info(
+    compute_instance: nvmlComputeInstance_t,
+) -> Result<nvmlComputeInstanceInfo_t> {
+    let mut info: nvmlComputeInstanceInfo_t = Default::default();
+    checked(
+        symbols::nvmlComputeInstanceGetInfo,
+        nvmlComputeInstanceGetInfo(compute_instance, &raw mut info),
+        info,
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
 use crate::revisions::nvml::v11_8::types_of_nvmlExcludedDeviceInfo_st::nvmlExcludedDeviceInfo_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t *info)`
@@ -17,4 +17,23 @@ pub unsafe fn nvmlGetExcludedDeviceInfoByIndex(
     info: *mut nvmlExcludedDeviceInfo_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlGetExcludedDeviceInfoByIndex, index, info, unavailable)
+}
+
+/// `nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index, nvmlExcludedDeviceInfo_t *info)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn get_excluded_device_info_by_index(
+    index: c_uint,
+) -> Result<nvmlExcludedDeviceInfo_t> {
+    let mut info: nvmlExcludedDeviceInfo_t = Default::default();
+    checked(
+        symbols::nvmlGetExcludedDeviceInfoByIndex,
+        unsafe { nvmlGetExcludedDeviceInfoByIndex(index, &raw mut info) },
+        info,
+    )
 }

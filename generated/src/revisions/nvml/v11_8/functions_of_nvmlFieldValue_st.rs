@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlFieldValue_st::nvmlFieldValue_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
@@ -23,5 +23,29 @@ pub unsafe fn nvmlDeviceGetFieldValues(
         valuesCount,
         values,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `values`: in each union, the member that the library reads is the one that was set.
+#[inline]
+pub unsafe fn device_get_field_values(
+    device: nvmlDevice_t,
+    values: &mut [nvmlFieldValue_t],
+) -> Result<()> {
+    let values_count: c_int = match support::count(values.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::nvmlDeviceGetFieldValues, cause),
+    };
+    check(
+        symbols::nvmlDeviceGetFieldValues,
+        nvmlDeviceGetFieldValues(device, values_count, support::slice_mut_ptr(values)),
     )
 }

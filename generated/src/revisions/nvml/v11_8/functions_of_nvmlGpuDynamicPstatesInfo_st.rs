@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlGpuDynamicPstatesInfo_st::nvmlGpuDynamicPstatesInfo_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo)`
@@ -21,5 +21,27 @@ pub unsafe fn nvmlDeviceGetDynamicPstatesInfo(
         device,
         pDynamicPstatesInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pDynamicPstatesInfo`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_dynamic_pstates_info(
+    device: nvmlDevice_t,
+) -> Result<nvmlGpuDynamicPstatesInfo_t> {
+    let mut p_dynamic_pstates_info: nvmlGpuDynamicPstatesInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetDynamicPstatesInfo,
+        nvmlDeviceGetDynamicPstatesInfo(device, &raw mut p_dynamic_pstates_info),
+        p_dynamic_pstates_info,
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlGpuInstance_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlGpuInstanceInfo_st::nvmlGpuInstanceInfo_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, nvmlGpuInstanceInfo_t *info)`
@@ -17,4 +17,27 @@ pub unsafe fn nvmlGpuInstanceGetInfo(
     info: *mut nvmlGpuInstanceInfo_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlGpuInstanceGetInfo, gpuInstance, info, unavailable)
+}
+
+/// `nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, nvmlGpuInstanceInfo_t *info)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_get_info(
+    gpu_instance: nvmlGpuInstance_t,
+) -> Result<nvmlGpuInstanceInfo_t> {
+    let mut info: nvmlGpuInstanceInfo_t = Default::default();
+    checked(
+        symbols::nvmlGpuInstanceGetInfo,
+        nvmlGpuInstanceGetInfo(gpu_instance, &raw mut info),
+        info,
+    )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlGpuThermalSettings_t::nvmlGpuThermalSettings_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex, nvmlGpuThermalSettings_t *pThermalSettings)`
@@ -23,5 +23,28 @@ pub unsafe fn nvmlDeviceGetThermalSettings(
         sensorIndex,
         pThermalSettings,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex, nvmlGpuThermalSettings_t *pThermalSettings)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pThermalSettings`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_thermal_settings(
+    device: nvmlDevice_t,
+    sensor_index: c_uint,
+) -> Result<nvmlGpuThermalSettings_t> {
+    let mut p_thermal_settings: nvmlGpuThermalSettings_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetThermalSettings,
+        nvmlDeviceGetThermalSettings(device, sensor_index, &raw mut p_thermal_settings),
+        p_thermal_settings,
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeatures_st::nvmlGridLicensableFeatures_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlDeviceGetGridLicensableFeatures(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures)`
@@ -21,5 +21,27 @@ pub unsafe fn nvmlDeviceGetGridLicensableFeatures(
         device,
         pGridLicensableFeatures,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGridLicensableFeatures(nvmlDevice_t device, nvmlGridLicensableFeatures_t *pGridLicensableFeatures)`
+///
+/// Binds `nvmlDeviceGetGridLicensableFeatures_v4`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pGridLicensableFeatures`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_grid_licensable_features(
+    device: nvmlDevice_t,
+) -> Result<nvmlGridLicensableFeatures_t> {
+    let mut p_grid_licensable_features: nvmlGridLicensableFeatures_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetGridLicensableFeatures,
+        nvmlDeviceGetGridLicensableFeatures(device, &raw mut p_grid_licensable_features),
+        p_grid_licensable_features,
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlReturn_t, nvmlUnit_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlUnitFanSpeeds_st::nvmlUnitFanSpeeds_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t *fanSpeeds)`
@@ -17,4 +17,24 @@ pub unsafe fn nvmlUnitGetFanSpeedInfo(
     fanSpeeds: *mut nvmlUnitFanSpeeds_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlUnitGetFanSpeedInfo, unit, fanSpeeds, unavailable)
+}
+
+/// `nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t *fanSpeeds)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `fanSpeeds`.
+///
+/// # Safety
+///
+/// - `unit`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn unit_get_fan_speed_info(unit: nvmlUnit_t) -> Result<nvmlUnitFanSpeeds_t> {
+    let mut fan_speeds: nvmlUnitFanSpeeds_t = Default::default();
+    checked(
+        symbols::nvmlUnitGetFanSpeedInfo,
+        nvmlUnitGetFanSpeedInfo(unit, &raw mut fan_speeds),
+        fan_speeds,
+    )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlReturn_t, nvmlVgpuInstance_t};
 use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::nvmlVgpuLicenseInfo_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v11_8::symbols::symbols;
 
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t *licenseInfo)`
@@ -21,5 +21,27 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseInfo(
         vgpuInstance,
         licenseInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuLicenseInfo_t *licenseInfo)`
+///
+/// Binds `nvmlVgpuInstanceGetLicenseInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `licenseInfo`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_license_info(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<nvmlVgpuLicenseInfo_t> {
+    let mut license_info: nvmlVgpuLicenseInfo_t = Default::default();
+    checked(
+        symbols::nvmlVgpuInstanceGetLicenseInfo,
+        nvmlVgpuInstanceGetLicenseInfo(vgpu_instance, &raw mut license_info),
+        license_info,
     )
 }

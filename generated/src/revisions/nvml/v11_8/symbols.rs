@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlInit,
     nvmlInitWithFlags,
@@ -284,7 +283,10 @@ pub(crate) enum symbols {
     nvmlGpmQueryDeviceSupport,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 273]> = Table::new(
+    &LIBRARY,
+    "11.8",
+    "\
     11.8 nvmlInit nvmlInit_v2\n\
     11.8 nvmlInitWithFlags nvmlInitWithFlags\n\
     11.8 nvmlShutdown nvmlShutdown\n\
@@ -558,10 +560,6 @@ const ROWS: &str = "\
     11.8 nvmlGpmSampleAlloc nvmlGpmSampleAlloc\n\
     11.8 nvmlGpmSampleGet nvmlGpmSampleGet\n\
     11.8 nvmlGpmQueryDeviceSupport nvmlGpmQueryDeviceSupport\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "11.8",
-    rows: ROWS,
-};
-slots!(273 for TABLE);
+",
+);
+rows_of!(TABLE);

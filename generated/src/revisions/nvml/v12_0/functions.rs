@@ -7,7 +7,7 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlComputeInstancePlacement_t, nvmlComputeInstance_t, nvmlDevice_t, nvmlGpmSample_t,
     nvmlGpuInstance_t, nvmlReturn_t,
 };
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::nvml::v12_0::types::{
     nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t, nvmlGpuFabricInfo_t,
     nvmlNvLinkPowerThres_t, nvmlVgpuDriverCapability_t, nvmlVgpuSchedulerCapabilities_t,
@@ -30,6 +30,28 @@ pub unsafe fn nvmlDeviceGetGpuMaxPcieLinkGeneration(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `maxLinkGenDevice`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_max_pcie_link_generation(
+    device: nvmlDevice_t,
+) -> Result<c_uint> {
+    let mut max_link_gen_device: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration,
+        nvmlDeviceGetGpuMaxPcieLinkGeneration(device, &raw mut max_link_gen_device),
+        max_link_gen_device,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -45,6 +67,29 @@ pub unsafe fn nvmlDeviceGetFanControlPolicy_v2(
         fan,
         policy,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `policy`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_fan_control_policy_v2(
+    device: nvmlDevice_t,
+    fan: c_uint,
+) -> Result<nvmlFanControlPolicy_t> {
+    let mut policy: nvmlFanControlPolicy_t = 0;
+    checked(
+        symbols::nvmlDeviceGetFanControlPolicy_v2,
+        nvmlDeviceGetFanControlPolicy_v2(device, fan, &raw mut policy),
+        policy,
     )
 }
 
@@ -66,6 +111,26 @@ pub unsafe fn nvmlDeviceSetFanControlPolicy(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_fan_control_policy(
+    device: nvmlDevice_t,
+    fan: c_uint,
+    policy: nvmlFanControlPolicy_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetFanControlPolicy,
+        nvmlDeviceSetFanControlPolicy(device, fan, policy),
+    )
+}
+
 /// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -79,6 +144,25 @@ pub unsafe fn nvmlGetVgpuDriverCapabilities(
         capability,
         capResult,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `capResult`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn get_vgpu_driver_capabilities(
+    capability: nvmlVgpuDriverCapability_t,
+) -> Result<c_uint> {
+    let mut cap_result: c_uint = 0;
+    checked(
+        symbols::nvmlGetVgpuDriverCapabilities,
+        unsafe { nvmlGetVgpuDriverCapabilities(capability, &raw mut cap_result) },
+        cap_result,
     )
 }
 
@@ -100,6 +184,29 @@ pub unsafe fn nvmlDeviceGetVgpuCapabilities(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `capResult`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_vgpu_capabilities(
+    device: nvmlDevice_t,
+    capability: nvmlDeviceVgpuCapability_t,
+) -> Result<c_uint> {
+    let mut cap_result: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetVgpuCapabilities,
+        nvmlDeviceGetVgpuCapabilities(device, capability, &raw mut cap_result),
+        cap_result,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -113,6 +220,28 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerCapabilities(
         device,
         pCapabilities,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pCapabilities`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_vgpu_scheduler_capabilities(
+    device: nvmlDevice_t,
+) -> Result<nvmlVgpuSchedulerCapabilities_t> {
+    let mut p_capabilities: nvmlVgpuSchedulerCapabilities_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetVgpuSchedulerCapabilities,
+        nvmlDeviceGetVgpuSchedulerCapabilities(device, &raw mut p_capabilities),
+        p_capabilities,
     )
 }
 
@@ -136,6 +265,60 @@ pub unsafe fn nvmlGpuInstanceGetComputeInstancePossiblePlacements(
     )
 }
 
+/// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `placements`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
+    gpu_instance: nvmlGpuInstance_t,
+    profile_id: c_uint,
+) -> Result<Vec<nvmlComputeInstancePlacement_t>> {
+    let mut room = support::Room::new(
+        "nvmlGpuInstanceGetComputeInstancePossiblePlacements",
+        0,
+    );
+    loop {
+        let mut placements: Vec<nvmlComputeInstancePlacement_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlGpuInstanceGetComputeInstancePossiblePlacements(
+            gpu_instance,
+            profile_id,
+            support::slice_mut_ptr(&mut placements),
+            &raw mut count,
+        );
+        if status.0 == 7 && room.grow(count) {
+            continue;
+        }
+        if let Err(error) = check(
+            symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements,
+            status,
+        ) {
+            return Err(error);
+        }
+        match room.held(count) {
+            Ok(true) => return Ok(support::truncated(placements, count)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -156,6 +339,36 @@ pub unsafe fn nvmlGpuInstanceCreateComputeInstanceWithPlacement(
     )
 }
 
+/// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `computeInstance`.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_create_compute_instance_with_placement(
+    gpu_instance: nvmlGpuInstance_t,
+    profile_id: c_uint,
+    placement: &nvmlComputeInstancePlacement_t,
+) -> Result<nvmlComputeInstance_t> {
+    let mut compute_instance: nvmlComputeInstance_t = 0 as _;
+    checked(
+        symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement,
+        nvmlGpuInstanceCreateComputeInstanceWithPlacement(
+            gpu_instance,
+            profile_id,
+            placement,
+            &raw mut compute_instance,
+        ),
+        compute_instance,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -169,6 +382,28 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo(
         device,
         gpuFabricInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuFabricInfo`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_fabric_info(
+    device: nvmlDevice_t,
+) -> Result<nvmlGpuFabricInfo_t> {
+    let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetGpuFabricInfo,
+        nvmlDeviceGetGpuFabricInfo(device, &raw mut gpu_fabric_info),
+        gpu_fabric_info,
     )
 }
 
@@ -190,6 +425,27 @@ pub unsafe fn nvmlGpmMigSampleGet(
     )
 }
 
+/// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`, `gpm_sample`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+#[inline]
+pub unsafe fn gpm_mig_sample_get(
+    device: nvmlDevice_t,
+    gpu_instance_id: c_uint,
+    gpm_sample: nvmlGpmSample_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlGpmMigSampleGet,
+        nvmlGpmMigSampleGet(device, gpu_instance_id, gpm_sample),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -201,6 +457,26 @@ pub unsafe fn nvmlDeviceCcuGetStreamState(
     support::call_2(symbols::nvmlDeviceCcuGetStreamState, device, state, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `state`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_ccu_get_stream_state(device: nvmlDevice_t) -> Result<c_uint> {
+    let mut state: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceCcuGetStreamState,
+        nvmlDeviceCcuGetStreamState(device, &raw mut state),
+        state,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -210,6 +486,25 @@ pub unsafe fn nvmlDeviceCcuSetStreamState(
     state: c_uint,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceCcuSetStreamState, device, state, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_ccu_set_stream_state(
+    device: nvmlDevice_t,
+    state: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceCcuSetStreamState,
+        nvmlDeviceCcuSetStreamState(device, state),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
@@ -225,5 +520,24 @@ pub unsafe fn nvmlDeviceSetNvLinkDeviceLowPowerThreshold(
         device,
         info,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_nvlink_device_low_power_threshold(
+    device: nvmlDevice_t,
+    info: &nvmlNvLinkPowerThres_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
+        nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, support::ptr(Some(info))),
     )
 }

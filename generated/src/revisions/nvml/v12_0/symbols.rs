@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetGpuMaxPcieLinkGeneration,
     nvmlDeviceGetFanControlPolicy_v2,
@@ -27,7 +26,10 @@ pub(crate) enum symbols {
     nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 16]> = Table::new(
+    &LIBRARY,
+    "12.0",
+    "\
     12.0 nvmlDeviceGetGpuMaxPcieLinkGeneration nvmlDeviceGetGpuMaxPcieLinkGeneration\n\
     12.0 nvmlDeviceGetFanControlPolicy_v2 nvmlDeviceGetFanControlPolicy_v2\n\
     12.0 nvmlDeviceSetFanControlPolicy nvmlDeviceSetFanControlPolicy\n\
@@ -44,10 +46,6 @@ const ROWS: &str = "\
     12.0 nvmlDeviceCcuGetStreamState nvmlDeviceCcuGetStreamState\n\
     12.0 nvmlDeviceCcuSetStreamState nvmlDeviceCcuSetStreamState\n\
     12.0 nvmlDeviceSetNvLinkDeviceLowPowerThreshold nvmlDeviceSetNvLinkDeviceLowPowerThreshold\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.0",
-    rows: ROWS,
-};
-slots!(16 for TABLE);
+",
+);
+rows_of!(TABLE);

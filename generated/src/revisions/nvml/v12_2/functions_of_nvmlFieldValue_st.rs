@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_2::types_of_nvmlFieldValue_st::nvmlFieldValue_t;
 use crate::revisions::nvml::v12_2::symbols::symbols;
 
@@ -26,6 +26,30 @@ pub unsafe fn nvmlDeviceGetFieldValues(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `values`: in each union, the member that the library reads is the one that was set.
+#[inline]
+pub unsafe fn device_get_field_values(
+    device: nvmlDevice_t,
+    values: &mut [nvmlFieldValue_t],
+) -> Result<()> {
+    let values_count: c_int = match support::count(values.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::nvmlDeviceGetFieldValues, cause),
+    };
+    check(
+        symbols::nvmlDeviceGetFieldValues,
+        nvmlDeviceGetFieldValues(device, values_count, support::slice_mut_ptr(values)),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -41,5 +65,29 @@ pub unsafe fn nvmlDeviceClearFieldValues(
         valuesCount,
         values,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `values`: in each union, the member that the library reads is the one that was set.
+#[inline]
+pub unsafe fn device_clear_field_values(
+    device: nvmlDevice_t,
+    values: &mut [nvmlFieldValue_t],
+) -> Result<()> {
+    let values_count: c_int = match support::count(values.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::nvmlDeviceClearFieldValues, cause),
+    };
+    check(
+        symbols::nvmlDeviceClearFieldValues,
+        nvmlDeviceClearFieldValues(device, values_count, support::slice_mut_ptr(values)),
     )
 }

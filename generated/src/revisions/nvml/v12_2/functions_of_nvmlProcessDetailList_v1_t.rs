@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_2::types_of_nvmlProcessDetailList_v1_t::nvmlProcessDetailList_t;
 use crate::revisions::nvml::v12_2::symbols::symbols;
 
@@ -21,5 +21,29 @@ pub unsafe fn nvmlDeviceGetRunningProcessDetailList(
         device,
         plist,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device, nvmlProcessDetailList_t *plist)`
+///
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `plist`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The struct's array is writable for as many elements as the struct says; it is null only where the
+///   call allows asking for the size.
+#[inline]
+pub unsafe fn device_get_running_process_detail_list(
+    device: nvmlDevice_t,
+    plist: &mut nvmlProcessDetailList_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceGetRunningProcessDetailList,
+        nvmlDeviceGetRunningProcessDetailList(device, plist),
     )
 }

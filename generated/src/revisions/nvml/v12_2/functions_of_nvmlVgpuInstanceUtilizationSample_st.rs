@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t, nvmlValueType_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_2::types_of_nvmlVgpuInstanceUtilizationSample_st::nvmlVgpuInstanceUtilizationSample_t;
 use crate::revisions::nvml::v12_2::symbols::symbols;
 
@@ -28,4 +28,58 @@ pub unsafe fn nvmlDeviceGetVgpuUtilization(
         utilizationSamples,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetVgpuUtilization(nvmlDevice_t device, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *vgpuInstanceSamplesCount, nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `sampleValType`, `utilizationSamples`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_vgpu_utilization(
+    device: nvmlDevice_t,
+    last_seen_time_stamp: u64,
+) -> Result<(nvmlValueType_t, Vec<nvmlVgpuInstanceUtilizationSample_t>)> {
+    let mut room = support::Room::new("nvmlDeviceGetVgpuUtilization", 0);
+    loop {
+        let mut sample_val_type: nvmlValueType_t = nvmlValueType_t(0);
+        let mut vgpu_instance_samples_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut utilization_samples: Vec<nvmlVgpuInstanceUtilizationSample_t> = match room
+            .filled(Default::default())
+        {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetVgpuUtilization(
+            device,
+            last_seen_time_stamp,
+            &raw mut sample_val_type,
+            &raw mut vgpu_instance_samples_count,
+            support::slice_mut_ptr(&mut utilization_samples),
+        );
+        if status.0 == 7 && room.grow(vgpu_instance_samples_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetVgpuUtilization, status) {
+            return Err(error);
+        }
+        match room.held(vgpu_instance_samples_count) {
+            Ok(true) => {
+                return Ok((
+                    sample_val_type,
+                    support::truncated(utilization_samples, vgpu_instance_samples_count),
+                ));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerLog_st::nvmlVgpuSchedulerLog_t;
 use crate::revisions::nvml::v12_2::symbols::symbols;
 
@@ -21,5 +21,27 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerLog(
         device,
         pSchedulerLog,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device, nvmlVgpuSchedulerLog_t *pSchedulerLog)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pSchedulerLog`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_vgpu_scheduler_log(
+    device: nvmlDevice_t,
+) -> Result<nvmlVgpuSchedulerLog_t> {
+    let mut p_scheduler_log: nvmlVgpuSchedulerLog_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetVgpuSchedulerLog,
+        nvmlDeviceGetVgpuSchedulerLog(device, &raw mut p_scheduler_log),
+        p_scheduler_log,
     )
 }

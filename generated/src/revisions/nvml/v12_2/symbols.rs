@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetModuleId,
     nvmlDeviceGetCurrentClocksEventReasons,
@@ -41,7 +40,10 @@ pub(crate) enum symbols {
     nvmlDeviceSetPowerManagementLimit_v2,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 30]> = Table::new(
+    &LIBRARY,
+    "12.2",
+    "\
     12.2 nvmlDeviceGetModuleId nvmlDeviceGetModuleId\n\
     12.2 nvmlDeviceGetCurrentClocksEventReasons nvmlDeviceGetCurrentClocksEventReasons\n\
     12.2 nvmlDeviceGetSupportedClocksEventReasons nvmlDeviceGetSupportedClocksEventReasons\n\
@@ -72,10 +74,6 @@ const ROWS: &str = "\
     12.2 nvmlSystemSetNvlinkBwMode nvmlSystemSetNvlinkBwMode\n\
     12.2 nvmlSystemGetNvlinkBwMode nvmlSystemGetNvlinkBwMode\n\
     12.2 nvmlDeviceSetPowerManagementLimit_v2 nvmlDeviceSetPowerManagementLimit_v2\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.2",
-    rows: ROWS,
-};
-slots!(30 for TABLE);
+",
+);
+rows_of!(TABLE);

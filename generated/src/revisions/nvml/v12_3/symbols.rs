@@ -4,24 +4,22 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetC2cModeInfoV,
     nvmlDeviceGetLastBBXFlushTime,
     nvmlDeviceGetGpuFabricInfo,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 3]> = Table::new(
+    &LIBRARY,
+    "12.3",
+    "\
     12.3 nvmlDeviceGetC2cModeInfoV nvmlDeviceGetC2cModeInfoV\n\
     12.3 nvmlDeviceGetLastBBXFlushTime nvmlDeviceGetLastBBXFlushTime\n\
     12.0 nvmlDeviceGetGpuFabricInfo nvmlDeviceGetGpuFabricInfo\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.3",
-    rows: ROWS,
-};
-slots!(3 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetNumaNodeId,
     nvmlDeviceGetPciInfoExt,
@@ -29,7 +28,10 @@ pub(crate) enum symbols {
     nvmlDeviceGetSramEccErrorStatus,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 18]> = Table::new(
+    &LIBRARY,
+    "12.4",
+    "\
     12.4 nvmlDeviceGetNumaNodeId nvmlDeviceGetNumaNodeId\n\
     12.4 nvmlDeviceGetPciInfoExt nvmlDeviceGetPciInfoExt\n\
     12.4 nvmlDeviceGetGpuFabricInfoV nvmlDeviceGetGpuFabricInfoV\n\
@@ -48,10 +50,6 @@ const ROWS: &str = "\
     12.4 nvmlDeviceGetVgpuInstancesUtilizationInfo nvmlDeviceGetVgpuInstancesUtilizationInfo\n\
     12.4 nvmlDeviceGetVgpuProcessesUtilizationInfo nvmlDeviceGetVgpuProcessesUtilizationInfo\n\
     12.4 nvmlDeviceGetSramEccErrorStatus nvmlDeviceGetSramEccErrorStatus\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.4",
-    rows: ROWS,
-};
-slots!(18 for TABLE);
+",
+);
+rows_of!(TABLE);

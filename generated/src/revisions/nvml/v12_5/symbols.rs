@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetClockOffsets,
     nvmlDeviceSetClockOffsets,
@@ -15,15 +14,14 @@ pub(crate) enum symbols {
     nvmlDeviceGetCapabilities,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 4]> = Table::new(
+    &LIBRARY,
+    "12.5",
+    "\
     12.5 nvmlDeviceGetClockOffsets nvmlDeviceGetClockOffsets\n\
     12.5 nvmlDeviceSetClockOffsets nvmlDeviceSetClockOffsets\n\
     12.5 nvmlDeviceGetDriverModel nvmlDeviceGetDriverModel_v2\n\
     12.5 nvmlDeviceGetCapabilities nvmlDeviceGetCapabilities\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.5",
-    rows: ROWS,
-};
-slots!(4 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlReturn_t, nvmlVgpuTypeId_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v12_6::types::{
     nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t,
 };
@@ -21,6 +21,27 @@ pub unsafe fn nvmlSystemGetDriverBranch(
     support::call_2(symbols::nvmlSystemGetDriverBranch, branchInfo, length, unavailable)
 }
 
+/// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `branchInfo`.
+///
+/// # Safety
+///
+/// - `length` is no more than the size of the `branch` field, `NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE`.
+#[inline]
+pub unsafe fn system_get_driver_branch(
+    length: c_uint,
+) -> Result<nvmlSystemDriverBranchInfo_t> {
+    let mut branch_info: nvmlSystemDriverBranchInfo_t = Default::default();
+    checked(
+        symbols::nvmlSystemGetDriverBranch,
+        nvmlSystemGetDriverBranch(&raw mut branch_info, length),
+        branch_info,
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -30,4 +51,26 @@ pub unsafe fn nvmlVgpuTypeGetBAR1Info(
     bar1Info: *mut nvmlVgpuTypeBar1Info_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlVgpuTypeGetBAR1Info, vgpuTypeId, bar1Info, unavailable)
+}
+
+/// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
+///
+/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `bar1Info`.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_type_get_bar1_info(
+    vgpu_type_id: nvmlVgpuTypeId_t,
+) -> Result<nvmlVgpuTypeBar1Info_t> {
+    let mut bar1_info: nvmlVgpuTypeBar1Info_t = Default::default();
+    checked(
+        symbols::nvmlVgpuTypeGetBAR1Info,
+        nvmlVgpuTypeGetBAR1Info(vgpu_type_id, &raw mut bar1_info),
+        bar1_info,
+    )
 }

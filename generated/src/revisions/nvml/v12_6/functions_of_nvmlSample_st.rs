@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlReturn_t, nvmlSamplingType_t, nvmlValueType_t,
 };
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_6::types_of_nvmlSample_st::nvmlSample_t;
 use crate::revisions::nvml::v12_6::symbols::symbols;
 
@@ -32,4 +32,55 @@ pub unsafe fn nvmlDeviceGetSamples(
         samples,
         unavailable,
     )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, unsigned int *sampleCount, nvmlSample_t *samples)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `sampleValType`, `samples`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_samples(
+    device: nvmlDevice_t,
+    type_: nvmlSamplingType_t,
+    last_seen_time_stamp: u64,
+) -> Result<(nvmlValueType_t, Vec<nvmlSample_t>)> {
+    let mut room = support::Room::new("nvmlDeviceGetSamples", 0);
+    loop {
+        let mut sample_val_type: nvmlValueType_t = nvmlValueType_t(0);
+        let mut sample_count: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut samples: Vec<nvmlSample_t> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let status = nvmlDeviceGetSamples(
+            device,
+            type_,
+            last_seen_time_stamp,
+            &raw mut sample_val_type,
+            &raw mut sample_count,
+            support::slice_mut_ptr(&mut samples),
+        );
+        if status.0 == 7 && room.grow(sample_count) {
+            continue;
+        }
+        if let Err(error) = check(symbols::nvmlDeviceGetSamples, status) {
+            return Err(error);
+        }
+        match room.held(sample_count) {
+            Ok(true) => {
+                return Ok((sample_val_type, support::truncated(samples, sample_count)));
+            }
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }

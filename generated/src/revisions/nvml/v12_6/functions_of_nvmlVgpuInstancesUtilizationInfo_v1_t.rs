@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_6::types_of_nvmlVgpuInstancesUtilizationInfo_v1_t::nvmlVgpuInstancesUtilizationInfo_t;
 use crate::revisions::nvml::v12_6::symbols::symbols;
 
@@ -21,5 +21,29 @@ pub unsafe fn nvmlDeviceGetVgpuInstancesUtilizationInfo(
         device,
         vgpuUtilInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `vgpu_util_info`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The struct's array is writable for as many elements as the struct says; it is null only where the
+///   call allows asking for the size.
+#[inline]
+pub unsafe fn device_get_vgpu_instances_utilization_info(
+    device: nvmlDevice_t,
+    vgpu_util_info: &mut nvmlVgpuInstancesUtilizationInfo_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceGetVgpuInstancesUtilizationInfo,
+        nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpu_util_info),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlSystemGetDriverBranch,
     nvmlDeviceGetSamples,
@@ -18,7 +17,10 @@ pub(crate) enum symbols {
     nvmlDeviceGetVgpuInstancesUtilizationInfo,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 7]> = Table::new(
+    &LIBRARY,
+    "12.6",
+    "\
     12.6 nvmlSystemGetDriverBranch nvmlSystemGetDriverBranch\n\
     11.8 nvmlDeviceGetSamples nvmlDeviceGetSamples\n\
     11.8 nvmlDeviceGetFieldValues nvmlDeviceGetFieldValues\n\
@@ -26,10 +28,6 @@ const ROWS: &str = "\
     12.6 nvmlVgpuTypeGetBAR1Info nvmlVgpuTypeGetBAR1Info\n\
     11.8 nvmlDeviceGetVgpuUtilization nvmlDeviceGetVgpuUtilization\n\
     12.4 nvmlDeviceGetVgpuInstancesUtilizationInfo nvmlDeviceGetVgpuInstancesUtilizationInfo\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.6",
-    rows: ROWS,
-};
-slots!(7 for TABLE);
+",
+);
+rows_of!(TABLE);

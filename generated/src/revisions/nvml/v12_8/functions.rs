@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlReturn_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::nvml::v12_8::types::{
     nvmlCoolerInfo_t, nvmlDeviceCurrentClockFreqs_t, nvmlDevicePerfModes_t,
     nvmlDramEncryptionInfo_t, nvmlFanSpeedInfo_t, nvmlMarginTemperature_t,
@@ -27,6 +27,22 @@ pub unsafe fn nvmlDeviceGetFanSpeedRPM(
     support::call_2(symbols::nvmlDeviceGetFanSpeedRPM, device, fanSpeed, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_fan_speed_rpm(
+    device: nvmlDevice_t,
+    fan_speed: &mut nvmlFanSpeedInfo_t,
+) -> Result<()> {
+    check(symbols::nvmlDeviceGetFanSpeedRPM, nvmlDeviceGetFanSpeedRPM(device, fan_speed))
+}
+
 /// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -38,6 +54,22 @@ pub unsafe fn nvmlDeviceGetCoolerInfo(
     support::call_2(symbols::nvmlDeviceGetCoolerInfo, device, coolerInfo, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_cooler_info(
+    device: nvmlDevice_t,
+    cooler_info: &mut nvmlCoolerInfo_t,
+) -> Result<()> {
+    check(symbols::nvmlDeviceGetCoolerInfo, nvmlDeviceGetCoolerInfo(device, cooler_info))
+}
+
 /// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -47,6 +79,25 @@ pub unsafe fn nvmlDeviceGetTemperatureV(
     temperature: *mut nvmlTemperature_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetTemperatureV, device, temperature, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_temperature_v(
+    device: nvmlDevice_t,
+    temperature: &mut nvmlTemperature_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceGetTemperatureV,
+        nvmlDeviceGetTemperatureV(device, temperature),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
@@ -62,6 +113,28 @@ pub unsafe fn nvmlDeviceGetMarginTemperature(
         device,
         marginTempInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `marginTempInfo`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_margin_temperature(
+    device: nvmlDevice_t,
+) -> Result<nvmlMarginTemperature_t> {
+    let mut margin_temp_info: nvmlMarginTemperature_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetMarginTemperature,
+        nvmlDeviceGetMarginTemperature(device, &raw mut margin_temp_info),
+        margin_temp_info,
     )
 }
 
@@ -81,6 +154,28 @@ pub unsafe fn nvmlDeviceGetPerformanceModes(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `perfModes`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_performance_modes(
+    device: nvmlDevice_t,
+) -> Result<nvmlDevicePerfModes_t> {
+    let mut perf_modes: nvmlDevicePerfModes_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetPerformanceModes,
+        nvmlDeviceGetPerformanceModes(device, &raw mut perf_modes),
+        perf_modes,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -94,6 +189,28 @@ pub unsafe fn nvmlDeviceGetCurrentClockFreqs(
         device,
         currentClockFreqs,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `currentClockFreqs`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_current_clock_freqs(
+    device: nvmlDevice_t,
+) -> Result<nvmlDeviceCurrentClockFreqs_t> {
+    let mut current_clock_freqs: nvmlDeviceCurrentClockFreqs_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetCurrentClockFreqs,
+        nvmlDeviceGetCurrentClockFreqs(device, &raw mut current_clock_freqs),
+        current_clock_freqs,
     )
 }
 
@@ -115,6 +232,29 @@ pub unsafe fn nvmlDeviceGetDramEncryptionMode(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `current`, `pending`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_dram_encryption_mode(
+    device: nvmlDevice_t,
+) -> Result<(nvmlDramEncryptionInfo_t, nvmlDramEncryptionInfo_t)> {
+    let mut current: nvmlDramEncryptionInfo_t = Default::default();
+    let mut pending: nvmlDramEncryptionInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetDramEncryptionMode,
+        nvmlDeviceGetDramEncryptionMode(device, &raw mut current, &raw mut pending),
+        (current, pending),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -128,6 +268,25 @@ pub unsafe fn nvmlDeviceSetDramEncryptionMode(
         device,
         dramEncryption,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_dram_encryption_mode(
+    device: nvmlDevice_t,
+    dram_encryption: &nvmlDramEncryptionInfo_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetDramEncryptionMode,
+        nvmlDeviceSetDramEncryptionMode(device, dram_encryption),
     )
 }
 
@@ -147,6 +306,28 @@ pub unsafe fn nvmlDeviceGetPlatformInfo(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `platformInfo`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_platform_info(
+    device: nvmlDevice_t,
+) -> Result<nvmlPlatformInfo_t> {
+    let mut platform_info: nvmlPlatformInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetPlatformInfo,
+        nvmlDeviceGetPlatformInfo(device, &raw mut platform_info),
+        platform_info,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -163,6 +344,28 @@ pub unsafe fn nvmlDeviceGetNvlinkSupportedBwModes(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `supportedBwMode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_supported_bw_modes(
+    device: nvmlDevice_t,
+) -> Result<nvmlNvlinkSupportedBwModes_t> {
+    let mut supported_bw_mode: nvmlNvlinkSupportedBwModes_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetNvlinkSupportedBwModes,
+        nvmlDeviceGetNvlinkSupportedBwModes(device, &raw mut supported_bw_mode),
+        supported_bw_mode,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -174,6 +377,28 @@ pub unsafe fn nvmlDeviceGetNvlinkBwMode(
     support::call_2(symbols::nvmlDeviceGetNvlinkBwMode, device, getBwMode, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `getBwMode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_bw_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlNvlinkGetBwMode_t> {
+    let mut get_bw_mode: nvmlNvlinkGetBwMode_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetNvlinkBwMode,
+        nvmlDeviceGetNvlinkBwMode(device, &raw mut get_bw_mode),
+        get_bw_mode,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -183,6 +408,25 @@ pub unsafe fn nvmlDeviceSetNvlinkBwMode(
     setBwMode: *mut nvmlNvlinkSetBwMode_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetNvlinkBwMode, device, setBwMode, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_nvlink_bw_mode(
+    device: nvmlDevice_t,
+    set_bw_mode: &nvmlNvlinkSetBwMode_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetNvlinkBwMode,
+        nvmlDeviceSetNvlinkBwMode(device, support::ptr(Some(set_bw_mode))),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
@@ -200,6 +444,33 @@ pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
         vgpuTypeId,
         pPlacementList,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
+///   reports.
+#[inline]
+pub unsafe fn device_get_vgpu_type_supported_placements(
+    device: nvmlDevice_t,
+    vgpu_type_id: nvmlVgpuTypeId_t,
+    p_placement_list: &mut nvmlVgpuPlacementList_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
+        nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpu_type_id, p_placement_list),
     )
 }
 
@@ -221,6 +492,33 @@ pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
+///   reports.
+#[inline]
+pub unsafe fn device_get_vgpu_type_creatable_placements(
+    device: nvmlDevice_t,
+    vgpu_type_id: nvmlVgpuTypeId_t,
+    p_placement_list: &mut nvmlVgpuPlacementList_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
+        nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpu_type_id, p_placement_list),
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -234,6 +532,28 @@ pub unsafe fn nvmlVgpuInstanceGetRuntimeStateSize(
         vgpuInstance,
         pState,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pState`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn vgpu_instance_get_runtime_state_size(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<nvmlVgpuRuntimeState_t> {
+    let mut p_state: nvmlVgpuRuntimeState_t = Default::default();
+    checked(
+        symbols::nvmlVgpuInstanceGetRuntimeStateSize,
+        nvmlVgpuInstanceGetRuntimeStateSize(vgpu_instance, &raw mut p_state),
+        p_state,
     )
 }
 
@@ -253,6 +573,28 @@ pub unsafe fn nvmlDevicePowerSmoothingActivatePresetProfile(
     )
 }
 
+/// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_power_smoothing_activate_preset_profile(
+    device: nvmlDevice_t,
+    profile: &nvmlPowerSmoothingProfile_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDevicePowerSmoothingActivatePresetProfile,
+        nvmlDevicePowerSmoothingActivatePresetProfile(
+            device,
+            support::ptr(Some(profile)),
+        ),
+    )
+}
+
 /// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -269,6 +611,28 @@ pub unsafe fn nvmlDevicePowerSmoothingUpdatePresetProfileParam(
     )
 }
 
+/// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_power_smoothing_update_preset_profile_param(
+    device: nvmlDevice_t,
+    profile: &nvmlPowerSmoothingProfile_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam,
+        nvmlDevicePowerSmoothingUpdatePresetProfileParam(
+            device,
+            support::ptr(Some(profile)),
+        ),
+    )
+}
+
 /// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -282,5 +646,24 @@ pub unsafe fn nvmlDevicePowerSmoothingSetState(
         device,
         state,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_power_smoothing_set_state(
+    device: nvmlDevice_t,
+    state: &nvmlPowerSmoothingState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDevicePowerSmoothingSetState,
+        nvmlDevicePowerSmoothingSetState(device, support::ptr(Some(state))),
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t::nvmlWorkloadPowerProfileCurrentProfiles_t;
 use crate::revisions::nvml::v12_8::symbols::symbols;
 
@@ -21,5 +21,30 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(
         device,
         currentProfiles,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileCurrentProfiles_t *currentProfiles)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `currentProfiles`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_workload_power_profile_get_current_profiles(
+    device: nvmlDevice_t,
+) -> Result<nvmlWorkloadPowerProfileCurrentProfiles_t> {
+    let mut current_profiles: nvmlWorkloadPowerProfileCurrentProfiles_t = Default::default();
+    checked(
+        symbols::nvmlDeviceWorkloadPowerProfileGetCurrentProfiles,
+        nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(
+            device,
+            &raw mut current_profiles,
+        ),
+        current_profiles,
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t::nvmlWorkloadPowerProfileProfilesInfo_t;
 use crate::revisions::nvml::v12_8::symbols::symbols;
 
@@ -21,5 +21,27 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileGetProfilesInfo(
         device,
         profilesInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device, nvmlWorkloadPowerProfileProfilesInfo_t *profilesInfo)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `profilesInfo`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_workload_power_profile_get_profiles_info(
+    device: nvmlDevice_t,
+) -> Result<nvmlWorkloadPowerProfileProfilesInfo_t> {
+    let mut profiles_info: nvmlWorkloadPowerProfileProfilesInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceWorkloadPowerProfileGetProfilesInfo,
+        nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device, &raw mut profiles_info),
+        profiles_info,
     )
 }

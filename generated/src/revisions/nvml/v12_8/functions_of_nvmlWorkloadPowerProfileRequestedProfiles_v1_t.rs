@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_8::types_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t::nvmlWorkloadPowerProfileRequestedProfiles_t;
 use crate::revisions::nvml::v12_8::symbols::symbols;
 
@@ -24,6 +24,25 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_workload_power_profile_set_requested_profiles(
+    device: nvmlDevice_t,
+    requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceWorkloadPowerProfileSetRequestedProfiles,
+        nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requested_profiles),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -37,5 +56,24 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(
         device,
         requestedProfiles,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device, nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)`
+///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_workload_power_profile_clear_requested_profiles(
+    device: nvmlDevice_t,
+    requested_profiles: &mut nvmlWorkloadPowerProfileRequestedProfiles_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceWorkloadPowerProfileClearRequestedProfiles,
+        nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device, requested_profiles),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetFanSpeedRPM,
     nvmlDeviceGetCoolerInfo,
@@ -33,7 +32,10 @@ pub(crate) enum symbols {
     nvmlDevicePowerSmoothingSetState,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 22]> = Table::new(
+    &LIBRARY,
+    "12.8",
+    "\
     12.8 nvmlDeviceGetFanSpeedRPM nvmlDeviceGetFanSpeedRPM\n\
     12.8 nvmlDeviceGetCoolerInfo nvmlDeviceGetCoolerInfo\n\
     12.8 nvmlDeviceGetTemperatureV nvmlDeviceGetTemperatureV\n\
@@ -56,10 +58,6 @@ const ROWS: &str = "\
     12.8 nvmlDevicePowerSmoothingActivatePresetProfile nvmlDevicePowerSmoothingActivatePresetProfile\n\
     12.8 nvmlDevicePowerSmoothingUpdatePresetProfileParam nvmlDevicePowerSmoothingUpdatePresetProfileParam\n\
     12.8 nvmlDevicePowerSmoothingSetState nvmlDevicePowerSmoothingSetState\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.8",
-    rows: ROWS,
-};
-slots!(22 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_9::types_of_nvmlSystemEventSetWaitRequest_v1_t::nvmlSystemEventSetWaitRequest_t;
 use crate::revisions::nvml::v12_9::symbols::symbols;
 
@@ -16,4 +16,22 @@ pub unsafe fn nvmlSystemEventSetWait(
     request: *mut nvmlSystemEventSetWaitRequest_t,
 ) -> nvmlReturn_t {
     support::call_1(symbols::nvmlSystemEventSetWait, request, unavailable)
+}
+
+/// `nvmlReturn_t nvmlSystemEventSetWait(nvmlSystemEventSetWaitRequest_t *request)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `request`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The struct's array is writable for as many elements as the struct says; it is null only where the
+///   call allows asking for the size.
+#[inline]
+pub unsafe fn system_event_set_wait(
+    request: &mut nvmlSystemEventSetWaitRequest_t,
+) -> Result<()> {
+    check(symbols::nvmlSystemEventSetWait, nvmlSystemEventSetWait(request))
 }

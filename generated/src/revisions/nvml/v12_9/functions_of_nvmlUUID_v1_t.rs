@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v12_9::types_of_nvmlUUID_v1_t::nvmlUUID_t;
 use crate::revisions::nvml::v12_9::symbols::symbols;
 
@@ -17,4 +17,24 @@ pub unsafe fn nvmlDeviceGetHandleByUUIDV(
     device: *mut nvmlDevice_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetHandleByUUIDV, uuid, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *device)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `device`.
+///
+/// # Safety
+///
+/// - `uuid`: in each union, the member that the library reads is the one that was set.
+/// - The member of `value` that `type` selects is set, and text ends in a zero byte.
+#[inline]
+pub unsafe fn device_get_handle_by_uuid_v(uuid: &nvmlUUID_t) -> Result<nvmlDevice_t> {
+    let mut device: nvmlDevice_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetHandleByUUIDV,
+        nvmlDeviceGetHandleByUUIDV(uuid, &raw mut device),
+        device,
+    )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlGpuInstance_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerState_v1_t::nvmlVgpuSchedulerState_t;
 use crate::revisions::nvml::v12_9::symbols::symbols;
 
@@ -21,5 +21,26 @@ pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState(
         gpuInstance,
         pScheduler,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_t *pScheduler)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `p_scheduler`: in each union, the member that the library reads is the one that was set.
+#[inline]
+pub unsafe fn gpu_instance_set_vgpu_scheduler_state(
+    gpu_instance: nvmlGpuInstance_t,
+    p_scheduler: &mut nvmlVgpuSchedulerState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlGpuInstanceSetVgpuSchedulerState,
+        nvmlGpuInstanceSetVgpuSchedulerState(gpu_instance, p_scheduler),
     )
 }

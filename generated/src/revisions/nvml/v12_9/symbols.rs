@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetHandleByUUIDV,
     nvmlSystemEventSetCreate,
@@ -26,7 +25,10 @@ pub(crate) enum symbols {
     nvmlGpmMetricsGet,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 15]> = Table::new(
+    &LIBRARY,
+    "12.9",
+    "\
     12.9 nvmlDeviceGetHandleByUUIDV nvmlDeviceGetHandleByUUIDV\n\
     12.9 nvmlSystemEventSetCreate nvmlSystemEventSetCreate\n\
     12.9 nvmlSystemEventSetFree nvmlSystemEventSetFree\n\
@@ -42,10 +44,6 @@ const ROWS: &str = "\
     12.9 nvmlGpuInstanceGetVgpuHeterogeneousMode nvmlGpuInstanceGetVgpuHeterogeneousMode\n\
     12.9 nvmlGpuInstanceSetVgpuHeterogeneousMode nvmlGpuInstanceSetVgpuHeterogeneousMode\n\
     11.8 nvmlGpmMetricsGet nvmlGpmMetricsGet\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.9",
-    rows: ROWS,
-};
-slots!(15 for TABLE);
+",
+);
+rows_of!(TABLE);

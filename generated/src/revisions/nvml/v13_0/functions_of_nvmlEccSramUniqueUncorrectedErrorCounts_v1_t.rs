@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_0::types_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t::nvmlEccSramUniqueUncorrectedErrorCounts_t;
 use crate::revisions::nvml::v13_0::symbols::symbols;
 
@@ -21,5 +21,29 @@ pub unsafe fn nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(
         device,
         errorCounts,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device, nvmlEccSramUniqueUncorrectedErrorCounts_t *errorCounts)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `error_counts`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The struct's array is writable for as many elements as the struct says; it is null only where the
+///   call allows asking for the size.
+#[inline]
+pub unsafe fn device_get_sram_unique_uncorrected_ecc_error_counts(
+    device: nvmlDevice_t,
+    error_counts: &mut nvmlEccSramUniqueUncorrectedErrorCounts_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts,
+        nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, error_counts),
     )
 }

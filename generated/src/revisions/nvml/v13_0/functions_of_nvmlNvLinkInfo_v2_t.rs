@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v13_0::types_of_nvmlNvLinkInfo_v2_t::nvmlNvLinkInfo_t;
 use crate::revisions::nvml::v13_0::symbols::symbols;
 
@@ -17,4 +17,24 @@ pub unsafe fn nvmlDeviceGetNvLinkInfo(
     info: *mut nvmlNvLinkInfo_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetNvLinkInfo, device, info, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_info(device: nvmlDevice_t) -> Result<nvmlNvLinkInfo_t> {
+    let mut info: nvmlNvLinkInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetNvLinkInfo,
+        nvmlDeviceGetNvLinkInfo(device, &raw mut info),
+        info,
+    )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_0::types_of_nvmlPRMTLV_v1_t::nvmlPRMTLV_v1_t;
 use crate::revisions::nvml::v13_0::symbols::symbols;
 
@@ -17,4 +17,23 @@ pub unsafe fn nvmlDeviceReadWritePRM_v1(
     buffer: *mut nvmlPRMTLV_v1_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceReadWritePRM_v1, device, buffer, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t *buffer)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `buffer`: in each union, the member that the library reads is the one that was set.
+/// - `dataSize` is no more than the size of `inData`, and the register access that it encodes is
+///   harmless to running work.
+#[inline]
+pub unsafe fn device_read_write_prm_v1(
+    device: nvmlDevice_t,
+    buffer: &mut nvmlPRMTLV_v1_t,
+) -> Result<()> {
+    check(symbols::nvmlDeviceReadWritePRM_v1, nvmlDeviceReadWritePRM_v1(device, buffer))
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetAddressingMode,
     nvmlDeviceGetRepairStatus,
@@ -23,7 +22,10 @@ pub(crate) enum symbols {
     nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 12]> = Table::new(
+    &LIBRARY,
+    "13.0",
+    "\
     13.0 nvmlDeviceGetAddressingMode nvmlDeviceGetAddressingMode\n\
     13.0 nvmlDeviceGetRepairStatus nvmlDeviceGetRepairStatus\n\
     13.0 nvmlDeviceGetPowerMizerMode_v1 nvmlDeviceGetPowerMizerMode_v1\n\
@@ -36,10 +38,6 @@ const ROWS: &str = "\
     13.0 nvmlDeviceReadWritePRM_v1 nvmlDeviceReadWritePRM_v1\n\
     13.0 nvmlDeviceGetGpuInstanceProfileInfoByIdV nvmlDeviceGetGpuInstanceProfileInfoByIdV\n\
     13.0 nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.0",
-    rows: ROWS,
-};
-slots!(12 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -9,7 +9,7 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlPerfPolicyType_t, nvmlPstates_t, nvmlReturn_t, nvmlTemperatureSensors_t,
     nvmlVgpuInstance_t, nvmlViolationTime_t,
 };
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
 use crate::revisions::nvml::v13_1::types::{
     nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
 };
@@ -27,6 +27,29 @@ pub unsafe fn nvmlDeviceGetHandleBySerial(
     support::call_2(symbols::nvmlDeviceGetHandleBySerial, serial, device, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `device`.
+///
+/// Safe: Only returns handles, and using those is unsafe.
+#[deprecated]
+#[inline]
+pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
+    let mut device: nvmlDevice_t = 0 as _;
+    checked(
+        symbols::nvmlDeviceGetHandleBySerial,
+        unsafe {
+            nvmlDeviceGetHandleBySerial(
+                support::string_ptr(Some(serial)),
+                &raw mut device,
+            )
+        },
+        device,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
 ///
 /// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -40,6 +63,31 @@ pub unsafe fn nvmlDeviceGetUnrepairableMemoryFlag_v1(
         device,
         unrepairableMemoryStatus,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `unrepairableMemoryStatus`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_unrepairable_memory_flag_v1(
+    device: nvmlDevice_t,
+) -> Result<nvmlUnrepairableMemoryStatus_v1_t> {
+    let mut unrepairable_memory_status: nvmlUnrepairableMemoryStatus_v1_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1,
+        nvmlDeviceGetUnrepairableMemoryFlag_v1(
+            device,
+            &raw mut unrepairable_memory_status,
+        ),
+        unrepairable_memory_status,
     )
 }
 
@@ -62,6 +110,30 @@ pub unsafe fn nvmlDeviceGetApplicationsClock(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clockMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_applications_clock(
+    device: nvmlDevice_t,
+    clock_type: nvmlClockType_t,
+) -> Result<c_uint> {
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetApplicationsClock,
+        nvmlDeviceGetApplicationsClock(device, clock_type, &raw mut clock_m_hz),
+        clock_m_hz,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -78,6 +150,30 @@ pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
         clockType,
         clockMHz,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clockMHz`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_default_applications_clock(
+    device: nvmlDevice_t,
+    clock_type: nvmlClockType_t,
+) -> Result<c_uint> {
+    let mut clock_m_hz: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetDefaultApplicationsClock,
+        nvmlDeviceGetDefaultApplicationsClock(device, clock_type, &raw mut clock_m_hz),
+        clock_m_hz,
     )
 }
 
@@ -100,6 +196,30 @@ pub unsafe fn nvmlDeviceGetTemperature(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `temp`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_temperature(
+    device: nvmlDevice_t,
+    sensor_type: nvmlTemperatureSensors_t,
+) -> Result<c_uint> {
+    let mut temp: c_uint = 0;
+    checked(
+        symbols::nvmlDeviceGetTemperature,
+        nvmlDeviceGetTemperature(device, sensor_type, &raw mut temp),
+        temp,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -114,6 +234,32 @@ pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
         device,
         clocksThrottleReasons,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `clocksThrottleReasons`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_current_clocks_throttle_reasons(
+    device: nvmlDevice_t,
+) -> Result<u64> {
+    let mut clocks_throttle_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
+        nvmlDeviceGetCurrentClocksThrottleReasons(
+            device,
+            &raw mut clocks_throttle_reasons,
+        ),
+        clocks_throttle_reasons,
     )
 }
 
@@ -134,6 +280,32 @@ pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `supportedClocksThrottleReasons`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_supported_clocks_throttle_reasons(
+    device: nvmlDevice_t,
+) -> Result<u64> {
+    let mut supported_clocks_throttle_reasons: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
+        nvmlDeviceGetSupportedClocksThrottleReasons(
+            device,
+            &raw mut supported_clocks_throttle_reasons,
+        ),
+        supported_clocks_throttle_reasons,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -146,6 +318,27 @@ pub unsafe fn nvmlDeviceGetPowerState(
     support::call_2(symbols::nvmlDeviceGetPowerState, device, pState, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pState`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
+    let mut p_state: nvmlPstates_t = nvmlPstates_t(0);
+    checked(
+        symbols::nvmlDeviceGetPowerState,
+        nvmlDeviceGetPowerState(device, &raw mut p_state),
+        p_state,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -156,6 +349,29 @@ pub unsafe fn nvmlDeviceGetPowerManagementMode(
     mode: *mut nvmlEnableState_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetPowerManagementMode, device, mode, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `mode`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_power_management_mode(
+    device: nvmlDevice_t,
+) -> Result<nvmlEnableState_t> {
+    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
+    checked(
+        symbols::nvmlDeviceGetPowerManagementMode,
+        nvmlDeviceGetPowerManagementMode(device, &raw mut mode),
+        mode,
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
@@ -179,6 +395,36 @@ pub unsafe fn nvmlDeviceGetDetailedEccErrors(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `eccCounts`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_detailed_ecc_errors(
+    device: nvmlDevice_t,
+    error_type: nvmlMemoryErrorType_t,
+    counter_type: nvmlEccCounterType_t,
+) -> Result<nvmlEccErrorCounts_t> {
+    let mut ecc_counts: nvmlEccErrorCounts_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetDetailedEccErrors,
+        nvmlDeviceGetDetailedEccErrors(
+            device,
+            error_type,
+            counter_type,
+            &raw mut ecc_counts,
+        ),
+        ecc_counts,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -195,6 +441,30 @@ pub unsafe fn nvmlDeviceGetViolationStatus(
         perfPolicyType,
         violTime,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `violTime`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_violation_status(
+    device: nvmlDevice_t,
+    perf_policy_type: nvmlPerfPolicyType_t,
+) -> Result<nvmlViolationTime_t> {
+    let mut viol_time: nvmlViolationTime_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetViolationStatus,
+        nvmlDeviceGetViolationStatus(device, perf_policy_type, &raw mut viol_time),
+        viol_time,
     )
 }
 
@@ -217,6 +487,27 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_set_applications_clocks(
+    device: nvmlDevice_t,
+    mem_clock_m_hz: c_uint,
+    graphics_clock_m_hz: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetApplicationsClocks,
+        nvmlDeviceSetApplicationsClocks(device, mem_clock_m_hz, graphics_clock_m_hz),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -224,6 +515,23 @@ pub unsafe fn nvmlDeviceSetApplicationsClocks(
 #[inline]
 pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlDeviceResetApplicationsClocks, device, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
+    check(
+        symbols::nvmlDeviceResetApplicationsClocks,
+        nvmlDeviceResetApplicationsClocks(device),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
@@ -238,6 +546,26 @@ pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
     support::call_2(symbols::nvmlDeviceSetGpcClkVfOffset, device, offset, unavailable)
 }
 
+/// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_set_gpc_clk_vf_offset(
+    device: nvmlDevice_t,
+    offset: c_int,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetGpcClkVfOffset,
+        nvmlDeviceSetGpcClkVfOffset(device, offset),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -248,6 +576,26 @@ pub unsafe fn nvmlDeviceSetMemClkVfOffset(
     offset: c_int,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetMemClkVfOffset, device, offset, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_set_mem_clk_vf_offset(
+    device: nvmlDevice_t,
+    offset: c_int,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetMemClkVfOffset,
+        nvmlDeviceSetMemClkVfOffset(device, offset),
+    )
 }
 
 /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
@@ -273,6 +621,35 @@ pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_set_nvlink_utilization_control(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+    control: &nvmlNvLinkUtilizationControl_t,
+    reset: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetNvLinkUtilizationControl,
+        nvmlDeviceSetNvLinkUtilizationControl(
+            device,
+            link,
+            counter,
+            support::ptr(Some(control)),
+            reset,
+        ),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -291,6 +668,31 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
         counter,
         control,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `control`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_nvlink_utilization_control(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+) -> Result<nvmlNvLinkUtilizationControl_t> {
+    let mut control: nvmlNvLinkUtilizationControl_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetNvLinkUtilizationControl,
+        nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, &raw mut control),
+        control,
     )
 }
 
@@ -317,6 +719,38 @@ pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `rxcounter`, `txcounter`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_nvlink_utilization_counter(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+) -> Result<(u64, u64)> {
+    let mut rxcounter: u64 = 0;
+    let mut txcounter: u64 = 0;
+    checked(
+        symbols::nvmlDeviceGetNvLinkUtilizationCounter,
+        nvmlDeviceGetNvLinkUtilizationCounter(
+            device,
+            link,
+            counter,
+            &raw mut rxcounter,
+            &raw mut txcounter,
+        ),
+        (rxcounter, txcounter),
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -335,6 +769,28 @@ pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
         counter,
         freeze,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_freeze_nvlink_utilization_counter(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+    freeze: nvmlEnableState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter,
+        nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze),
     )
 }
 
@@ -357,6 +813,27 @@ pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_reset_nvlink_utilization_counter(
+    device: nvmlDevice_t,
+    link: c_uint,
+    counter: c_uint,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceResetNvLinkUtilizationCounter,
+        nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter),
+    )
+}
+
 /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -374,6 +851,29 @@ pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
     )
 }
 
+/// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `licensed`.
+///
+/// # Safety
+///
+/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[deprecated]
+#[inline]
+pub unsafe fn vgpu_instance_get_license_status(
+    vgpu_instance: nvmlVgpuInstance_t,
+) -> Result<c_uint> {
+    let mut licensed: c_uint = 0;
+    checked(
+        symbols::nvmlVgpuInstanceGetLicenseStatus,
+        nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &raw mut licensed),
+        licensed,
+    )
+}
+
 /// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
 ///
 /// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -383,4 +883,23 @@ pub unsafe fn nvmlDeviceSetRusdSettings_v1(
     settings: *mut nvmlRusdSettings_v1_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceSetRusdSettings_v1, device, settings, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_set_rusd_settings_v1(
+    device: nvmlDevice_t,
+    settings: &nvmlRusdSettings_v1_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetRusdSettings_v1,
+        nvmlDeviceSetRusdSettings_v1(device, support::ptr(Some(settings))),
+    )
 }

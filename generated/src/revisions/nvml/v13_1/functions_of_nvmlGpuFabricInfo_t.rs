@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v12_3::types_of_nvmlGpuFabricInfo_t::nvmlGpuFabricInfo_t;
 use crate::revisions::nvml::v13_1::symbols::symbols;
 
@@ -22,5 +22,28 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo(
         device,
         gpuFabricInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuFabricInfo`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_gpu_fabric_info(
+    device: nvmlDevice_t,
+) -> Result<nvmlGpuFabricInfo_t> {
+    let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetGpuFabricInfo,
+        nvmlDeviceGetGpuFabricInfo(device, &raw mut gpu_fabric_info),
+        gpu_fabric_info,
     )
 }

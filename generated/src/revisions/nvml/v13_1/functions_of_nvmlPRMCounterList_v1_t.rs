@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_1::types_of_nvmlPRMCounterList_v1_t::nvmlPRMCounterList_v1_t;
 use crate::revisions::nvml::v13_1::symbols::symbols;
 
@@ -21,5 +21,29 @@ pub unsafe fn nvmlDeviceReadPRMCounters_v1(
         device,
         counterList,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device, nvmlPRMCounterList_v1_t *counterList)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `counter_list`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The struct's array is writable for as many elements as the struct says; it is null only where the
+///   call allows asking for the size.
+#[inline]
+pub unsafe fn device_read_prm_counters_v1(
+    device: nvmlDevice_t,
+    counter_list: &mut nvmlPRMCounterList_v1_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceReadPRMCounters_v1,
+        nvmlDeviceReadPRMCounters_v1(device, counter_list),
     )
 }

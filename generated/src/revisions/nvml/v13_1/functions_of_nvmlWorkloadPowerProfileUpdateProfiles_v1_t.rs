@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_1::types_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t::nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
 use crate::revisions::nvml::v13_1::symbols::symbols;
 
@@ -21,5 +21,24 @@ pub unsafe fn nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(
         device,
         updateProfiles,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device, nvmlWorkloadPowerProfileUpdateProfiles_v1_t *updateProfiles)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_workload_power_profile_update_profiles_v1(
+    device: nvmlDevice_t,
+    update_profiles: &mut nvmlWorkloadPowerProfileUpdateProfiles_v1_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1,
+        nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, update_profiles),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetHandleBySerial,
     nvmlDeviceGetUnrepairableMemoryFlag_v1,
@@ -38,7 +37,10 @@ pub(crate) enum symbols {
     nvmlDeviceSetRusdSettings_v1,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 27]> = Table::new(
+    &LIBRARY,
+    "13.1",
+    "\
     11.8 nvmlDeviceGetHandleBySerial nvmlDeviceGetHandleBySerial\n\
     13.1 nvmlDeviceGetUnrepairableMemoryFlag_v1 nvmlDeviceGetUnrepairableMemoryFlag_v1\n\
     11.8 nvmlDeviceGetApplicationsClock nvmlDeviceGetApplicationsClock\n\
@@ -66,10 +68,6 @@ const ROWS: &str = "\
     12.8 nvmlDeviceWorkloadPowerProfileClearRequestedProfiles nvmlDeviceWorkloadPowerProfileClearRequestedProfiles\n\
     13.1 nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1 nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1\n\
     13.1 nvmlDeviceSetRusdSettings_v1 nvmlDeviceSetRusdSettings_v1\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.1",
-    rows: ROWS,
-};
-slots!(27 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerGetState_st::nvmlVgpuSchedulerGetState_t;
 use crate::revisions::nvml::v13_2::symbols::symbols;
 
@@ -22,5 +22,28 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerState(
         device,
         pSchedulerState,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerGetState_t *pSchedulerState)`
+///
+/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pSchedulerState`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[deprecated]
+#[inline]
+pub unsafe fn device_get_vgpu_scheduler_state(
+    device: nvmlDevice_t,
+) -> Result<nvmlVgpuSchedulerGetState_t> {
+    let mut p_scheduler_state: nvmlVgpuSchedulerGetState_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetVgpuSchedulerState,
+        nvmlDeviceGetVgpuSchedulerState(device, &raw mut p_scheduler_state),
+        p_scheduler_state,
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlGpuInstance_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_9::types_of_nvmlVgpuSchedulerLogInfo_v1_t::nvmlVgpuSchedulerLogInfo_t;
 use crate::revisions::nvml::v13_2::symbols::symbols;
 
@@ -22,5 +22,27 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog(
         gpuInstance,
         pSchedulerLogInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)`
+///
+/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+/// - `p_scheduler_log_info`: in each union, the member that the library reads is the one that was set.
+#[deprecated]
+#[inline]
+pub unsafe fn gpu_instance_get_vgpu_scheduler_log(
+    gpu_instance: nvmlGpuInstance_t,
+    p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlGpuInstanceGetVgpuSchedulerLog,
+        nvmlGpuInstanceGetVgpuSchedulerLog(gpu_instance, p_scheduler_log_info),
     )
 }

@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlGpuInstance_t, nvmlReturn_t,
 };
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_2::types_of_nvmlVgpuSchedulerLogInfo_v2_t::nvmlVgpuSchedulerLogInfo_v2_t;
 use crate::revisions::nvml::v13_2::symbols::symbols;
 
@@ -26,6 +26,25 @@ pub unsafe fn nvmlDeviceGetVgpuSchedulerLog_v2(
     )
 }
 
+/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
+///
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_vgpu_scheduler_log_v2(
+    device: nvmlDevice_t,
+    p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_v2_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceGetVgpuSchedulerLog_v2,
+        nvmlDeviceGetVgpuSchedulerLog_v2(device, p_scheduler_log_info),
+    )
+}
+
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
 ///
 /// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
@@ -39,5 +58,25 @@ pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerLog_v2(
         gpuInstance,
         pSchedulerLogInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)`
+///
+/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
+///   work that it starts, uses it. Null and special values are valid only where the C function allows
+///   them.
+#[inline]
+pub unsafe fn gpu_instance_get_vgpu_scheduler_log_v2(
+    gpu_instance: nvmlGpuInstance_t,
+    p_scheduler_log_info: &mut nvmlVgpuSchedulerLogInfo_v2_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlGpuInstanceGetVgpuSchedulerLog_v2,
+        nvmlGpuInstanceGetVgpuSchedulerLog_v2(gpu_instance, p_scheduler_log_info),
     )
 }

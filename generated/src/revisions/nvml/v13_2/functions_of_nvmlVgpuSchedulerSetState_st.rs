@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetState_st::nvmlVgpuSchedulerSetState_t;
 use crate::revisions::nvml::v13_2::symbols::symbols;
 
@@ -22,5 +22,26 @@ pub unsafe fn nvmlDeviceSetVgpuSchedulerState(
         device,
         pSchedulerState,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device, nvmlVgpuSchedulerSetState_t *pSchedulerState)`
+///
+/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_scheduler_state`: in each union, the member that the library reads is the one that was set.
+#[deprecated]
+#[inline]
+pub unsafe fn device_set_vgpu_scheduler_state(
+    device: nvmlDevice_t,
+    p_scheduler_state: &mut nvmlVgpuSchedulerSetState_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetVgpuSchedulerState,
+        nvmlDeviceSetVgpuSchedulerState(device, p_scheduler_state),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceVgpuForceGspUnload,
     nvmlGpuInstanceSetVgpuSchedulerState,
@@ -26,7 +25,10 @@ pub(crate) enum symbols {
     nvmlDeviceGetRemappedRows_v2,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 15]> = Table::new(
+    &LIBRARY,
+    "13.2",
+    "\
     13.2 nvmlDeviceVgpuForceGspUnload nvmlDeviceVgpuForceGspUnload\n\
     12.9 nvmlGpuInstanceSetVgpuSchedulerState nvmlGpuInstanceSetVgpuSchedulerState\n\
     12.9 nvmlGpuInstanceGetVgpuSchedulerState nvmlGpuInstanceGetVgpuSchedulerState\n\
@@ -42,10 +44,6 @@ const ROWS: &str = "\
     12.2 nvmlDeviceSetVgpuSchedulerState nvmlDeviceSetVgpuSchedulerState\n\
     11.8 nvmlGpmMetricsGet nvmlGpmMetricsGet\n\
     13.2 nvmlDeviceGetRemappedRows_v2 nvmlDeviceGetRemappedRows_v2\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.2",
-    rows: ROWS,
-};
-slots!(15 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_3::types_of_nvmlGetCPER_v1_t::nvmlGetCPER_v1_t;
 use crate::revisions::nvml::v13_3::symbols::symbols;
 
@@ -14,4 +14,20 @@ use crate::revisions::nvml::v13_3::symbols::symbols;
 #[inline]
 pub unsafe fn nvmlSystemGetCPER_v1(cper: *mut nvmlGetCPER_v1_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlSystemGetCPER_v1, cper, unavailable)
+}
+
+/// `nvmlReturn_t nvmlSystemGetCPER_v1(nvmlGetCPER_v1_t *cper)`
+///
+/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `cper`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `buffer` is writable for `bufferSize` bytes, or null with a size of 0. The cursor is new or comes
+///   from an earlier call, and its `uuid` contains a zero byte.
+#[inline]
+pub unsafe fn system_get_cper_v1(cper: &mut nvmlGetCPER_v1_t) -> Result<()> {
+    check(symbols::nvmlSystemGetCPER_v1, nvmlSystemGetCPER_v1(cper))
 }

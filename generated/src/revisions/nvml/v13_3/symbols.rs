@@ -4,24 +4,22 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlSystemGetCPER_v1,
     nvmlDeviceGetBBXTimeData_v1,
     nvmlDeviceGetAccountingStats_v2,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 3]> = Table::new(
+    &LIBRARY,
+    "13.3",
+    "\
     13.3 nvmlSystemGetCPER_v1 nvmlSystemGetCPER_v1\n\
     13.3 nvmlDeviceGetBBXTimeData_v1 nvmlDeviceGetBBXTimeData_v1\n\
     13.3 nvmlDeviceGetAccountingStats_v2 nvmlDeviceGetAccountingStats_v2\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.3",
-    rows: ROWS,
-};
-slots!(3 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v13_4::types_of_nvmlEccBankRemapperStatus_v1_t::nvmlEccBankRemapperStatus_v1_t;
 use crate::revisions::nvml::v13_4::symbols::symbols;
 
@@ -21,5 +21,27 @@ pub unsafe fn nvmlDeviceGetBankRemapperStatus_v1(
         device,
         pBankRemapperStatus,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device, nvmlEccBankRemapperStatus_v1_t *pBankRemapperStatus)`
+///
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `pBankRemapperStatus`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_bank_remapper_status_v1(
+    device: nvmlDevice_t,
+) -> Result<nvmlEccBankRemapperStatus_v1_t> {
+    let mut p_bank_remapper_status: nvmlEccBankRemapperStatus_v1_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetBankRemapperStatus_v1,
+        nvmlDeviceGetBankRemapperStatus_v1(device, &raw mut p_bank_remapper_status),
+        p_bank_remapper_status,
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_4::types_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet_t;
 use crate::revisions::nvml::v13_4::symbols::symbols;
 
@@ -14,4 +14,19 @@ use crate::revisions::nvml::v13_4::symbols::symbols;
 #[inline]
 pub unsafe fn nvmlGpmMetricsGet(metricsGet: *mut nvmlGpmMetricsGet_t) -> nvmlReturn_t {
     support::call_1(symbols::nvmlGpmMetricsGet, metricsGet, unavailable)
+}
+
+/// `nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `metrics_get`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `numMetrics` is no more than the length of `metrics`, and both samples have been taken.
+#[inline]
+pub unsafe fn gpm_metrics_get(metrics_get: &mut nvmlGpmMetricsGet_t) -> Result<()> {
+    check(symbols::nvmlGpmMetricsGet, nvmlGpmMetricsGet(metrics_get))
 }

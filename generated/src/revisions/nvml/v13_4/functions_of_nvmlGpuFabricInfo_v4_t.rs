@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v13_4::types_of_nvmlGpuFabricInfo_v4_t::nvmlGpuFabricInfo_v4_t;
 use crate::revisions::nvml::v13_4::symbols::symbols;
 
@@ -21,5 +21,27 @@ pub unsafe fn nvmlDeviceGetGpuFabricInfo_v4(
         device,
         gpuFabricInfo,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v4(nvmlDevice_t device, nvmlGpuFabricInfo_v4_t *gpuFabricInfo)`
+///
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `gpuFabricInfo`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_gpu_fabric_info_v4(
+    device: nvmlDevice_t,
+) -> Result<nvmlGpuFabricInfo_v4_t> {
+    let mut gpu_fabric_info: nvmlGpuFabricInfo_v4_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetGpuFabricInfo_v4,
+        nvmlDeviceGetGpuFabricInfo_v4(device, &raw mut gpu_fabric_info),
+        gpu_fabric_info,
     )
 }

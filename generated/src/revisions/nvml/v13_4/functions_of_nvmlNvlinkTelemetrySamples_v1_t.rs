@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_4::types_of_nvmlNvlinkTelemetrySamples_v1_t::nvmlNvlinkTelemetrySamples_v1_t;
 use crate::revisions::nvml::v13_4::symbols::symbols;
 
@@ -21,5 +21,28 @@ pub unsafe fn nvmlDeviceGetNvLinkTelemetrySamples_v1(
         device,
         samples,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceGetNvLinkTelemetrySamples_v1(nvmlDevice_t device, nvmlNvlinkTelemetrySamples_v1_t *samples)`
+///
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `samples`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `telemetrySamples` is writable for `telemetryCount` requests, and the `samples` of each for its `sampleCount`.
+#[inline]
+pub unsafe fn device_get_nvlink_telemetry_samples_v1(
+    device: nvmlDevice_t,
+    samples: &mut nvmlNvlinkTelemetrySamples_v1_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceGetNvLinkTelemetrySamples_v1,
+        nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples),
     )
 }

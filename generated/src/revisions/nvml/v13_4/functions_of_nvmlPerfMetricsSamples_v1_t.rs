@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v13_4::types_of_nvmlPerfMetricsSamples_v1_t::nvmlPerfMetricsSamples_v1_t;
 use crate::revisions::nvml::v13_4::symbols::symbols;
 
@@ -21,5 +21,27 @@ pub unsafe fn nvmlDevicePerfMetricsGetSamples_v1(
         device,
         samples,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device, nvmlPerfMetricsSamples_v1_t *samples)`
+///
+/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `samples`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_perf_metrics_get_samples_v1(
+    device: nvmlDevice_t,
+) -> Result<nvmlPerfMetricsSamples_v1_t> {
+    let mut samples: nvmlPerfMetricsSamples_v1_t = Default::default();
+    checked(
+        symbols::nvmlDevicePerfMetricsGetSamples_v1,
+        nvmlDevicePerfMetricsGetSamples_v1(device, &raw mut samples),
+        samples,
     )
 }

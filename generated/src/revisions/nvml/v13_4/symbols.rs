@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceSetAdaptiveTgpMode_v1,
     nvmlDeviceGetAdaptiveTgpModeInfo_v1,
@@ -27,7 +26,10 @@ pub(crate) enum symbols {
     nvmlDeviceGetBankRemapperStatus_v1,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 16]> = Table::new(
+    &LIBRARY,
+    "13.4",
+    "\
     13.4 nvmlDeviceSetAdaptiveTgpMode_v1 nvmlDeviceSetAdaptiveTgpMode_v1\n\
     13.4 nvmlDeviceGetAdaptiveTgpModeInfo_v1 nvmlDeviceGetAdaptiveTgpModeInfo_v1\n\
     13.4 nvmlDeviceSetMemoryLimits_v1 nvmlDeviceSetMemoryLimits_v1\n\
@@ -44,10 +46,6 @@ const ROWS: &str = "\
     13.4 nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1 nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1\n\
     11.8 nvmlGpmMetricsGet nvmlGpmMetricsGet\n\
     13.4 nvmlDeviceGetBankRemapperStatus_v1 nvmlDeviceGetBankRemapperStatus_v1\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.4",
-    rows: ROWS,
-};
-slots!(16 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{checked, unavailable};
 use crate::revisions::nvml::v13_5::types_of_nvmlNvLinkInfo_v3_t::nvmlNvLinkInfo_v3_t;
 use crate::revisions::nvml::v13_5::symbols::symbols;
 
@@ -17,4 +17,26 @@ pub unsafe fn nvmlDeviceGetNvLinkInfo_v3(
     info: *mut nvmlNvLinkInfo_v3_t,
 ) -> nvmlReturn_t {
     support::call_2(symbols::nvmlDeviceGetNvLinkInfo_v3, device, info, unavailable)
+}
+
+/// `nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t *info)`
+///
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// Returns `info`.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn device_get_nvlink_info_v3(
+    device: nvmlDevice_t,
+) -> Result<nvmlNvLinkInfo_v3_t> {
+    let mut info: nvmlNvLinkInfo_v3_t = Default::default();
+    checked(
+        symbols::nvmlDeviceGetNvLinkInfo_v3,
+        nvmlDeviceGetNvLinkInfo_v3(device, &raw mut info),
+        info,
+    )
 }

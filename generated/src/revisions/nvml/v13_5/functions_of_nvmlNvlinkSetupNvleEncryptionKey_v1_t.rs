@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::unavailable;
+use crate::revisions::nvml::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::nvml::v13_5::types_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t::nvmlNvlinkSetupNvleEncryptionKey_v1_t;
 use crate::revisions::nvml::v13_5::symbols::symbols;
 
@@ -21,5 +21,28 @@ pub unsafe fn nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(
         device,
         encryptionKey,
         unavailable,
+    )
+}
+
+/// `nvmlReturn_t nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(nvmlDevice_t device, nvmlNvlinkSetupNvleEncryptionKey_v1_t *encryptionKey)`
+///
+/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+///
+/// # Safety
+///
+/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The private information in the struct is as NVML returned it.
+#[inline]
+pub unsafe fn device_setup_nvlink_nvle_encryption_key_v1(
+    device: nvmlDevice_t,
+    encryption_key: &nvmlNvlinkSetupNvleEncryptionKey_v1_t,
+) -> Result<()> {
+    check(
+        symbols::nvmlDeviceSetupNvlinkNvleEncryptionKey_v1,
+        nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(
+            device,
+            support::ptr(Some(encryption_key)),
+        ),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     nvmlDeviceGetGpuUptime_v1,
     nvmlDeviceGetGpuFabricInfo_v5,
@@ -20,7 +19,10 @@ pub(crate) enum symbols {
     nvmlDeviceGetNvlinkNvlePrivateInfo_v1,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 9]> = Table::new(
+    &LIBRARY,
+    "13.5",
+    "\
     13.5 nvmlDeviceGetGpuUptime_v1 nvmlDeviceGetGpuUptime_v1\n\
     13.5 nvmlDeviceGetGpuFabricInfo_v5 nvmlDeviceGetGpuFabricInfo_v5\n\
     13.5 nvmlSystemGetConfComputeSettings_v2 nvmlSystemGetConfComputeSettings_v2\n\
@@ -30,10 +32,6 @@ const ROWS: &str = "\
     13.5 nvmlDeviceLockNvlinkRemapTable_v1 nvmlDeviceLockNvlinkRemapTable_v1\n\
     13.5 nvmlDeviceSetupNvlinkNvleEncryptionKey_v1 nvmlDeviceSetupNvlinkNvleEncryptionKey_v1\n\
     13.5 nvmlDeviceGetNvlinkNvlePrivateInfo_v1 nvmlDeviceGetNvlinkNvlePrivateInfo_v1\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.5",
-    rows: ROWS,
-};
-slots!(9 for TABLE);
+",
+);
+rows_of!(TABLE);

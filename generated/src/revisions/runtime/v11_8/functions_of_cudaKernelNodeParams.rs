@@ -7,7 +7,9 @@ use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t,
 };
 use crate::revisions::runtime::v11_8::types_of_cudaKernelNodeParams::cudaKernelNodeParams;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v11_8::symbols::symbols;
 
 /// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
@@ -32,6 +34,44 @@ pub unsafe fn cudaGraphAddKernelNode(
     )
 }
 
+/// `cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaKernelNodeParams *pNodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pGraphNode`.
+///
+/// # Safety
+///
+/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The parameters name a kernel and give a value of the right type for each of its arguments. The
+///   kernel is sound with these arguments and dimensions, and the memory that it touches stays valid
+///   and free of data races whenever the graph runs. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_kernel_node(
+    graph: cudaGraph_t,
+    p_dependencies: &[cudaGraphNode_t],
+    p_node_params: &cudaKernelNodeParams,
+) -> Result<cudaGraphNode_t> {
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
+    checked(
+        symbols::cudaGraphAddKernelNode,
+        cudaGraphAddKernelNode(
+            &raw mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            p_node_params,
+        ),
+        p_graph_node,
+    )
+}
+
 /// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -45,6 +85,30 @@ pub unsafe fn cudaGraphKernelNodeGetParams(
         node,
         pNodeParams,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams *pNodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pNodeParams`.
+///
+/// # Safety
+///
+/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Arrays that the result points to belong to the node: they are only read, and only until it is
+///   changed or destroyed. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_get_params(
+    node: cudaGraphNode_t,
+) -> Result<cudaKernelNodeParams> {
+    let mut p_node_params: cudaKernelNodeParams = Default::default();
+    checked(
+        symbols::cudaGraphKernelNodeGetParams,
+        cudaGraphKernelNodeGetParams(node, &raw mut p_node_params),
+        p_node_params,
     )
 }
 
@@ -64,6 +128,31 @@ pub unsafe fn cudaGraphKernelNodeSetParams(
     )
 }
 
+/// `cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The parameters name a kernel and give a value of the right type for each of its arguments. The
+///   kernel is sound with these arguments and dimensions, and the memory that it touches stays valid
+///   and free of data races whenever the graph runs. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_set_params(
+    node: cudaGraphNode_t,
+    p_node_params: &cudaKernelNodeParams,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphKernelNodeSetParams,
+        cudaGraphKernelNodeSetParams(node, p_node_params),
+    )
+}
+
 /// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -79,5 +168,32 @@ pub unsafe fn cudaGraphExecKernelNodeSetParams(
         node,
         pNodeParams,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaKernelNodeParams *pNodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The parameters name a kernel and give a value of the right type for each of its arguments. The
+///   kernel is sound with these arguments and dimensions, and the memory that it touches stays valid
+///   and free of data races whenever the graph runs. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_kernel_node_set_params(
+    h_graph_exec: cudaGraphExec_t,
+    node: cudaGraphNode_t,
+    p_node_params: &cudaKernelNodeParams,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphExecKernelNodeSetParams,
+        cudaGraphExecKernelNodeSetParams(h_graph_exec, node, p_node_params),
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaMemPool_t};
 use crate::revisions::runtime::v11_8::types_of_cudaMemPoolProps::cudaMemPoolProps;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v11_8::symbols::symbols;
 
 /// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
@@ -17,4 +17,25 @@ pub unsafe fn cudaMemPoolCreate(
     poolProps: *const cudaMemPoolProps,
 ) -> cudaError_t {
     support::call_2(symbols::cudaMemPoolCreate, memPool, poolProps, unavailable)
+}
+
+/// `cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const cudaMemPoolProps *poolProps)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `memPool`.
+///
+/// # Safety
+///
+/// - `pool_props`: each pointer, handle and address inside is valid, for the sizes given beside it, for
+///   as long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+#[inline]
+pub unsafe fn mem_pool_create(pool_props: &cudaMemPoolProps) -> Result<cudaMemPool_t> {
+    let mut mem_pool: cudaMemPool_t = 0 as _;
+    checked(
+        symbols::cudaMemPoolCreate,
+        cudaMemPoolCreate(&raw mut mem_pool, pool_props),
+        mem_pool,
+    )
 }

@@ -7,7 +7,7 @@ use crate::revisions::runtime::v11_8::types::{
     cudaArray_const_t, cudaChannelFormatDesc, cudaError_t,
 };
 use crate::revisions::runtime::v11_8::types_of_surfaceReference::surfaceReference;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v11_8::symbols::symbols;
 
 /// `cudaError_t cudaBindSurfaceToArray(const surfaceReference *surfref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
@@ -23,6 +23,27 @@ pub unsafe fn cudaBindSurfaceToArray(
     support::call_3(symbols::cudaBindSurfaceToArray, surfref, array, desc, unavailable)
 }
 
+/// `cudaError_t cudaBindSurfaceToArray(const surfaceReference *surfref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `surfref`: the pointer is valid for all that the C function reads or writes through it.
+/// - The reference is the address of one that is registered with this runtime library, not of a copy.
+///   The memory covers what is described, and outlives the binding.
+#[deprecated]
+#[inline]
+pub unsafe fn bind_surface_to_array(
+    surfref: *const surfaceReference,
+    array: cudaArray_const_t,
+    desc: &cudaChannelFormatDesc,
+) -> Result<()> {
+    check(symbols::cudaBindSurfaceToArray, cudaBindSurfaceToArray(surfref, array, desc))
+}
+
 /// `cudaError_t cudaGetSurfaceReference(const surfaceReference **surfref, const void *symbol)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -33,4 +54,26 @@ pub unsafe fn cudaGetSurfaceReference(
     symbol: *const c_void,
 ) -> cudaError_t {
     support::call_2(symbols::cudaGetSurfaceReference, surfref, symbol, unavailable)
+}
+
+/// `cudaError_t cudaGetSurfaceReference(const surfaceReference **surfref, const void *symbol)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `surfref`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
+/// - `symbol` is the host address of a device reference that is registered with this runtime library.
+#[deprecated]
+#[inline]
+pub unsafe fn get_surface_reference(
+    surfref: &*const surfaceReference,
+    symbol: *const c_void,
+) -> Result<()> {
+    check(
+        symbols::cudaGetSurfaceReference,
+        cudaGetSurfaceReference(support::ptr(Some(surfref)), symbol),
+    )
 }

@@ -7,7 +7,9 @@ use crate::revisions::runtime::v11_8::types::{
     cudaArray_const_t, cudaChannelFormatDesc, cudaError_t, cudaMipmappedArray_const_t,
 };
 use crate::revisions::runtime::v11_8::types_of_textureReference::textureReference;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v11_8::symbols::symbols;
 
 /// `cudaError_t cudaBindTexture(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t size)`
@@ -30,6 +32,35 @@ pub unsafe fn cudaBindTexture(
         desc,
         size,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaBindTexture(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t size)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `offset`.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `texref`: the pointer is valid for all that the C function reads or writes through it.
+/// - The reference is the address of one that is registered with this runtime library, not of a copy.
+///   The memory covers what is described, and outlives the binding.
+#[deprecated]
+#[inline]
+pub unsafe fn bind_texture(
+    texref: *const textureReference,
+    dev_ptr: *const c_void,
+    desc: &cudaChannelFormatDesc,
+    size: usize,
+) -> Result<usize> {
+    let mut offset: usize = 0;
+    checked(
+        symbols::cudaBindTexture,
+        cudaBindTexture(&raw mut offset, texref, dev_ptr, desc, size),
+        offset,
     )
 }
 
@@ -60,6 +91,37 @@ pub unsafe fn cudaBindTexture2D(
     )
 }
 
+/// `cudaError_t cudaBindTexture2D(size_t *offset, const textureReference *texref, const void *devPtr, const cudaChannelFormatDesc *desc, size_t width, size_t height, size_t pitch)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `offset`.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `texref`: the pointer is valid for all that the C function reads or writes through it.
+/// - The reference is the address of one that is registered with this runtime library, not of a copy.
+///   The memory covers what is described, and outlives the binding.
+#[deprecated]
+#[inline]
+pub unsafe fn bind_texture_2d(
+    texref: *const textureReference,
+    dev_ptr: *const c_void,
+    desc: &cudaChannelFormatDesc,
+    width: usize,
+    height: usize,
+    pitch: usize,
+) -> Result<usize> {
+    let mut offset: usize = 0;
+    checked(
+        symbols::cudaBindTexture2D,
+        cudaBindTexture2D(&raw mut offset, texref, dev_ptr, desc, width, height, pitch),
+        offset,
+    )
+}
+
 /// `cudaError_t cudaBindTextureToArray(const textureReference *texref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -71,6 +133,27 @@ pub unsafe fn cudaBindTextureToArray(
     desc: *const cudaChannelFormatDesc,
 ) -> cudaError_t {
     support::call_3(symbols::cudaBindTextureToArray, texref, array, desc, unavailable)
+}
+
+/// `cudaError_t cudaBindTextureToArray(const textureReference *texref, cudaArray_const_t array, const cudaChannelFormatDesc *desc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `texref`: the pointer is valid for all that the C function reads or writes through it.
+/// - The reference is the address of one that is registered with this runtime library, not of a copy.
+///   The memory covers what is described, and outlives the binding.
+#[deprecated]
+#[inline]
+pub unsafe fn bind_texture_to_array(
+    texref: *const textureReference,
+    array: cudaArray_const_t,
+    desc: &cudaChannelFormatDesc,
+) -> Result<()> {
+    check(symbols::cudaBindTextureToArray, cudaBindTextureToArray(texref, array, desc))
 }
 
 /// `cudaError_t cudaBindTextureToMipmappedArray(const textureReference *texref, cudaMipmappedArray_const_t mipmappedArray, const cudaChannelFormatDesc *desc)`
@@ -92,6 +175,31 @@ pub unsafe fn cudaBindTextureToMipmappedArray(
     )
 }
 
+/// `cudaError_t cudaBindTextureToMipmappedArray(const textureReference *texref, cudaMipmappedArray_const_t mipmappedArray, const cudaChannelFormatDesc *desc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `mipmapped_array`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - `texref`: the pointer is valid for all that the C function reads or writes through it.
+/// - The reference is the address of one that is registered with this runtime library, not of a copy.
+///   The memory covers what is described, and outlives the binding.
+#[deprecated]
+#[inline]
+pub unsafe fn bind_texture_to_mipmapped_array(
+    texref: *const textureReference,
+    mipmapped_array: cudaMipmappedArray_const_t,
+    desc: &cudaChannelFormatDesc,
+) -> Result<()> {
+    check(
+        symbols::cudaBindTextureToMipmappedArray,
+        cudaBindTextureToMipmappedArray(texref, mipmapped_array, desc),
+    )
+}
+
 /// `cudaError_t cudaUnbindTexture(const textureReference *texref)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -99,6 +207,21 @@ pub unsafe fn cudaBindTextureToMipmappedArray(
 #[inline]
 pub unsafe fn cudaUnbindTexture(texref: *const textureReference) -> cudaError_t {
     support::call_1(symbols::cudaUnbindTexture, texref, unavailable)
+}
+
+/// `cudaError_t cudaUnbindTexture(const textureReference *texref)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `texref`: the pointer is valid for all that the C function reads or writes through it.
+/// - The reference is the address of one that is registered with this runtime library, not of a copy.
+///   No later kernel reads the texture until it is bound again.
+#[deprecated]
+#[inline]
+pub unsafe fn unbind_texture(texref: *const textureReference) -> Result<()> {
+    check(symbols::cudaUnbindTexture, cudaUnbindTexture(texref))
 }
 
 /// `cudaError_t cudaGetTextureAlignmentOffset(size_t *offset, const textureReference *texref)`
@@ -113,6 +236,29 @@ pub unsafe fn cudaGetTextureAlignmentOffset(
     support::call_2(symbols::cudaGetTextureAlignmentOffset, offset, texref, unavailable)
 }
 
+/// `cudaError_t cudaGetTextureAlignmentOffset(size_t *offset, const textureReference *texref)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `offset`.
+///
+/// # Safety
+///
+/// - `texref`: the pointer is valid for all that the C function reads or writes through it.
+/// - The reference is the address of one that is registered with this runtime library, not of a copy.
+#[deprecated]
+#[inline]
+pub unsafe fn get_texture_alignment_offset(
+    texref: *const textureReference,
+) -> Result<usize> {
+    let mut offset: usize = 0;
+    checked(
+        symbols::cudaGetTextureAlignmentOffset,
+        cudaGetTextureAlignmentOffset(&raw mut offset, texref),
+        offset,
+    )
+}
+
 /// `cudaError_t cudaGetTextureReference(const textureReference **texref, const void *symbol)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -123,4 +269,26 @@ pub unsafe fn cudaGetTextureReference(
     symbol: *const c_void,
 ) -> cudaError_t {
     support::call_2(symbols::cudaGetTextureReference, texref, symbol, unavailable)
+}
+
+/// `cudaError_t cudaGetTextureReference(const textureReference **texref, const void *symbol)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `texref`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
+/// - `symbol` is the host address of a device reference that is registered with this runtime library.
+#[deprecated]
+#[inline]
+pub unsafe fn get_texture_reference(
+    texref: &*const textureReference,
+    symbol: *const c_void,
+) -> Result<()> {
+    check(
+        symbols::cudaGetTextureReference,
+        cudaGetTextureReference(support::ptr(Some(texref)), symbol),
+    )
 }

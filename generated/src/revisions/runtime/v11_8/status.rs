@@ -6,11 +6,19 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
 
 #[inline]
-pub(crate) fn check(function: &'static str, status: cudaError_t) -> Result<()> {
+pub(crate) fn check_by_name(function: &'static str, status: cudaError_t) -> Result<()> {
     match status.0 {
         0 => Ok(()),
         code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
     }
+}
+
+#[inline]
+pub(crate) fn check_call(
+    symbol: impl crate::loader::Symbol,
+    status: cudaError_t,
+) -> Result<()> {
+    checked(symbol, status, ())
 }
 
 /// Gives the outputs after success.
@@ -20,13 +28,13 @@ pub(crate) fn checked<T>(
     status: cudaError_t,
     outputs: T,
 ) -> Result<T> {
-    if status.0 == 0 { Ok(outputs) } else { Err(failure(symbol, status)) }
+    if status.0 == 0 { Ok(outputs) } else { Err(call_failed(symbol, status)) }
 }
 
 /// A failure may only mean that `sys` had nothing to call.
 #[cold]
 #[inline(never)]
-fn failure(symbol: impl crate::loader::Symbol, status: cudaError_t) -> crate::Error {
+fn call_failed(symbol: impl crate::loader::Symbol, status: cudaError_t) -> crate::Error {
     let (function, code) = (symbol.function(), status.0);
     symbol
         .resolve()

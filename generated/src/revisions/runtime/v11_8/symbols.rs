@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_11_0 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaDeviceReset,
     cudaDeviceSynchronize,
@@ -362,7 +361,10 @@ pub(crate) enum symbols {
     cudaProfilerStop,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 351]> = Table::new(
+    &LIBRARY,
+    "11.8",
+    "\
     11.8 cudaDeviceReset cudaDeviceReset\n\
     11.8 cudaDeviceSynchronize cudaDeviceSynchronize\n\
     11.8 cudaDeviceSetLimit cudaDeviceSetLimit\n\
@@ -714,10 +716,6 @@ const ROWS: &str = "\
     11.8 cudaProfilerInitialize cudaProfilerInitialize\n\
     11.8 cudaProfilerStart cudaProfilerStart\n\
     11.8 cudaProfilerStop cudaProfilerStop\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "11.8",
-    rows: ROWS,
-};
-slots!(351 for TABLE);
+",
+);
+rows_of!(TABLE);

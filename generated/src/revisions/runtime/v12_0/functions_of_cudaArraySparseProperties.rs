@@ -7,7 +7,7 @@ use crate::revisions::runtime::v11_8::types::{
     cudaArray_t, cudaError_t, cudaMipmappedArray_t,
 };
 use crate::revisions::runtime::v11_8::types_of_cudaArraySparseProperties::cudaArraySparseProperties;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_0::symbols::symbols;
 
 /// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
@@ -26,6 +26,28 @@ pub unsafe fn cudaArrayGetSparseProperties(
     )
 }
 
+/// `cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaArray_t array)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `sparseProperties`.
+///
+/// # Safety
+///
+/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn array_get_sparse_properties(
+    array: cudaArray_t,
+) -> Result<cudaArraySparseProperties> {
+    let mut sparse_properties: cudaArraySparseProperties = Default::default();
+    checked(
+        symbols::cudaArrayGetSparseProperties,
+        cudaArrayGetSparseProperties(&raw mut sparse_properties, array),
+        sparse_properties,
+    )
+}
+
 /// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -39,5 +61,27 @@ pub unsafe fn cudaMipmappedArrayGetSparseProperties(
         sparseProperties,
         mipmap,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMipmappedArrayGetSparseProperties(cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `sparseProperties`.
+///
+/// # Safety
+///
+/// - `mipmap`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn mipmapped_array_get_sparse_properties(
+    mipmap: cudaMipmappedArray_t,
+) -> Result<cudaArraySparseProperties> {
+    let mut sparse_properties: cudaArraySparseProperties = Default::default();
+    checked(
+        symbols::cudaMipmappedArrayGetSparseProperties,
+        cudaMipmappedArrayGetSparseProperties(&raw mut sparse_properties, mipmap),
+        sparse_properties,
     )
 }

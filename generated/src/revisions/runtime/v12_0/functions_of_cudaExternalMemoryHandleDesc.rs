@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaExternalMemory_t};
 use crate::revisions::runtime::v11_8::types_of_cudaExternalMemoryHandleDesc::cudaExternalMemoryHandleDesc;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_0::symbols::symbols;
 
 /// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
@@ -21,5 +21,31 @@ pub unsafe fn cudaImportExternalMemory(
         extMem_out,
         memHandleDesc,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const cudaExternalMemoryHandleDesc *memHandleDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `extMem_out`.
+///
+/// # Safety
+///
+/// - `mem_handle_desc`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - The member of the descriptor's `handle` that its `type` selects is set, to a live object of that
+///   kind. On success a file descriptor belongs to CUDA, and the caller neither uses nor closes it. The
+///   descriptor's `size` is that of the object.
+#[inline]
+pub unsafe fn import_external_memory(
+    mem_handle_desc: &cudaExternalMemoryHandleDesc,
+) -> Result<cudaExternalMemory_t> {
+    let mut ext_mem_out: cudaExternalMemory_t = 0 as _;
+    checked(
+        symbols::cudaImportExternalMemory,
+        cudaImportExternalMemory(&raw mut ext_mem_out, mem_handle_desc),
+        ext_mem_out,
     )
 }

@@ -7,7 +7,7 @@ use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaExternalMemory_t, cudaMipmappedArray_t,
 };
 use crate::revisions::runtime::v11_8::types_of_cudaExternalMemoryMipmappedArrayDesc::cudaExternalMemoryMipmappedArrayDesc;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_0::symbols::symbols;
 
 /// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
@@ -25,5 +25,30 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
         extMem,
         mipmapDesc,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `mipmap`.
+///
+/// # Safety
+///
+/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The descriptor matches the offset, size and format with which the exporting API laid out the
+///   memory.
+#[inline]
+pub unsafe fn external_memory_get_mapped_mipmapped_array(
+    ext_mem: cudaExternalMemory_t,
+    mipmap_desc: &cudaExternalMemoryMipmappedArrayDesc,
+) -> Result<cudaMipmappedArray_t> {
+    let mut mipmap: cudaMipmappedArray_t = 0 as _;
+    checked(
+        symbols::cudaExternalMemoryGetMappedMipmappedArray,
+        cudaExternalMemoryGetMappedMipmappedArray(&raw mut mipmap, ext_mem, mipmap_desc),
+        mipmap,
     )
 }

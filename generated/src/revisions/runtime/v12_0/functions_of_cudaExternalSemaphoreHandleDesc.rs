@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaExternalSemaphore_t};
 use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreHandleDesc::cudaExternalSemaphoreHandleDesc;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_0::symbols::symbols;
 
 /// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
@@ -21,5 +21,30 @@ pub unsafe fn cudaImportExternalSemaphore(
         extSem_out,
         semHandleDesc,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const cudaExternalSemaphoreHandleDesc *semHandleDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `extSem_out`.
+///
+/// # Safety
+///
+/// - `sem_handle_desc`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - The member of the descriptor's `handle` that its `type` selects is set, to a live object of that
+///   kind. On success a file descriptor belongs to CUDA, and the caller neither uses nor closes it.
+#[inline]
+pub unsafe fn import_external_semaphore(
+    sem_handle_desc: &cudaExternalSemaphoreHandleDesc,
+) -> Result<cudaExternalSemaphore_t> {
+    let mut ext_sem_out: cudaExternalSemaphore_t = 0 as _;
+    checked(
+        symbols::cudaImportExternalSemaphore,
+        cudaImportExternalSemaphore(&raw mut ext_sem_out, sem_handle_desc),
+        ext_sem_out,
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
 use crate::revisions::runtime::v11_8::types_of_cudaLaunchParams::cudaLaunchParams;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v12_0::symbols::symbols;
 
 /// `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)`
@@ -24,5 +24,42 @@ pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
         numDevices,
         flags,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaLaunchCooperativeKernelMultiDevice(cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `launch_params_list`: each pointer, handle and address inside is valid, for the sizes given beside
+///   it, for as long as the library uses it. In a union, the member that the library reads is the one
+///   that was set.
+/// - Each entry names a kernel and holds one pointer for each of its parameters, to a value of that
+///   type. The kernel is sound with these arguments and dimensions, and the memory that it touches
+///   stays valid and free of data races until it ends.
+#[deprecated]
+#[inline]
+pub unsafe fn launch_cooperative_kernel_multi_device(
+    launch_params_list: &[cudaLaunchParams],
+    flags: c_uint,
+) -> Result<()> {
+    let num_devices: c_uint = match support::count(launch_params_list.len()) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(
+                symbols::cudaLaunchCooperativeKernelMultiDevice,
+                cause,
+            );
+        }
+    };
+    check(
+        symbols::cudaLaunchCooperativeKernelMultiDevice,
+        cudaLaunchCooperativeKernelMultiDevice(
+            support::slice_ptr(launch_params_list),
+            num_devices,
+            flags,
+        ),
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_1::types_of_cudaDeviceProp::cudaDeviceProp;
 use crate::revisions::runtime::v12_1::symbols::symbols;
 
@@ -19,6 +19,23 @@ pub unsafe fn cudaGetDeviceProperties(
     support::call_2(symbols::cudaGetDeviceProperties, prop, device, unavailable)
 }
 
+/// `cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device)`
+///
+/// Binds `cudaGetDeviceProperties_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `prop`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn get_device_properties(device: c_int) -> Result<cudaDeviceProp> {
+    let mut prop: cudaDeviceProp = Default::default();
+    checked(
+        symbols::cudaGetDeviceProperties,
+        unsafe { cudaGetDeviceProperties(&raw mut prop, device) },
+        prop,
+    )
+}
+
 /// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -28,4 +45,19 @@ pub unsafe fn cudaChooseDevice(
     prop: *const cudaDeviceProp,
 ) -> cudaError_t {
     support::call_2(symbols::cudaChooseDevice, device, prop, unavailable)
+}
+
+/// `cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *prop)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `device`.
+///
+/// # Safety
+///
+/// - The `name` in `prop` contains a zero byte.
+#[inline]
+pub unsafe fn choose_device(prop: &cudaDeviceProp) -> Result<c_int> {
+    let mut device: c_int = 0;
+    checked(symbols::cudaChooseDevice, cudaChooseDevice(&raw mut device, prop), device)
 }

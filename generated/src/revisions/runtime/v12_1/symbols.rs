@@ -4,24 +4,22 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaGetDeviceProperties,
     cudaChooseDevice,
     cudaGetKernel,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 3]> = Table::new(
+    &LIBRARY,
+    "12.1",
+    "\
     12.0 cudaGetDeviceProperties cudaGetDeviceProperties_v2\n\
     11.8 cudaChooseDevice cudaChooseDevice\n\
     12.1 cudaGetKernel cudaGetKernel\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.1",
-    rows: ROWS,
-};
-slots!(3 for TABLE);
+",
+);
+rows_of!(TABLE);

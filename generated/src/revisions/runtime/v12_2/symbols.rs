@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaMemPrefetchAsync_v2,
     cudaMemPrefetchAsync_v2_ptsz,
@@ -20,7 +19,10 @@ pub(crate) enum symbols {
     cudaGraphExecNodeSetParams,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 9]> = Table::new(
+    &LIBRARY,
+    "12.2",
+    "\
     12.2 cudaMemPrefetchAsync_v2 cudaMemPrefetchAsync_v2\n\
     12.2 cudaMemPrefetchAsync_v2 cudaMemPrefetchAsync_v2_ptsz\n\
     12.2 cudaMemAdvise_v2 cudaMemAdvise_v2\n\
@@ -30,10 +32,6 @@ const ROWS: &str = "\
     12.2 cudaGraphAddNode cudaGraphAddNode\n\
     12.2 cudaGraphNodeSetParams cudaGraphNodeSetParams\n\
     12.2 cudaGraphExecNodeSetParams cudaGraphExecNodeSetParams\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.2",
-    rows: ROWS,
-};
-slots!(9 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -6,7 +6,9 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaGraphNode_t, cudaLaunchAttributeID, cudaStream_t,
 };
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v12_3::types_of_cudaLaunchAttributeValue::cudaLaunchAttributeValue;
 use crate::revisions::runtime::v12_3::symbols::symbols;
 
@@ -30,6 +32,29 @@ pub unsafe fn cudaStreamGetAttribute(
 
 /// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `value_out`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_attribute(
+    h_stream: cudaStream_t,
+    attr: cudaLaunchAttributeID,
+) -> Result<cudaLaunchAttributeValue> {
+    let mut value_out: cudaLaunchAttributeValue = Default::default();
+    checked(
+        symbols::cudaStreamGetAttribute,
+        cudaStreamGetAttribute(h_stream, attr, &raw mut value_out),
+        value_out,
+    )
+}
+
+/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
+///
 /// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetAttribute_ptsz(
@@ -43,6 +68,29 @@ pub unsafe fn cudaStreamGetAttribute_ptsz(
         attr,
         value_out,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
+///
+/// Binds `cudaStreamGetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `value_out`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_attribute__per_thread(
+    h_stream: cudaStream_t,
+    attr: cudaLaunchAttributeID,
+) -> Result<cudaLaunchAttributeValue> {
+    let mut value_out: cudaLaunchAttributeValue = Default::default();
+    checked(
+        symbols::cudaStreamGetAttribute_ptsz,
+        cudaStreamGetAttribute_ptsz(h_stream, attr, &raw mut value_out),
+        value_out,
     )
 }
 
@@ -60,6 +108,27 @@ pub unsafe fn cudaStreamSetAttribute(
 
 /// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The member of `value` that `attr` selects is the one that was set.
+#[inline]
+pub unsafe fn stream_set_attribute(
+    h_stream: cudaStream_t,
+    attr: cudaLaunchAttributeID,
+    value: &cudaLaunchAttributeValue,
+) -> Result<()> {
+    check(symbols::cudaStreamSetAttribute, cudaStreamSetAttribute(h_stream, attr, value))
+}
+
+/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
+///
 /// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamSetAttribute_ptsz(
@@ -73,6 +142,30 @@ pub unsafe fn cudaStreamSetAttribute_ptsz(
         attr,
         value,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
+///
+/// Binds `cudaStreamSetAttribute_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The member of `value` that `attr` selects is the one that was set.
+#[inline]
+pub unsafe fn stream_set_attribute__per_thread(
+    h_stream: cudaStream_t,
+    attr: cudaLaunchAttributeID,
+    value: &cudaLaunchAttributeValue,
+) -> Result<()> {
+    check(
+        symbols::cudaStreamSetAttribute_ptsz,
+        cudaStreamSetAttribute_ptsz(h_stream, attr, value),
     )
 }
 
@@ -94,6 +187,30 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     )
 }
 
+/// `cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `value_out`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_get_attribute(
+    h_node: cudaGraphNode_t,
+    attr: cudaLaunchAttributeID,
+) -> Result<cudaLaunchAttributeValue> {
+    let mut value_out: cudaLaunchAttributeValue = Default::default();
+    checked(
+        symbols::cudaGraphKernelNodeGetAttribute,
+        cudaGraphKernelNodeGetAttribute(h_node, attr, &raw mut value_out),
+        value_out,
+    )
+}
+
 /// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -109,5 +226,30 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
         attr,
         value,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `value`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The member of `value` that `attr` selects is the one that was set. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_kernel_node_set_attribute(
+    h_node: cudaGraphNode_t,
+    attr: cudaLaunchAttributeID,
+    value: &cudaLaunchAttributeValue,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphKernelNodeSetAttribute,
+        cudaGraphKernelNodeSetAttribute(h_node, attr, value),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaGetDeviceProperties,
     cudaChooseDevice,
@@ -41,7 +40,10 @@ pub(crate) enum symbols {
     cudaGraphConditionalHandleCreate,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 30]> = Table::new(
+    &LIBRARY,
+    "12.3",
+    "\
     12.0 cudaGetDeviceProperties cudaGetDeviceProperties_v2\n\
     11.8 cudaChooseDevice cudaChooseDevice\n\
     11.8 cudaStreamGetAttribute cudaStreamGetAttribute\n\
@@ -72,10 +74,6 @@ const ROWS: &str = "\
     12.2 cudaGraphNodeSetParams cudaGraphNodeSetParams\n\
     12.2 cudaGraphExecNodeSetParams cudaGraphExecNodeSetParams\n\
     12.3 cudaGraphConditionalHandleCreate cudaGraphConditionalHandleCreate\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.3",
-    rows: ROWS,
-};
-slots!(30 for TABLE);
+",
+);
+rows_of!(TABLE);

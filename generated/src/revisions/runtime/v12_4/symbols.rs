@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaDeviceRegisterAsyncNotification,
     cudaDeviceUnregisterAsyncNotification,
@@ -27,7 +26,10 @@ pub(crate) enum symbols {
     cudaGraphKernelNodeSetAttribute,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 16]> = Table::new(
+    &LIBRARY,
+    "12.4",
+    "\
     12.4 cudaDeviceRegisterAsyncNotification cudaDeviceRegisterAsyncNotification\n\
     12.4 cudaDeviceUnregisterAsyncNotification cudaDeviceUnregisterAsyncNotification\n\
     11.8 cudaDeviceGetSharedMemConfig cudaDeviceGetSharedMemConfig\n\
@@ -44,10 +46,6 @@ const ROWS: &str = "\
     11.8 cudaOccupancyMaxActiveClusters cudaOccupancyMaxActiveClusters\n\
     11.8 cudaGraphKernelNodeGetAttribute cudaGraphKernelNodeGetAttribute\n\
     11.8 cudaGraphKernelNodeSetAttribute cudaGraphKernelNodeSetAttribute\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.4",
-    rows: ROWS,
-};
-slots!(16 for TABLE);
+",
+);
+rows_of!(TABLE);

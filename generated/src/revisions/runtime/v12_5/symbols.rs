@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaStreamGetAttribute,
     cudaStreamGetAttribute_ptsz,
@@ -23,7 +22,10 @@ pub(crate) enum symbols {
     cudaGetDriverEntryPointByVersion_ptsz,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 12]> = Table::new(
+    &LIBRARY,
+    "12.5",
+    "\
     11.8 cudaStreamGetAttribute cudaStreamGetAttribute\n\
     11.8 cudaStreamGetAttribute cudaStreamGetAttribute_ptsz\n\
     11.8 cudaStreamSetAttribute cudaStreamSetAttribute\n\
@@ -36,10 +38,6 @@ const ROWS: &str = "\
     11.8 cudaGraphKernelNodeSetAttribute cudaGraphKernelNodeSetAttribute\n\
     12.5 cudaGetDriverEntryPointByVersion cudaGetDriverEntryPointByVersion\n\
     12.5 cudaGetDriverEntryPointByVersion cudaGetDriverEntryPointByVersion_ptsz\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.5",
-    rows: ROWS,
-};
-slots!(12 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -6,7 +6,9 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t,
 };
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v12_3::types::cudaGraphEdgeData;
 use crate::revisions::runtime::v12_6::types_of_cudaGraphNodeParams::cudaGraphNodeParams;
 use crate::revisions::runtime::v12_6::symbols::symbols;
@@ -30,6 +32,45 @@ pub unsafe fn cudaGraphAddNode(
         numDependencies,
         nodeParams,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
+///
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pGraphNode`.
+///
+/// # Safety
+///
+/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
+///   that it describes is sound, and what it names is valid, whenever the graph runs. A child graph
+///   whose ownership moves to the node is not destroyed by the caller. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_add_node(
+    graph: cudaGraph_t,
+    p_dependencies: &[cudaGraphNode_t],
+    node_params: &mut cudaGraphNodeParams,
+) -> Result<cudaGraphNode_t> {
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
+    checked(
+        symbols::cudaGraphAddNode,
+        cudaGraphAddNode(
+            &raw mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        ),
+        p_graph_node,
     )
 }
 
@@ -57,6 +98,53 @@ pub unsafe fn cudaGraphAddNode_v2(
     )
 }
 
+/// `cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaGraphNodeParams *nodeParams)`
+///
+/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pGraphNode`.
+///
+/// # Safety
+///
+/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
+///   that it describes is sound, and what it names is valid, whenever the graph runs. A child graph
+///   whose ownership moves to the node is not destroyed by the caller. No other thread uses the graph
+///   during the call. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_node_v2(
+    graph: cudaGraph_t,
+    p_dependencies: &[cudaGraphNode_t],
+    dependency_data: Option<&[cudaGraphEdgeData]>,
+    node_params: &mut cudaGraphNodeParams,
+) -> Result<cudaGraphNode_t> {
+    let num_dependencies: usize = match support::shared_count([
+        p_dependencies.len(),
+        support::length(&dependency_data),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaGraphAddNode_v2, cause),
+    };
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
+    checked(
+        symbols::cudaGraphAddNode_v2,
+        cudaGraphAddNode_v2(
+            &raw mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            support::slice_ptr(dependency_data.unwrap_or_default()),
+            num_dependencies,
+            node_params,
+        ),
+        p_graph_node,
+    )
+}
+
 /// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
 ///
 /// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -66,6 +154,31 @@ pub unsafe fn cudaGraphNodeSetParams(
     nodeParams: *mut cudaGraphNodeParams,
 ) -> cudaError_t {
     support::call_2(symbols::cudaGraphNodeSetParams, node, nodeParams, unavailable)
+}
+
+/// `cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
+///
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
+///   that it describes is sound, and what it names is valid, whenever the graph runs. No other thread
+///   uses the graph during the call.
+#[inline]
+pub unsafe fn graph_node_set_params(
+    node: cudaGraphNode_t,
+    node_params: &cudaGraphNodeParams,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphNodeSetParams,
+        cudaGraphNodeSetParams(node, support::ptr(Some(node_params))),
+    )
 }
 
 /// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
@@ -83,5 +196,32 @@ pub unsafe fn cudaGraphExecNodeSetParams(
         node,
         nodeParams,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, cudaGraphNodeParams *nodeParams)`
+///
+/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - The member of `nodeParams` that its `type` selects is set, and all other bytes are zero. The work
+///   that it describes is sound, and what it names is valid, whenever the graph runs. No other thread
+///   uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_node_set_params(
+    graph_exec: cudaGraphExec_t,
+    node: cudaGraphNode_t,
+    node_params: &cudaGraphNodeParams,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphExecNodeSetParams,
+        cudaGraphExecNodeSetParams(graph_exec, node, support::ptr(Some(node_params))),
     )
 }

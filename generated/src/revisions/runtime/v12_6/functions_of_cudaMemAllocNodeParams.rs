@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaGraphNode_t, cudaGraph_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_6::types_of_cudaMemAllocNodeParams::cudaMemAllocNodeParams;
 use crate::revisions::runtime::v12_6::symbols::symbols;
 
@@ -30,6 +30,42 @@ pub unsafe fn cudaGraphAddMemAllocNode(
     )
 }
 
+/// `cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaMemAllocNodeParams *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pGraphNode`.
+///
+/// # Safety
+///
+/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_mem_alloc_node(
+    graph: cudaGraph_t,
+    p_dependencies: &[cudaGraphNode_t],
+    node_params: &mut cudaMemAllocNodeParams,
+) -> Result<cudaGraphNode_t> {
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
+    checked(
+        symbols::cudaGraphAddMemAllocNode,
+        cudaGraphAddMemAllocNode(
+            &raw mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        ),
+        p_graph_node,
+    )
+}
+
 /// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -43,5 +79,29 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams(
         node,
         params_out,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, cudaMemAllocNodeParams *params_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `params_out`.
+///
+/// # Safety
+///
+/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Arrays that the result points to belong to the node: they are only read, and only until it is
+///   changed or destroyed. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_mem_alloc_node_get_params(
+    node: cudaGraphNode_t,
+) -> Result<cudaMemAllocNodeParams> {
+    let mut params_out: cudaMemAllocNodeParams = Default::default();
+    checked(
+        symbols::cudaGraphMemAllocNodeGetParams,
+        cudaGraphMemAllocNodeGetParams(node, &raw mut params_out),
+        params_out,
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaMemPoolCreate,
     cudaGraphAddMemAllocNode,
@@ -18,7 +17,10 @@ pub(crate) enum symbols {
     cudaGraphExecNodeSetParams,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 7]> = Table::new(
+    &LIBRARY,
+    "12.6",
+    "\
     11.8 cudaMemPoolCreate cudaMemPoolCreate\n\
     11.8 cudaGraphAddMemAllocNode cudaGraphAddMemAllocNode\n\
     11.8 cudaGraphMemAllocNodeGetParams cudaGraphMemAllocNodeGetParams\n\
@@ -26,10 +28,6 @@ const ROWS: &str = "\
     12.3 cudaGraphAddNode_v2 cudaGraphAddNode_v2\n\
     12.2 cudaGraphNodeSetParams cudaGraphNodeSetParams\n\
     12.2 cudaGraphExecNodeSetParams cudaGraphExecNodeSetParams\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.6",
-    rows: ROWS,
-};
-slots!(7 for TABLE);
+",
+);
+rows_of!(TABLE);

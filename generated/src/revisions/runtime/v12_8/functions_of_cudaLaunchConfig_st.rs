@@ -4,7 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v12_8::types_of_cudaLaunchConfig_st::cudaLaunchConfig_t;
 use crate::revisions::runtime::v12_8::symbols::symbols;
 
@@ -22,6 +24,30 @@ pub unsafe fn cudaLaunchKernelExC(
 
 /// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
+/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
+///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
+///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
+///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
+///   if one of them returns a value.
+#[inline]
+pub unsafe fn launch_kernel_ex_c(
+    config: &cudaLaunchConfig_t,
+    func: *const c_void,
+    args: *mut *mut c_void,
+) -> Result<()> {
+    check(symbols::cudaLaunchKernelExC, cudaLaunchKernelExC(config, func, args))
+}
+
+/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
+///
 /// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaLaunchKernelExC_ptsz(
@@ -30,6 +56,33 @@ pub unsafe fn cudaLaunchKernelExC_ptsz(
     args: *mut *mut c_void,
 ) -> cudaError_t {
     support::call_3(symbols::cudaLaunchKernelExC_ptsz, config, func, args, unavailable)
+}
+
+/// `cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)`
+///
+/// Binds `cudaLaunchKernelExC_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
+/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
+///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
+///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
+///   touches stays valid and free of data races until it ends. The attributes of `config` are writable
+///   if one of them returns a value.
+#[inline]
+pub unsafe fn launch_kernel_ex_c__per_thread(
+    config: &cudaLaunchConfig_t,
+    func: *const c_void,
+    args: *mut *mut c_void,
+) -> Result<()> {
+    check(
+        symbols::cudaLaunchKernelExC_ptsz,
+        cudaLaunchKernelExC_ptsz(config, func, args),
+    )
 }
 
 /// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
@@ -50,6 +103,33 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     )
 }
 
+/// `cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `clusterSize`.
+///
+/// # Safety
+///
+/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `func`: the pointer is valid for all that the C function reads or writes through it.
+/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
+///   library.
+#[inline]
+pub unsafe fn occupancy_max_potential_cluster_size(
+    func: *const c_void,
+    launch_config: &cudaLaunchConfig_t,
+) -> Result<c_int> {
+    let mut cluster_size: c_int = 0;
+    checked(
+        symbols::cudaOccupancyMaxPotentialClusterSize,
+        cudaOccupancyMaxPotentialClusterSize(&raw mut cluster_size, func, launch_config),
+        cluster_size,
+    )
+}
+
 /// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -65,5 +145,32 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
         func,
         launchConfig,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `numClusters`.
+///
+/// # Safety
+///
+/// - `launch_config`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - `func`: the pointer is valid for all that the C function reads or writes through it.
+/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
+///   library.
+#[inline]
+pub unsafe fn occupancy_max_active_clusters(
+    func: *const c_void,
+    launch_config: &cudaLaunchConfig_t,
+) -> Result<c_int> {
+    let mut num_clusters: c_int = 0;
+    checked(
+        symbols::cudaOccupancyMaxActiveClusters,
+        cudaOccupancyMaxActiveClusters(&raw mut num_clusters, func, launch_config),
+        num_clusters,
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaStream_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v12_8::types_of_cudaMemcpy3DBatchOp::cudaMemcpy3DBatchOp;
 use crate::revisions::runtime::v12_8::symbols::symbols;
 
@@ -32,6 +32,40 @@ pub unsafe fn cudaMemcpy3DBatchAsync(
 
 /// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
 ///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. No
+///   copy of the batch depends on another. Both sides stay valid, and nothing else writes the source or
+///   touches the destination, until the stream has done the work.
+#[inline]
+pub unsafe fn memcpy_3d_batch_async(
+    op_list: &[cudaMemcpy3DBatchOp],
+    fail_idx: &mut usize,
+    flags: u64,
+    stream: cudaStream_t,
+) -> Result<()> {
+    let num_ops: usize = op_list.len();
+    check(
+        symbols::cudaMemcpy3DBatchAsync,
+        cudaMemcpy3DBatchAsync(
+            num_ops,
+            support::slice_ptr(op_list),
+            fail_idx,
+            flags,
+            stream,
+        ),
+    )
+}
+
+/// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
+///
 /// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
@@ -49,5 +83,39 @@ pub unsafe fn cudaMemcpy3DBatchAsync_ptsz(
         flags,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, cudaMemcpy3DBatchOp *opList, size_t *failIdx, unsigned long long flags, cudaStream_t stream)`
+///
+/// Binds `cudaMemcpy3DBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `op_list`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. No
+///   copy of the batch depends on another. Both sides stay valid, and nothing else writes the source or
+///   touches the destination, until the stream has done the work.
+#[inline]
+pub unsafe fn memcpy_3d_batch_async__per_thread(
+    op_list: &[cudaMemcpy3DBatchOp],
+    fail_idx: &mut usize,
+    flags: u64,
+    stream: cudaStream_t,
+) -> Result<()> {
+    let num_ops: usize = op_list.len();
+    check(
+        symbols::cudaMemcpy3DBatchAsync_ptsz,
+        cudaMemcpy3DBatchAsync_ptsz(
+            num_ops,
+            support::slice_ptr(op_list),
+            fail_idx,
+            flags,
+            stream,
+        ),
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaStream_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v12_8::types_of_cudaMemcpyAttributes::cudaMemcpyAttributes;
 use crate::revisions::runtime::v12_8::symbols::symbols;
 
@@ -40,6 +40,56 @@ pub unsafe fn cudaMemcpyBatchAsync(
 
 /// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
 ///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dsts`, `srcs`, `stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - Each source is readable and each destination is writable for its size. No copy of the batch
+///   depends on another. Both sides stay valid, and nothing else writes the source or touches the
+///   destination, until the stream has done the work.
+#[inline]
+pub unsafe fn memcpy_batch_async(
+    dsts: &[*mut c_void],
+    srcs: &[*mut c_void],
+    sizes: &[usize],
+    attrs: &[cudaMemcpyAttributes],
+    attrs_idxs: &[usize],
+    fail_idx: &mut usize,
+    stream: cudaStream_t,
+) -> Result<()> {
+    let count: usize = match support::shared_count([
+        dsts.len(),
+        srcs.len(),
+        sizes.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemcpyBatchAsync, cause),
+    };
+    let num_attrs: usize = match support::shared_count([attrs.len(), attrs_idxs.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemcpyBatchAsync, cause),
+    };
+    check(
+        symbols::cudaMemcpyBatchAsync,
+        cudaMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            fail_idx,
+            stream,
+        ),
+    )
+}
+
+/// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
+///
 /// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyBatchAsync_ptsz(
@@ -65,5 +115,55 @@ pub unsafe fn cudaMemcpyBatchAsync_ptsz(
         failIdx,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, cudaStream_t stream)`
+///
+/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dsts`, `srcs`, `stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - Each source is readable and each destination is writable for its size. No copy of the batch
+///   depends on another. Both sides stay valid, and nothing else writes the source or touches the
+///   destination, until the stream has done the work.
+#[inline]
+pub unsafe fn memcpy_batch_async__per_thread(
+    dsts: &[*mut c_void],
+    srcs: &[*mut c_void],
+    sizes: &[usize],
+    attrs: &[cudaMemcpyAttributes],
+    attrs_idxs: &[usize],
+    fail_idx: &mut usize,
+    stream: cudaStream_t,
+) -> Result<()> {
+    let count: usize = match support::shared_count([
+        dsts.len(),
+        srcs.len(),
+        sizes.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemcpyBatchAsync_ptsz, cause),
+    };
+    let num_attrs: usize = match support::shared_count([attrs.len(), attrs_idxs.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemcpyBatchAsync_ptsz, cause),
+    };
+    check(
+        symbols::cudaMemcpyBatchAsync_ptsz,
+        cudaMemcpyBatchAsync_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            fail_idx,
+            stream,
+        ),
     )
 }

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaStreamGetDevice,
     cudaStreamGetDevice_ptsz,
@@ -38,7 +37,10 @@ pub(crate) enum symbols {
     cudaKernelSetAttributeForDevice,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 27]> = Table::new(
+    &LIBRARY,
+    "12.8",
+    "\
     12.8 cudaStreamGetDevice cudaStreamGetDevice\n\
     12.8 cudaStreamGetDevice cudaStreamGetDevice_ptsz\n\
     11.8 cudaStreamGetAttribute cudaStreamGetAttribute\n\
@@ -66,10 +68,6 @@ const ROWS: &str = "\
     12.8 cudaLibraryGetKernelCount cudaLibraryGetKernelCount\n\
     12.8 cudaLibraryEnumerateKernels cudaLibraryEnumerateKernels\n\
     12.8 cudaKernelSetAttributeForDevice cudaKernelSetAttributeForDevice\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.8",
-    rows: ROWS,
-};
-slots!(27 for TABLE);
+",
+);
+rows_of!(TABLE);

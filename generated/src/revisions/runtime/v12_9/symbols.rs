@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaGraphAddNode,
     cudaGraphAddNode_v2,
@@ -15,15 +14,14 @@ pub(crate) enum symbols {
     cudaGraphExecNodeSetParams,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 4]> = Table::new(
+    &LIBRARY,
+    "12.9",
+    "\
     12.2 cudaGraphAddNode cudaGraphAddNode\n\
     12.3 cudaGraphAddNode_v2 cudaGraphAddNode_v2\n\
     12.2 cudaGraphNodeSetParams cudaGraphNodeSetParams\n\
     12.2 cudaGraphExecNodeSetParams cudaGraphExecNodeSetParams\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "12.9",
-    rows: ROWS,
-};
-slots!(4 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_4::types::cudaAsyncCallbackHandle_t;
 use crate::revisions::runtime::v12_4::types_of_cudaAsyncNotificationInfo::cudaAsyncCallback;
 use crate::revisions::runtime::v13_0::symbols::symbols;
@@ -26,5 +26,38 @@ pub unsafe fn cudaDeviceRegisterAsyncNotification(
         userData,
         callback,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)`
+///
+/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `callback`.
+///
+/// # Safety
+///
+/// - `callback_func`: it is sound to call with what the library passes, from any thread, for as long as
+///   it is registered.
+/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
+///   stay valid until it is unregistered.
+#[inline]
+pub unsafe fn device_register_async_notification(
+    device: c_int,
+    callback_func: cudaAsyncCallback,
+    user_data: *mut c_void,
+) -> Result<cudaAsyncCallbackHandle_t> {
+    let mut callback: cudaAsyncCallbackHandle_t = 0 as _;
+    checked(
+        symbols::cudaDeviceRegisterAsyncNotification,
+        cudaDeviceRegisterAsyncNotification(
+            device,
+            callback_func,
+            user_data,
+            &raw mut callback,
+        ),
+        callback,
     )
 }

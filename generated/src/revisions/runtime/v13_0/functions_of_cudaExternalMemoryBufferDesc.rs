@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaExternalMemory_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v13_0::types_of_cudaExternalMemoryBufferDesc::cudaExternalMemoryBufferDesc;
 use crate::revisions::runtime::v13_0::symbols::symbols;
 
@@ -23,5 +23,30 @@ pub unsafe fn cudaExternalMemoryGetMappedBuffer(
         extMem,
         bufferDesc,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `devPtr`.
+///
+/// # Safety
+///
+/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - The descriptor matches the offset, size and format with which the exporting API laid out the
+///   memory.
+#[inline]
+pub unsafe fn external_memory_get_mapped_buffer(
+    ext_mem: cudaExternalMemory_t,
+    buffer_desc: &cudaExternalMemoryBufferDesc,
+) -> Result<*mut c_void> {
+    let mut dev_ptr: *mut c_void = 0 as _;
+    checked(
+        symbols::cudaExternalMemoryGetMappedBuffer,
+        cudaExternalMemoryGetMappedBuffer(&raw mut dev_ptr, ext_mem, buffer_desc),
+        dev_ptr,
     )
 }

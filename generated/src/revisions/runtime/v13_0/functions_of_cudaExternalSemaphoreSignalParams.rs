@@ -7,7 +7,7 @@ use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaExternalSemaphore_t, cudaStream_t,
 };
 use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreSignalParams::cudaExternalSemaphoreSignalParams;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v13_0::symbols::symbols;
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
@@ -32,6 +32,46 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync(
 
 /// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
 ///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Each set of parameters suits the kind of its semaphore, and the semaphores stay live until the
+///   stream has done the operation.
+#[inline]
+pub unsafe fn signal_external_semaphores_async(
+    ext_sem_array: &[cudaExternalSemaphore_t],
+    params_array: &[cudaExternalSemaphoreSignalParams],
+    stream: cudaStream_t,
+) -> Result<()> {
+    let num_ext_sems: c_uint = match support::shared_count([
+        ext_sem_array.len(),
+        params_array.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cudaSignalExternalSemaphoresAsync, cause);
+        }
+    };
+    check(
+        symbols::cudaSignalExternalSemaphoresAsync,
+        cudaSignalExternalSemaphoresAsync(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        ),
+    )
+}
+
+/// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
+///
 /// Binds `cudaSignalExternalSemaphoresAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaSignalExternalSemaphoresAsync_ptsz(
@@ -47,5 +87,48 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync_ptsz(
         numExtSems,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)`
+///
+/// Binds `cudaSignalExternalSemaphoresAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `ext_sem_array`, `stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Each set of parameters suits the kind of its semaphore, and the semaphores stay live until the
+///   stream has done the operation.
+#[inline]
+pub unsafe fn signal_external_semaphores_async__per_thread(
+    ext_sem_array: &[cudaExternalSemaphore_t],
+    params_array: &[cudaExternalSemaphoreSignalParams],
+    stream: cudaStream_t,
+) -> Result<()> {
+    let num_ext_sems: c_uint = match support::shared_count([
+        ext_sem_array.len(),
+        params_array.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(
+                symbols::cudaSignalExternalSemaphoresAsync_ptsz,
+                cause,
+            );
+        }
+    };
+    check(
+        symbols::cudaSignalExternalSemaphoresAsync_ptsz,
+        cudaSignalExternalSemaphoresAsync_ptsz(
+            support::slice_ptr(ext_sem_array),
+            support::slice_ptr(params_array),
+            num_ext_sems,
+            stream,
+        ),
     )
 }

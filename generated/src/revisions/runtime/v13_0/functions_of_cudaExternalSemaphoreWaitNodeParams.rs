@@ -7,7 +7,9 @@ use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t,
 };
 use crate::revisions::runtime::v11_8::types_of_cudaExternalSemaphoreWaitNodeParams::cudaExternalSemaphoreWaitNodeParams;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v13_0::symbols::symbols;
 
 /// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
@@ -32,6 +34,43 @@ pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
     )
 }
 
+/// `cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pGraphNode`.
+///
+/// # Safety
+///
+/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
+///   other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_add_external_semaphores_wait_node(
+    graph: cudaGraph_t,
+    p_dependencies: &[cudaGraphNode_t],
+    node_params: &cudaExternalSemaphoreWaitNodeParams,
+) -> Result<cudaGraphNode_t> {
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
+    checked(
+        symbols::cudaGraphAddExternalSemaphoresWaitNode,
+        cudaGraphAddExternalSemaphoresWaitNode(
+            &raw mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            node_params,
+        ),
+        p_graph_node,
+    )
+}
+
 /// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -45,6 +84,30 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
         hNode,
         params_out,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, cudaExternalSemaphoreWaitNodeParams *params_out)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `params_out`.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Arrays that the result points to belong to the node: they are only read, and only until it is
+///   changed or destroyed. No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_external_semaphores_wait_node_get_params(
+    h_node: cudaGraphNode_t,
+) -> Result<cudaExternalSemaphoreWaitNodeParams> {
+    let mut params_out: cudaExternalSemaphoreWaitNodeParams = Default::default();
+    checked(
+        symbols::cudaGraphExternalSemaphoresWaitNodeGetParams,
+        cudaGraphExternalSemaphoresWaitNodeGetParams(h_node, &raw mut params_out),
+        params_out,
     )
 }
 
@@ -64,6 +127,30 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
     )
 }
 
+/// `cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
+///   other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_external_semaphores_wait_node_set_params(
+    h_node: cudaGraphNode_t,
+    node_params: &cudaExternalSemaphoreWaitNodeParams,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphExternalSemaphoresWaitNodeSetParams,
+        cudaGraphExternalSemaphoresWaitNodeSetParams(h_node, node_params),
+    )
+}
+
 /// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -79,5 +166,35 @@ pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
         hNode,
         nodeParams,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const cudaExternalSemaphoreWaitNodeParams *nodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Both arrays hold `numExtSems` elements, and the semaphores are live whenever the graph runs. No
+///   other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_exec_external_semaphores_wait_node_set_params(
+    h_graph_exec: cudaGraphExec_t,
+    h_node: cudaGraphNode_t,
+    node_params: &cudaExternalSemaphoreWaitNodeParams,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphExecExternalSemaphoresWaitNodeSetParams,
+        cudaGraphExecExternalSemaphoresWaitNodeSetParams(
+            h_graph_exec,
+            h_node,
+            node_params,
+        ),
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaMemPool_t};
 use crate::revisions::runtime::v11_8::types_of_cudaMemAccessDesc::cudaMemAccessDesc;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v13_0::symbols::symbols;
 
 /// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
@@ -18,4 +18,26 @@ pub unsafe fn cudaMemPoolSetAccess(
     count: usize,
 ) -> cudaError_t {
     support::call_3(symbols::cudaMemPoolSetAccess, memPool, descList, count, unavailable)
+}
+
+/// `cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const cudaMemAccessDesc *descList, size_t count)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `count` is at most 1: call once for each descriptor. No pending or later work relies on access
+///   that this takes away.
+#[inline]
+pub unsafe fn mem_pool_set_access(
+    mem_pool: cudaMemPool_t,
+    desc_list: &cudaMemAccessDesc,
+    count: usize,
+) -> Result<()> {
+    check(
+        symbols::cudaMemPoolSetAccess,
+        cudaMemPoolSetAccess(mem_pool, desc_list, count),
+    )
 }

@@ -7,7 +7,9 @@ use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaStream_t,
 };
 use crate::revisions::runtime::v11_8::types_of_cudaMemcpy3DParms::cudaMemcpy3DParms;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v13_0::symbols::symbols;
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
@@ -20,10 +22,42 @@ pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> cudaError_t {
 
 /// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap.
+///   Nothing else writes the source or touches the destination until the copy ends, which for device
+///   memory can be after the call returns.
+#[inline]
+pub unsafe fn memcpy_3d(p: &cudaMemcpy3DParms) -> Result<()> {
+    check(symbols::cudaMemcpy3D, cudaMemcpy3D(p))
+}
+
+/// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
+///
 /// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3D_ptds(p: *const cudaMemcpy3DParms) -> cudaError_t {
     support::call_1(symbols::cudaMemcpy3D_ptds, p, unavailable)
+}
+
+/// `cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *p)`
+///
+/// Binds `cudaMemcpy3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap.
+///   Nothing else writes the source or touches the destination until the copy ends, which for device
+///   memory can be after the call returns.
+#[inline]
+pub unsafe fn memcpy_3d__per_thread(p: &cudaMemcpy3DParms) -> Result<()> {
+    check(symbols::cudaMemcpy3D_ptds, cudaMemcpy3D_ptds(p))
 }
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
@@ -39,6 +73,27 @@ pub unsafe fn cudaMemcpy3DAsync(
 
 /// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
+///   has done the work.
+#[inline]
+pub unsafe fn memcpy_3d_async(
+    p: &cudaMemcpy3DParms,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(symbols::cudaMemcpy3DAsync, cudaMemcpy3DAsync(p, stream))
+}
+
+/// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
+///
 /// Binds `cudaMemcpy3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DAsync_ptsz(
@@ -46,6 +101,27 @@ pub unsafe fn cudaMemcpy3DAsync_ptsz(
     stream: cudaStream_t,
 ) -> cudaError_t {
     support::call_2(symbols::cudaMemcpy3DAsync_ptsz, p, stream, unavailable)
+}
+
+/// `cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream)`
+///
+/// Binds `cudaMemcpy3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
+///   has done the work.
+#[inline]
+pub unsafe fn memcpy_3d_async__per_thread(
+    p: &cudaMemcpy3DParms,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(symbols::cudaMemcpy3DAsync_ptsz, cudaMemcpy3DAsync_ptsz(p, stream))
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
@@ -70,6 +146,44 @@ pub unsafe fn cudaGraphAddMemcpyNode(
     )
 }
 
+/// `cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemcpy3DParms *pCopyParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pGraphNode`.
+///
+/// # Safety
+///
+/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `p_copy_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides are valid and free of data races whenever the graph runs. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_add_memcpy_node(
+    graph: cudaGraph_t,
+    p_dependencies: &[cudaGraphNode_t],
+    p_copy_params: &cudaMemcpy3DParms,
+) -> Result<cudaGraphNode_t> {
+    let num_dependencies: usize = p_dependencies.len();
+    let mut p_graph_node: cudaGraphNode_t = 0 as _;
+    checked(
+        symbols::cudaGraphAddMemcpyNode,
+        cudaGraphAddMemcpyNode(
+            &raw mut p_graph_node,
+            graph,
+            support::slice_ptr(p_dependencies),
+            num_dependencies,
+            p_copy_params,
+        ),
+        p_graph_node,
+    )
+}
+
 /// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -83,6 +197,29 @@ pub unsafe fn cudaGraphMemcpyNodeGetParams(
         node,
         pNodeParams,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms *pNodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pNodeParams`.
+///
+/// # Safety
+///
+/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - No other thread uses the graph during the call.
+#[inline]
+pub unsafe fn graph_memcpy_node_get_params(
+    node: cudaGraphNode_t,
+) -> Result<cudaMemcpy3DParms> {
+    let mut p_node_params: cudaMemcpy3DParms = Default::default();
+    checked(
+        symbols::cudaGraphMemcpyNodeGetParams,
+        cudaGraphMemcpyNodeGetParams(node, &raw mut p_node_params),
+        p_node_params,
     )
 }
 
@@ -102,6 +239,31 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams(
     )
 }
 
+/// `cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides are valid and free of data races whenever the graph runs. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_memcpy_node_set_params(
+    node: cudaGraphNode_t,
+    p_node_params: &cudaMemcpy3DParms,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphMemcpyNodeSetParams,
+        cudaGraphMemcpyNodeSetParams(node, p_node_params),
+    )
+}
+
 /// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -117,5 +279,32 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
         node,
         pNodeParams,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemcpy3DParms *pNodeParams)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
+///   for as long as the library uses it. In a union, the member that the library reads is the one that
+///   was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides are valid and free of data races whenever the graph runs. No other thread uses the graph
+///   during the call.
+#[inline]
+pub unsafe fn graph_exec_memcpy_node_set_params(
+    h_graph_exec: cudaGraphExec_t,
+    node: cudaGraphNode_t,
+    p_node_params: &cudaMemcpy3DParms,
+) -> Result<()> {
+    check(
+        symbols::cudaGraphExecMemcpyNodeSetParams,
+        cudaGraphExecMemcpyNodeSetParams(h_graph_exec, node, p_node_params),
     )
 }

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaStream_t};
 use crate::revisions::runtime::v11_8::types_of_cudaMemcpy3DPeerParms::cudaMemcpy3DPeerParms;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v13_0::symbols::symbols;
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
@@ -18,10 +18,42 @@ pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
 
 /// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap.
+///   Nothing else writes the source or touches the destination until the copy ends, which for device
+///   memory can be after the call returns.
+#[inline]
+pub unsafe fn memcpy_3d_peer(p: &cudaMemcpy3DPeerParms) -> Result<()> {
+    check(symbols::cudaMemcpy3DPeer, cudaMemcpy3DPeer(p))
+}
+
+/// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
+///
 /// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DPeer_ptds(p: *const cudaMemcpy3DPeerParms) -> cudaError_t {
     support::call_1(symbols::cudaMemcpy3DPeer_ptds, p, unavailable)
+}
+
+/// `cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *p)`
+///
+/// Binds `cudaMemcpy3DPeer_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap.
+///   Nothing else writes the source or touches the destination until the copy ends, which for device
+///   memory can be after the call returns.
+#[inline]
+pub unsafe fn memcpy_3d_peer__per_thread(p: &cudaMemcpy3DPeerParms) -> Result<()> {
+    check(symbols::cudaMemcpy3DPeer_ptds, cudaMemcpy3DPeer_ptds(p))
 }
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
@@ -37,6 +69,27 @@ pub unsafe fn cudaMemcpy3DPeerAsync(
 
 /// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
+///   has done the work.
+#[inline]
+pub unsafe fn memcpy_3d_peer_async(
+    p: &cudaMemcpy3DPeerParms,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(symbols::cudaMemcpy3DPeerAsync, cudaMemcpy3DPeerAsync(p, stream))
+}
+
+/// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
+///
 /// Binds `cudaMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
@@ -44,4 +97,25 @@ pub unsafe fn cudaMemcpy3DPeerAsync_ptsz(
     stream: cudaStream_t,
 ) -> cudaError_t {
     support::call_2(symbols::cudaMemcpy3DPeerAsync_ptsz, p, stream, unavailable)
+}
+
+/// `cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t stream)`
+///
+/// Binds `cudaMemcpy3DPeerAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `p`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
+///   has done the work.
+#[inline]
+pub unsafe fn memcpy_3d_peer_async__per_thread(
+    p: &cudaMemcpy3DPeerParms,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(symbols::cudaMemcpy3DPeerAsync_ptsz, cudaMemcpy3DPeerAsync_ptsz(p, stream))
 }

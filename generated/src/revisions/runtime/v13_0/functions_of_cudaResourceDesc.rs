@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaSurfaceObject_t, cudaTextureObject_t,
 };
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_0::types_of_cudaTextureDesc::cudaTextureDesc;
 use crate::revisions::runtime::v13_0::types_of_cudaResourceDesc::cudaResourceDesc;
 use crate::revisions::runtime::v13_0::types_of_cudaResourceViewDesc::cudaResourceViewDesc;
@@ -32,6 +32,38 @@ pub unsafe fn cudaCreateTextureObject(
     )
 }
 
+/// `cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const cudaResourceDesc *pResDesc, const cudaTextureDesc *pTexDesc, const cudaResourceViewDesc *pResViewDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pTexObject`.
+///
+/// # Safety
+///
+/// - `p_res_desc`: each pointer, handle and address inside is valid, for the sizes given beside it, for
+///   as long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The member of `pResDesc` that its `resType` selects is set, and the memory that it describes
+///   outlives every use of the object.
+#[inline]
+pub unsafe fn create_texture_object(
+    p_res_desc: &cudaResourceDesc,
+    p_tex_desc: &cudaTextureDesc,
+    p_res_view_desc: Option<&cudaResourceViewDesc>,
+) -> Result<cudaTextureObject_t> {
+    let mut p_tex_object: cudaTextureObject_t = 0;
+    checked(
+        symbols::cudaCreateTextureObject,
+        cudaCreateTextureObject(
+            &raw mut p_tex_object,
+            p_res_desc,
+            p_tex_desc,
+            support::ptr(p_res_view_desc),
+        ),
+        p_tex_object,
+    )
+}
+
 /// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -48,6 +80,28 @@ pub unsafe fn cudaGetTextureObjectResourceDesc(
     )
 }
 
+/// `cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pResDesc`.
+///
+/// # Safety
+///
+/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn get_texture_object_resource_desc(
+    tex_object: cudaTextureObject_t,
+) -> Result<cudaResourceDesc> {
+    let mut p_res_desc: cudaResourceDesc = Default::default();
+    checked(
+        symbols::cudaGetTextureObjectResourceDesc,
+        cudaGetTextureObjectResourceDesc(&raw mut p_res_desc, tex_object),
+        p_res_desc,
+    )
+}
+
 /// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -57,6 +111,31 @@ pub unsafe fn cudaCreateSurfaceObject(
     pResDesc: *const cudaResourceDesc,
 ) -> cudaError_t {
     support::call_2(symbols::cudaCreateSurfaceObject, pSurfObject, pResDesc, unavailable)
+}
+
+/// `cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const cudaResourceDesc *pResDesc)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pSurfObject`.
+///
+/// # Safety
+///
+/// - `p_res_desc`: each pointer, handle and address inside is valid, for the sizes given beside it, for
+///   as long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - The member of `pResDesc` that its `resType` selects is set, and the memory that it describes
+///   outlives every use of the object.
+#[inline]
+pub unsafe fn create_surface_object(
+    p_res_desc: &cudaResourceDesc,
+) -> Result<cudaSurfaceObject_t> {
+    let mut p_surf_object: cudaSurfaceObject_t = 0;
+    checked(
+        symbols::cudaCreateSurfaceObject,
+        cudaCreateSurfaceObject(&raw mut p_surf_object, p_res_desc),
+        p_surf_object,
+    )
 }
 
 /// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
@@ -72,5 +151,27 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
         pResDesc,
         surfObject,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pResDesc`.
+///
+/// # Safety
+///
+/// - `surf_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn get_surface_object_resource_desc(
+    surf_object: cudaSurfaceObject_t,
+) -> Result<cudaResourceDesc> {
+    let mut p_res_desc: cudaResourceDesc = Default::default();
+    checked(
+        symbols::cudaGetSurfaceObjectResourceDesc,
+        cudaGetSurfaceObjectResourceDesc(&raw mut p_res_desc, surf_object),
+        p_res_desc,
     )
 }

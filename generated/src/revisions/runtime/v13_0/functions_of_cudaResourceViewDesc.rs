@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaTextureObject_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v13_0::types_of_cudaResourceViewDesc::cudaResourceViewDesc;
 use crate::revisions::runtime::v13_0::symbols::symbols;
 
@@ -21,5 +21,27 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc(
         pResViewDesc,
         texObject,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pResViewDesc`.
+///
+/// # Safety
+///
+/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn get_texture_object_resource_view_desc(
+    tex_object: cudaTextureObject_t,
+) -> Result<cudaResourceViewDesc> {
+    let mut p_res_view_desc: cudaResourceViewDesc = Default::default();
+    checked(
+        symbols::cudaGetTextureObjectResourceViewDesc,
+        cudaGetTextureObjectResourceViewDesc(&raw mut p_res_view_desc, tex_object),
+        p_res_view_desc,
     )
 }

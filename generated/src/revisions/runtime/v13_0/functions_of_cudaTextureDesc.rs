@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaTextureObject_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v12_0::types_of_cudaTextureDesc::cudaTextureDesc;
 use crate::revisions::runtime::v13_0::symbols::symbols;
 
@@ -21,5 +21,27 @@ pub unsafe fn cudaGetTextureObjectTextureDesc(
         pTexDesc,
         texObject,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `pTexDesc`.
+///
+/// # Safety
+///
+/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
+///   does with it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn get_texture_object_texture_desc(
+    tex_object: cudaTextureObject_t,
+) -> Result<cudaTextureDesc> {
+    let mut p_tex_desc: cudaTextureDesc = Default::default();
+    checked(
+        symbols::cudaGetTextureObjectTextureDesc,
+        cudaGetTextureObjectTextureDesc(&raw mut p_tex_desc, tex_object),
+        p_tex_desc,
     )
 }

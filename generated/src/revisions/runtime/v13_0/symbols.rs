@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaDeviceReset,
     cudaDeviceSynchronize,
@@ -391,7 +390,10 @@ pub(crate) enum symbols {
     cudaProfilerStop,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 380]> = Table::new(
+    &LIBRARY,
+    "13.0",
+    "\
     11.8 cudaDeviceReset cudaDeviceReset\n\
     11.8 cudaDeviceSynchronize cudaDeviceSynchronize\n\
     11.8 cudaDeviceSetLimit cudaDeviceSetLimit\n\
@@ -772,10 +774,6 @@ const ROWS: &str = "\
     12.1 cudaGetKernel cudaGetKernel\n\
     11.8 cudaProfilerStart cudaProfilerStart\n\
     11.8 cudaProfilerStop cudaProfilerStop\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.0",
-    rows: ROWS,
-};
-slots!(380 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaGraphNodeGetContainingGraph,
     cudaGraphNodeGetLocalId,
@@ -36,7 +35,10 @@ pub(crate) enum symbols {
     cudaDeviceGetExecutionCtx,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 25]> = Table::new(
+    &LIBRARY,
+    "13.1",
+    "\
     13.1 cudaGraphNodeGetContainingGraph cudaGraphNodeGetContainingGraph\n\
     13.1 cudaGraphNodeGetLocalId cudaGraphNodeGetLocalId\n\
     13.1 cudaGraphNodeGetToolsId cudaGraphNodeGetToolsId\n\
@@ -62,10 +64,6 @@ const ROWS: &str = "\
     13.1 cudaExecutionCtxRecordEvent cudaExecutionCtxRecordEvent\n\
     13.1 cudaExecutionCtxWaitEvent cudaExecutionCtxWaitEvent\n\
     13.1 cudaDeviceGetExecutionCtx cudaDeviceGetExecutionCtx\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.1",
-    rows: ROWS,
-};
-slots!(25 for TABLE);
+",
+);
+rows_of!(TABLE);

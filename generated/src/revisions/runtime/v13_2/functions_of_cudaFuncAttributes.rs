@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v13_2::types_of_cudaFuncAttributes::cudaFuncAttributes;
 use crate::revisions::runtime::v13_2::symbols::symbols;
 
@@ -17,4 +17,25 @@ pub unsafe fn cudaFuncGetAttributes(
     func: *const c_void,
 ) -> cudaError_t {
     support::call_2(symbols::cudaFuncGetAttributes, attr, func, unavailable)
+}
+
+/// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `attr`.
+///
+/// # Safety
+///
+/// - `func`: the pointer is valid for all that the C function reads or writes through it.
+/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
+///   library.
+#[inline]
+pub unsafe fn func_get_attributes(func: *const c_void) -> Result<cudaFuncAttributes> {
+    let mut attr: cudaFuncAttributes = Default::default();
+    checked(
+        symbols::cudaFuncGetAttributes,
+        cudaFuncGetAttributes(&raw mut attr, func),
+        attr,
+    )
 }

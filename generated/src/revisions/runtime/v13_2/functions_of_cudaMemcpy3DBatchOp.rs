@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaStream_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v12_8::types_of_cudaMemcpy3DBatchOp::cudaMemcpy3DBatchOp;
 use crate::revisions::runtime::v13_2::symbols::symbols;
 
@@ -28,6 +28,31 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync(
 
 /// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
 ///
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `op`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
+///   has done the work.
+#[inline]
+pub unsafe fn memcpy_3d_with_attributes_async(
+    op: &cudaMemcpy3DBatchOp,
+    flags: u64,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemcpy3DWithAttributesAsync,
+        cudaMemcpy3DWithAttributesAsync(support::ptr(Some(op)), flags, stream),
+    )
+}
+
+/// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
+///
 /// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpy3DWithAttributesAsync_ptsz(
@@ -41,5 +66,30 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync_ptsz(
         flags,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMemcpy3DWithAttributesAsync(cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)`
+///
+/// Binds `cudaMemcpy3DWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `op`: each pointer, handle and address inside is valid, for the sizes given beside it, for as long
+///   as the library uses it. In a union, the member that the library reads is the one that was set.
+/// - Source and destination each cover the extent at their position and pitch, and do not overlap. Both
+///   sides stay valid, and nothing else writes the source or touches the destination, until the stream
+///   has done the work.
+#[inline]
+pub unsafe fn memcpy_3d_with_attributes_async__per_thread(
+    op: &cudaMemcpy3DBatchOp,
+    flags: u64,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemcpy3DWithAttributesAsync_ptsz,
+        cudaMemcpy3DWithAttributesAsync_ptsz(support::ptr(Some(op)), flags, stream),
     )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaStream_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v12_8::types_of_cudaMemcpyAttributes::cudaMemcpyAttributes;
 use crate::revisions::runtime::v13_2::symbols::symbols;
 
@@ -32,6 +32,33 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - `src` is readable and `dst` is writable for `size` bytes, and they do not overlap. Both sides stay
+///   valid, and nothing else writes the source or touches the destination, until the stream has done
+///   the work.
+#[inline]
+pub unsafe fn memcpy_with_attributes_async(
+    dst: *mut c_void,
+    src: *const c_void,
+    size: usize,
+    attr: &cudaMemcpyAttributes,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemcpyWithAttributesAsync,
+        cudaMemcpyWithAttributesAsync(dst, src, size, support::ptr(Some(attr)), stream),
+    )
+}
+
+/// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
+///
 /// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
@@ -49,5 +76,38 @@ pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
         attr,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
+///
+/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - `src` is readable and `dst` is writable for `size` bytes, and they do not overlap. Both sides stay
+///   valid, and nothing else writes the source or touches the destination, until the stream has done
+///   the work.
+#[inline]
+pub unsafe fn memcpy_with_attributes_async__per_thread(
+    dst: *mut c_void,
+    src: *const c_void,
+    size: usize,
+    attr: &cudaMemcpyAttributes,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemcpyWithAttributesAsync_ptsz,
+        cudaMemcpyWithAttributesAsync_ptsz(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            stream,
+        ),
     )
 }

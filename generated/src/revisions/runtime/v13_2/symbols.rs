@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaStreamGetAttribute,
     cudaStreamGetAttribute_ptsz,
@@ -33,7 +32,10 @@ pub(crate) enum symbols {
     cudaGraphExecNodeSetParams,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 22]> = Table::new(
+    &LIBRARY,
+    "13.2",
+    "\
     11.8 cudaStreamGetAttribute cudaStreamGetAttribute\n\
     11.8 cudaStreamGetAttribute cudaStreamGetAttribute_ptsz\n\
     11.8 cudaStreamSetAttribute cudaStreamSetAttribute\n\
@@ -56,10 +58,6 @@ const ROWS: &str = "\
     12.2 cudaGraphNodeSetParams cudaGraphNodeSetParams\n\
     13.2 cudaGraphNodeGetParams cudaGraphNodeGetParams\n\
     12.2 cudaGraphExecNodeSetParams cudaGraphExecNodeSetParams\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.2",
-    rows: ROWS,
-};
-slots!(22 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaStream_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v13_3::types_of_cudaMemcpyAttributes::cudaMemcpyAttributes;
 use crate::revisions::runtime::v13_3::symbols::symbols;
 
@@ -38,6 +38,55 @@ pub unsafe fn cudaMemcpyBatchAsync(
 
 /// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
 ///
+/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dsts`, `srcs`, `stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `attrs`: in each union, the member that the library reads is the one that was set.
+/// - Each source is readable and each destination is writable for its size. No copy of the batch
+///   depends on another. Both sides stay valid, and nothing else writes the source or touches the
+///   destination, until the stream has done the work.
+#[inline]
+pub unsafe fn memcpy_batch_async(
+    dsts: &[*mut c_void],
+    srcs: &[*const c_void],
+    sizes: &[usize],
+    attrs: &[cudaMemcpyAttributes],
+    attrs_idxs: &[usize],
+    stream: cudaStream_t,
+) -> Result<()> {
+    let count: usize = match support::shared_count([
+        dsts.len(),
+        srcs.len(),
+        sizes.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemcpyBatchAsync, cause),
+    };
+    let num_attrs: usize = match support::shared_count([attrs.len(), attrs_idxs.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemcpyBatchAsync, cause),
+    };
+    check(
+        symbols::cudaMemcpyBatchAsync,
+        cudaMemcpyBatchAsync(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            stream,
+        ),
+    )
+}
+
+/// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
+///
 /// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyBatchAsync_ptsz(
@@ -61,6 +110,55 @@ pub unsafe fn cudaMemcpyBatchAsync_ptsz(
         numAttrs,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)`
+///
+/// Binds `cudaMemcpyBatchAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dsts`, `srcs`, `stream`: each handle or pointer came from the library and stays alive while this
+///   call, and work that it starts, uses it. Null and special values are valid only where the C
+///   function allows them.
+/// - `attrs`: in each union, the member that the library reads is the one that was set.
+/// - Each source is readable and each destination is writable for its size. No copy of the batch
+///   depends on another. Both sides stay valid, and nothing else writes the source or touches the
+///   destination, until the stream has done the work.
+#[inline]
+pub unsafe fn memcpy_batch_async__per_thread(
+    dsts: &[*mut c_void],
+    srcs: &[*const c_void],
+    sizes: &[usize],
+    attrs: &[cudaMemcpyAttributes],
+    attrs_idxs: &[usize],
+    stream: cudaStream_t,
+) -> Result<()> {
+    let count: usize = match support::shared_count([
+        dsts.len(),
+        srcs.len(),
+        sizes.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemcpyBatchAsync_ptsz, cause),
+    };
+    let num_attrs: usize = match support::shared_count([attrs.len(), attrs_idxs.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemcpyBatchAsync_ptsz, cause),
+    };
+    check(
+        symbols::cudaMemcpyBatchAsync_ptsz,
+        cudaMemcpyBatchAsync_ptsz(
+            support::slice_ptr(dsts),
+            support::slice_ptr(srcs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(attrs),
+            support::slice_ptr(attrs_idxs),
+            num_attrs,
+            stream,
+        ),
     )
 }
 
@@ -88,6 +186,34 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
 
 /// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
 ///
+/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `attr`: in each union, the member that the library reads is the one that was set.
+/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - `src` is readable and `dst` is writable for `size` bytes, and they do not overlap. Both sides stay
+///   valid, and nothing else writes the source or touches the destination, until the stream has done
+///   the work.
+#[inline]
+pub unsafe fn memcpy_with_attributes_async(
+    dst: *mut c_void,
+    src: *const c_void,
+    size: usize,
+    attr: &cudaMemcpyAttributes,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemcpyWithAttributesAsync,
+        cudaMemcpyWithAttributesAsync(dst, src, size, support::ptr(Some(attr)), stream),
+    )
+}
+
+/// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
+///
 /// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
@@ -105,5 +231,39 @@ pub unsafe fn cudaMemcpyWithAttributesAsync_ptsz(
         attr,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, cudaMemcpyAttributes *attr, cudaStream_t stream)`
+///
+/// Binds `cudaMemcpyWithAttributesAsync_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `attr`: in each union, the member that the library reads is the one that was set.
+/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
+///   done with it, which is after this call returns.
+/// - `src` is readable and `dst` is writable for `size` bytes, and they do not overlap. Both sides stay
+///   valid, and nothing else writes the source or touches the destination, until the stream has done
+///   the work.
+#[inline]
+pub unsafe fn memcpy_with_attributes_async__per_thread(
+    dst: *mut c_void,
+    src: *const c_void,
+    size: usize,
+    attr: &cudaMemcpyAttributes,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemcpyWithAttributesAsync_ptsz,
+        cudaMemcpyWithAttributesAsync_ptsz(
+            dst,
+            src,
+            size,
+            support::ptr(Some(attr)),
+            stream,
+        ),
     )
 }

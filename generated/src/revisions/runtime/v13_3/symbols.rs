@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaStreamBeginRecaptureToGraph,
     cudaStreamBeginRecaptureToGraph_ptsz,
@@ -41,7 +40,10 @@ pub(crate) enum symbols {
     cudaGraphExecNodeSetParams,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 30]> = Table::new(
+    &LIBRARY,
+    "13.3",
+    "\
     13.3 cudaStreamBeginRecaptureToGraph cudaStreamBeginRecaptureToGraph\n\
     13.3 cudaStreamBeginRecaptureToGraph cudaStreamBeginRecaptureToGraph_ptsz\n\
     11.8 cudaFuncGetAttributes cudaFuncGetAttributes\n\
@@ -72,10 +74,6 @@ const ROWS: &str = "\
     12.2 cudaGraphNodeSetParams cudaGraphNodeSetParams\n\
     13.2 cudaGraphNodeGetParams cudaGraphNodeGetParams\n\
     12.2 cudaGraphExecNodeSetParams cudaGraphExecNodeSetParams\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.3",
-    rows: ROWS,
-};
-slots!(30 for TABLE);
+",
+);
+rows_of!(TABLE);

@@ -4,7 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaStream_t};
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v13_1::types::{
     cudaDevResourceDesc_t, cudaDevResourceType, cudaExecutionContext_t,
 };
@@ -27,6 +29,26 @@ pub unsafe fn cudaDeviceGetDevResource(
         resource,
         type_,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, cudaDevResourceType type)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `resource`.
+///
+/// Safe: A query that writes only to storage that the wrapper owns.
+#[inline]
+pub fn device_get_dev_resource(
+    device: c_int,
+    type_: cudaDevResourceType,
+) -> Result<cudaDevResource> {
+    let mut resource: cudaDevResource = Default::default();
+    checked(
+        symbols::cudaDeviceGetDevResource,
+        unsafe { cudaDeviceGetDevResource(device, &raw mut resource, type_) },
+        resource,
     )
 }
 
@@ -54,6 +76,56 @@ pub unsafe fn cudaDevSmResourceSplitByCount(
     )
 }
 
+/// `cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `result`, `remaining`.
+///
+/// # Safety
+///
+/// - `input`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `input` is an unchanged resource that the runtime returned.
+#[inline]
+pub unsafe fn dev_sm_resource_split_by_count(
+    input: &cudaDevResource,
+    flags: c_uint,
+    min_count: c_uint,
+) -> Result<(Vec<cudaDevResource>, cudaDevResource)> {
+    let mut room = support::Room::new("cudaDevSmResourceSplitByCount", 0);
+    loop {
+        let mut result: Vec<cudaDevResource> = match room.filled(Default::default()) {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut nb_groups: c_uint = match room.count() {
+            Ok(value) => value,
+            Err(error) => return Err(error),
+        };
+        let mut remaining: cudaDevResource = Default::default();
+        if let Err(error) = check(
+            symbols::cudaDevSmResourceSplitByCount,
+            cudaDevSmResourceSplitByCount(
+                support::slice_mut_ptr(&mut result),
+                &raw mut nb_groups,
+                input,
+                &raw mut remaining,
+                flags,
+                min_count,
+            ),
+        ) {
+            return Err(error);
+        }
+        match room.held(nb_groups) {
+            Ok(true) => return Ok((support::truncated(result, nb_groups), remaining)),
+            Ok(false) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 /// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
 ///
 /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -78,6 +150,51 @@ pub unsafe fn cudaDevSmResourceSplit(
     )
 }
 
+/// `cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `result`, `remainder`.
+///
+/// # Safety
+///
+/// - `input`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
+///   long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - `input` is an unchanged resource that the runtime returned.
+#[inline]
+pub unsafe fn dev_sm_resource_split(
+    input: &cudaDevResource,
+    flags: c_uint,
+    group_params: &mut [cudaDevSmResourceGroupParams],
+) -> Result<(Vec<cudaDevResource>, cudaDevResource)> {
+    let nb_groups: c_uint = match support::count(group_params.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaDevSmResourceSplit, cause),
+    };
+    let mut result: Vec<cudaDevResource> = match support::filled(
+        "cudaDevSmResourceSplit",
+        nb_groups,
+        Default::default(),
+    ) {
+        Ok(value) => value,
+        Err(error) => return Err(error),
+    };
+    let mut remainder: cudaDevResource = Default::default();
+    checked(
+        symbols::cudaDevSmResourceSplit,
+        cudaDevSmResourceSplit(
+            support::slice_mut_ptr(&mut result),
+            nb_groups,
+            input,
+            &raw mut remainder,
+            flags,
+            support::slice_mut_ptr(group_params),
+        ),
+        (result, remainder),
+    )
+}
+
 /// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
 ///
 /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -96,6 +213,38 @@ pub unsafe fn cudaDevResourceGenerateDesc(
     )
 }
 
+/// `cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `phDesc`.
+///
+/// # Safety
+///
+/// - `resources`: each pointer, handle and address inside is valid, for the sizes given beside it, for
+///   as long as the library uses it. In a union, the member that the library reads is the one that was
+///   set.
+/// - Each resource came from the runtime, or is filled in as its `type` requires.
+#[inline]
+pub unsafe fn dev_resource_generate_desc(
+    resources: &[cudaDevResource],
+) -> Result<cudaDevResourceDesc_t> {
+    let nb_resources: c_uint = match support::count(resources.len()) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaDevResourceGenerateDesc, cause),
+    };
+    let mut ph_desc: cudaDevResourceDesc_t = 0 as _;
+    checked(
+        symbols::cudaDevResourceGenerateDesc,
+        cudaDevResourceGenerateDesc(
+            &raw mut ph_desc,
+            support::slice_ptr(resources),
+            nb_resources,
+        ),
+        ph_desc,
+    )
+}
+
 /// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
 ///
 /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -111,6 +260,29 @@ pub unsafe fn cudaExecutionCtxGetDevResource(
         resource,
         type_,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, cudaDevResourceType type)`
+///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
+///   it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn execution_ctx_get_dev_resource(
+    ctx: cudaExecutionContext_t,
+    type_: cudaDevResourceType,
+) -> Result<cudaDevResource> {
+    let mut resource: cudaDevResource = Default::default();
+    checked(
+        symbols::cudaExecutionCtxGetDevResource,
+        cudaExecutionCtxGetDevResource(ctx, &raw mut resource, type_),
+        resource,
     )
 }
 
@@ -134,6 +306,29 @@ pub unsafe fn cudaStreamGetDevResource(
 
 /// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
 ///
+/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_dev_resource(
+    h_stream: cudaStream_t,
+    type_: cudaDevResourceType,
+) -> Result<cudaDevResource> {
+    let mut resource: cudaDevResource = Default::default();
+    checked(
+        symbols::cudaStreamGetDevResource,
+        cudaStreamGetDevResource(h_stream, &raw mut resource, type_),
+        resource,
+    )
+}
+
+/// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
+///
 /// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamGetDevResource_ptsz(
@@ -147,5 +342,28 @@ pub unsafe fn cudaStreamGetDevResource_ptsz(
         resource,
         type_,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, cudaDevResourceType type)`
+///
+/// Binds `cudaStreamGetDevResource_ptsz`. Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `resource`.
+///
+/// # Safety
+///
+/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+#[inline]
+pub unsafe fn stream_get_dev_resource__per_thread(
+    h_stream: cudaStream_t,
+    type_: cudaDevResourceType,
+) -> Result<cudaDevResource> {
+    let mut resource: cudaDevResource = Default::default();
+    checked(
+        symbols::cudaStreamGetDevResource_ptsz,
+        cudaStreamGetDevResource_ptsz(h_stream, &raw mut resource, type_),
+        resource,
     )
 }

@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaGraph_t, cudaStreamCaptureMode, cudaStream_t,
 };
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
 use crate::revisions::runtime::v13_4::types_of_cudaGraphRecaptureCallbackData::cudaGraphRecaptureCallbackData;
 use crate::revisions::runtime::v13_4::symbols::symbols;
 
@@ -32,6 +32,34 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph(
 
 /// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
 ///
+/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`, `graph`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - `callback_data`: the memory stays valid, in place and free of conflicting access until the library
+///   is done with it, which is after this call returns.
+/// - Memory and objects that the captured work names stay valid for as long as the graph can be
+///   launched. `callbackData` is null, or it, its callback and its user data stay valid until the
+///   capture ends. The callback does not unwind. The user objects of `graph` are released; after a
+///   failure the graph is only destroyed.
+#[inline]
+pub unsafe fn stream_begin_recapture_to_graph(
+    stream: cudaStream_t,
+    mode: cudaStreamCaptureMode,
+    graph: cudaGraph_t,
+    callback_data: *mut cudaGraphRecaptureCallbackData,
+) -> Result<()> {
+    check(
+        symbols::cudaStreamBeginRecaptureToGraph,
+        cudaStreamBeginRecaptureToGraph(stream, mode, graph, callback_data),
+    )
+}
+
+/// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
+///
 /// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaStreamBeginRecaptureToGraph_ptsz(
@@ -47,5 +75,33 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph_ptsz(
         graph,
         callbackData,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode, cudaGraph_t graph, cudaGraphRecaptureCallbackData *callbackData)`
+///
+/// Binds `cudaStreamBeginRecaptureToGraph_ptsz`. Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `stream`, `graph`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - `callback_data`: the memory stays valid, in place and free of conflicting access until the library
+///   is done with it, which is after this call returns.
+/// - Memory and objects that the captured work names stay valid for as long as the graph can be
+///   launched. `callbackData` is null, or it, its callback and its user data stay valid until the
+///   capture ends. The callback does not unwind. The user objects of `graph` are released; after a
+///   failure the graph is only destroyed.
+#[inline]
+pub unsafe fn stream_begin_recapture_to_graph__per_thread(
+    stream: cudaStream_t,
+    mode: cudaStreamCaptureMode,
+    graph: cudaGraph_t,
+    callback_data: *mut cudaGraphRecaptureCallbackData,
+) -> Result<()> {
+    check(
+        symbols::cudaStreamBeginRecaptureToGraph_ptsz,
+        cudaStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callback_data),
     )
 }

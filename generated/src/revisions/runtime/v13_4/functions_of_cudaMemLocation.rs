@@ -7,7 +7,9 @@ use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaMemAccessFlags, cudaMemAllocationType, cudaMemPool_t,
     cudaMemoryAdvise, cudaStream_t,
 };
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{
+    check_call as check, checked, unavailable,
+};
 use crate::revisions::runtime::v13_4::types_of_cudaMemLocation::cudaMemLocation;
 use crate::revisions::runtime::v13_4::symbols::symbols;
 
@@ -35,6 +37,32 @@ pub unsafe fn cudaMemPrefetchAsync(
 
 /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
 ///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
+#[inline]
+pub unsafe fn mem_prefetch_async(
+    dev_ptr: *const c_void,
+    count: usize,
+    location: cudaMemLocation,
+    flags: c_uint,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemPrefetchAsync,
+        cudaMemPrefetchAsync(dev_ptr, count, location, flags, stream),
+    )
+}
+
+/// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
+///
 /// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchAsync_ptsz(
@@ -52,6 +80,32 @@ pub unsafe fn cudaMemPrefetchAsync_ptsz(
         flags,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
+///
+/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
+#[inline]
+pub unsafe fn mem_prefetch_async__per_thread(
+    dev_ptr: *const c_void,
+    count: usize,
+    location: cudaMemLocation,
+    flags: c_uint,
+    stream: cudaStream_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemPrefetchAsync_ptsz,
+        cudaMemPrefetchAsync_ptsz(dev_ptr, count, location, flags, stream),
     )
 }
 
@@ -85,6 +139,52 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
 
 /// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dptrs`, `stream`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - `prefetch_locs`: in each union, the member that the library reads is the one that was set.
+/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
+#[inline]
+pub unsafe fn mem_prefetch_batch_async(
+    dptrs: &[*mut c_void],
+    sizes: &[usize],
+    prefetch_locs: &[cudaMemLocation],
+    prefetch_loc_idxs: &[usize],
+    flags: u64,
+    stream: cudaStream_t,
+) -> Result<()> {
+    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemPrefetchBatchAsync, cause),
+    };
+    let num_prefetch_locs: usize = match support::shared_count([
+        prefetch_locs.len(),
+        prefetch_loc_idxs.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => return support::refuse(symbols::cudaMemPrefetchBatchAsync, cause),
+    };
+    check(
+        symbols::cudaMemPrefetchBatchAsync,
+        cudaMemPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            stream,
+        ),
+    )
+}
+
+/// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
+///
 /// Binds `cudaMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemPrefetchBatchAsync_ptsz(
@@ -108,6 +208,56 @@ pub unsafe fn cudaMemPrefetchBatchAsync_ptsz(
         flags,
         stream,
         unavailable,
+    )
+}
+
+/// `cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
+///
+/// Binds `cudaMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dptrs`, `stream`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - `prefetch_locs`: in each union, the member that the library reads is the one that was set.
+/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
+#[inline]
+pub unsafe fn mem_prefetch_batch_async__per_thread(
+    dptrs: &[*mut c_void],
+    sizes: &[usize],
+    prefetch_locs: &[cudaMemLocation],
+    prefetch_loc_idxs: &[usize],
+    flags: u64,
+    stream: cudaStream_t,
+) -> Result<()> {
+    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cudaMemPrefetchBatchAsync_ptsz, cause);
+        }
+    };
+    let num_prefetch_locs: usize = match support::shared_count([
+        prefetch_locs.len(),
+        prefetch_loc_idxs.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cudaMemPrefetchBatchAsync_ptsz, cause);
+        }
+    };
+    check(
+        symbols::cudaMemPrefetchBatchAsync_ptsz,
+        cudaMemPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            stream,
+        ),
     )
 }
 
@@ -141,6 +291,57 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
 
 /// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
 ///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dptrs`, `stream`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - `prefetch_locs`: in each union, the member that the library reads is the one that was set.
+/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
+///   Nothing touches a range while it is discarded, and its contents count as uninitialised afterwards.
+#[inline]
+pub unsafe fn mem_discard_and_prefetch_batch_async(
+    dptrs: &[*mut c_void],
+    sizes: &[usize],
+    prefetch_locs: &[cudaMemLocation],
+    prefetch_loc_idxs: &[usize],
+    flags: u64,
+    stream: cudaStream_t,
+) -> Result<()> {
+    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cudaMemDiscardAndPrefetchBatchAsync, cause);
+        }
+    };
+    let num_prefetch_locs: usize = match support::shared_count([
+        prefetch_locs.len(),
+        prefetch_loc_idxs.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(symbols::cudaMemDiscardAndPrefetchBatchAsync, cause);
+        }
+    };
+    check(
+        symbols::cudaMemDiscardAndPrefetchBatchAsync,
+        cudaMemDiscardAndPrefetchBatchAsync(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            stream,
+        ),
+    )
+}
+
+/// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
+///
 /// Binds `cudaMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
 #[inline]
 pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync_ptsz(
@@ -167,6 +368,63 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync_ptsz(
     )
 }
 
+/// `cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)`
+///
+/// Binds `cudaMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dptrs`, `stream`: each handle or pointer came from the library and stays alive while this call,
+///   and work that it starts, uses it. Null and special values are valid only where the C function
+///   allows them.
+/// - `prefetch_locs`: in each union, the member that the library reads is the one that was set.
+/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
+///   Nothing touches a range while it is discarded, and its contents count as uninitialised afterwards.
+#[inline]
+pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
+    dptrs: &[*mut c_void],
+    sizes: &[usize],
+    prefetch_locs: &[cudaMemLocation],
+    prefetch_loc_idxs: &[usize],
+    flags: u64,
+    stream: cudaStream_t,
+) -> Result<()> {
+    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(
+                symbols::cudaMemDiscardAndPrefetchBatchAsync_ptsz,
+                cause,
+            );
+        }
+    };
+    let num_prefetch_locs: usize = match support::shared_count([
+        prefetch_locs.len(),
+        prefetch_loc_idxs.len(),
+    ]) {
+        Ok(count) => count,
+        Err(cause) => {
+            return support::refuse(
+                symbols::cudaMemDiscardAndPrefetchBatchAsync_ptsz,
+                cause,
+            );
+        }
+    };
+    check(
+        symbols::cudaMemDiscardAndPrefetchBatchAsync_ptsz,
+        cudaMemDiscardAndPrefetchBatchAsync_ptsz(
+            support::slice_ptr(dptrs),
+            support::slice_ptr(sizes),
+            count,
+            support::slice_ptr(prefetch_locs),
+            support::slice_ptr(prefetch_loc_idxs),
+            num_prefetch_locs,
+            flags,
+            stream,
+        ),
+    )
+}
+
 /// `cudaError_t cudaMemGetLocationInfo(void *devPtr, size_t size, size_t summaryGranularity, size_t samplingGranularity, cudaMemLocation *location_out)`
 ///
 /// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -189,6 +447,36 @@ pub unsafe fn cudaMemGetLocationInfo(
     )
 }
 
+/// `cudaError_t cudaMemGetLocationInfo(void *devPtr, size_t size, size_t summaryGranularity, size_t samplingGranularity, cudaMemLocation *location_out)`
+///
+/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `location_out`: the pointer is valid for all that the C function reads or writes through it.
+/// - `location_out` is writable for `size.div_ceil(summaryGranularity)` elements.
+#[inline]
+pub unsafe fn mem_get_location_info(
+    dev_ptr: *mut c_void,
+    size: usize,
+    summary_granularity: usize,
+    sampling_granularity: usize,
+    location_out: *mut cudaMemLocation,
+) -> Result<()> {
+    check(
+        symbols::cudaMemGetLocationInfo,
+        cudaMemGetLocationInfo(
+            dev_ptr,
+            size,
+            summary_granularity,
+            sampling_granularity,
+            location_out,
+        ),
+    )
+}
+
 /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -202,6 +490,26 @@ pub unsafe fn cudaMemAdvise(
     support::call_4(symbols::cudaMemAdvise, devPtr, count, advice, location, unavailable)
 }
 
+/// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
+///   with it, and no other access conflicts with that.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - The `count` bytes at `devPtr` are managed or pageable memory that is allocated.
+#[inline]
+pub unsafe fn mem_advise(
+    dev_ptr: *const c_void,
+    count: usize,
+    advice: cudaMemoryAdvise,
+    location: cudaMemLocation,
+) -> Result<()> {
+    check(symbols::cudaMemAdvise, cudaMemAdvise(dev_ptr, count, advice, location))
+}
+
 /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
 ///
 /// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -212,6 +520,31 @@ pub unsafe fn cudaMemPoolGetAccess(
     location: *mut cudaMemLocation,
 ) -> cudaError_t {
     support::call_3(symbols::cudaMemPoolGetAccess, flags, memPool, location, unavailable)
+}
+
+/// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `flags`.
+///
+/// # Safety
+///
+/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - `location` is filled in as its `type` requires.
+#[inline]
+pub unsafe fn mem_pool_get_access(
+    mem_pool: cudaMemPool_t,
+    location: &cudaMemLocation,
+) -> Result<cudaMemAccessFlags> {
+    let mut flags: cudaMemAccessFlags = cudaMemAccessFlags(0);
+    checked(
+        symbols::cudaMemPoolGetAccess,
+        cudaMemPoolGetAccess(&raw mut flags, mem_pool, support::ptr(Some(location))),
+        flags,
+    )
 }
 
 /// `cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
@@ -232,6 +565,29 @@ pub unsafe fn cudaMemGetDefaultMemPool(
     )
 }
 
+/// `cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `memPool`.
+///
+/// # Safety
+///
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - `location` is filled in as its `type` requires.
+#[inline]
+pub unsafe fn mem_get_default_mem_pool(
+    location: &cudaMemLocation,
+    type_: cudaMemAllocationType,
+) -> Result<cudaMemPool_t> {
+    let mut mem_pool: cudaMemPool_t = 0 as _;
+    checked(
+        symbols::cudaMemGetDefaultMemPool,
+        cudaMemGetDefaultMemPool(&raw mut mem_pool, support::ptr(Some(location)), type_),
+        mem_pool,
+    )
+}
+
 /// `cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
 ///
 /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -244,6 +600,29 @@ pub unsafe fn cudaMemGetMemPool(
     support::call_3(symbols::cudaMemGetMemPool, memPool, location, type_, unavailable)
 }
 
+/// `cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, cudaMemLocation *location, cudaMemAllocationType type)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `memPool`.
+///
+/// # Safety
+///
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - `location` is filled in as its `type` requires.
+#[inline]
+pub unsafe fn mem_get_mem_pool(
+    location: &cudaMemLocation,
+    type_: cudaMemAllocationType,
+) -> Result<cudaMemPool_t> {
+    let mut mem_pool: cudaMemPool_t = 0 as _;
+    checked(
+        symbols::cudaMemGetMemPool,
+        cudaMemGetMemPool(&raw mut mem_pool, support::ptr(Some(location)), type_),
+        mem_pool,
+    )
+}
+
 /// `cudaError_t cudaMemSetMemPool(cudaMemLocation *location, cudaMemAllocationType type, cudaMemPool_t memPool)`
 ///
 /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
@@ -254,4 +633,26 @@ pub unsafe fn cudaMemSetMemPool(
     memPool: cudaMemPool_t,
 ) -> cudaError_t {
     support::call_3(symbols::cudaMemSetMemPool, location, type_, memPool, unavailable)
+}
+
+/// `cudaError_t cudaMemSetMemPool(cudaMemLocation *location, cudaMemAllocationType type, cudaMemPool_t memPool)`
+///
+/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// # Safety
+///
+/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
+///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - `location`: in each union, the member that the library reads is the one that was set.
+/// - `location` is filled in as its `type` requires.
+#[inline]
+pub unsafe fn mem_set_mem_pool(
+    location: &cudaMemLocation,
+    type_: cudaMemAllocationType,
+    mem_pool: cudaMemPool_t,
+) -> Result<()> {
+    check(
+        symbols::cudaMemSetMemPool,
+        cudaMemSetMemPool(support::ptr(Some(location)), type_, mem_pool),
+    )
 }

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v11_8::status::unavailable;
+use crate::revisions::runtime::v11_8::status::{checked, unavailable};
 use crate::revisions::runtime::v13_4::types_of_cudaPointerAttributes::cudaPointerAttributes;
 use crate::revisions::runtime::v13_4::symbols::symbols;
 
@@ -17,4 +17,26 @@ pub unsafe fn cudaPointerGetAttributes(
     ptr: *const c_void,
 ) -> cudaError_t {
     support::call_2(symbols::cudaPointerGetAttributes, attributes, ptr, unavailable)
+}
+
+/// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
+///
+/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+///
+/// Returns `attributes`.
+///
+/// # Safety
+///
+/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
+///   it, and no other access conflicts with that.
+#[inline]
+pub unsafe fn pointer_get_attributes(
+    ptr: *const c_void,
+) -> Result<cudaPointerAttributes> {
+    let mut attributes: cudaPointerAttributes = Default::default();
+    checked(
+        symbols::cudaPointerGetAttributes,
+        cudaPointerGetAttributes(&raw mut attributes, ptr),
+        attributes,
+    )
 }

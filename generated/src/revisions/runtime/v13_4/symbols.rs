@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaStreamBeginRecaptureToGraph,
     cudaStreamBeginRecaptureToGraph_ptsz,
@@ -50,7 +49,10 @@ pub(crate) enum symbols {
     cudaStreamGetDevResource_ptsz,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 39]> = Table::new(
+    &LIBRARY,
+    "13.4",
+    "\
     13.3 cudaStreamBeginRecaptureToGraph cudaStreamBeginRecaptureToGraph\n\
     13.3 cudaStreamBeginRecaptureToGraph cudaStreamBeginRecaptureToGraph_ptsz\n\
     11.8 cudaFuncGetAttributes cudaFuncGetAttributes\n\
@@ -90,10 +92,6 @@ const ROWS: &str = "\
     13.1 cudaExecutionCtxGetDevResource cudaExecutionCtxGetDevResource\n\
     13.1 cudaStreamGetDevResource cudaStreamGetDevResource\n\
     13.1 cudaStreamGetDevResource cudaStreamGetDevResource_ptsz\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.4",
-    rows: ROWS,
-};
-slots!(39 for TABLE);
+",
+);
+rows_of!(TABLE);

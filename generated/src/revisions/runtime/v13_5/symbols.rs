@@ -4,10 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::libraries::runtime::loading::LIBCUDART_SO_13 as LIBRARY;
-use crate::loader::Table;
+use crate::loader::{Slot, Table};
 
-/// In the order of `ROWS`.
-#[derive(Clone, Copy)]
+/// In the order of the rows of `TABLE`.
 pub(crate) enum symbols {
     cudaStreamBeginRecaptureToGraph,
     cudaStreamBeginRecaptureToGraph_ptsz,
@@ -20,7 +19,10 @@ pub(crate) enum symbols {
     cudaGraphExecNodeSetParams,
 }
 
-const ROWS: &str = "\
+static TABLE: Table<[Slot; 9]> = Table::new(
+    &LIBRARY,
+    "13.5",
+    "\
     13.3 cudaStreamBeginRecaptureToGraph cudaStreamBeginRecaptureToGraph\n\
     13.3 cudaStreamBeginRecaptureToGraph cudaStreamBeginRecaptureToGraph_ptsz\n\
     11.8 cudaMemPoolCreate cudaMemPoolCreate\n\
@@ -30,10 +32,6 @@ const ROWS: &str = "\
     12.2 cudaGraphNodeSetParams cudaGraphNodeSetParams\n\
     13.2 cudaGraphNodeGetParams cudaGraphNodeGetParams\n\
     12.2 cudaGraphExecNodeSetParams cudaGraphExecNodeSetParams\n\
-";
-static TABLE: Table = Table {
-    library: &LIBRARY,
-    revision: "13.5",
-    rows: ROWS,
-};
-slots!(9 for TABLE);
+",
+);
+rows_of!(TABLE);
