@@ -13,10 +13,10 @@ use crate::error::{Context, Error, Result};
 
 /// Where the generator finds its `templates/` and stock `specs/`.
 #[derive(Debug, Clone)]
-pub struct Assets(Origin);
+pub struct Assets(Location);
 
 #[derive(Debug, Clone)]
-enum Origin {
+enum Location {
     Folder(PathBuf),
     Embedded(Vec<(String, &'static [u8])>),
 }
@@ -24,20 +24,20 @@ enum Origin {
 impl Assets {
     /// Reads them from a checkout at run time, so that editing one rebuilds nothing.
     pub fn folder(root: impl Into<PathBuf>) -> Self {
-        Self(Origin::Folder(root.into()))
+        Self(Location::Folder(root.into()))
     }
 
     /// Takes them from memory, by paths such as `templates/crate/lib.rs`.
     pub fn embedded(files: impl IntoIterator<Item = (String, &'static [u8])>) -> Self {
-        Self(Origin::Embedded(files.into_iter().collect()))
+        Self(Location::Embedded(files.into_iter().collect()))
     }
 
     /// The text of each file below `folder`, by its path from there.
     pub(crate) fn read(&self, folder: &str) -> Result<BTreeMap<String, String>> {
         let mut files = BTreeMap::new();
         match &self.0 {
-            Origin::Folder(root) => read_tree(&root.join(folder), "", &mut files)?,
-            Origin::Embedded(embedded) => {
+            Location::Folder(root) => read_tree(&root.join(folder), "", &mut files)?,
+            Location::Embedded(embedded) => {
                 for (path, bytes) in embedded {
                     if let Some(name) = path.replace('\\', "/").strip_prefix(&format!("{folder}/")) {
                         files.insert(name.to_owned(), decode_text(bytes));
@@ -115,7 +115,7 @@ impl Templates {
     pub fn source(&self, name: &str) -> Result<&str> {
         self.sources.get(name).map(String::as_str).ok_or_else(|| {
             Error::new(format!("there is no template `templates/{name}`"))
-                .cure("create it, or correct the name")
+                .help("create it, or correct the name")
                 .suggest(name, self.sources.keys().map(String::as_str))
         })
     }

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::assets::Assets;
-use crate::commands::{self, Outcome, Session};
+use crate::commands::{self, Exit};
 use crate::console;
 use crate::error::Result;
+use crate::project::Project;
 
 /// What differs between `cybind` and `cargo xtask`.
 #[derive(Debug)]
@@ -65,8 +66,8 @@ enum Command {
 pub fn run(front: Front) -> ExitCode {
     let cli = arguments(front.command);
     match dispatch(cli, front) {
-        Ok(Outcome::Fine) => ExitCode::SUCCESS,
-        Ok(Outcome::Failed) => ExitCode::from(1),
+        Ok(Exit::Fine) => ExitCode::SUCCESS,
+        Ok(Exit::Failed) => ExitCode::from(1),
         Err(error) => {
             console::error(&error);
             ExitCode::from(2)
@@ -83,14 +84,14 @@ fn arguments(name: &'static str) -> Cli {
     Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
-fn dispatch(cli: Cli, front: Front) -> Result<Outcome> {
-    let session = || Session::open(&front, cli.project, cli.offline);
+fn dispatch(cli: Cli, front: Front) -> Result<Exit> {
+    let project = || Project::open(&front, cli.project, cli.offline);
     match cli.command {
-        Command::Regenerate(args) => commands::regenerate::run(args, &session()?),
-        Command::ApiDiff(args) => commands::api_diff::run(args, &session()?),
-        Command::Diff(args) => commands::diff::run(args, &session()?),
-        Command::History(args) => commands::history::run(args, &session()?),
-        Command::Fetch(args) => commands::fetch::run(args, &session()?),
+        Command::Regenerate(args) => commands::regenerate::run(args, &project()?),
+        Command::ApiDiff(args) => commands::api_diff::run(args, &project()?),
+        Command::Diff(args) => commands::diff::run(args, &project()?),
+        Command::History(args) => commands::history::run(args, &project()?),
+        Command::Fetch(args) => commands::fetch::run(args, &project()?),
         Command::Init(args) => commands::init::run(args, &front),
     }
 }

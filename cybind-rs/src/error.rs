@@ -14,7 +14,7 @@ pub struct Error(Vec<Problem>);
 #[derive(Debug, Clone)]
 struct Problem {
     message: String,
-    cure: Option<String>,
+    help: Option<String>,
     excerpt: Option<Excerpt>,
 }
 
@@ -32,7 +32,7 @@ const MOST_SHOWN: usize = 40;
 
 impl Error {
     pub fn new(message: impl Display) -> Self {
-        Self(vec![Problem { message: message.to_string(), cure: None, excerpt: None }])
+        Self(vec![Problem { message: message.to_string(), help: None, excerpt: None }])
     }
 
     /// Fails with all of `errors` at once, so that one run shows everything to mend.
@@ -42,9 +42,9 @@ impl Error {
     }
 
     /// Says what the user can do about it.
-    pub fn cure(mut self, cure: impl Display) -> Self {
+    pub fn help(mut self, help: impl Display) -> Self {
         for problem in &mut self.0 {
-            problem.cure = Some(cure.to_string());
+            problem.help = Some(help.to_string());
         }
         self
     }
@@ -52,7 +52,7 @@ impl Error {
     /// Offers the candidate closest to a mistyped name, if any is close.
     pub fn suggest<'a>(self, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         match closest(typed, candidates) {
-            Some(candidate) => self.cure(format!("did you mean `{candidate}`?")),
+            Some(candidate) => self.help(format!("did you mean `{candidate}`?")),
             None => self,
         }
     }
@@ -104,7 +104,7 @@ impl Problem {
         let group = level
             .primary_title(&self.message)
             .elements(snippet)
-            .elements(self.cure.as_ref().map(|cure| Level::HELP.message(cure)));
+            .elements(self.help.as_ref().map(|help| Level::HELP.message(help)));
         renderer.render(&[group])
     }
 }

@@ -85,7 +85,7 @@ impl<K: Hash + Eq> FirstSeen<K, usize> {
 
 /// What a type's own declaration adds to its identity.
 #[derive(PartialEq, Eq, Hash)]
-enum Shape<'a> {
+enum Declaration<'a> {
     /// Enumerators are constants beside the type, so a new one does not fork it.
     Enum {
         size: u64,
@@ -93,7 +93,7 @@ enum Shape<'a> {
     Other(Cow<'a, Kind>),
 }
 
-impl<'a> Shape<'a> {
+impl<'a> Declaration<'a> {
     fn of(item: &'a Item) -> Self {
         match &item.kind {
             Kind::Enum(definition) => Self::Enum { size: definition.size },
@@ -111,13 +111,13 @@ impl<'a> Shape<'a> {
 enum Reach {
     /// The revisions of the types mentioned.
     Tree(Vec<usize>),
-    /// The shapes of all types reached, for a type from which pointers lead in a circle.
+    /// The declarations of all types reached, for a type from which pointers lead in a circle.
     Cyclic(Vec<usize>),
 }
 
 #[derive(Default)]
 struct Identities<'a> {
-    shapes: FirstSeen<(&'a str, Shape<'a>), usize>,
+    declarations: FirstSeen<(&'a str, Declaration<'a>), usize>,
     revisions: FirstSeen<(usize, Reach), usize>,
 }
 
@@ -127,8 +127,8 @@ impl<'a> Identities<'a> {
             index.library.items.iter().map(|item| &**item).filter(|item| item.is_type()).collect();
         let positions: FxHashMap<&str, usize> =
             types.iter().enumerate().map(|(position, item)| (item.name.as_str(), position)).collect();
-        let shapes: Vec<usize> =
-            types.iter().map(|item| self.shapes.number((&item.name, Shape::of(item)))).collect();
+        let declarations: Vec<usize> =
+            types.iter().map(|item| self.declarations.number((&item.name, Declaration::of(item)))).collect();
         let mut mentions: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
         let mut users: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
         for (user, item) in types.iter().enumerate() {
@@ -145,7 +145,7 @@ impl<'a> Identities<'a> {
         let mut ready: Vec<usize> = (0..types.len()).filter(|&ty| waiting_for[ty] == 0).collect();
         while let Some(ty) = ready.pop() {
             let reach = Reach::Tree(mentions[ty].iter().filter_map(|&used| revisions[used]).collect());
-            revisions[ty] = Some(self.revisions.number((shapes[ty], reach)));
+            revisions[ty] = Some(self.revisions.number((declarations[ty], reach)));
             for &user in &users[ty] {
                 waiting_for[user] -= 1;
                 if waiting_for[user] == 0 {
@@ -157,9 +157,10 @@ impl<'a> Identities<'a> {
         let mut by_name = FxHashMap::default();
         for (ty, item) in types.iter().enumerate() {
             let revision = revisions[ty].unwrap_or_else(|| {
-                let mut reached: Vec<usize> = reachable(ty, &mentions).map(|used| shapes[used]).collect();
+                let mut reached: Vec<usize> =
+                    reachable(ty, &mentions).map(|used| declarations[used]).collect();
                 reached.sort_unstable();
-                self.revisions.number((shapes[ty], Reach::Cyclic(reached)))
+                self.revisions.number((declarations[ty], Reach::Cyclic(reached)))
             });
             by_name.insert(item.name.as_str(), Revision(revision));
         }

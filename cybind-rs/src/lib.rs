@@ -16,6 +16,7 @@ mod history;
 mod model;
 mod output;
 mod parse;
+mod project;
 mod release;
 mod report;
 mod skew;

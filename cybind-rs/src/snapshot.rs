@@ -103,7 +103,7 @@ fn read_head(line: &str) -> Result<Head> {
         Some(format) if format > FORMAT.into() => Err(Error::new(format!(
             "the snapshot has format {format}, and this cybind reads format {FORMAT}"
         ))
-        .cure("update cybind")),
+        .help("update cybind")),
         Some(0) => Err(damaged("there is no format 0")),
         _ => serde_json::from_value(head).map_err(unreadable),
     }
@@ -111,7 +111,7 @@ fn read_head(line: &str) -> Result<Head> {
 
 fn damaged(how: &str) -> Error {
     Error::new(format!("the snapshot is damaged: {how}"))
-        .cure("restore it from git, or regenerate its release")
+        .help("restore it from git, or regenerate its release")
 }
 
 #[cfg(test)]

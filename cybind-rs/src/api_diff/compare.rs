@@ -12,7 +12,7 @@ use super::syntax::Syntax;
 use super::tree::{ItemId, ModuleId, Namespace, Target, Tree};
 use super::{judge, spell};
 use crate::error::Result;
-use crate::model::habits;
+use crate::model::naming;
 use crate::release::Release;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -113,7 +113,7 @@ impl Comparer<'_> {
             let counts = |(old_module, new_module)| {
                 is_last(&self.old, old_module, old) && is_last(&self.new, new_module, new)
             };
-            if habits::sounds_like_limit(name) && pair.owners.is_some_and(counts) {
+            if naming::sounds_like_limit(name) && pair.owners.is_some_and(counts) {
                 change.rule = Rule::SentinelMoved;
             }
         }

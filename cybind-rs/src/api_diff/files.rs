@@ -28,12 +28,12 @@ pub fn working_tree(project: &Path) -> Result<Files> {
 
 pub fn at_revision(project: &Path, revision: &str) -> Result<Files> {
     git(project, &["rev-parse", "--git-dir"], "")
-        .map_err(|error| error.cure("api-diff reads the old crate from git: commit the project first"))?;
+        .map_err(|error| error.help("api-diff reads the old crate from git: commit the project first"))?;
     let tree =
         git(project, &["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{tree}}")], "")
             .map_err(|_| {
                 Error::new(format!("git knows no revision `{revision}`"))
-                    .cure("name a commit, branch or tag; a shallow clone must fetch it first")
+                    .help("name a commit, branch or tag; a shallow clone must fetch it first")
             })?;
     let tree = String::from_utf8_lossy(&tree);
     let listing =
@@ -48,7 +48,7 @@ pub fn at_revision(project: &Path, revision: &str) -> Result<Files> {
     for (_, path) in blobs {
         let bytes = next_blob(&mut rest).ok_or_else(|| {
             Error::new(format!("git has no content for generated/{path} at `{revision}`"))
-                .cure("fetch the revision in full")
+                .help("fetch the revision in full")
         })?;
         files.insert(path.to_owned(), decode_text(&bytes));
     }
@@ -81,7 +81,7 @@ fn git(project: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
         .stderr(Stdio::piped())
         .spawn()
         .context(|| "cannot run git")
-        .map_err(|error| error.cure("install git, and put it on PATH"))?;
+        .map_err(|error| error.help("install git, and put it on PATH"))?;
     let stdin = child.stdin.take();
     // git answers while it reads, so writing from this thread could fill both pipes and hang.
     let output = std::thread::scope(|scope| {

@@ -122,7 +122,7 @@ impl Macros {
         let tokens = definition.expand(&call.tokens).filter(|_| depth < DEEPEST_EXPANSION);
         tokens.and_then(|tokens| items.parse2(tokens).ok()).map(Some).ok_or_else(|| {
             Error::new(format!("cannot expand `{name}!({})`", call.tokens))
-                .cure("check that the crate compiles; if it does, write these items without the macro")
+                .help("check that the crate compiles; if it does, write these items without the macro")
         })
     }
 }

@@ -19,7 +19,7 @@ pub struct FunctionBinding<'a> {
     pub variant: Option<&'a str>,
     pub origin: Origin<'a>,
     /// That of the first type in its signature that has one.
-    pub topic: Option<&'a str>,
+    pub group: Option<&'a str>,
     /// The first release with this symbol.
     pub since: Release,
     pub fallback: Fallback<'a>,
@@ -90,7 +90,7 @@ impl<'a> Binder<'a> {
                     symbol,
                     variant,
                     origin,
-                    topic: None,
+                    group: None,
                     since: origin.release,
                     fallback,
                     wrapping,
@@ -187,7 +187,7 @@ impl<'a> Binder<'a> {
             if !accepted.contains(&squeezed(expected.get_ref())) {
                 return Err(self
                     .error(expected.span(), format!("the C signature of `{}` is `{actual}`", item.name))
-                    .cure("review the handwritten template against it, then update `signature` or split the entry by release"));
+                    .help("review the handwritten template against it, then update `signature` or split the entry by release"));
             }
         }
         Ok(match entry.map(|entry| (&entry.handwritten, &entry.sys_only)) {
@@ -211,7 +211,7 @@ impl<'a> Binder<'a> {
                 let function = &binding.item.name;
                 let error =
                     Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
-                        .cure(format!(
+                        .help(format!(
                             "set `rename` or `sys_only` under `[function.{function}]` in {}",
                             self.spec.source.path
                         ));
@@ -323,8 +323,8 @@ pub(super) fn changed_under_templates(modules: &[Module<'_>]) -> Vec<Error> {
                 let message = format!(
                     "the C signature under the handwritten `{name}` changed from `{before}` in {then} to `{now}` in {release}"
                 );
-                let cure = "review the template, then split the entry with `until` and `since`";
-                errors.push(module.spec.source.error(template.span(), message).cure(cure));
+                let help = "review the template, then split the entry with `until` and `since`";
+                errors.push(module.spec.source.error(template.span(), message).help(help));
             }
         }
     }

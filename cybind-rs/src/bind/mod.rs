@@ -3,11 +3,11 @@
 mod accessors;
 mod constants;
 mod functions;
+mod groups;
 mod hazards;
 mod layout;
 pub mod names;
 mod status;
-mod topics;
 mod types;
 mod unmatched;
 mod wrappers;
@@ -24,7 +24,7 @@ pub use functions::{Fallback, FunctionBinding, Wrapping};
 pub use layout::{Packing, Slot};
 pub use status::{Code, Status};
 pub use types::{RecordBinding, TypeBinding};
-pub use wrappers::{Argument, Outcome, Pass, Wrapper};
+pub use wrappers::{Argument, Pass, ReturnKind, Wrapper};
 
 use crate::error::{Error, Result};
 use crate::history::{FirstSeen, Origin, View};
@@ -84,7 +84,7 @@ fn module<'a>(spec: &'a LibrarySpec, view: &'a View<'a>) -> Result<(Module<'a>, 
     let release = view.origin.release;
     let file = spec.file(release).ok_or_else(|| {
         Error::new(format!("{} names no file to load in {release}", spec.source.path))
-            .cure("add a `[[library.file]]` whose range has that release")
+            .help("add a `[[library.file]]` whose range has that release")
     })?;
     let mut binder = Binder {
         view,
@@ -128,7 +128,7 @@ fn assign_origins(modules: &mut [Module<'_>]) {
     let mut constants = FirstSeen::default();
     let mut statuses = FirstSeen::default();
     let mut functions = functions::Origins::default();
-    let mut topics = topics::Topics::default();
+    let mut groups = groups::Groups::default();
     for module in modules {
         for constant in &mut module.constants {
             constant.origin = constants.claim(constant.identity(module.view), constant.origin);
@@ -137,7 +137,7 @@ fn assign_origins(modules: &mut [Module<'_>]) {
             status.origin = statuses.claim(status.identity(module.view), status.origin);
         }
         functions.assign(module.view, &module.file, &mut module.functions);
-        topics.assign(module);
+        groups.assign(module);
     }
 }
 

@@ -79,7 +79,7 @@ impl<'a> Binder<'a> {
         };
         let ty = ty.filter(holds_a_code).ok_or_else(|| {
             self.error(key.span(), format!("`{key}` is no enum or 32-bit integer"))
-                .cure("name the type that functions return and, if that is a struct, its `field`")
+                .help("name the type that functions return and, if that is a struct, its `field`")
         })?;
         let definition = self
             .index
@@ -91,7 +91,7 @@ impl<'a> Binder<'a> {
     pub(super) fn integer(&self, name: &Spanned<String>) -> Result<i64> {
         self.index.integer(name.get_ref(), Target::Linux).ok_or_else(|| {
             self.error(name.span(), format!("there is no enumerator or integer constant `{name}`"))
-                .cure("name one that every release has")
+                .help("name one that every release has")
                 .suggest(name.get_ref(), super::unmatched::constant_names(self.index))
         })
     }

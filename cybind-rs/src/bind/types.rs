@@ -12,7 +12,7 @@ pub struct TypeBinding<'a> {
     pub item: &'a Item,
     pub origin: Origin<'a>,
     /// The struct whose files it shares, if that may be superseded.
-    pub topic: Option<&'a str>,
+    pub group: Option<&'a str>,
     /// False for the type of an anonymous member, which only its parent uses.
     pub exported: bool,
     /// For a record with a definition.
@@ -66,7 +66,7 @@ impl<'a> Binder<'a> {
                 }
                 _ => None,
             };
-            types.push(TypeBinding { item, origin: self.origin(), topic: None, exported, record });
+            types.push(TypeBinding { item, origin: self.origin(), group: None, exported, record });
         }
         types
     }

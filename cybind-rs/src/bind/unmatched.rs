@@ -50,7 +50,7 @@ impl Checker<'_> {
             .source
             .error(key.span(), format!("`{key}` is no {what} in any release that the entry covers"));
         self.errors.push(
-            error.cure("correct the name or the range, or remove it").suggest(key.get_ref(), candidates),
+            error.help("correct the name or the range, or remove it").suggest(key.get_ref(), candidates),
         );
     }
 
@@ -63,7 +63,7 @@ impl Checker<'_> {
                 .spec
                 .source
                 .error(name.span(), format!("`{name}` has two entries for {}", view.origin.release));
-            self.errors.push(error.cure("part them with `since` and `until`"));
+            self.errors.push(error.help("part them with `since` and `until`"));
         }
         for entry in entries {
             let claimed: Vec<&View<'_>> =
@@ -128,7 +128,7 @@ impl Checker<'_> {
                         format!("in {}, `{key}` and `{other}` are the same struct", view.origin.release);
                     return self
                         .errors
-                        .push(self.spec.source.error(key.span(), message).cure("merge the two entries"));
+                        .push(self.spec.source.error(key.span(), message).help("merge the two entries"));
                 }
             }
         }

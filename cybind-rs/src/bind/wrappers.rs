@@ -15,7 +15,7 @@ pub struct Wrapper<'a> {
     pub name: String,
     /// One for each C parameter.
     pub arguments: Vec<Argument<'a>>,
-    pub outcome: Outcome,
+    pub return_kind: ReturnKind,
     /// Why it is safe, if it is.
     pub safe: Option<&'a str>,
     /// The spec's own condition for callers.
@@ -80,7 +80,7 @@ pub enum Pass {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Outcome {
+pub enum ReturnKind {
     Nothing,
     Value,
     String,
@@ -110,7 +110,7 @@ impl<'a> Binder<'a> {
                     key.span(),
                     format!("`{}` of `{}` {problem}", param.ty.declare(&param.name), item.name),
                 )
-                .cure("give it another role, or split the entry with `since` and `until`")
+                .help("give it another role, or split the entry with `since` and `until`")
             })?;
             arguments[position] = Some(argument);
             companions.extend(companion);
@@ -146,7 +146,7 @@ impl<'a> Binder<'a> {
         }
         let wrapper = Wrapper {
             name: self.wrapper_name(item, entry)?,
-            outcome: self.outcome(item, signature, &complete, entry, status)?,
+            return_kind: self.return_kind(item, signature, &complete, entry, status)?,
             safe: self.safe(item, &complete, entry)?,
             safety: entry.and_then(|entry| entry.safety.as_deref()),
             before: self.before(entry)?,
@@ -309,14 +309,14 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn outcome(
+    fn return_kind(
         &self,
         item: &Item,
         signature: &Signature,
         arguments: &[Argument<'a>],
         entry: Option<&FunctionSpec>,
         status: Option<&Status<'a>>,
-    ) -> Result<Outcome> {
+    ) -> Result<ReturnKind> {
         let returns = &signature.returns;
         let is_status = status.is_some_and(|status| status.is(self.index, returns));
         let also_ok = entry.map_or(&[][..], |entry| &entry.also_ok);
@@ -327,13 +327,13 @@ impl<'a> Binder<'a> {
             _ if !also_ok.is_empty() && (has_outputs || !is_status) => {
                 refuse("has `also_ok`, so it must return a status and have no outputs")
             }
-            Some(Returns::String) if self.is_c_string(returns) => Ok(Outcome::String),
+            Some(Returns::String) if self.is_c_string(returns) => Ok(ReturnKind::String),
             Some(Returns::String) => refuse("does not return a C string"),
-            _ if *self.index.resolve(returns) == Type::Void => Ok(Outcome::Nothing),
-            None if is_status => Ok(Outcome::Status {
+            _ if *self.index.resolve(returns) == Type::Void => Ok(ReturnKind::Nothing),
+            None if is_status => Ok(ReturnKind::Status {
                 also_ok: also_ok.iter().map(|name| self.integer(name)).collect::<Result<_>>()?,
             }),
-            _ => Ok(Outcome::Value),
+            _ => Ok(ReturnKind::Value),
         }
     }
 
@@ -350,7 +350,7 @@ impl<'a> Binder<'a> {
                     reason.span(),
                     format!("`{}` cannot be safe: `{param}` {}", item.name, hazard.description()),
                 )
-                .cure("replace `safe` by a `safety` text that tells callers what to see to")),
+                .help("replace `safe` by a `safety` text that tells callers what to see to")),
             None => Ok(Some(reason.get_ref())),
         }
     }
@@ -368,7 +368,7 @@ impl<'a> Binder<'a> {
                 .spec
                 .source
                 .error(path.span(), format!("`{path}` names no function of a `support` template"))
-                .cure("write it as \"module::function\"")),
+                .help("write it as \"module::function\"")),
         }
     }
 }

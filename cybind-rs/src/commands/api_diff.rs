@@ -2,10 +2,11 @@
 
 use clap::ValueEnum;
 
-use super::{Outcome, Session};
+use super::Exit;
 use crate::api_diff::{self, files, render};
 use crate::console;
 use crate::error::{Error, Result};
+use crate::project::Project;
 use crate::report::FailOn;
 
 const EXAMPLES: &str = "\
@@ -36,22 +37,19 @@ enum Format {
     Json,
 }
 
-pub fn run(args: Args, session: &Session) -> Result<Outcome> {
-    let new = files::working_tree(&session.project)?;
+pub fn run(args: Args, project: &Project) -> Result<Exit> {
+    let new = files::working_tree(&project.root)?;
     if new.is_empty() {
-        return Err(Error::new(format!(
-            "there is no crate in {}",
-            session.project.join("generated").display()
-        ))
-        .cure(format!("run `{}`", session.command_line("regenerate"))));
+        return Err(Error::new(format!("there is no crate in {}", project.root.join("generated").display()))
+            .help(format!("run `{}`", project.command_line("regenerate"))));
     }
-    let diff = api_diff::compare(&files::at_revision(&session.project, &args.base)?, &new)?;
+    let diff = api_diff::compare(&files::at_revision(&project.root, &args.base)?, &new)?;
     let render = match args.format {
         Format::Text => render::text,
         Format::Markdown => render::markdown,
         Format::Json => render::json,
     };
-    console::print(render(&diff, &args.base, &session.templates)?)?;
+    console::print(render(&diff, &args.base, &project.templates)?)?;
     let fails = args.fail_on.is_some_and(|level| diff.reaches(level.severity()));
-    Ok(if fails { Outcome::Failed } else { Outcome::Fine })
+    Ok(if fails { Exit::Failed } else { Exit::Fine })
 }

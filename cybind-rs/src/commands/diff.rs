@@ -1,7 +1,8 @@
 //! `diff`: what changed between two releases, patches or header folders.
 
-use super::{Outcome, Session};
+use super::Exit;
 use crate::error::{Error, Result};
+use crate::project::Project;
 use crate::report::{self, FailOn, Format};
 use crate::{console, diff, sources};
 
@@ -29,16 +30,16 @@ pub struct Args {
     fail_on: Option<FailOn>,
 }
 
-pub fn run(args: Args, session: &Session) -> Result<Outcome> {
-    let specs = &session.specs;
+pub fn run(args: Args, project: &Project) -> Result<Exit> {
+    let specs = &project.specs;
     if let Some(unknown) = args.library.iter().find(|name| specs.library(name).is_none()) {
         let known: Vec<&str> = specs.libraries.iter().map(|library| library.name.as_str()).collect();
         return Err(Error::new(format!("there is no library `{unknown}`"))
-            .cure(format!("use one of: {}", known.join(", ")))
+            .help(format!("use one of: {}", known.join(", ")))
             .suggest(unknown, known));
     }
-    let (old_release, mut old) = sources::side(session, &args.old, &args.library)?;
-    let (new_release, mut new) = sources::side(session, &args.new, &args.library)?;
+    let (old_release, mut old) = sources::side(project, &args.old, &args.library)?;
+    let (new_release, mut new) = sources::side(project, &args.new, &args.library)?;
     if !args.library.is_empty() {
         for model in [&mut old, &mut new] {
             model.libraries.retain(|library| args.library.contains(&library.name));
@@ -46,12 +47,12 @@ pub fn run(args: Args, session: &Session) -> Result<Outcome> {
         let lacking = |name: &&String| old.library(name).or(new.library(name)).is_none();
         if let Some(name) = args.library.iter().find(lacking) {
             return Err(Error::new(format!("neither {} nor {} has `{name}`", old.label, new.label))
-                .cure("compare sides that have its headers, or leave it out of --library"));
+                .help("compare sides that have its headers, or leave it out of --library"));
         }
     }
     let comparison = diff::compare(specs, (old_release, &old), (new_release, &new));
-    console::print(report::render(&comparison, args.format, &session.templates)?)?;
+    console::print(report::render(&comparison, args.format, &project.templates)?)?;
     let fails =
         |level: FailOn| comparison.findings.iter().any(|finding| finding.severity <= level.severity());
-    Ok(if args.fail_on.is_some_and(fails) { Outcome::Failed } else { Outcome::Fine })
+    Ok(if args.fail_on.is_some_and(fails) { Exit::Failed } else { Exit::Fine })
 }

@@ -1,8 +1,9 @@
 //! `fetch`: a release's headers and libraries, for tests and builds.
 
-use super::{Outcome, Session};
+use super::Exit;
 use crate::console;
 use crate::error::Result;
+use crate::project::Project;
 use crate::release::Release;
 use crate::sources::Sources;
 
@@ -19,10 +20,10 @@ pub struct Args {
     ctk: Vec<Release>,
 }
 
-pub fn run(args: Args, session: &Session) -> Result<Outcome> {
-    let sources = Sources::open(session)?;
+pub fn run(args: Args, project: &Project) -> Result<Exit> {
+    let sources = Sources::open(project)?;
     for release in args.ctk {
         console::print(format_args!("{}\n", sources.fetch(release)?.display()))?;
     }
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }

@@ -1,7 +1,8 @@
 //! `history`: one name across all releases.
 
-use super::{Outcome, Session};
+use super::Exit;
 use crate::error::Result;
+use crate::project::Project;
 use crate::{console, diff, report, sources};
 
 /// Follow one function, type or constant through every release
@@ -15,8 +16,8 @@ pub struct Args {
     name: String,
 }
 
-pub fn run(args: Args, session: &Session) -> Result<Outcome> {
-    let timelines = diff::timelines(&session.specs, &sources::all(session)?, &args.name)?;
+pub fn run(args: Args, project: &Project) -> Result<Exit> {
+    let timelines = diff::timelines(&project.specs, &sources::all(project)?, &args.name)?;
     console::print(report::history(&args.name, &timelines))?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }

@@ -6,12 +6,13 @@ use std::path::{self, Component, Path, PathBuf};
 use heck::ToSnakeCase;
 use serde_json::json;
 
-use super::{Outcome, shell_word};
+use super::Exit;
 use crate::assets::Templates;
 use crate::cli::Front;
 use crate::console;
 use crate::error::{Context, Error, Result};
 use crate::output::{self, Files};
+use crate::project::shell_word;
 use crate::release::Release;
 use crate::spec::{Specs, check_library_name};
 
@@ -42,12 +43,12 @@ pub struct Args {
     include_dir: Option<PathBuf>,
 }
 
-pub fn run(args: Args, front: &Front) -> Result<Outcome> {
+pub fn run(args: Args, front: &Front) -> Result<Exit> {
     let folder = &args.folder;
     let regenerate = format!("{} regenerate --project {}", front.command, shell_word(folder));
     if folder.join("specs").exists() {
         return Err(Error::new(format!("{} already has specs/", folder.display()))
-            .cure(format!("choose another folder, or run `{regenerate}`")));
+            .help(format!("choose another folder, or run `{regenerate}`")));
     }
     let (include, headers) = locate_headers(&args)?;
     let name = module_name(&args)?;
@@ -72,7 +73,7 @@ pub fn run(args: Args, front: &Front) -> Result<Outcome> {
         "Wrote project.toml and {name}.toml in {}. Next, run:\n    {regenerate}\n",
         created.display()
     ))?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }
 
 /// The include folder, and each header's path from it.
@@ -82,7 +83,7 @@ fn locate_headers(args: &Args) -> Result<(PathBuf, Vec<String>)> {
         let Some((folder, name)) = header.parent().zip(header.file_name()).filter(|_| header.is_file())
         else {
             return Err(Error::new(format!("there is no header {}", header.display()))
-                .cure("give its path, and install the library's development package if it is missing"));
+                .help("give its path, and install the library's development package if it is missing"));
         };
         files.push(resolved(folder)?.join(name));
     }
@@ -103,7 +104,7 @@ fn locate_headers(args: &Args) -> Result<(PathBuf, Vec<String>)> {
     let relative = |file: &PathBuf| {
         with_slashes(file.strip_prefix(&include).map_err(|_| {
             Error::new(format!("{} is not below {}", file.display(), include.display()))
-                .cure("name a folder above all the headers with --include-dir")
+                .help("name a folder above all the headers with --include-dir")
         })?)
     };
     let headers = files.iter().map(relative).collect::<Result<_>>()?;
@@ -142,7 +143,7 @@ fn resolved(folder: &Path) -> Result<PathBuf> {
 fn with_slashes(path: &Path) -> Result<String> {
     let text = path.to_str().ok_or_else(|| {
         Error::new(format!("{} is not valid UTF-8, so a spec cannot name it", path.display()))
-            .cure("rename it")
+            .help("rename it")
     })?;
     Ok(text.trim_start_matches(r"\\?\").replace(path::MAIN_SEPARATOR, "/"))
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Outcome, Session};
+use super::Exit;
 use crate::error::{Error, Result};
 use crate::model::Models;
 use crate::output::{self, Changes, GENERATED};
+use crate::project::Project;
 use crate::release::Release;
 use crate::report::{self, ProjectReports};
 use crate::sources::Sources;
@@ -33,14 +34,14 @@ pub struct Args {
     include_dir: Option<PathBuf>,
 }
 
-pub fn run(args: Args, session: &Session) -> Result<Outcome> {
+pub fn run(args: Args, project: &Project) -> Result<Exit> {
     if args.include_dir.is_some() && args.ctk.len() > 1 {
-        return Err(Error::new("--include-dir holds the headers of one release").cure("give one --ctk"));
+        return Err(Error::new("--include-dir holds the headers of one release").help("give one --ctk"));
     }
-    let Session { project, specs, templates, .. } = session;
-    let turn = output::take_turn(project)?;
+    let Project { root, specs, templates, .. } = project;
+    let output_lock = output::lock_output(root)?;
 
-    let mut sources = Sources::open(session)?;
+    let mut sources = Sources::open(project)?;
     let parsed = sources.pin(&args.ctk)?;
     let (models, mut files) = sources.load(&parsed, args.include_dir.as_deref())?;
     sources.check_new_patches(&models)?;
@@ -52,21 +53,21 @@ pub fn run(args: Args, session: &Session) -> Result<Outcome> {
     let (bindings, mut reports) = (bindings?, reports?);
     files.extend(bindings);
     files.append(&mut reports.files);
-    let changes = Changes::find(project, sources.changed_specs(), files)?;
+    let changes = Changes::find(root, sources.changed_specs(), files)?;
 
     if args.check {
-        return check(&args, session, &changes, &reports);
+        return check(&args, project, &changes, &reports);
     }
-    changes.apply(&turn)?;
-    summarize(&args, session, &changes, &reports, &models, &parsed)
+    changes.apply(&output_lock)?;
+    summarize(&args, project, &changes, &reports, &models, &parsed)
 }
 
-fn check(args: &Args, session: &Session, changes: &Changes, reports: &ProjectReports) -> Result<Outcome> {
+fn check(args: &Args, project: &Project, changes: &Changes, reports: &ProjectReports) -> Result<Exit> {
     if changes.count() == 0 {
         console::print(format_args!("{GENERATED}/ is up to date.\n"))?;
     } else {
         let releases: String = args.ctk.iter().map(|release| format!(" --ctk {release}")).collect();
-        let mend = session.command_line(&format!("regenerate{releases}"));
+        let mend = project.command_line(&format!("regenerate{releases}"));
         let count = console::counted(changes.count(), "file");
         console::print(format_args!(
             "{}\n{count} out of date. To mend, run:\n    {mend}\n",
@@ -75,32 +76,32 @@ fn check(args: &Args, session: &Session, changes: &Changes, reports: &ProjectRep
     }
     if let Err(unacknowledged) = Error::check_all(reports.unacknowledged.iter().cloned()) {
         console::error(&unacknowledged);
-        return Ok(Outcome::Failed);
+        return Ok(Exit::Failed);
     }
-    Ok(if changes.count() == 0 { Outcome::Fine } else { Outcome::Failed })
+    Ok(if changes.count() == 0 { Exit::Fine } else { Exit::Failed })
 }
 
 fn summarize(
     args: &Args,
-    session: &Session,
+    project: &Project,
     changes: &Changes,
     reports: &ProjectReports,
     models: &Models,
     parsed: &BTreeSet<Release>,
-) -> Result<Outcome> {
+) -> Result<Exit> {
     if let Err(unacknowledged) = Error::check_all(reports.unacknowledged.iter().cloned()) {
         console::warnings(&unacknowledged);
     }
     let mut summary = format!(
         "{} covers {}: ",
-        session.specs.project.krate.name,
+        project.specs.project.krate.name,
         console::counted(models.len(), "release")
     );
     summary += &match changes.count() {
         0 => format!("{GENERATED}/ was already up to date.\n"),
         count => format!("{} changed.\n", console::counted(count, "file")),
     };
-    if session.stock.is_some() {
+    if project.stock.is_some() {
         summary += "This folder had no specs/, so it got the stock ones.\n";
     }
     // After a run over everything, the newest release is the news.
@@ -114,5 +115,5 @@ fn summarize(
         summary += &format!("\n{}\n", news.trim_end());
     }
     console::print(summary)?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }

@@ -41,7 +41,7 @@ pub fn unacknowledged(steps: &[Step]) -> Vec<Error> {
                 continue;
             }
             let (old, new) = (step.old, step.new);
-            errors.push(Error::new(format!("`{item}` breaks from {old} to {new}, unacknowledged: {summary}")).cure(
+            errors.push(Error::new(format!("`{item}` breaks from {old} to {new}, unacknowledged: {summary}")).help(
                 format!(
                     "read the report, then add to specs/{library}.toml:\n[[acknowledged]]\nrelease = \"{new}\"\n\
                      item = \"{item}\"\nreason = \"why users are safe, or what they must do\""
@@ -66,14 +66,14 @@ pub fn check_entries(specs: &Specs, steps: &[Step]) -> Result<()> {
             if entry.reason.trim().is_empty() {
                 errors.push(
                     error(format!("the acknowledgement of `{item}` gives no reason"))
-                        .cure("say why users are safe, or what they must do"),
+                        .help("say why users are safe, or what they must do"),
                 );
             } else if !breaking.iter().any(|finding| covers(entry, finding)) {
                 errors.push(
                     error(format!(
                         "the acknowledgement of `{item}` matches no breaking finding of {release}"
                     ))
-                    .cure("remove it, or correct its item or release")
+                    .help("remove it, or correct its item or release")
                     .suggest(item, breaking.iter().map(|finding| finding.item.as_str())),
                 );
             }

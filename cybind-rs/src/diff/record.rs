@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::{Graph, Likeness, Outcome, Shape, Usage};
 use super::{Bits, Change, FieldChange, Place, Rule};
-use crate::model::habits;
+use crate::model::naming;
 use crate::model::{Index, Record, Target, Type};
 
 const WORD: u64 = 8;
@@ -231,7 +231,7 @@ fn leaves<'a>(index: &Index<'a>, record: &'a Record, target: Target, whole: &[Le
                     bits: start..start.saturating_add(width),
                     bitfield: member.field.bit_width.is_some(),
                     in_union: member.in_union || parent.is_some_and(|parent| parent.in_union),
-                    reserved: habits::is_reserved(member.name, ty)
+                    reserved: naming::is_reserved(member.name, ty)
                         || parent.is_some_and(|parent| parent.reserved),
                 }
             })

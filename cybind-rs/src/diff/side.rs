@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::habits::{is_mere_tag, resembles};
+use crate::model::naming::{is_mere_tag, resembles};
 use crate::model::{Function, Index, Item, Kind, Library, Type};
 
 pub struct Side<'a> {

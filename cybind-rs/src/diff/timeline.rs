@@ -58,7 +58,7 @@ pub fn timelines(specs: &Specs, models: &Models, name: &str) -> Result<Vec<Timel
     }
     if timelines.is_empty() {
         return Err(Error::new(format!("no release declares `{name}`"))
-            .cure("give the C name of a function, type, enumerator or constant")
+            .help("give the C name of a function, type, enumerator or constant")
             .suggest(name, all_names(&prepared)));
     }
     Ok(timelines)

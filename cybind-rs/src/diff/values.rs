@@ -4,7 +4,7 @@ use super::graph::{Graph, is_same};
 use super::reach::Users;
 use super::side::Side;
 use super::{Finding, Rule, Sides, wording};
-use crate::model::habits;
+use crate::model::naming;
 use crate::model::{Item, Kind, Target, Type, Value};
 
 /// An enumerator or a macro.
@@ -57,12 +57,12 @@ pub fn compare(graph: &Graph<'_>, users: &Users<'_, '_>, name: &str) -> Option<F
     }
 
     let rule = match (&old.value, &new.value) {
-        _ if new.ty.is_some() && habits::sounds_like_version(name) => Rule::VersionBumped,
-        (Value::Int(old), Value::Int(new)) if habits::sounds_like_mask(name) && old & new == *old => {
+        _ if new.ty.is_some() && naming::sounds_like_version(name) => Rule::VersionBumped,
+        (Value::Int(old), Value::Int(new)) if naming::sounds_like_mask(name) && old & new == *old => {
             Rule::MaskWidened
         }
         (Value::Int(_), Value::Int(_))
-            if habits::sounds_like_limit(name)
+            if naming::sounds_like_limit(name)
                 && !has_successor(graph.old, name, &old, graph.target)
                 && !has_successor(graph.new, name, &new, graph.target) =>
         {

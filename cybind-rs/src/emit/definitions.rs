@@ -86,8 +86,8 @@ impl<'a> Writer<'a> {
 
 fn title(unit: Unit<'_>) -> String {
     let (layer, library, release) = (unit.layer.name(), unit.origin.library, unit.origin.release);
-    match unit.topic {
-        Some(topic) => format!("The {layer} that go with `{topic}` and are new or changed in {release}."),
+    match unit.group {
+        Some(group) => format!("The {layer} that go with `{group}` and are new or changed in {release}."),
         None if unit.layer == Layer::Status => format!("How `{library}` reports failure, from {release} on."),
         None => format!("The {layer} of `{library}` that are new or changed in {release}."),
     }

@@ -84,7 +84,7 @@ fn frame<'a>(specs: &'a Specs, modules: &[Module<'_>]) -> Result<Frame<'a>> {
             return Err(Error::new(format!(
                 "specs/project.toml has the default feature `{feature}`, which is no release or library"
             ))
-            .cure(format!("choose from {}", features().collect::<Vec<_>>().join(", "))));
+            .help(format!("choose from {}", features().collect::<Vec<_>>().join(", "))));
         }
     }
     // An example for a release or library that this project lacks would make the manifest invalid.

@@ -57,7 +57,7 @@ fn templates_of<'a>(module: &Module<'a>) -> Result<BTreeMap<String, &'a Spanned<
         let is_taken = ["sys", "symbols"].contains(&&*name) || module.spec.about.variants.contains_key(&name);
         if templates.insert(name.clone(), template).is_some_and(|other| other != template) || is_taken {
             let message = format!("another module is called `{name}`");
-            return Err(module.spec.source.error(template.span(), message).cure("rename the template"));
+            return Err(module.spec.source.error(template.span(), message).help("rename the template"));
         }
     }
     Ok(templates)
@@ -83,7 +83,7 @@ fn refuse_collisions(module: &Module<'_>, functions: &[String]) -> Result<()> {
                     "the template and the wrapper of `{}` both define `{}`",
                     binding.item.name, wrapper.name
                 ))
-                .cure("mark that function as `handwritten`, or rename one of the two"),
+                .help("mark that function as `handwritten`, or rename one of the two"),
             ),
             _ => None,
         }

@@ -31,7 +31,7 @@ pub fn files(
         let name = names::template_module(template.get_ref());
         if ["loading", "names"].contains(&&*name) || files.contains_key(&path(&name)) {
             let error = spec.source.error(template.span(), format!("another module is called `{name}`"));
-            return Err(error.cure("rename the template"));
+            return Err(error.help("rename the template"));
         }
         let text = templates
             .render(template.get_ref(), BTreeMap::<&str, &str>::new())

@@ -62,7 +62,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn type_unit(&self, name: &str) -> Unit<'a> {
-        let own = Unit { origin: self.origin, layer: Layer::Types, topic: None };
+        let own = Unit { origin: self.origin, layer: Layer::Types, group: None };
         let unit = self.type_units.0.get(name).copied().unwrap_or(own);
         self.need(unit);
         unit

@@ -35,35 +35,35 @@ impl Layer {
 pub struct Unit<'a> {
     pub origin: Origin<'a>,
     pub layer: Layer,
-    pub topic: Option<&'a str>,
+    pub group: Option<&'a str>,
 }
 
 impl<'a> Unit<'a> {
     pub fn of_type(ty: &TypeBinding<'a>) -> Self {
-        Self { origin: ty.origin, layer: Layer::Types, topic: ty.topic }
+        Self { origin: ty.origin, layer: Layer::Types, group: ty.group }
     }
 
     pub fn of_constant(constant: &ConstantBinding<'a>) -> Self {
-        Self { origin: constant.origin, layer: Layer::Constants, topic: None }
+        Self { origin: constant.origin, layer: Layer::Constants, group: None }
     }
 
     pub fn of_status(status: &Status<'a>) -> Self {
-        Self { origin: status.origin, layer: Layer::Status, topic: None }
+        Self { origin: status.origin, layer: Layer::Status, group: None }
     }
 
     pub fn of_symbol(function: &FunctionBinding<'a>) -> Self {
-        Self { origin: function.origin, layer: Layer::Symbols, topic: None }
+        Self { origin: function.origin, layer: Layer::Symbols, group: None }
     }
 
     pub fn of_function(function: &FunctionBinding<'a>) -> Self {
-        Self { origin: function.origin, layer: Layer::Functions, topic: function.topic }
+        Self { origin: function.origin, layer: Layer::Functions, group: function.group }
     }
 
     /// That of its function, unless a later release wraps the function in another way.
     pub fn of_wrapper(function: &FunctionBinding<'a>) -> Option<Self> {
         match function.wrapping {
             Wrapping::Generated { origin, .. } => {
-                Some(Self { origin, layer: Layer::Functions, topic: function.topic })
+                Some(Self { origin, layer: Layer::Functions, group: function.group })
             }
             _ => None,
         }
@@ -71,7 +71,7 @@ impl<'a> Unit<'a> {
 
     pub fn module(self) -> String {
         let layer = self.layer.name();
-        self.topic.map_or_else(|| layer.to_owned(), |topic| names::item(&format!("{layer}_of_{topic}")))
+        self.group.map_or_else(|| layer.to_owned(), |group| names::item(&format!("{layer}_of_{group}")))
     }
 
     pub fn path(self) -> TokenStream {

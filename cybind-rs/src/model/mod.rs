@@ -1,8 +1,8 @@
 //! What one release's headers declare, as plain data. The same on any host and any libclang.
 
 mod c_syntax;
-pub mod habits;
 mod index;
+pub mod naming;
 mod types;
 mod validate;
 

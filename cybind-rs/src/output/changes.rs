@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use similar::TextDiff;
 
 use super::swap::Stage;
-use super::{Files, GENERATED, Turn};
+use super::{Files, GENERATED, OutputLock};
 use crate::assets::decode_text;
 use crate::error::{Context, Result};
 
@@ -89,11 +89,12 @@ impl Changes {
     }
 
     /// Makes every change or none, and clears up after a run that was killed.
-    pub fn apply(&self, turn: &Turn) -> Result<()> {
+    pub fn apply(&self, output_lock: &OutputLock) -> Result<()> {
         if self.count() == 0 && !Stage::is_left_in(&self.project) {
             return Ok(());
         }
-        Stage::open(&self.project, turn)?.commit(&self.specs, Some(self).filter(|_| !self.changed.is_empty()))
+        Stage::open(&self.project, output_lock)?
+            .commit(&self.specs, Some(self).filter(|_| !self.changed.is_empty()))
     }
 
     /// Each change by name, and the first few as short diffs.

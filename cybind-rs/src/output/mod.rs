@@ -20,12 +20,12 @@ pub type Files = BTreeMap<String, String>;
 pub const GENERATED: &str = "generated";
 
 /// Keeps other runs out of a project until it is dropped or the process dies.
-pub struct Turn {
+pub struct OutputLock {
     _lock: File,
 }
 
 /// Waits until no other run is changing `project`.
-pub fn take_turn(project: &Path) -> Result<Turn> {
+pub fn lock_output(project: &Path) -> Result<OutputLock> {
     let lock = || {
         let lock = open_lock(project)?;
         // A file system without locks gives another error, and is no reason to stop.
@@ -35,7 +35,7 @@ pub fn take_turn(project: &Path) -> Result<Turn> {
         }
         io::Result::Ok(lock)
     };
-    Ok(Turn { _lock: lock().context(|| format!("cannot lock {}", project.display()))? })
+    Ok(OutputLock { _lock: lock().context(|| format!("cannot lock {}", project.display()))? })
 }
 
 /// Where a folder can be locked itself, no lock file is needed.
@@ -50,6 +50,6 @@ fn open_lock(project: &Path) -> io::Result<File> {
 /// Gives `project`, which has no `specs/`, its first ones.
 pub fn create_specs(project: &Path, specs: Files) -> Result<()> {
     fs::create_dir_all(project).context(|| format!("cannot create {}", project.display()))?;
-    let turn = take_turn(project)?;
-    swap::Stage::open(project, &turn)?.commit(&specs, None)
+    let output_lock = lock_output(project)?;
+    swap::Stage::open(project, &output_lock)?.commit(&specs, None)
 }

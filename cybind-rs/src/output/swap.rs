@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::changes::KEPT;
-use super::{Changes, Files, GENERATED, Turn};
+use super::{Changes, Files, GENERATED, OutputLock};
 use crate::console;
 use crate::error::{Context, Error, Result};
 
@@ -28,7 +28,7 @@ impl Stage {
     }
 
     /// Clears up after a run that was killed.
-    pub fn open(project: &Path, _turn: &Turn) -> Result<Self> {
+    pub fn open(project: &Path, _lock: &OutputLock) -> Result<Self> {
         let generated = project.join(GENERATED);
         let generated = generated.canonicalize().unwrap_or(generated);
         let stage = Self { project: project.to_owned(), folder: project.join(STAGE), generated };
@@ -41,7 +41,7 @@ impl Stage {
             self.prepare(specs, generated).and_then(|()| self.publish(specs, generated.is_some()));
         let cleared = self.clear();
         committed.map_err(|cause| {
-            Error::new(format!("cannot write to {}: {cause}", self.project.display())).cure(format!(
+            Error::new(format!("cannot write to {}: {cause}", self.project.display())).help(format!(
                 "check its free space and permissions, then run again; {GENERATED}/ is as it was"
             ))
         })?;
@@ -166,7 +166,7 @@ fn create_ignored(folder: &Path) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::output::take_turn;
+    use crate::output::lock_output;
 
     #[test]
     fn a_run_killed_between_the_two_renames_of_the_fallback_is_undone() {
@@ -175,7 +175,7 @@ mod tests {
         for (file, text) in [("displaced/lib.rs", "old"), ("generated/lib.rs", "new")] {
             fs::write(with_folder(project.join(STAGE).join(file)).unwrap(), text).unwrap();
         }
-        Stage::open(project, &take_turn(project).unwrap()).unwrap();
+        Stage::open(project, &lock_output(project).unwrap()).unwrap();
         assert_eq!(fs::read_to_string(project.join("generated/lib.rs")).unwrap(), "old");
         assert!(!Stage::is_left_in(project));
     }

@@ -104,7 +104,7 @@ impl<'a> Job<'a> {
 
         finish::spread_unbound(&mut entries);
         let library = self.library(finish::into_items(entries, &self.files));
-        library.validate().map_err(|flaw| Error::new(flaw).cure("simplify the header"))?;
+        library.validate().map_err(|flaw| Error::new(flaw).help("simplify the header"))?;
         Ok(library)
     }
 
@@ -128,7 +128,7 @@ impl<'a> Job<'a> {
         match unit.first_error() {
             Some((offset, message)) => {
                 let message = format!("the header does not parse: {message}");
-                Err(self.files.error(source.text.place(offset), message).cure(MEND_HEADER))
+                Err(self.files.error(source.text.place(offset), message).help(MEND_HEADER))
             }
             None => Ok((source, unit)),
         }

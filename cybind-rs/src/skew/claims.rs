@@ -17,7 +17,7 @@ pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Side>)]) -> Resu
         {
             let message =
                 format!("`{ty}` is not stable: its layout changes from {} to {}", old.release, new.release);
-            errors.push(spec.source.error(stable.span(), message).cure("remove `stable`"));
+            errors.push(spec.source.error(stable.span(), message).help("remove `stable`"));
         }
         for (field, &value) in &entry.absent {
             if let Some(side) = all.iter().find(|side| cannot_hold(&side.index, &ty, field.get_ref(), value))
@@ -28,7 +28,7 @@ pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Side>)]) -> Resu
                     field.get_ref()
                 );
                 errors.push(
-                    spec.source.error(field.span(), message).cure("correct the number, or remove the key"),
+                    spec.source.error(field.span(), message).help("correct the number, or remove the key"),
                 );
             }
         }

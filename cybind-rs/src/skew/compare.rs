@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashSet;
 
-use crate::model::habits::is_reserved;
+use crate::model::naming::is_reserved;
 use crate::model::{Index, Item, Kind, Member, Record, Target, Type};
 
 /// Bindings and a library on one target. "Our" is the bindings', and "their" the library's.

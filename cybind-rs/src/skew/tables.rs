@@ -50,7 +50,7 @@ pub fn tables(spec: &LibrarySpec, models: &Models) -> Result<Vec<FileTables>> {
         let Some(library) = model.library(&spec.name) else { continue };
         let file = spec.file(release).ok_or_else(|| {
             Error::new(format!("{} names no file to load for {release}", spec.source.path))
-                .cure("add a `[[library.file]]` that covers it")
+                .help("add a `[[library.file]]` that covers it")
         })?;
         let side = Side { release, index: Index::new(library) };
         match files.iter_mut().find(|(known, _)| known.linux == file.linux) {

@@ -28,14 +28,14 @@ pub(super) fn probe(spec: &LibrarySpec, sides: &[Side]) -> Result<Option<Probe>>
         let Some(function) = index.function(name) else { continue };
         let probe = shape(spec, index, function).ok_or_else(|| {
             error(format!("`{}` cannot report a version", function.signature.prototype(name)))
-                .cure("name a function like `status f(int *)`, `int f(void)` or `const char *f(void)`")
+                .help("name a function like `status f(int *)`, `int f(void)` or `const char *f(void)`")
         })?;
         match &found {
             Some(first) if *first != probe => {
                 return Err(error(format!(
                     "`{name}` changes in {release}, so it cannot tell releases apart"
                 ))
-                .cure("name a function that is the same in all releases"));
+                .help("name a function that is the same in all releases"));
             }
             _ => found = Some(probe),
         }
@@ -97,7 +97,7 @@ pub(super) fn reported(spec: &LibrarySpec, side: &Side) -> Result<Option<String>
         _ => Err(spec
             .source
             .error(constant.span(), format!("{} has no number or text called `{name}`", side.release))
-            .cure("name the macro that holds the library's version")
+            .help("name the macro that holds the library's version")
             .suggest(name, side.index.library.items.iter().map(|item| item.name.as_str()))),
     }
 }
@@ -119,7 +119,7 @@ pub(super) fn check(spec: &LibrarySpec, sides: &[&Side]) -> Result<()> {
             "{} guards against skew, but does not say which version each release has",
             spec.source.path
         ))
-        .cure("add `[library.version]` with `function`, and `constant` or `package`")
+        .help("add `[library.version]` with `function`, and `constant` or `package`")
     };
     let Some(version) = &spec.about.version else {
         return if is_guarded(spec) { Err(needed()) } else { Ok(()) };
@@ -127,7 +127,7 @@ pub(super) fn check(spec: &LibrarySpec, sides: &[&Side]) -> Result<()> {
     let name = version.function.get_ref();
     let error = |message: &str| spec.source.error(version.function.span(), message);
     if version.scale.contains(&0) || version.scale.len() > 4 {
-        return Err(error("`scale` takes up to four numbers above 0").cure("write one like `[1000, 10]`"));
+        return Err(error("`scale` takes up to four numbers above 0").help("write one like `[1000, 10]`"));
     }
     if is_guarded(spec) && version.constant.is_none() && version.package.is_none() {
         return Err(needed());
@@ -135,7 +135,7 @@ pub(super) fn check(spec: &LibrarySpec, sides: &[&Side]) -> Result<()> {
     match sides.last() {
         Some(newest) if sides.iter().all(|side| side.index.function(name).is_none()) => {
             Err(error(&format!("no release has a function `{name}`"))
-                .cure("name the function that reports the library's version")
+                .help("name the function that reports the library's version")
                 .suggest(name, newest.index.library.items.iter().map(|item| item.name.as_str())))
         }
         _ => Ok(()),

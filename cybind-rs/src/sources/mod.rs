@@ -12,11 +12,11 @@ use rayon::prelude::*;
 
 use self::origin::Origin;
 use crate::assets::decode_text;
-use crate::commands::Session;
 use crate::error::{Error, Result};
 use crate::model::{Library, Model, Models};
 use crate::output::{Files, GENERATED};
 use crate::parse::Parser;
+use crate::project::Project;
 use crate::release::Release;
 use crate::spec::LibrarySpec;
 use crate::toolkit::{self, Lock, Pin, Toolkits};
@@ -24,8 +24,8 @@ use crate::{console, snapshot};
 
 /// One side of a comparison: a release, a patch or a header folder. If `only` names
 /// libraries, a folder's other headers need not parse.
-pub fn side(session: &Session, typed: &str, only: &[String]) -> Result<(Option<Release>, Model)> {
-    let sources = Sources::open(session)?;
+pub fn side(project: &Project, typed: &str, only: &[String]) -> Result<(Option<Release>, Model)> {
+    let sources = Sources::open(project)?;
     match typed.parse::<Release>() {
         // A folder named like a release is written `./13.4`.
         Ok(wanted) => {
@@ -34,20 +34,20 @@ pub fn side(session: &Session, typed: &str, only: &[String]) -> Result<(Option<R
         }
         Err(_) if Path::new(typed).is_dir() => Ok((None, sources.parse_folder(typed, only)?)),
         Err(_) => Err(Error::new(format!("`{typed}` is neither a release nor a folder"))
-            .cure("write a release like 13.4 or 13.4.1, or name a folder of headers")),
+            .help("write a release like 13.4 or 13.4.1, or name a folder of headers")),
     }
 }
 
 /// Every release of the project.
-pub fn all(session: &Session) -> Result<Models> {
-    let mut sources = Sources::open(session)?;
+pub fn all(project: &Project) -> Result<Models> {
+    let mut sources = Sources::open(project)?;
     sources.refresh_pins()?;
     Ok(sources.load(&BTreeSet::new(), None)?.0)
 }
 
 /// A project's releases, and the means to read them.
 pub struct Sources<'a> {
-    session: &'a Session,
+    project: &'a Project,
     toolkits: Toolkits<'a>,
     /// The lock as the project has it.
     recorded: Lock,
@@ -103,7 +103,7 @@ impl Sources<'_> {
     /// The release's snapshot, if it is sound and was made from today's inputs.
     fn read_snapshot(&self, release: Release, origin: &Origin) -> Option<Loaded> {
         let file = format!("{GENERATED}/{}", snapshot_file(release));
-        let snapshot = decode_text(&fs::read(self.session.project.join(&file)).ok()?);
+        let snapshot = decode_text(&fs::read(self.project.root.join(&file)).ok()?);
         match self.reader.decode(&snapshot) {
             Ok((model, inputs)) => (inputs == origin.fingerprint()).then_some(Loaded { model, snapshot }),
             Err(_) => {
@@ -125,7 +125,7 @@ impl Sources<'_> {
             .filter_map(|origin| origin.pin.as_ref().filter(|pin| is_lacking(origin, pin)))
             .collect();
         self.toolkits.provide_headers(&lacking)?;
-        let product = &self.session.specs.project.krate.product;
+        let product = &self.project.specs.project.krate.product;
         let what = match origins {
             [] => return Ok(()),
             [only] => format!("{product} {}", only.label),
@@ -141,7 +141,7 @@ impl Sources<'_> {
     fn parse_release(&self, release: Release, origin: &Origin) -> Result<Loaded> {
         if !origin.include.is_dir() {
             return Err(Error::new(format!("there is no folder {}", origin.include.display()))
-                .cure(format!("correct `include` under `[release.\"{release}\"]` in specs/project.toml")));
+                .help(format!("correct `include` under `[release.\"{release}\"]` in specs/project.toml")));
         }
         let snapshot = snapshot::encode(&self.parse(origin)?, &origin.fingerprint());
         // Reading it back shares equal items with the other releases.
@@ -150,7 +150,7 @@ impl Sources<'_> {
 
     /// Whatever a folder has of the libraries named in `only`, or of all.
     fn parse_folder(&self, typed: &str, only: &[String]) -> Result<Model> {
-        let specs = &self.session.specs;
+        let specs = &self.project.specs;
         let include = self.include_folder(Path::new(typed));
         let has = |header: &String| include.join(header).is_file();
         let main_header = |library: &LibrarySpec| library.about.headers.first().cloned();
@@ -159,9 +159,9 @@ impl Sources<'_> {
         );
         if present.is_empty() {
             let headers = Vec::from_iter(specs.libraries.iter().filter_map(main_header)).join(", ");
-            let init = format!("{} init", self.session.command);
+            let init = format!("{} init", self.project.command);
             return Err(Error::new(format!("{typed} holds none of this project's headers ({headers})"))
-                .cure(format!("name an include folder, or make a project for other headers with `{init}`")));
+                .help(format!("name an include folder, or make a project for other headers with `{init}`")));
         }
         present.retain(|library| only.is_empty() || only.contains(&library.name));
         let parser = self.parser()?;
@@ -180,7 +180,7 @@ impl Sources<'_> {
     fn parse(&self, origin: &Origin) -> Result<Model> {
         let parser = self.parser()?;
         let libraries = in_parallel(&origin.libraries, |spec| {
-            let library = parser.library(&self.session.specs, spec, &origin.include)?;
+            let library = parser.library(&self.project.specs, spec, &origin.include)?;
             Ok(Library { package_version: origin.package_version(spec), ..library })
         })?;
         Ok(Model { label: origin.label.clone(), libraries })
@@ -188,14 +188,14 @@ impl Sources<'_> {
 
     fn parser(&self) -> Result<&'static Parser> {
         static PARSER: OnceLock<Result<Parser>> = OnceLock::new();
-        let parser = PARSER.get_or_init(|| toolkit::with_libclang(self.session.offline, Parser::load));
+        let parser = PARSER.get_or_init(|| toolkit::with_libclang(self.project.offline, Parser::load));
         parser.as_ref().map_err(Error::clone)
     }
 
     fn include_folder(&self, folder: &Path) -> PathBuf {
         toolkit::include_folder(
             folder,
-            self.session.specs.libraries.iter().flat_map(|library| &library.about.headers),
+            self.project.specs.libraries.iter().flat_map(|library| &library.about.headers),
         )
     }
 }

@@ -62,13 +62,13 @@ impl<'a> Sources<'a> {
     }
 
     fn origin(&self, release: Release) -> Option<Origin<'a>> {
-        let specs = &self.session.specs;
+        let specs = &self.project.specs;
         let Some(folder) = specs.project.folders.get(&release) else {
             return Some(self.pinned_origin(self.lock.pins.get(&release)?.clone()));
         };
         Some(Origin {
             label: release.to_string(),
-            include: self.include_folder(&self.session.project.join(&folder.include)),
+            include: self.include_folder(&self.project.root.join(&folder.include)),
             libraries: specs.libraries.iter().filter(|library| library.is_in(release)).collect(),
             pin: None,
         })
@@ -92,16 +92,16 @@ impl<'a> Sources<'a> {
     ) -> Result<()> {
         if !folder.is_dir() {
             return Err(Error::new(format!("there is no folder {}", folder.display()))
-                .cure("give --include-dir a toolkit's root or its include/"));
+                .help("give --include-dir a toolkit's root or its include/"));
         }
         let Some(pin) = &origin.pin else {
             return Err(Error::new(format!(
                 "--include-dir is for pinned releases, and {release} is a folder"
             ))
-            .cure("change its `include` in specs/project.toml instead"));
+            .help("change its `include` in specs/project.toml instead"));
         };
         origin.include = self.toolkits.verify(folder, pin).map_err(|error| {
-            error.cure(
+            error.help(
                 match self.lock.pins.values().find(|other| self.toolkits.verify(folder, other).is_ok()) {
                     Some(other) => format!("these are the headers of {0}: use --ctk {0}", other.patch),
                     None => {

@@ -6,10 +6,10 @@ use std::{fs, io};
 
 use super::Sources;
 use crate::assets::decode_text;
-use crate::commands::Session;
 use crate::error::{Context, Error, Result};
 use crate::model::Models;
 use crate::output::Files;
+use crate::project::Project;
 use crate::release::Release;
 use crate::toolkit::{LOCK_FILE, Lock, Pin, Toolkits};
 use crate::{diff, snapshot};
@@ -17,17 +17,17 @@ use crate::{diff, snapshot};
 const MOST_VIOLATIONS_SHOWN: usize = 30;
 
 impl<'a> Sources<'a> {
-    pub fn open(session: &'a Session) -> Result<Self> {
-        let text = match &session.stock {
+    pub fn open(project: &'a Project) -> Result<Self> {
+        let text = match &project.stock {
             Some(stock) => stock.get(LOCK_FILE).cloned(),
-            None => match fs::read(session.project.join("specs").join(LOCK_FILE)) {
+            None => match fs::read(project.root.join("specs").join(LOCK_FILE)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => None,
                 bytes => Some(decode_text(&bytes.context(|| format!("cannot read specs/{LOCK_FILE}"))?)),
             },
         };
         let recorded = text.as_deref().map(Lock::decode).transpose()?.unwrap_or_default();
-        let toolkits = Toolkits::new(&session.specs, session.offline)?;
-        Ok(Self { session, toolkits, lock: recorded.clone(), recorded, reader: snapshot::Reader::default() })
+        let toolkits = Toolkits::new(&project.specs, project.offline)?;
+        Ok(Self { project, toolkits, lock: recorded.clone(), recorded, reader: snapshot::Reader::default() })
     }
 
     /// Pins each of `wanted` in memory, and gives their releases: all, if none is named.
@@ -44,13 +44,13 @@ impl<'a> Sources<'a> {
                 self.lock.pins.insert(release, pin).filter(|other| again && other.patch != patch)
             {
                 return Err(Error::new(format!("{} and {patch} are patches of one release", other.patch))
-                    .cure("pin one of them; `diff` compares any two"));
+                    .help("pin one of them; `diff` compares any two"));
             }
         }
         self.refresh_pins()?;
         if self.releases().is_empty() {
             return Err(Error::new("this project has no release yet")
-                .cure("pin one with --ctk, or add a `[release.\"1.0\"]` folder to specs/project.toml"));
+                .help("pin one with --ctk, or add a `[release.\"1.0\"]` folder to specs/project.toml"));
         }
         Ok(if wanted.is_empty() { self.releases() } else { named })
     }
@@ -80,14 +80,14 @@ impl<'a> Sources<'a> {
             }
             let (old, new, module) = (old.patch, new.patch, release.module());
             return Err(Error::new(format!("moving from {old} to {new} would break users of `{module}`:\n{}", violations.join("\n")))
-                .cure(format!("keep {old}; or, to accept the break, delete the entries of {release} in specs/{LOCK_FILE} and run again")));
+                .help(format!("keep {old}; or, to accept the break, delete the entries of {release} in specs/{LOCK_FILE} and run again")));
         }
         Ok(())
     }
 
     /// The files of `specs/` that this run has to write.
     pub fn changed_specs(&self) -> Files {
-        let mut files = self.session.stock.clone().unwrap_or_default();
+        let mut files = self.project.stock.clone().unwrap_or_default();
         if self.lock != self.recorded {
             files.insert(LOCK_FILE.to_owned(), self.lock.encode());
         }
@@ -98,18 +98,18 @@ impl<'a> Sources<'a> {
     pub fn fetch(&self, wanted: Release) -> Result<PathBuf> {
         if let Some(release) = self.folder_release(wanted) {
             return Err(Error::new(format!("there is nothing to fetch: {release} is a folder of headers"))
-                .cure("see its `include` in specs/project.toml"));
+                .help("see its `include` in specs/project.toml"));
         }
         self.toolkits.fetch(&self.pin_for(wanted)?)
     }
 
     pub(super) fn releases(&self) -> BTreeSet<Release> {
-        self.session.specs.project.folders.keys().chain(self.lock.pins.keys()).copied().collect()
+        self.project.specs.project.folders.keys().chain(self.lock.pins.keys()).copied().collect()
     }
 
     /// The folder that `wanted` means: the one of that number, or else its newest patch.
     pub(super) fn folder_release(&self, wanted: Release) -> Option<Release> {
-        let folders = &self.session.specs.project.folders;
+        let folders = &self.project.specs.project.folders;
         let newest_patch = || folders.keys().copied().rfind(|release| release.without_patch() == wanted);
         if folders.contains_key(&wanted) { Some(wanted) } else { newest_patch() }
     }

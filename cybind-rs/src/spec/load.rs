@@ -35,7 +35,7 @@ impl Specs {
                     "specs/{name} is over the limit of {} MiB",
                     MOST_BYTES >> 20
                 ))
-                .cure("check that it is a spec, and move it out of specs/ if not"));
+                .help("check that it is a spec, and move it out of specs/ if not"));
             }
             files.insert(name, decode_text(&fs::read(&path).context(|| unreadable(&path))?));
         }
@@ -47,7 +47,7 @@ impl Specs {
         let source = |name: &str, text: String| Source { path: format!("specs/{name}"), text };
         let project = files.remove(PROJECT_FILE).ok_or_else(|| {
             Error::new(format!("specs/{PROJECT_FILE} is missing"))
-                .cure("restore it, or start a project with `cybind init`")
+                .help("restore it, or start a project with `cybind init`")
         })?;
         let project = read(&source(PROJECT_FILE, project))?;
         let mut libraries = Vec::new();
@@ -75,13 +75,13 @@ fn check_format(source: &Source, table: &Spanned<DeTable<'_>>) -> Result<()> {
     let Some(value) = table.get_ref().get("format") else {
         return Err(source
             .error(0..0, "the spec states no format")
-            .cure(format!("start it with `format = {FORMAT}`")));
+            .help(format!("start it with `format = {FORMAT}`")));
     };
     match u32::deserialize(toml::de::ValueDeserializer::from(value.clone())) {
         Ok(FORMAT) => Ok(()),
         _ => Err(source
             .error(value.span(), format!("this cybind reads specs of format {FORMAT}"))
-            .cure("install a newer cybind, or correct the number")),
+            .help("install a newer cybind, or correct the number")),
     }
 }
 
@@ -96,7 +96,7 @@ fn explain(source: &Source, error: &toml::de::Error) -> Error {
             let known: Vec<&str> = quoted.collect();
             source
                 .error(span, format!("unknown {what} `{typed}`"))
-                .cure(format!("use one of: {}", known.join(", ")))
+                .help(format!("use one of: {}", known.join(", ")))
                 .suggest(typed, known)
         }
         _ => source.error(span, message),

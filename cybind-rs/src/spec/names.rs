@@ -17,7 +17,7 @@ pub fn of_project(project: &ProjectSpec) -> Vec<Error> {
         .filter(|(_, name)| !is_made_of(name, "-_"))
         .map(|(what, name)| {
             Error::new(format!("specs/project.toml: Cargo does not accept the {what} `{name}`"))
-                .cure("start with a letter, and use only letters, digits, `-` and `_`")
+                .help("start with a letter, and use only letters, digits, `-` and `_`")
         })
         .collect()
 }
@@ -43,5 +43,5 @@ fn check_module_name(name: &str, taken: &[&str]) -> Result<()> {
         return Ok(());
     }
     Err(Error::new(format!("`{name}` cannot name a module"))
-        .cure(format!("use lower-case letters, digits and `_`, and avoid keywords and {}", taken.join(", "))))
+        .help(format!("use lower-case letters, digits and `_`, and avoid keywords and {}", taken.join(", "))))
 }

@@ -82,7 +82,7 @@ fn open(wheel: &Path) -> Result<ZipArchive<BufReader<File>>> {
 }
 
 fn unfit(reason: String) -> Error {
-    Error::new(reason).cure("check that pip's index is one you trust (`pip config list`)")
+    Error::new(reason).help("check that pip's index is one you trust (`pip config list`)")
 }
 
 #[cfg(test)]

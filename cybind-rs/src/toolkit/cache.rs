@@ -40,7 +40,7 @@ impl Cache {
         let root = match env::var_os("CYBIND_CACHE").filter(|folder| !folder.is_empty()) {
             Some(folder) => path::absolute(folder).context(|| "CYBIND_CACHE is not a usable path")?,
             None => dirs::cache_dir()
-                .ok_or_else(|| Error::new("this user has no cache folder").cure("name one in CYBIND_CACHE"))?
+                .ok_or_else(|| Error::new("this user has no cache folder").help("name one in CYBIND_CACHE"))?
                 .join("cybind"),
         };
         Ok(Self { root, offline })
@@ -91,7 +91,7 @@ impl Cache {
     /// Explains the failure of a change to the cache.
     pub fn changing<T>(&self, result: std::io::Result<T>) -> Result<T> {
         let explained = result.context(|| format!("cannot write to the cache, {}", self.root.display()));
-        explained.map_err(|error| error.cure("make room there, or name another folder in CYBIND_CACHE"))
+        explained.map_err(|error| error.help("make room there, or name another folder in CYBIND_CACHE"))
     }
 }
 
@@ -112,7 +112,7 @@ impl Writer<'_> {
         if self.cache.offline {
             let missing =
                 format!("the cache, {}, lacks {}", self.cache.root.display(), requirements.join(" "));
-            return Err(Error::new(missing).cure("run once without --offline").into());
+            return Err(Error::new(missing).help("run once without --offline").into());
         }
         let scratch = self.scratch()?;
         let keep = |Download { package, version, path }| {
@@ -149,7 +149,7 @@ impl Writer<'_> {
             let Wheel { version, sha256 } = wheel;
             (found != sha256).then(|| {
                 Error::new(format!("{name} {version} has the wrong SHA-256 hash\npinned:     {sha256}\ndownloaded: {found}"))
-                    .cure("if specs/ctk.lock was edited, restore it; if not, pip's index serves a damaged or different file: try again, or use another index")
+                    .help("if specs/ctk.lock was edited, restore it; if not, pip's index serves a damaged or different file: try again, or use another index")
             })
         }))
     }

@@ -49,7 +49,7 @@ pub fn with_libclang<T>(offline: bool, load: impl Fn(Option<&Path>) -> Result<T>
                 "CYBIND_LIBCLANG names {}, which does not exist",
                 choice.display()
             ))
-            .cure("set it to `installed`, `conda`, `wheel` or the path of a libclang"));
+            .help("set it to `installed`, `conda`, `wheel` or the path of a libclang"));
         }
     }
     let none_installed = match load(None) {
@@ -111,7 +111,7 @@ impl Provider {
             Self::Wheel => install_wheel(&writer, &folder)?,
         }
         let library = library_in(&folder).ok_or_else(|| {
-            Error::new(format!("no libclang arrived in {}", folder.display())).cure(INSTALL_ONE)
+            Error::new(format!("no libclang arrived in {}", folder.display())).help(INSTALL_ONE)
         })?;
         cache.changing(
             fs::metadata(&library).and_then(|file| fs::write(self.receipt(cache), file.len().to_string())),
@@ -125,7 +125,7 @@ fn install_wheel(writer: &Writer<'_>, folder: &Path) -> Result<()> {
         WHEELS.iter().find(|wheel| (wheel.0, wheel.1) == (consts::OS, consts::ARCH))
     else {
         return Err(Error::new(format!("there is no libclang wheel for {} on {}", consts::OS, consts::ARCH))
-            .cure(INSTALL_ONE));
+            .help(INSTALL_ONE));
     };
     let wheel = Wheel { version: WHEEL_VERSION.to_owned(), sha256: sha256.to_string() };
     let wheels = BTreeMap::from([("libclang".to_owned(), wheel)]);
@@ -137,11 +137,11 @@ fn install_wheel(writer: &Writer<'_>, folder: &Path) -> Result<()> {
 /// A conda environment cannot be moved, so it is made in place.
 fn install_from_conda(cache: &Cache, folder: &Path) -> Result<()> {
     if cache.is_offline() {
-        return Err(Error::new("the cache lacks conda-forge's libclang").cure("run once without --offline"));
+        return Err(Error::new("the cache lacks conda-forge's libclang").help("run once without --offline"));
     }
     let client = conda_client().ok_or_else(|| {
         Error::new(format!("none of {} is on PATH", CONDA_CLIENTS.join(", ")))
-            .cure("install one, or unset CYBIND_LIBCLANG")
+            .help("install one, or unset CYBIND_LIBCLANG")
     })?;
     console::status("Downloading", format_args!("libclang from conda-forge, with {}", client.display()));
     // The package is named for the C interface's version, whatever clang's own is.
@@ -156,7 +156,7 @@ fn install_from_conda(cache: &Cache, folder: &Path) -> Result<()> {
         return Ok(());
     }
     let complaint = pip::ending(&String::from_utf8_lossy(&output.stderr));
-    Err(Error::new(format!("{} cannot install libclang:\n{complaint}", client.display())).cure(INSTALL_ONE))
+    Err(Error::new(format!("{} cannot install libclang:\n{complaint}", client.display())).help(INSTALL_ONE))
 }
 
 fn conda_client() -> Option<OsString> {

@@ -57,17 +57,17 @@ impl Lock {
         let file = format!("specs/{LOCK_FILE}");
         let restore = "restore the lock from git, or delete the release's entries and pin it again";
         let explain = |error: toml::de::Error| {
-            Error::new(error.message()).at(&file, text, error.span().unwrap_or_default()).cure(restore)
+            Error::new(error.message()).at(&file, text, error.span().unwrap_or_default()).help(restore)
         };
         let Numbered { format } = toml::from_str(text).map_err(explain)?;
         if format != FORMAT {
             return Err(Error::new(format!("{file} has format {format}, and this cybind reads {FORMAT}"))
-                .cure("install a newer cybind"));
+                .help("install a newer cybind"));
         }
         let pins = toml::from_str::<LockFile>(text).map_err(explain)?.release;
         for (release, pin) in &pins {
             if let Some(fault) = pin.fault(*release) {
-                return Err(Error::new(format!("{file}, release {release}: {fault}")).cure(restore));
+                return Err(Error::new(format!("{file}, release {release}: {fault}")).help(restore));
             }
         }
         Ok(Self { pins })

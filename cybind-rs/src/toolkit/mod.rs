@@ -76,7 +76,7 @@ impl<'a> Toolkits<'a> {
                 // What stops one download mostly stops all, so do not wait for the rest to fail.
                 let folder = installed.inspect_err(|_| while next().is_some() {})?;
                 self.verify(&folder, pin)
-                    .map_err(|error| error.cure(format!("restore specs/{LOCK_FILE}")))?;
+                    .map_err(|error| error.help(format!("restore specs/{LOCK_FILE}")))?;
             }
             Ok(())
         };

@@ -75,7 +75,7 @@ pub fn download(
             requirements.join(" "),
             ending(&complaint)
         ))
-        .cure("check the network, the free disk space and pip's index (`pip config list`), then try again");
+        .help("check the network, the free disk space and pip's index (`pip config list`), then try again");
         return Err(Refusal { error, offered: offered(&complaint) });
     }
     let saved = fs::read_dir(folder).context(|| format!("cannot read {}", folder.display()))?;
@@ -111,8 +111,8 @@ fn launcher() -> Result<&'static [OsString]> {
     });
     found.as_deref().ok_or_else(|| match chosen {
         Some(program) => Error::new(format!("CYBIND_PIP names {}, which does not run", program.display()))
-            .cure("point it at a pip program, or unset it"),
-        None => Error::new("pip is needed to download wheels, and there is none on PATH").cure(
+            .help("point it at a pip program, or unset it"),
+        None => Error::new("pip is needed to download wheels, and there is none on PATH").help(
             "install it (`apt install python3-pip`, or `python3 -m ensurepip`), or name it in CYBIND_PIP",
         ),
     })

@@ -72,7 +72,7 @@ impl Toolkits<'_> {
             None => {
                 let known = Vec::from_iter(self.specs.project.folders.keys().map(Release::to_string));
                 Err(Error::new(format!("this project has no release {wanted}; it has {}", known.join(", ")))
-                    .cure(format!(
+                    .help(format!(
                         "add `[release.\"{wanted}\"]` with its `include` folder to specs/project.toml"
                     )))
             }
@@ -95,7 +95,7 @@ impl Toolkits<'_> {
         let include = writer.install(&self.title(pin.patch), &pin)?.join("include");
         pin.headers = headers::reached(&include, self.headers(&pin));
         if let Some(header) = self.headers(&pin).find(|header| !pin.headers.contains_key(*header)) {
-            return Err(Error::new(format!("no wheel of {} holds {header}", self.title(pin.patch))).cure(
+            return Err(Error::new(format!("no wheel of {} holds {header}", self.title(pin.patch))).help(
                 "correct `headers` in the library's spec, add its `[[library.package]]`, or set `since`",
             ));
         }
@@ -147,6 +147,6 @@ impl Toolkits<'_> {
             return error.context(format!("{} is not pinned", self.title(wanted)));
         }
         Error::new(format!("there is no {} in pip's index", self.title(wanted)))
-            .cure(format!("use one of {}", Vec::from_iter(choices.iter().map(Release::to_string)).join(", ")))
+            .help(format!("use one of {}", Vec::from_iter(choices.iter().map(Release::to_string)).join(", ")))
     }
 }

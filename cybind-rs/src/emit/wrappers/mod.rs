@@ -12,7 +12,7 @@ use super::format::{ident, number};
 use super::scope::Scope;
 use super::unit::Unit;
 use super::{functions, status};
-use crate::bind::{Argument, Fallback, FunctionBinding, Outcome, Pass, Wrapper, Wrapping, names};
+use crate::bind::{Argument, Fallback, FunctionBinding, Pass, ReturnKind, Wrapper, Wrapping, names};
 use crate::model::Signature;
 
 pub fn definition<'a>(scope: &Scope<'a>, binding: &FunctionBinding<'a>) -> Option<TokenStream> {
@@ -96,17 +96,17 @@ impl<'a, 'm> Builder<'a, 'm> {
 
     fn add_returned(&mut self) {
         let (label, returned) = ("the C function's result".to_owned(), self.scope.local("returned"));
-        self.outputs.extend(match &self.wrapper.outcome {
-            Outcome::Value => Some((label, self.scope.ty(&self.signature.returns), quote!(#returned))),
-            Outcome::String => {
+        self.outputs.extend(match &self.wrapper.return_kind {
+            ReturnKind::Value => Some((label, self.scope.ty(&self.signature.returns), quote!(#returned))),
+            ReturnKind::String => {
                 Some((label, quote!(CString), quote!(unsafe { support::owned_string(#returned.cast()) })))
             }
-            Outcome::Status { also_ok } if !also_ok.is_empty() => Some((
+            ReturnKind::Status { also_ok } if !also_ok.is_empty() => Some((
                 "`true` on success, and `false` for a status that is an answer, not a failure".to_owned(),
                 quote!(bool),
                 quote!(true),
             )),
-            Outcome::Status { .. } | Outcome::Nothing => None,
+            ReturnKind::Status { .. } | ReturnKind::Nothing => None,
         });
     }
 
@@ -130,7 +130,7 @@ impl<'a, 'm> Builder<'a, 'm> {
         let body =
             self.body(&symbol, if unsafety.is_some() { call } else { quote!(unsafe { #call }) }, values);
         let reports_absence = self.binding.fallback == Fallback::Status
-            && matches!(self.wrapper.outcome, Outcome::Status { .. });
+            && matches!(self.wrapper.return_kind, ReturnKind::Status { .. });
         let resolve = (!reports_absence || before.is_some()).then(|| quote!(symbols::#sys_name.resolve()?;));
         quote! {
             #doc #deprecation #[inline]
@@ -145,7 +145,7 @@ impl<'a, 'm> Builder<'a, 'm> {
             .module
             .status
             .as_ref()
-            .filter(|_| matches!(self.wrapper.outcome, Outcome::Status { .. }));
+            .filter(|_| matches!(self.wrapper.return_kind, ReturnKind::Status { .. }));
         let code = status.map(|status| status::code_of(self.scope, &status.code));
         let fetch =
             self.wrapper.arguments.iter().zip(&self.names).find_map(|(argument, name)| match argument.pass {
@@ -156,10 +156,10 @@ impl<'a, 'm> Builder<'a, 'm> {
         let [returned, room, status] = ["returned", "room", "status"].map(|name| self.scope.local(name));
         let check = |status: TokenStream| status::check_call(self.scope, symbol, status);
         let check_status = || return_on_failure(self.scope, check(quote!(#status)));
-        let called = match (&self.wrapper.outcome, fetch.as_ref().zip(too_small)) {
-            (Outcome::Nothing, _) => quote!(#call;),
-            (Outcome::Value | Outcome::String, _) => quote!(let #returned = #call;),
-            (Outcome::Status { .. }, Some(((count, _), too_small))) => {
+        let called = match (&self.wrapper.return_kind, fetch.as_ref().zip(too_small)) {
+            (ReturnKind::Nothing, _) => quote!(#call;),
+            (ReturnKind::Value | ReturnKind::String, _) => quote!(let #returned = #call;),
+            (ReturnKind::Status { .. }, Some(((count, _), too_small))) => {
                 let check_status = check_status();
                 quote! {
                     let #status = #call;
@@ -167,7 +167,7 @@ impl<'a, 'm> Builder<'a, 'm> {
                     #check_status
                 }
             }
-            (Outcome::Status { also_ok }, _) if !also_ok.is_empty() => {
+            (ReturnKind::Status { also_ok }, _) if !also_ok.is_empty() => {
                 let answers = also_ok.iter().map(|code| status::code_number(*code));
                 let check_status = check_status();
                 quote! {
@@ -176,15 +176,15 @@ impl<'a, 'm> Builder<'a, 'm> {
                     #check_status
                 }
             }
-            (Outcome::Status { .. }, _) if self.outputs.is_empty() => {
+            (ReturnKind::Status { .. }, _) if self.outputs.is_empty() => {
                 let result = check(call);
                 return quote!(#setup #result);
             }
-            (Outcome::Status { .. }, _) if self.wrapper.arguments.iter().all(is_ready_as_it_is) => {
+            (ReturnKind::Status { .. }, _) if self.wrapper.arguments.iter().all(is_ready_as_it_is) => {
                 let checked = status::helper(self.scope, "checked");
                 return quote!(#setup #checked(#symbol, #call, #values));
             }
-            (Outcome::Status { .. }, _) => return_on_failure(self.scope, check(call)),
+            (ReturnKind::Status { .. }, _) => return_on_failure(self.scope, check(call)),
         };
         let Some((count, first_capacity)) = fetch else { return quote!(#setup #called Ok(#values)) };
         let error = self.scope.local("error");

@@ -19,7 +19,7 @@ impl Libclang {
         let _alone = ENVIRONMENT.lock().unwrap_or_else(PoisonError::into_inner);
         let chosen = env::var_os(PATH_VARIABLE).filter(|chosen| !chosen.is_empty()).map(PathBuf::from);
         let path = path.map(Path::to_owned).or(chosen).or_else(newest_of_debian);
-        let cure = format!("install libclang {OLDEST} or newer, or set {PATH_VARIABLE} to its file");
+        let help = format!("install libclang {OLDEST} or newer, or set {PATH_VARIABLE} to its file");
         let library = open(path.as_deref()).map_err(|cause| {
             Error::new(match &path {
                 Some(path) if path.exists() => {
@@ -28,12 +28,12 @@ impl Libclang {
                 Some(path) => format!("cannot load libclang: {} does not exist", path.display()),
                 None => "cannot find libclang".to_owned(),
             })
-            .cure(&cure)
+            .help(&help)
         })?;
         let libclang = Self(Arc::new(library));
         if libclang.major_version().is_none_or(|major| major < OLDEST) {
             let path = libclang.0.path().display();
-            return Err(Error::new(format!("{path} is older than libclang {OLDEST}")).cure(cure));
+            return Err(Error::new(format!("{path} is older than libclang {OLDEST}")).help(help));
         }
         // Unloading runs LLVM's destructors, which crash in some builds.
         std::mem::forget(Arc::clone(&libclang.0));

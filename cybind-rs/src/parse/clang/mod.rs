@@ -70,7 +70,7 @@ impl Libclang {
         };
         if status != CXError_Success {
             return Err(Error::new(format!("{} failed with code {status}", self.0.path().display()))
-                .cure("set LIBCLANG_PATH to another libclang"));
+                .help("set LIBCLANG_PATH to another libclang"));
         }
         Ok(unit)
     }

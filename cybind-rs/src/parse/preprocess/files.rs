@@ -90,14 +90,14 @@ impl<'a> Files<'a> {
         if metadata.len() > limits::FILE_BYTES {
             let limit = limits::FILE_BYTES >> 20;
             return Err(Error::new(format!("{} is larger than {limit} MiB", path.display()))
-                .cure("check that it is a C header, or split it"));
+                .help("check that it is a C header, or split it"));
         }
         let bytes = fs::read(&path).context(|| format!("cannot read {}", path.display()))?;
         let text = self.texts.alloc(splice_lines(decode_text(&bytes)));
         let file = self.add(name, text);
         match self.get(file).lexed.open_comment {
             Some(line) => {
-                Err(self.error(Place { file, line }, "this comment never ends").cure("close it with `*/`"))
+                Err(self.error(Place { file, line }, "this comment never ends").help("close it with `*/`"))
             }
             None => Ok(Some(file)),
         }

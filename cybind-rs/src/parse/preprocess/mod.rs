@@ -72,7 +72,7 @@ impl Fault {
     pub fn into_error(self, files: &Files<'_>) -> Error {
         let simplify =
             "that is the generator's limit: simplify the header, or leave this part out with `#if`";
-        files.error(self.place, self.message).cure(if self.is_limit { simplify } else { MEND_HEADER })
+        files.error(self.place, self.message).help(if self.is_limit { simplify } else { MEND_HEADER })
     }
 }
 
@@ -101,7 +101,7 @@ pub fn preprocess<'a>(files: &mut Files<'a>, request: &Request<'_>) -> Result<Pr
     for header in request.headers {
         let Some(file) = run.files.find(header, Some("."))? else {
             return Err(Error::new(format!("{} has no `{header}`", run.files.folder().display()))
-                .cure("check the include folder, and `headers` in the spec"));
+                .help("check the include folder, and `headers` in the spec"));
         };
         run.output.foreign.insert(file, false);
         run.read(file, 0)?;
@@ -208,7 +208,7 @@ impl<'a> Run<'_, 'a> {
             return Err(Fault::limit(place, what, limit, unit).into_error(self.files));
         }
         let Some(file) = self.find(operand, place)? else {
-            return Err(self.files.error(place, format!("cannot find {}", spell(operand))).cure(format!(
+            return Err(self.files.error(place, format!("cannot find {}", spell(operand))).help(format!(
                 "put it in {}. Only that folder and the built-in standard headers are searched, so that the \
                  result is the same on any machine",
                 self.files.folder().display()

@@ -2,7 +2,7 @@
 //!
 //! Features switch whole files, and a file never changes when a release is pinned. So a struct that may
 //! be superseded needs files of its own, with what takes it, or later releases would compile it in vain.
-//! Such a struct is a topic: one that has changed before, or that changes whenever another does.
+//! Such a struct is a group: one that has changed before, or that changes whenever another does.
 
 use rustc_hash::FxHashMap;
 
@@ -10,28 +10,28 @@ use super::{Module, TypeBinding};
 use crate::history::{FirstSeen, Revision};
 use crate::model::{Item, Kind, Record};
 
-/// Topics name files, and two that are cut to one name merely share theirs.
+/// Groups name files, and two that are cut to one name merely share theirs.
 const LONGEST: usize = 64;
 
 /// What the releases so far have settled.
 #[derive(Default)]
-pub(super) struct Topics<'a> {
+pub(super) struct Groups<'a> {
     first_revisions: FirstSeen<(&'a str, &'a str), Option<Revision>>,
     of_records: FirstSeen<Option<Revision>, Option<&'a str>>,
     /// One spelling for names that a file system may not tell apart.
     spellings: FirstSeen<String, &'a str>,
 }
 
-impl<'a> Topics<'a> {
+impl<'a> Groups<'a> {
     pub fn assign(&mut self, module: &mut Module<'a>) {
         let behind = records_behind(&module.types);
-        let topics = self.of_records(module, &behind);
-        let topic_of = |name: &str| *topics.get(behind.get(name)?)?;
+        let groups = self.of_records(module, &behind);
+        let group_of = |name: &str| *groups.get(behind.get(name)?)?;
         for ty in &mut module.types {
-            ty.topic = topic_of(&ty.item.name);
+            ty.group = group_of(&ty.item.name);
         }
         for function in &mut module.functions {
-            function.item.for_each_mention(&mut |name| function.topic = function.topic.or(topic_of(name)));
+            function.item.for_each_mention(&mut |name| function.group = function.group.or(group_of(name)));
         }
     }
 
@@ -40,7 +40,7 @@ impl<'a> Topics<'a> {
         module: &Module<'a>,
         behind: &FxHashMap<&'a str, &'a str>,
     ) -> FxHashMap<&'a str, Option<&'a str>> {
-        let mut topics = FxHashMap::default();
+        let mut groups = FxHashMap::default();
         let mut of_parents: FxHashMap<&str, &str> = FxHashMap::default();
         // A parent comes before its unnamed members.
 
@@ -51,15 +51,15 @@ impl<'a> Topics<'a> {
             item.for_each_mention(&mut |name| children.extend(behind.get(name)));
             children.retain(|child| *child != name);
 
-            let topic = (has_changed || !children.is_empty()).then(|| {
+            let group = (has_changed || !children.is_empty()).then(|| {
                 let inherited = of_parents.get(name).filter(|_| is_unnamed(item));
                 inherited.copied().unwrap_or_else(|| self.spelling(name))
             });
-            let topic = self.of_records.claim(revision, topic);
-            of_parents.extend(topic.iter().flat_map(|topic| children.iter().map(|child| (*child, *topic))));
-            topics.insert(name, topic);
+            let group = self.of_records.claim(revision, group);
+            of_parents.extend(group.iter().flat_map(|group| children.iter().map(|child| (*child, *group))));
+            groups.insert(name, group);
         }
-        topics
+        groups
     }
 
     fn spelling(&mut self, name: &'a str) -> &'a str {

@@ -1,4 +1,4 @@
-//! What C naming habits say about a declaration. Headers have no other way to tell.
+//! What C naming conventions say about a declaration. Headers have no other way to tell.
 
 use heck::ToSnakeCase;
 
