@@ -6,8 +6,9 @@ use std::hash::Hash;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Index, Item, Kind, Models, Type};
-use crate::release::Release;
+use crate::model::{Catalog, Index, Item, Kind, Type};
+use crate::release::{Release, Series};
+use crate::spec::Specs;
 
 /// One library of one release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,15 +42,21 @@ impl View<'_> {
     }
 }
 
-/// Every library of every release, oldest release first.
-pub fn views(models: &Models) -> Vec<View<'_>> {
-    let libraries: Vec<_> = models
-        .iter()
-        .flat_map(|(release, model)| model.libraries.iter().map(|library| (*release, library)))
-        .collect();
+/// Every version of every library, in the order in which they get to define a type that they share:
+/// the toolkit's before others, older before newer, and a library after those that it uses.
+pub fn views<'a>(specs: &Specs, catalog: &'a Catalog) -> Vec<View<'a>> {
+    let mut libraries = Vec::new();
+    for spec in &specs.libraries {
+        let (series, uses) = (spec.series(), specs.used_by(spec).len());
+        let place_of_series = if series == Series::Toolkit { 0 } else { 1 + uses };
+        for (release, library) in catalog.pins_of(&spec.name) {
+            libraries.push(((place_of_series, series.clone(), *release, uses), library));
+        }
+    }
+    libraries.sort_by(|(one, _), (other, _)| one.cmp(other));
     let mut views: Vec<View<'_>> = libraries
         .into_par_iter()
-        .map(|(release, library)| View {
+        .map(|((.., release, _), library)| View {
             origin: Origin { library: &library.name, release },
             index: Index::new(library),
             revisions: FxHashMap::default(),

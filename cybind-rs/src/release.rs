@@ -1,4 +1,4 @@
-//! Release numbers, and ranges of them.
+//! Release numbers, ranges of them, and the series that they count.
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -12,6 +12,15 @@ pub struct Release {
     pub major: u32,
     pub minor: u32,
     pub patch: Option<u32>,
+}
+
+/// Whose numbers a library's versions go by.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Series {
+    /// The project's releases, each of which has one version of several libraries.
+    Toolkit,
+    /// The library of this name, which is in no toolkit.
+    Own(String),
 }
 
 impl Release {

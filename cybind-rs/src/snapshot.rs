@@ -30,7 +30,7 @@ struct LibraryHead {
 
 pub fn encode(model: &Model, inputs: &str) -> String {
     let mut body = String::new();
-    for Library { name, package_version, items } in &model.libraries {
+    for Library { name, package_version, items, .. } in &model.libraries {
         body += &line(&LibraryHead { library: name.clone(), package_version: package_version.clone() });
         body.extend(items.iter().map(line));
     }
@@ -73,7 +73,12 @@ impl Reader {
             if line.starts_with(LIBRARY_PREFIX) {
                 let LibraryHead { library, package_version } =
                     serde_json::from_str(line).map_err(unreadable)?;
-                libraries.push(Library { name: library, package_version, items: Vec::new() });
+                libraries.push(Library {
+                    name: library,
+                    label: head.label.clone(),
+                    package_version,
+                    items: Vec::new(),
+                });
             } else {
                 let library = libraries.last_mut().ok_or_else(|| damaged("it names no library"))?;
                 library.items.push(self.item(line).map_err(unreadable)?);

@@ -43,6 +43,12 @@ pub struct Module<'a> {
     pub left_out: Vec<LeftOut<'a>>,
 }
 
+impl Module<'_> {
+    pub fn shares_release_with(&self, other: &Self) -> bool {
+        self.view.origin.release == other.view.origin.release && self.spec.series() == other.spec.series()
+    }
+}
+
 /// A declaration that the crate lacks.
 pub struct LeftOut<'a> {
     pub name: &'a str,
@@ -115,7 +121,7 @@ fn module<'a>(spec: &'a LibrarySpec, view: &'a View<'a>) -> Result<(Module<'a>, 
 /// Points each binding at the first module that has the same one, which alone defines it.
 fn assign_origins(modules: &mut [Module<'_>]) {
     let mut types = FirstSeen::default();
-    for same_release in modules.chunk_by_mut(|a, b| a.view.origin.release == b.view.origin.release) {
+    for same_release in modules.chunk_by_mut(Module::shares_release_with) {
         // A library that only borrows a type must not get ahead of the one that declares it.
         for foreign in [false, true] {
             for module in same_release.iter_mut() {

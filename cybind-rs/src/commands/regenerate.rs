@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Exit;
+use crate::bind::Module;
+use crate::diff::Review;
 use crate::error::{Error, Result};
-use crate::model::Models;
 use crate::output::{self, Changes, GENERATED};
 use crate::project::Project;
 use crate::release::Release;
-use crate::report::{self, ProjectReports};
 use crate::sources::Sources;
-use crate::{bind, console, emit, history};
+use crate::{bind, console, diff, emit, history, report, skew};
 
 /// Parse headers and rewrite generated/: the crate, the ABI snapshots and the reports
 #[derive(clap::Args)]
@@ -43,26 +43,34 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
 
     let mut sources = Sources::open(project)?;
     let parsed = sources.pin(&args.ctk)?;
-    let (models, mut files) = sources.load(&parsed, args.include_dir.as_deref())?;
-    sources.check_new_patches(&models)?;
-    let views = history::views(&models);
-    let (bindings, reports) = rayon::join(
-        || emit::crate_files(specs, &models, &bind::modules(specs, &views)?, templates),
-        || report::project_reports(specs, &models, templates),
-    );
-    let (bindings, mut reports) = (bindings?, reports?);
-    files.extend(bindings);
-    files.append(&mut reports.files);
-    let changes = Changes::find(root, sources.changed_specs(), files)?;
+    let (catalog, mut files) = sources.load(&parsed, args.include_dir.as_deref())?;
+    sources.check_new_patches(&catalog)?;
 
+    let views = history::views(specs, &catalog);
+    let modules = bind::modules(specs, &views)?;
+    let guards = skew::plan(specs, &catalog)?;
+    let (bindings, reviews) = rayon::join(
+        || emit::crate_files(specs, &modules, &guards, templates),
+        || diff::review(specs, &catalog),
+    );
+    files.extend(bindings?);
+    let reviews = reviews?;
+    files.extend(report::files(specs, &reviews, templates)?);
+
+    let changes = Changes::find(root, sources.changed_specs(), files)?;
     if args.check {
-        return check(&args, project, &changes, &reports);
+        return check(&args, project, &changes, &reviews);
     }
     changes.apply(&output_lock)?;
-    summarize(&args, project, &changes, &reports, &models, &parsed)
+    let releases = modules.chunk_by(Module::shares_release_with).count();
+    summarize(&args, project, &changes, &reviews, releases, &parsed)
 }
 
-fn check(args: &Args, project: &Project, changes: &Changes, reports: &ProjectReports) -> Result<Exit> {
+fn unacknowledged(reviews: &[Review]) -> Option<Error> {
+    Error::check_all(reviews.iter().flat_map(|review| review.unacknowledged.iter().cloned())).err()
+}
+
+fn check(args: &Args, project: &Project, changes: &Changes, reviews: &[Review]) -> Result<Exit> {
     if changes.count() == 0 {
         console::print(format_args!("{GENERATED}/ is up to date.\n"))?;
     } else {
@@ -74,7 +82,7 @@ fn check(args: &Args, project: &Project, changes: &Changes, reports: &ProjectRep
             changes.describe()
         ))?;
     }
-    if let Err(unacknowledged) = Error::check_all(reports.unacknowledged.iter().cloned()) {
+    if let Some(unacknowledged) = unacknowledged(reviews) {
         console::error(&unacknowledged);
         return Ok(Exit::Failed);
     }
@@ -85,18 +93,15 @@ fn summarize(
     args: &Args,
     project: &Project,
     changes: &Changes,
-    reports: &ProjectReports,
-    models: &Models,
+    reviews: &[Review],
+    releases: usize,
     parsed: &BTreeSet<Release>,
 ) -> Result<Exit> {
-    if let Err(unacknowledged) = Error::check_all(reports.unacknowledged.iter().cloned()) {
+    if let Some(unacknowledged) = unacknowledged(reviews) {
         console::warnings(&unacknowledged);
     }
-    let mut summary = format!(
-        "{} covers {}: ",
-        project.specs.project.krate.name,
-        console::counted(models.len(), "release")
-    );
+    let mut summary =
+        format!("{} covers {}: ", project.specs.project.krate.name, console::counted(releases, "release"));
     summary += &match changes.count() {
         0 => format!("{GENERATED}/ was already up to date.\n"),
         count => format!("{} changed.\n", console::counted(count, "file")),
@@ -104,15 +109,16 @@ fn summarize(
     if project.stock.is_some() {
         summary += "This folder had no specs/, so it got the stock ones.\n";
     }
-    // After a run over everything, the newest release is the news.
-    let skipped = if args.ctk.is_empty() { parsed.len().saturating_sub(1) } else { 0 };
-    for news in parsed
-        .iter()
-        .skip(skipped)
-        .map(|&release| reports.summary(release))
-        .filter(|news| !news.trim().is_empty())
-    {
-        summary += &format!("\n{}\n", news.trim_end());
+    for review in reviews {
+        // After a run over everything, the newest release is the news.
+        let newest = review.steps.last().map(|step| step.new);
+        let releases =
+            if args.ctk.is_empty() { Vec::from_iter(newest) } else { Vec::from_iter(parsed.clone()) };
+        for news in releases.into_iter().map(|release| report::summary(review, release)) {
+            if !news.is_empty() {
+                summary += &format!("\n{news}");
+            }
+        }
     }
     console::print(summary)?;
     Ok(Exit::Fine)

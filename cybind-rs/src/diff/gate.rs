@@ -3,7 +3,7 @@
 use super::{Finding, Step};
 use crate::error::{Error, Result};
 use crate::release::Release;
-use crate::spec::{Acknowledgement, LibrarySpec, Specs};
+use crate::spec::{Acknowledgement, LibrarySpec};
 
 /// An entry covers its item and the findings that the item causes. A final `*` matches any ending.
 fn covers(entry: &Acknowledgement, finding: &Finding) -> bool {
@@ -53,9 +53,9 @@ pub fn unacknowledged(steps: &[Step]) -> Vec<Error> {
 }
 
 /// Fails on each acknowledgement that gives no reason or matches nothing.
-pub fn check_entries(specs: &Specs, steps: &[Step]) -> Result<()> {
+pub fn check_entries(specs: &[&LibrarySpec], steps: &[Step]) -> Result<()> {
     let mut errors = Vec::new();
-    for spec in &specs.libraries {
+    for spec in specs {
         for entry in &spec.acknowledged {
             let (item, release) = (entry.item.get_ref(), entry.release);
             let error = |message: String| spec.source.error(entry.item.span(), message);

@@ -31,8 +31,8 @@ use self::finding::UNAFFECTED;
 use self::library::Scope;
 use self::side::Side;
 use crate::error::{Error, Result};
-use crate::model::{Model, Models, Target};
-use crate::release::Release;
+use crate::model::{Catalog, Model, Models, Target};
+use crate::release::{Release, Series};
 use crate::spec::{LibrarySpec, Specs};
 
 /// Two neighbouring releases.
@@ -42,8 +42,9 @@ pub struct Step {
     pub comparison: Comparison,
 }
 
-/// All that there is to say about a project's releases.
+/// All that there is to say about the releases of one series.
 pub struct Review {
+    pub series: Series,
     pub steps: Vec<Step>,
     pub matrices: Vec<Matrix>,
     pub unacknowledged: Vec<Error>,
@@ -75,17 +76,23 @@ pub fn compare(specs: &Specs, old: (Option<Release>, &Model), new: (Option<Relea
 }
 
 /// Compares neighbours, applies the gate and fills the matrices. Fails on a stray acknowledgement.
-pub fn review(specs: &Specs, models: &Models) -> Result<Review> {
-    let prepared = Prepared::all(models);
+pub fn review(specs: &Specs, catalog: &Catalog) -> Result<Vec<Review>> {
+    specs.series().into_iter().map(|series| review_series(specs, catalog, series)).collect()
+}
+
+fn review_series(specs: &Specs, catalog: &Catalog, series: Series) -> Result<Review> {
+    let libraries: Vec<&LibrarySpec> = specs.libraries_of(&series).collect();
+    let models = catalog.releases(libraries.iter().map(|spec| spec.name.as_str()));
+    let prepared = Prepared::all(&models);
     let steps = steps(specs, &prepared);
-    gate::check_entries(specs, &steps)?;
-    let matrix = |spec: &LibrarySpec| {
+    gate::check_entries(&libraries, &steps)?;
+    let matrix = |spec: &&LibrarySpec| {
         let sides =
             prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(spec.name.as_str())?)));
         matrix::matrix(spec, &sides.collect::<Vec<_>>(), &steps)
     };
-    let matrices = specs.libraries.par_iter().map(matrix).collect();
-    Ok(Review { unacknowledged: gate::unacknowledged(&steps), steps, matrices })
+    let matrices = libraries.par_iter().map(matrix).collect();
+    Ok(Review { series, unacknowledged: gate::unacknowledged(&steps), steps, matrices })
 }
 
 /// What a newer patch does that a published module cannot follow: anything but adding items,

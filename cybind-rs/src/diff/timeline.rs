@@ -6,7 +6,7 @@ use super::side::Side;
 use super::{Finding, Prepared, Severity, steps, values, wording};
 use crate::console::counted;
 use crate::error::{Error, Result};
-use crate::model::{Kind, Models, Target, Type};
+use crate::model::{Catalog, Kind, Target, Type};
 use crate::release::Release;
 use crate::spec::Specs;
 
@@ -26,11 +26,14 @@ pub struct Span {
     pub findings: Vec<Finding>,
 }
 
-pub fn timelines(specs: &Specs, models: &Models, name: &str) -> Result<Vec<Timeline>> {
-    let prepared = Prepared::all(models);
-    let steps = steps(specs, &prepared);
+pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Timeline>> {
     let mut timelines = Vec::new();
+    let mut known_names = BTreeSet::new();
     for library in specs.libraries.iter().map(|spec| spec.name.as_str()) {
+        let models = catalog.releases([library]);
+        let prepared = Prepared::all(&models);
+        let steps = steps(specs, &prepared);
+        known_names.extend(all_names(&prepared).into_iter().map(str::to_owned));
         let mut spans: Vec<Span> = Vec::new();
         for (release, side) in
             prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?)))
@@ -59,7 +62,7 @@ pub fn timelines(specs: &Specs, models: &Models, name: &str) -> Result<Vec<Timel
     if timelines.is_empty() {
         return Err(Error::new(format!("no release declares `{name}`"))
             .help("give the C name of a function, type, enumerator or constant")
-            .suggest(name, all_names(&prepared)));
+            .suggest(name, known_names.iter().map(String::as_str)));
     }
     Ok(timelines)
 }

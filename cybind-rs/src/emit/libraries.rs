@@ -10,13 +10,14 @@ use super::{Files, gates, loading};
 use crate::assets::Templates;
 use crate::bind::{Code, Module, names};
 use crate::error::Result;
-use crate::model::{Enum, Kind, Models, Target};
+use crate::model::{Enum, Kind, Target};
+use crate::skew::FileTables;
 use crate::spec::{LibrarySpec, Specs};
 
 pub fn files(
     specs: &Specs,
     spec: &LibrarySpec,
-    models: &Models,
+    tables: &[FileTables],
     modules: &[Module<'_>],
     templates: &Templates,
 ) -> Result<Files> {
@@ -39,12 +40,12 @@ pub fn files(
         files.insert(path(&name), text.map_err(|error| spec.source.locate(template.span(), error))?);
         children.push(ident(&name));
     }
-    let (enabled, tables) = (gates::library_condition(spec), status_tables(spec, &own));
-    let index = quote!(pub(crate) mod names; #(#[cfg(#enabled)] pub(crate) mod #children;)* #tables);
+    let (enabled, statuses) = (gates::library_condition(spec), status_tables(spec, &own));
+    let index = quote!(pub(crate) mod names; #(#[cfg(#enabled)] pub(crate) mod #children;)* #statuses);
     for (module, tokens) in [
         ("mod", index),
         ("names", enumerator_names(spec, modules)),
-        ("loading", loading::tokens(specs, spec, models)?),
+        ("loading", loading::tokens(specs, spec, tables)),
     ] {
         files.insert(path(module), rust_file(&path(module), tokens)?);
     }

@@ -6,18 +6,17 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::scope::primitive_type;
-use crate::error::Result;
-use crate::model::{Models, PerTarget};
+use crate::model::PerTarget;
 use crate::release::Release;
-use crate::skew::{self, Action, FileTables, Guard, Plain, PlainSignature, Probe, RecordFields, Translation};
+use crate::skew::{Action, FileTables, Guard, Plain, PlainSignature, Probe, RecordFields, Translation};
 use crate::spec::{LibrarySpec, Specs};
 
-pub fn tokens(specs: &Specs, spec: &LibrarySpec, models: &Models) -> Result<TokenStream> {
+pub fn tokens(specs: &Specs, spec: &LibrarySpec, files: &[FileTables]) -> TokenStream {
     let search = &specs.project.search;
     let (homes, wheels, linux, windows) = (&search.homes, &search.wheels, &search.linux, &search.windows);
     let folders = per_platform(quote!(&[#(#linux),*]), quote!(&[#(#windows),*]));
-    let libraries = skew::tables(spec, models)?.into_iter().map(|tables| library(specs, spec, &tables));
-    Ok(quote! {
+    let libraries = files.iter().map(|tables| library(specs, spec, tables));
+    quote! {
         //! How to find the library, and what to do when it is of another release than its caller.
 
         use crate::loader;
@@ -26,7 +25,7 @@ pub fn tokens(specs: &Specs, spec: &LibrarySpec, models: &Models) -> Result<Toke
             loader::Search { homes: &[#(#homes),*], wheels: &[#(#wheels),*], folders: #folders };
 
         #(#libraries)*
-    })
+    }
 }
 
 /// `LIBZ_SO_1` for `libz.so.1`.
@@ -58,7 +57,7 @@ fn words(words: impl IntoIterator<Item = impl ToString>) -> String {
 }
 
 fn library(specs: &Specs, spec: &LibrarySpec, tables: &FileTables) -> TokenStream {
-    let (name, product, linux) = (&spec.name, &specs.project.krate.product, &tables.file.linux);
+    let (name, product, linux) = (&spec.name, specs.product(spec), &tables.file.linux);
     let windows = tables.file.windows.as_ref().unwrap_or(linux);
     let file = per_platform(quote!(#linux), quote!(#windows));
 

@@ -25,16 +25,16 @@ use rayon::prelude::*;
 use crate::assets::Templates;
 use crate::bind::Module;
 use crate::error::Result;
-use crate::model::Models;
 use crate::output::Files;
+use crate::skew::Plans;
 use crate::spec::Specs;
 use definitions::Definitions;
 
 /// The crate and its coverage table, by path below `generated/`.
 pub fn crate_files(
     specs: &Specs,
-    models: &Models,
     modules: &[Module<'_>],
+    skew: &Plans<'_>,
     templates: &Templates,
 ) -> Result<Files> {
     let handwritten = handwritten::render(modules, templates)?;
@@ -46,7 +46,7 @@ pub fn crate_files(
             let libraries = specs
                 .libraries
                 .par_iter()
-                .map(|spec| libraries::files(specs, spec, models, modules, templates));
+                .map(|spec| libraries::files(specs, spec, &skew[spec.name.as_str()], modules, templates));
             (exports.collect::<Result<Vec<Files>>>(), libraries.collect::<Result<Vec<Files>>>())
         },
     );

@@ -144,7 +144,7 @@ impl<'a> Scope<'a> {
 
     /// `13.4` with the product's name.
     pub fn named_release(&self, release: crate::release::Release) -> String {
-        format!("{} {release}", super::docs::escape(&self.specs.project.krate.product))
+        format!("{} {release}", super::docs::escape(self.specs.product(self.module.spec)))
     }
 
     pub fn imports(&self) -> TokenStream {

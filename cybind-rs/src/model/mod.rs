@@ -1,6 +1,7 @@
 //! What one release's headers declare, as plain data. The same on any host and any libclang.
 
 mod c_syntax;
+mod catalog;
 mod index;
 pub mod naming;
 mod types;
@@ -11,13 +12,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use catalog::Catalog;
 pub use index::{Index, Member};
 pub use types::{Parameter, Primitive, Signature, Type};
 pub use validate::MOST_NESTED_TYPES;
 
 use crate::release::Release;
 
-/// Every release of a project, oldest first.
+/// Every release of one series, oldest first.
 pub type Models = BTreeMap<Release, Model>;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -34,11 +36,13 @@ impl Model {
     }
 }
 
-/// Self-contained: each `Type::Named` in it names one of its own items.
+/// One version of one library. Self-contained: each `Type::Named` in it names one of its own items.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Library {
     /// The name of its spec.
     pub name: String,
+    /// What reports call this version: the exact patch, or a header folder.
+    pub label: String,
     /// The version of the package that `[library.version]` names, if the release is pinned.
     pub package_version: Option<String>,
     /// In header order. Releases share the items that did not change.

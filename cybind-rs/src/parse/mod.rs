@@ -13,7 +13,8 @@ mod standard;
 mod tests;
 mod windows;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use typed_arena::Arena;
@@ -25,7 +26,18 @@ use self::macros::Constants;
 use self::preprocess::{Expander, Files, MEND_HEADER, Preprocessed, Request, normalize, preprocess};
 use crate::error::{Error, Result};
 use crate::model::{Index, Item, Kind, Library, Target};
-use crate::spec::{LibrarySpec, Specs};
+use crate::spec::LibrarySpec;
+
+/// Where the headers of one version of a library are.
+#[derive(Debug, Clone, Default)]
+pub struct Input {
+    /// The include folders, in the order in which they are searched.
+    pub folders: Vec<PathBuf>,
+    /// Headers of other libraries, by their path from a folder. What they include is theirs too.
+    pub foreign_headers: BTreeSet<String>,
+    /// The spec's headers that the folders lack.
+    pub absent: Vec<String>,
+}
 
 pub struct Parser(Libclang);
 
@@ -35,31 +47,16 @@ impl Parser {
         Libclang::load(libclang).map(Self)
     }
 
-    /// Parses the headers of `spec` in the folder `include`.
-    pub fn library(&self, specs: &Specs, spec: &LibrarySpec, include: &Path) -> Result<Library> {
-        self.library_without(specs, spec, include, &[])
-    }
-
-    /// The same, for a folder that lacks the `absent` headers.
-    pub fn library_without(
-        &self,
-        specs: &Specs,
-        spec: &LibrarySpec,
-        include: &Path,
-        absent: &[&String],
-    ) -> Result<Library> {
-        let headers_of = |spec: &LibrarySpec| {
-            let present = spec.about.headers.iter().filter(|header| !absent.contains(header));
-            present.map(|header| normalize(header)).collect()
-        };
-        let others = specs.libraries.iter().filter(|other| other.name != spec.name);
+    /// Parses the headers of `spec`. The result has no label or package version yet.
+    pub fn library(&self, spec: &LibrarySpec, input: &Input) -> Result<Library> {
+        let present = spec.about.headers.iter().filter(|header| !input.absent.contains(header));
         let texts = Arena::new();
         let job = Job {
             libclang: &self.0,
             spec,
-            headers: headers_of(spec),
-            foreign_headers: others.flat_map::<Vec<_>, _>(headers_of).collect(),
-            files: Files::new(include, &texts),
+            headers: present.map(|header| normalize(header)).collect(),
+            foreign_headers: input.foreign_headers.iter().map(|header| normalize(header)).collect(),
+            files: Files::new(&input.folders, &texts),
         };
         job.run()
     }
@@ -116,7 +113,7 @@ impl<'a> Job<'a> {
     }
 
     fn library(&self, items: Vec<Arc<Item>>) -> Library {
-        Library { name: self.spec.name.clone(), package_version: None, items }
+        Library { name: self.spec.name.clone(), label: String::new(), package_version: None, items }
     }
 
     fn parse(&mut self, target: Target, variant: Option<&str>) -> Result<(Preprocessed<'a>, Unit)> {

@@ -11,7 +11,7 @@ mod view;
 use serde::Serialize;
 
 pub use markup::Markup;
-pub use project::{ProjectReports, project_reports};
+pub use project::{files, summary};
 pub use text::history;
 
 use self::view::Report;

@@ -1,6 +1,5 @@
 //! The reports that are committed: one for each pair of neighbouring releases, and a matrix a library.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use rayon::prelude::*;
@@ -9,54 +8,57 @@ use super::markup::Markup;
 use super::view::{Report, headline};
 use super::{markdown, matrix};
 use crate::assets::Templates;
-use crate::diff::{self, Matrix, Step};
-use crate::error::{Error, Result};
-use crate::model::Models;
-use crate::output::GENERATED;
-use crate::release::Release;
+use crate::diff::{Matrix, Review, Step};
+use crate::error::Result;
+use crate::output::{Files, GENERATED};
+use crate::release::{Release, Series};
 use crate::spec::Specs;
 
 const FOLDER: &str = "reports";
 const MOST_IN_SUMMARY: usize = 8;
 
-pub struct ProjectReports {
-    /// By path below `generated/`.
-    pub files: BTreeMap<String, String>,
-    pub unacknowledged: Vec<Error>,
-    steps: Vec<Step>,
+/// By path below `generated/`.
+pub fn files(specs: &Specs, reviews: &[Review], templates: &Templates) -> Result<Files> {
+    let mut pages: Vec<Result<(String, String)>> = Vec::new();
+    for Review { series, steps, matrices, .. } in reviews {
+        let folder = folder(series);
+        let step_page = |step: &Step| {
+            Ok((format!("{folder}/{}", step_file(step)), markdown(&step.comparison, templates)?))
+        };
+        let matrix_page = |matrix: &Matrix| {
+            let title = specs.library(&matrix.library).map_or(&matrix.library, |spec| &spec.about.title);
+            let page = matrix::render(matrix, title, steps, templates)?;
+            Ok((format!("{folder}/matrix-{}.md", matrix.library), page))
+        };
+        pages.par_extend(steps.par_iter().map(step_page));
+        pages.par_extend(matrices.par_iter().filter(|matrix| matrix.releases.len() > 1).map(matrix_page));
+    }
+    pages.into_iter().collect()
 }
 
-pub fn project_reports(specs: &Specs, models: &Models, templates: &Templates) -> Result<ProjectReports> {
-    let diff::Review { steps, matrices, unacknowledged } = diff::review(specs, models)?;
-    let step_page =
-        |step: &Step| Ok((format!("{FOLDER}/{}", step_file(step)), markdown(&step.comparison, templates)?));
-    let matrix_page = |matrix: &Matrix| {
-        let title = specs.library(&matrix.library).map_or(&matrix.library, |spec| &spec.about.title);
-        Ok((
-            format!("{FOLDER}/matrix-{}.md", matrix.library),
-            matrix::render(matrix, title, &steps, templates)?,
-        ))
+/// What broke since the release before, and where the report is. Empty for the first release.
+pub fn summary(review: &Review, release: Release) -> String {
+    let Some(step) = review.steps.iter().find(|step| step.new == release) else { return String::new() };
+    let library = match &review.series {
+        Series::Toolkit => String::new(),
+        Series::Own(library) => format!("{library} "),
     };
-    let matrix_pages = matrices.par_iter().filter(|matrix| matrix.releases.len() > 1).map(matrix_page);
-    let pages: Vec<Result<(String, String)>> = steps.par_iter().map(step_page).chain(matrix_pages).collect();
-    Ok(ProjectReports { files: pages.into_iter().collect::<Result<_>>()?, unacknowledged, steps })
+    let mut summary = format!("{library}{} since {}: {}\n", step.new, step.old, headline(&step.comparison));
+    let glance = Report::new(&step.comparison, Markup::Plain, MOST_IN_SUMMARY).glance;
+    for row in &glance.shown {
+        let functions = if row.others.is_empty() { String::new() } else { format!(", in {}", row.others) };
+        _ = writeln!(summary, "  breaking: {} {}: {}{functions}", row.library, row.item, row.summary);
+    }
+    if glance.more > 0 {
+        _ = writeln!(summary, "  and {} more", glance.more);
+    }
+    summary + &format!("Report: {GENERATED}/{}/{}\n", folder(&review.series), step_file(step))
 }
 
-impl ProjectReports {
-    /// What broke since the release before, and where the report is. Empty for the first release.
-    pub fn summary(&self, release: Release) -> String {
-        let Some(step) = self.steps.iter().find(|step| step.new == release) else { return String::new() };
-        let mut summary = format!("{} since {}: {}\n", step.new, step.old, headline(&step.comparison));
-        let glance = Report::new(&step.comparison, Markup::Plain, MOST_IN_SUMMARY).glance;
-        for row in &glance.shown {
-            let functions =
-                if row.others.is_empty() { String::new() } else { format!(", in {}", row.others) };
-            _ = writeln!(summary, "  breaking: {} {}: {}{functions}", row.library, row.item, row.summary);
-        }
-        if glance.more > 0 {
-            _ = writeln!(summary, "  and {} more", glance.more);
-        }
-        summary + &format!("Report: {GENERATED}/{FOLDER}/{}\n", step_file(step))
+fn folder(series: &Series) -> String {
+    match series {
+        Series::Toolkit => FOLDER.to_owned(),
+        Series::Own(library) => format!("{FOLDER}/{library}"),
     }
 }
 

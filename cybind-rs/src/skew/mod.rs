@@ -16,7 +16,7 @@ mod writes;
 
 pub use plain::{Plain, PlainSignature};
 pub use records::RecordFields;
-pub use tables::{Action, FileTables, Guard, tables};
+pub use tables::{Action, FileTables, Guard, Plans, plan};
 pub use translate::Translation;
 pub use versions::Probe;
 

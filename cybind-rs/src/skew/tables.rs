@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::records::{self, RecordFields};
 use super::versions::{self, Probe};
 use super::{PlainSignature, Translation, claims, decide, guards, writes};
 use crate::error::{Error, Result};
-use crate::model::{Function, Index, Item, Kind, Models, PerTarget, Signature};
+use crate::model::{Catalog, Function, Index, Item, Kind, PerTarget, Signature};
 use crate::release::Release;
-use crate::spec::{FileSpec, LibrarySpec};
+use crate::spec::{FileSpec, LibrarySpec, Specs};
 
 pub struct FileTables {
     pub file: FileSpec,
@@ -43,11 +45,19 @@ pub(super) struct Side<'a> {
     pub index: Index<'a>,
 }
 
+/// The tables of each library, by its name.
+pub type Plans<'a> = BTreeMap<&'a str, Vec<FileTables>>;
+
+pub fn plan<'a>(specs: &'a Specs, catalog: &Catalog) -> Result<Plans<'a>> {
+    let plan = |spec: &'a LibrarySpec| Ok((spec.name.as_str(), tables(spec, catalog)?));
+    // In order, so that the error is the first library's.
+    specs.libraries.par_iter().map(plan).collect::<Vec<_>>().into_iter().collect()
+}
+
 /// One table for each file, oldest first. Fails if a release contradicts the spec.
-pub fn tables(spec: &LibrarySpec, models: &Models) -> Result<Vec<FileTables>> {
+pub(super) fn tables(spec: &LibrarySpec, catalog: &Catalog) -> Result<Vec<FileTables>> {
     let mut files: Vec<(FileSpec, Vec<Side>)> = Vec::new();
-    for (&release, model) in models {
-        let Some(library) = model.library(&spec.name) else { continue };
+    for (&release, library) in catalog.pins_of(&spec.name) {
         let file = spec.file(release).ok_or_else(|| {
             Error::new(format!("{} names no file to load for {release}", spec.source.path))
                 .help("add a `[[library.file]]` that covers it")

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::error::Result;
-use crate::model::{Model, Models};
+use crate::model::Catalog;
 use crate::parse::Parser;
 use crate::spec::Specs;
 
@@ -10,7 +10,7 @@ const OUT: &str = "[function.get]\nparams.s = 'out'\n";
 
 struct Project {
     specs: Specs,
-    models: Models,
+    catalog: Catalog,
 }
 
 /// Release 1.0 has the first header, 1.1 the second, and so on.
@@ -29,20 +29,21 @@ fn project(entries: &str, headers: &[&str]) -> Project {
     let model = |(minor, header): (usize, &&str)| {
         let text = format!("#define VERSION {}\nint version(void);\n{header}\n", 100 + minor);
         std::fs::write(folder.path().join("toy.h"), text).unwrap();
-        let library = parser.library(&specs, &specs.libraries[0], folder.path()).unwrap();
-        (format!("1.{minor}").parse().unwrap(), Model { label: String::new(), libraries: vec![library] })
+        let input = crate::parse::Input { folders: vec![folder.path().to_owned()], ..Default::default() };
+        let library = parser.library(&specs.libraries[0], &input).unwrap();
+        (format!("1.{minor}").parse().unwrap(), library)
     };
-    let models = headers.iter().enumerate().map(model).collect();
-    Project { specs, models }
+    let pins = [("toy".to_owned(), headers.iter().enumerate().map(model).collect())].into();
+    Project { specs, catalog: Catalog { pins, ..Catalog::default() } }
 }
 
 impl Project {
     fn tables(&self) -> Result<FileTables> {
-        Ok(tables(&self.specs.libraries[0], &self.models)?.remove(0))
+        Ok(tables::tables(&self.specs.libraries[0], &self.catalog)?.remove(0))
     }
 
     fn handling(&self) -> Handling {
-        let indexes: Vec<Index> = self.models.values().map(|model| Index::new(&model.libraries[0])).collect();
+        let indexes: Vec<Index> = self.catalog.pins_of("toy").values().map(Index::new).collect();
         handling(&self.specs.libraries[0], "get", &indexes[0], &indexes[1])
     }
 

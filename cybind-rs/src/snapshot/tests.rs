@@ -19,7 +19,12 @@ fn record(fields: Vec<Field>) -> Kind {
 
 fn model(items: impl IntoIterator<Item = Item>) -> Model {
     let items = items.into_iter().map(Arc::new).collect();
-    let library = Library { name: "tiny".to_owned(), package_version: Some("1.2".to_owned()), items };
+    let library = Library {
+        name: "tiny".to_owned(),
+        label: "1.0".to_owned(),
+        package_version: Some("1.2".to_owned()),
+        items,
+    };
     Model { label: "1.0".to_owned(), libraries: vec![library] }
 }
 

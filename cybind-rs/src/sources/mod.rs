@@ -13,9 +13,9 @@ use rayon::prelude::*;
 use self::origin::Origin;
 use crate::assets::decode_text;
 use crate::error::{Error, Result};
-use crate::model::{Library, Model, Models};
+use crate::model::{Catalog, Library, Model};
 use crate::output::{Files, GENERATED};
-use crate::parse::Parser;
+use crate::parse::{Input, Parser};
 use crate::project::Project;
 use crate::release::Release;
 use crate::spec::LibrarySpec;
@@ -39,7 +39,7 @@ pub fn side(project: &Project, typed: &str, only: &[String]) -> Result<(Option<R
 }
 
 /// Every release of the project.
-pub fn all(project: &Project) -> Result<Models> {
+pub fn all(project: &Project) -> Result<Catalog> {
     let mut sources = Sources::open(project)?;
     sources.refresh_pins()?;
     Ok(sources.load(&BTreeSet::new(), None)?.0)
@@ -65,21 +65,23 @@ struct Loaded {
 impl Sources<'_> {
     /// Every release's model, and its snapshot's file. Those in `to_parse` come from their headers,
     /// as do all others without a sound snapshot. `installed` holds the headers of `to_parse`.
-    pub fn load(&self, to_parse: &BTreeSet<Release>, installed: Option<&Path>) -> Result<(Models, Files)> {
+    pub fn load(&self, to_parse: &BTreeSet<Release>, installed: Option<&Path>) -> Result<(Catalog, Files)> {
         let mut origins = self.origins();
         if let Some(folder) = installed {
             for (release, origin) in origins.iter_mut().filter(|(release, _)| to_parse.contains(release)) {
                 self.take_headers_from(folder, *release, origin)?;
             }
         }
-        let (mut models, mut files) = (Models::new(), Files::new());
+        let (mut catalog, mut files) = (Catalog::default(), Files::new());
         for ((release, _), Loaded { model, snapshot }) in
             origins.iter().zip(self.load_each(&origins, to_parse)?)
         {
-            models.insert(*release, model);
+            for library in model.libraries {
+                catalog.pins.entry(library.name.clone()).or_default().insert(*release, library);
+            }
             files.insert(snapshot_file(*release), snapshot);
         }
-        Ok((models, files))
+        Ok((catalog, files))
     }
 
     fn load_one(&self, release: Release, origin: Origin) -> Result<Model> {
@@ -172,7 +174,9 @@ impl Sources<'_> {
                     "{typed} has no {header}, so what that declares counts as absent"
                 ));
             }
-            parser.library_without(specs, library, &include, &absent)
+            let input =
+                Input { absent: absent.into_iter().cloned().collect(), ..self.input(library, &include) };
+            Ok(Library { label: typed.to_owned(), ..parser.library(library, &input)? })
         })?;
         Ok(Model { label: typed.to_owned(), libraries })
     }
@@ -180,10 +184,19 @@ impl Sources<'_> {
     fn parse(&self, origin: &Origin) -> Result<Model> {
         let parser = self.parser()?;
         let libraries = in_parallel(&origin.libraries, |spec| {
-            let library = parser.library(&self.project.specs, spec, &origin.include)?;
+            let library = parser.library(spec, &self.input(spec, &origin.include))?;
             Ok(Library { package_version: origin.package_version(spec), ..library })
         })?;
         Ok(Model { label: origin.label.clone(), libraries })
+    }
+
+    fn input(&self, spec: &LibrarySpec, include: &Path) -> Input {
+        let others = self.project.specs.libraries.iter().filter(|other| other.name != spec.name);
+        Input {
+            folders: vec![include.to_owned()],
+            foreign_headers: others.flat_map(|other| other.about.headers.iter().cloned()).collect(),
+            absent: Vec::new(),
+        }
     }
 
     fn parser(&self) -> Result<&'static Parser> {

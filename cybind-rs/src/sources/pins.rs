@@ -7,7 +7,7 @@ use std::{fs, io};
 use super::Sources;
 use crate::assets::decode_text;
 use crate::error::{Context, Error, Result};
-use crate::model::Models;
+use crate::model::Catalog;
 use crate::output::Files;
 use crate::project::Project;
 use crate::release::Release;
@@ -64,7 +64,8 @@ impl<'a> Sources<'a> {
     }
 
     /// Refuses a change of patch that would break a module which users already have.
-    pub fn check_new_patches(&self, models: &Models) -> Result<()> {
+    pub fn check_new_patches(&self, catalog: &Catalog) -> Result<()> {
+        let models = catalog.releases(catalog.pins.keys().map(String::as_str));
         for (release, old) in &self.recorded.pins {
             let Some(new) = self.lock.pins.get(release).filter(|new| new.patch != old.patch) else {
                 continue;

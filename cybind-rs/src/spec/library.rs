@@ -6,6 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::entries::OneOrMany;
+use super::series::SeriesSpec;
 use super::{Acknowledgement, ConstantSpec, FunctionSpec, Source, StructSpec};
 use crate::model::{Index, Target};
 use crate::release::{Release, ReleaseRange};
@@ -38,6 +39,9 @@ pub struct LibrarySpec {
 pub struct About {
     pub title: String,
     pub headers: Vec<String>,
+    /// The libraries whose headers these include. `None` lets a toolkit's library see all of them.
+    pub uses: Option<Vec<Spanned<String>>>,
+    pub series: Option<SeriesSpec>,
     #[serde(default)]
     pub defines: Vec<String>,
     /// The macro that selects each variant, by the variant's name.

@@ -59,7 +59,9 @@ impl Specs {
             libraries.push(library);
         }
         Error::check_all(libraries.iter().flat_map(names::of_library).chain(names::of_project(&project)))?;
-        Ok(Self { project, libraries })
+        let specs = Self { project, libraries };
+        Error::check_all(specs.libraries.iter().flat_map(|library| specs.check_uses(library)))?;
+        Ok(specs)
     }
 }
 

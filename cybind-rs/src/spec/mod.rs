@@ -6,6 +6,7 @@ mod load;
 mod names;
 mod project;
 mod role;
+mod series;
 #[cfg(test)]
 mod tests;
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -31,7 +31,7 @@ impl File<'_> {
 
 pub struct Files<'a> {
     pub texts: &'a Arena<String>,
-    folder: &'a Path,
+    folders: &'a [PathBuf],
     /// Whether the folder also holds the host's C library, which must not get in.
     is_system_folder: bool,
     files: Vec<File<'a>>,
@@ -39,13 +39,18 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(folder: &'a Path, texts: &'a Arena<String>) -> Self {
-        let is_system_folder = folder.join("stdio.h").is_file();
-        Self { texts, folder, is_system_folder, files: Vec::new(), by_name: FxHashMap::default() }
+    pub fn new(folders: &'a [PathBuf], texts: &'a Arena<String>) -> Self {
+        let is_system_folder = folders.iter().any(|folder| folder.join("stdio.h").is_file());
+        Self { texts, folders, is_system_folder, files: Vec::new(), by_name: FxHashMap::default() }
     }
 
     pub fn folder(&self) -> &Path {
-        self.folder
+        &self.folders[0]
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        let mut paths = self.folders.iter().map(|folder| folder.join(name));
+        paths.find(|path| path.is_file()).unwrap_or_else(|| self.folder().join(name))
     }
 
     pub fn get(&self, file: u32) -> &File<'a> {
@@ -85,7 +90,7 @@ impl<'a> Files<'a> {
         if let Some(file) = self.by_name.get(&name) {
             return Ok(Some(*file));
         }
-        let path = self.folder.join(&name);
+        let path = self.path(&name);
         let Some(metadata) = fs::metadata(&path).ok().filter(fs::Metadata::is_file) else { return Ok(None) };
         if metadata.len() > limits::FILE_BYTES {
             let limit = limits::FILE_BYTES >> 20;
@@ -122,7 +127,7 @@ impl<'a> Files<'a> {
         let start: usize = lines.by_ref().take(place.line as usize - 1).map(str::len).sum();
         let line = lines.next().unwrap_or_default().trim_end();
         let span = start + line.len() - line.trim_start().len()..start + line.len();
-        let path = if file.is_built_in() { file.name.as_str().into() } else { self.folder.join(&file.name) };
+        let path = if file.is_built_in() { file.name.as_str().into() } else { self.path(&file.name) };
         Error::new(message).at(path.display(), file.text, span)
     }
 }

@@ -33,7 +33,10 @@ fn parse_in(folder: &Path, header: &str, keys: &str) -> Result<Library> {
         ("other.toml".to_owned(), spec("other.h", "")),
         ("tiny.toml".to_owned(), spec(header, keys)),
     ]))?;
-    PARSER.library(&specs, specs.library("tiny").unwrap(), folder)
+    let others = specs.libraries.iter().filter(|other| other.name != "tiny");
+    let foreign_headers = others.flat_map(|other| other.about.headers.clone()).collect();
+    let input = super::Input { folders: vec![folder.to_owned()], foreign_headers, absent: Vec::new() };
+    PARSER.library(specs.library("tiny").unwrap(), &input)
 }
 
 fn folder_with(files: &[(&str, &[u8])]) -> tempfile::TempDir {
