@@ -28,3 +28,9 @@ pub use loader::exports::*;
 #[allow(deprecated, unused_parens)]
 pub mod {{ release.module }};
 {% endfor %}
+{% for library in series %}
+
+#[cfg(feature = "{{ library.name }}")]
+#[allow(deprecated, unused_parens)]
+pub mod {{ library.name }};
+{% endfor %}

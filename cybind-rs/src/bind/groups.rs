@@ -19,7 +19,7 @@ pub(super) struct Groups<'a> {
     first_revisions: FirstSeen<(&'a str, &'a str), Option<Revision>>,
     of_records: FirstSeen<Option<Revision>, Option<&'a str>>,
     /// One spelling for names that a file system may not tell apart.
-    spellings: FirstSeen<String, &'a str>,
+    spellings: FirstSeen<(&'a str, String), &'a str>,
 }
 
 impl<'a> Groups<'a> {
@@ -53,7 +53,7 @@ impl<'a> Groups<'a> {
 
             let group = (has_changed || !children.is_empty()).then(|| {
                 let inherited = of_parents.get(name).filter(|_| is_unnamed(item));
-                inherited.copied().unwrap_or_else(|| self.spelling(name))
+                inherited.copied().unwrap_or_else(|| self.spelling(&module.spec.name, name))
             });
             let group = self.of_records.claim(revision, group);
             of_parents.extend(group.iter().flat_map(|group| children.iter().map(|child| (*child, *group))));
@@ -62,9 +62,9 @@ impl<'a> Groups<'a> {
         groups
     }
 
-    fn spelling(&mut self, name: &'a str) -> &'a str {
+    fn spelling(&mut self, library: &'a str, name: &'a str) -> &'a str {
         let short = &name[..name.floor_char_boundary(LONGEST)];
-        self.spellings.claim(short.to_lowercase(), short)
+        self.spellings.claim((library, short.to_lowercase()), short)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::spec::Specs;
 
 pub fn files(specs: &Specs, module: &Module<'_>, handwritten: &Handwritten<'_>) -> Result<Files> {
     let scope = Scope::new(specs, module, TypeUnits::new(module), None);
-    let folder = format!("src/{}/{}", scope.origin.release.module(), scope.origin.library);
+    let folder = super::gates::public_folder(module);
     let children = handwritten.children.get(&scope.origin);
     [("sys.rs", sys(&scope)), ("mod.rs", library(&scope, children))]
         .into_iter()

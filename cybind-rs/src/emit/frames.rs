@@ -1,16 +1,18 @@
 //! The files of the crate that come whole from templates.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
+use toml::{Table, Value};
 
+use super::Files;
+use super::docs::escape;
+use super::features::{FeatureTable, Features, revisions_feature};
 use super::format::verbatim;
-use super::{Files, gates};
 use crate::assets::Templates;
-use crate::bind::Module;
-use crate::error::{Error, Result};
-use crate::release::Release;
-use crate::spec::{CrateSpec, Specs};
+use crate::error::{Context, Error, Result};
+use crate::release::{Release, Series};
+use crate::spec::{CrateSpec, LibrarySpec, Specs};
+
+const MANIFEST: &str = "frames/manifest.toml";
 
 #[derive(Serialize)]
 struct Frame<'a> {
@@ -18,8 +20,14 @@ struct Frame<'a> {
     krate: &'a CrateSpec,
     /// As Rust code spells it.
     crate_path: String,
+    /// The toolkit's.
     releases: Vec<ReleaseFrame>,
+    /// The toolkit's.
     libraries: Vec<LibraryFrame<'a>>,
+    /// The libraries that have versions of their own.
+    series: Vec<LibraryFrame<'a>>,
+    features: FeatureTable,
+    private_features: FeatureTable,
     examples: Vec<(&'a String, &'a Vec<String>)>,
 }
 
@@ -35,10 +43,11 @@ struct ReleaseFrame {
 struct LibraryFrame<'a> {
     name: &'a str,
     title: String,
+    releases: Vec<ReleaseFrame>,
 }
 
-pub fn files(specs: &Specs, modules: &[Module<'_>], templates: &Templates) -> Result<Files> {
-    let frame = frame(specs, modules)?;
+pub fn files(specs: &Specs, features: &Features<'_>, templates: &Templates) -> Result<Files> {
+    let frame = frame(specs, features)?;
     let mut files = Files::new();
     for (path, text) in templates.below("crate/") {
         files.insert(format!("src/{path}"), verbatim(&format!("crate/{path}"), text)?);
@@ -53,48 +62,68 @@ pub fn files(specs: &Specs, modules: &[Module<'_>], templates: &Templates) -> Re
         "src/lib.rs".to_owned(),
         verbatim("frames/lib.rs", &templates.render("frames/lib.rs", &frame)?)?,
     );
-    files.insert("Cargo.toml".to_owned(), templates.render("frames/manifest.toml", &frame)?);
+    files.insert("Cargo.toml".to_owned(), manifest(&frame, templates)?);
     files.insert("rustfmt.toml".to_owned(), templates.render("frames/format.toml", &frame)?);
     Ok(files)
 }
 
-fn frame<'a>(specs: &'a Specs, modules: &[Module<'_>]) -> Result<Frame<'a>> {
-    let project = &specs.project;
-    let releases: BTreeSet<Release> = modules.iter().map(|module| module.view.origin.release).collect();
-    let releases: Vec<ReleaseFrame> = releases
-        .into_iter()
-        .map(|number| ReleaseFrame {
-            number,
-            module: number.module(),
-            feature: project.feature(number),
-            revisions_feature: gates::revisions_feature(number),
-        })
-        .collect();
-    let libraries: Vec<LibraryFrame<'a>> = (specs.libraries.iter())
-        .map(|spec| LibraryFrame { name: &spec.name, title: super::docs::escape(&spec.about.title) })
-        .collect();
-    let features = || {
-        releases
-            .iter()
-            .map(|release| release.feature.as_str())
-            .chain(libraries.iter().map(|library| library.name))
-    };
-    for feature in &project.krate.default_features {
-        if !features().any(|known| known == feature) {
-            return Err(Error::new(format!(
-                "specs/project.toml has the default feature `{feature}`, which is no release or library"
-            ))
-            .help(format!("choose from {}", features().collect::<Vec<_>>().join(", "))));
+/// A project's own template need not know the private features: those that it lacks are added.
+fn manifest(frame: &Frame<'_>, templates: &Templates) -> Result<String> {
+    let text = templates.render(MANIFEST, frame)?;
+    let written: Table = text.parse().context(|| format!("templates/{MANIFEST} does not give valid TOML"))?;
+    let malformed =
+        || Error::new(format!("templates/{MANIFEST} gives `features` that Cargo does not accept"));
+    let mut complete = written.clone();
+    let table =
+        complete.entry("features").or_insert(Table::new().into()).as_table_mut().ok_or_else(malformed)?;
+    for (name, needed) in frame.features.iter().chain(&frame.private_features) {
+        let enabled =
+            table.entry(name).or_insert(Value::Array(Vec::new())).as_array_mut().ok_or_else(malformed)?;
+        for feature in needed.iter().map(|feature| Value::from(feature.as_str())) {
+            if !enabled.contains(&feature) {
+                enabled.push(feature);
+            }
         }
     }
-    // An example for a release or library that this project lacks would make the manifest invalid.
-    let can_be_built =
-        |needed: &[String]| needed.iter().all(|feature| features().any(|known| known == feature));
+    Ok(if complete == written { text } else { complete.to_string() })
+}
+
+fn frame<'a>(specs: &'a Specs, features: &Features<'_>) -> Result<Frame<'a>> {
+    let project = &specs.project;
+    let releases = |series: &Series| -> Vec<ReleaseFrame> {
+        let release = |&number: &Release| ReleaseFrame {
+            number,
+            module: number.module(),
+            feature: specs.feature(series, number),
+            revisions_feature: revisions_feature(series, number),
+        };
+        features.releases.get(series).into_iter().flatten().map(release).collect()
+    };
+    let library = |spec: &'a LibrarySpec| LibraryFrame {
+        name: &spec.name,
+        title: escape(&spec.about.title),
+        releases: releases(&spec.series()),
+    };
+    let own_series = specs.libraries.iter().filter(|spec| spec.series() != Series::Toolkit);
+
+    let public = features.public()?;
+    let is_known = |feature: &String| public.iter().any(|(known, _)| known == feature);
+    if let Some(feature) = project.krate.default_features.iter().find(|feature| !is_known(feature)) {
+        let known = Vec::from_iter(public.iter().map(|(name, _)| name.as_str()));
+        return Err(Error::new(format!(
+            "specs/project.toml has the default feature `{feature}`, which is no release or library"
+        ))
+        .help(format!("choose from {}", known.join(", "))));
+    }
     Ok(Frame {
         krate: &project.krate,
         crate_path: project.krate.name.replace('-', "_"),
-        examples: project.examples.iter().filter(|(_, needed)| can_be_built(needed)).collect(),
-        releases,
-        libraries,
+        releases: releases(&Series::Toolkit),
+        libraries: specs.libraries_of(&Series::Toolkit).map(library).collect(),
+        series: own_series.map(library).filter(|library| !library.releases.is_empty()).collect(),
+        // An example for a release or library that this project lacks would make the manifest invalid.
+        examples: project.examples.iter().filter(|(_, needed)| needed.iter().all(is_known)).collect(),
+        private_features: features.private(),
+        features: public,
     })
 }

@@ -1,4 +1,4 @@
-//! The module tree, and the features that switch each of its files on.
+//! The module tree, with the features that switch each of its files on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,161 +6,129 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Files;
-use super::definitions::Definitions;
 use super::docs::{Doc, escape};
+use super::features::{Features, revisions_feature, types_feature, until_feature};
 use super::format::{ident, rust_file};
-use super::unit::Unit;
+use super::unit::{Layer, Unit};
 use crate::bind::Module;
 use crate::error::Result;
+use crate::history::Origin;
 use crate::model::Target;
-use crate::release::Release;
+use crate::release::{Release, Series};
 use crate::spec::{LibrarySpec, Specs};
 
-/// The private feature that a release and all later ones switch on.
-pub fn revisions_feature(release: Release) -> String {
-    format!("_revisions-{}", release.joined("-"))
-}
-
 pub fn library_condition(spec: &LibrarySpec) -> TokenStream {
-    let name = &spec.name;
-    if spec.about.platforms.contains(&Target::Windows) {
-        quote!(feature = #name)
-    } else {
-        quote!(all(feature = #name, target_os = "linux"))
+    condition(&spec.name, spec.about.platforms.contains(&Target::Windows))
+}
+
+fn condition(feature: &str, on_windows: bool) -> TokenStream {
+    if on_windows { quote!(feature = #feature) } else { quote!(all(feature = #feature, target_os = "linux")) }
+}
+
+/// The folder of a public module: `src/v13_4/driver`, or `src/nccl/v2_27` for a series of its own.
+pub fn public_folder(module: &Module<'_>) -> String {
+    let Origin { library, release } = module.view.origin;
+    match module.spec.series() {
+        Series::Toolkit => format!("src/{}/{library}", release.module()),
+        Series::Own(_) => format!("src/{library}/{}", release.module()),
     }
 }
 
-/// Who needs a unit, directly or through other units.
-#[derive(Default)]
-struct Users<'a> {
-    libraries: BTreeSet<&'a str>,
-    releases: BTreeSet<Release>,
-}
-
-/// For each library, itself and those that use any of its units.
-type Borrowers<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
-
-pub fn files(specs: &Specs, modules: &[Module<'_>], definitions: &[Definitions<'_>]) -> Result<Files> {
-    let users = users(modules, definitions);
-    let borrowers = borrowers(modules, &users);
-    let mut trees = revisions_trees(specs, modules, &users, &borrowers);
-    trees.push(("src/libraries/mod.rs".to_owned(), libraries_tree(specs, &borrowers)));
-    for same_release in modules.chunk_by(|a, b| a.view.origin.release == b.view.origin.release) {
-        let release = same_release[0].view.origin.release;
-        let doc = Doc::default()
-            .line(format!("Bindings for {} {release}.", escape(&specs.project.krate.product)))
-            .inner();
-        let libraries = same_release.iter().map(|module| {
-            let (name, enabled) = (ident(&module.spec.name), library_condition(module.spec));
-            quote!(#[cfg(#enabled)] pub mod #name;)
-        });
-        trees.push((format!("src/{}/mod.rs", release.module()), quote!(#doc #(#libraries)*)));
+pub fn files(specs: &Specs, modules: &[Module<'_>], features: &Features<'_>) -> Result<Files> {
+    let pinned: BTreeSet<&str> = modules.iter().map(|module| module.view.origin.library).collect();
+    let revised: BTreeSet<&str> = features.units.keys().map(|unit| unit.origin.library).collect();
+    let (libraries, revisions) = (index(features, &pinned), index(features, &revised));
+    let mut trees = vec![
+        (
+            "src/libraries".to_owned(),
+            quote!(#![doc = " What spans the releases of each library."] #libraries),
+        ),
+        (
+            "src/revisions".to_owned(),
+            quote!(#![doc = " Each revision of each item, defined once, by the release that introduced it."] #revisions),
+        ),
+    ];
+    for spec in specs.libraries.iter().filter(|spec| revised.contains(spec.name.as_str())) {
+        trees.push((format!("src/revisions/{}", spec.name), revisions_tree(spec, features)));
     }
-    trees.into_iter().map(|(path, tokens)| Ok((path.clone(), rust_file(&path, tokens)?))).collect()
-}
-
-fn users<'a>(modules: &[Module<'a>], definitions: &[Definitions<'a>]) -> BTreeMap<Unit<'a>, Users<'a>> {
-    let mut users: BTreeMap<Unit<'a>, Users<'a>> = BTreeMap::new();
-    for module in modules {
-        let mut units: BTreeSet<Unit<'a>> = module.types.iter().map(Unit::of_type).collect();
-        units.extend(module.constants.iter().map(Unit::of_constant));
-        units.extend(module.status.iter().map(Unit::of_status));
-        units.extend(module.functions.iter().map(Unit::of_function));
-        units.extend(module.functions.iter().filter_map(Unit::of_wrapper));
-        for unit in units {
-            let users = users.entry(unit).or_default();
-            users.libraries.insert(module.view.origin.library);
-            users.releases.insert(module.view.origin.release);
-        }
-    }
-    let mut grew = true;
-    while std::mem::take(&mut grew) {
-        for file in definitions.iter().rev() {
-            let Some(passed_on) = users.remove(&file.unit) else { continue };
-            for needed in file.needs.iter().filter(|needed| **needed != file.unit) {
-                let users = users.entry(*needed).or_default();
-                let before = users.libraries.len() + users.releases.len();
-                users.libraries.extend(&passed_on.libraries);
-                users.releases.extend(&passed_on.releases);
-                grew |= users.libraries.len() + users.releases.len() > before;
+    for (series, releases) in &features.releases {
+        match series {
+            Series::Toolkit => {
+                trees.extend(releases.iter().map(|&release| toolkit_tree(specs, modules, release)))
             }
-            users.insert(file.unit, passed_on);
+            Series::Own(_) => {
+                trees.extend(specs.libraries_of(series).map(|spec| series_tree(specs, spec, releases)))
+            }
         }
     }
-    users
-}
-
-fn borrowers<'a>(modules: &[Module<'a>], users: &BTreeMap<Unit<'a>, Users<'a>>) -> Borrowers<'a> {
-    let libraries = modules.iter().map(|module| module.view.origin.library);
-    let mut borrowers: Borrowers<'a> =
-        libraries.map(|library| (library, BTreeSet::from([library]))).collect();
-    for (unit, users) in users {
-        borrowers.entry(unit.origin.library).or_default().extend(&users.libraries);
-    }
-    borrowers
-}
-
-fn any(conditions: Vec<TokenStream>) -> TokenStream {
-    if let [only] = &conditions[..] { only.clone() } else { quote!(any(#(#conditions),*)) }
-}
-
-fn any_library<'a>(specs: &Specs, libraries: impl IntoIterator<Item = &'a str>) -> TokenStream {
-    any(libraries.into_iter().filter_map(|name| specs.library(name)).map(library_condition).collect())
-}
-
-/// One file for each library, and one that lists those.
-fn revisions_trees(
-    specs: &Specs,
-    modules: &[Module<'_>],
-    users: &BTreeMap<Unit<'_>, Users<'_>>,
-    borrowers: &Borrowers<'_>,
-) -> Vec<(String, TokenStream)> {
-    let newest = modules.last().map(|module| module.view.origin.release);
-    let mut tree: BTreeMap<&str, BTreeMap<Release, TokenStream>> = BTreeMap::new();
-    for (unit, users) in users {
-        // A unit has only the conditions that the modules around it lack. So what is still in use names
-        // no later release, and pinning one leaves its line alone.
-        let libraries = (users.libraries != borrowers[unit.origin.library])
-            .then(|| any_library(specs, users.libraries.iter().copied()));
-        let releases = (users.releases.last() != newest.as_ref()).then(|| {
-            let features = users.releases.iter().map(|release| specs.project.feature(*release));
-            any(features.map(|feature| quote!(feature = #feature)).collect())
-        });
-        let (conditions, name) = (libraries.into_iter().chain(releases), ident(&unit.module()));
-        let declaration = quote!(#(#[cfg(#conditions)])* pub mod #name;);
-        tree.entry(unit.origin.library)
-            .or_default()
-            .entry(unit.origin.release)
-            .or_default()
-            .extend(declaration);
-    }
-    let libraries = tree.keys().map(|library| {
-        let (enabled, library) = (any_library(specs, borrowers[library].iter().copied()), ident(library));
-        quote!(#[cfg(#enabled)] pub mod #library;)
-    });
-    let index = quote! {
-        //! Each revision of each item, defined once, by the release that introduced it.
-        #(#libraries)*
+    let file = |(folder, tokens): (String, TokenStream)| {
+        let path = format!("{folder}/mod.rs");
+        rust_file(&path, tokens).map(|text| (path, text))
     };
-    let files = tree.iter().map(|(library, releases)| {
-        let (names, units) = (releases.keys().map(|release| ident(&release.module())), releases.values());
-        let features = releases.keys().map(|release| revisions_feature(*release));
-        let tokens = quote! {
-            //! The features that need each file of revisions.
-            #(#[cfg(feature = #features)] pub mod #names { #units })*
-        };
-        (format!("src/revisions/{library}/mod.rs"), tokens)
-    });
-    files.chain([("src/revisions/mod.rs".to_owned(), index)]).collect()
+    trees.into_iter().map(file).collect()
 }
 
-fn libraries_tree(specs: &Specs, borrowers: &Borrowers<'_>) -> TokenStream {
-    let libraries = borrowers.iter().map(|(library, borrowers)| {
-        let (enabled, library) = (any_library(specs, borrowers.iter().copied()), ident(library));
+/// A private module for each library, compiled wherever its types are wanted.
+fn index(features: &Features<'_>, libraries: &BTreeSet<&str>) -> TokenStream {
+    let declarations = libraries.iter().map(|library| {
+        let enabled = condition(&types_feature(library), features.has_types_on_windows(library));
+        let library = ident(library);
         quote!(#[cfg(#enabled)] pub(crate) mod #library;)
     });
-    quote! {
-        //! What spans the releases of each library.
-        #(#libraries)*
+    declarations.collect()
+}
+
+fn revisions_tree(spec: &LibrarySpec, features: &Features<'_>) -> TokenStream {
+    let series = spec.series();
+    let mut by_release: BTreeMap<Release, TokenStream> = BTreeMap::new();
+    for (unit, last) in features.units.iter().filter(|(unit, _)| unit.origin.library == spec.name) {
+        // What is still in use names no later release, so pinning one leaves its line alone.
+        let until = last.map(|last| until_feature(&series, last)).map(|feature| quote!(feature = #feature));
+        let library = (!holds_types(*unit)).then(|| library_condition(spec));
+        let (conditions, name) = (library.into_iter().chain(until), ident(&unit.module()));
+        by_release
+            .entry(unit.origin.release)
+            .or_default()
+            .extend(quote!(#(#[cfg(#conditions)])* pub mod #name;));
     }
+    let releases = by_release.iter().map(|(&release, units)| {
+        let (feature, name) = (revisions_feature(&series, release), ident(&release.module()));
+        quote!(#[cfg(feature = #feature)] pub mod #name { #units })
+    });
+    quote! {
+        //! The features that need each file of revisions.
+        #(#releases)*
+    }
+}
+
+fn holds_types(unit: Unit<'_>) -> bool {
+    unit.layer == Layer::Types
+}
+
+/// The libraries of one release of the toolkit.
+fn toolkit_tree(specs: &Specs, modules: &[Module<'_>], release: Release) -> (String, TokenStream) {
+    let doc = Doc::default()
+        .line(format!("Bindings for {} {release}.", escape(&specs.project.krate.product)))
+        .inner();
+    let is_pinned = |spec: &&LibrarySpec| {
+        modules.iter().any(|module| module.view.origin == Origin { library: &spec.name, release })
+    };
+    let libraries = specs.libraries_of(&Series::Toolkit).filter(is_pinned).map(|spec| {
+        let (name, enabled) = (ident(&spec.name), library_condition(spec));
+        quote!(#[cfg(#enabled)] pub mod #name;)
+    });
+    (format!("src/{}", release.module()), quote!(#doc #(#libraries)*))
+}
+
+/// The versions of a library that is in no toolkit.
+fn series_tree(specs: &Specs, spec: &LibrarySpec, releases: &BTreeSet<Release>) -> (String, TokenStream) {
+    let doc =
+        Doc::default().line(format!("{}, one module for each version.", escape(&spec.about.title))).inner();
+    let on_windows = spec.about.platforms.contains(&Target::Windows);
+    let versions = releases.iter().map(|&release| {
+        let (name, enabled) =
+            (ident(&release.module()), condition(&specs.feature(&spec.series(), release), on_windows));
+        quote!(#[cfg(#enabled)] pub mod #name;)
+    });
+    (format!("src/{}", spec.name), quote!(#doc #(#versions)*))
 }

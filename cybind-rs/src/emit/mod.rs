@@ -7,6 +7,7 @@ mod coverage;
 mod definitions;
 mod docs;
 mod exports;
+mod features;
 mod format;
 mod frames;
 mod functions;
@@ -29,6 +30,7 @@ use crate::output::Files;
 use crate::skew::Plans;
 use crate::spec::Specs;
 use definitions::Definitions;
+use features::Features;
 
 /// The crate and its coverage table, by path below `generated/`.
 pub fn crate_files(
@@ -52,8 +54,9 @@ pub fn crate_files(
     );
     let definitions: Vec<Definitions<'_>> = definitions?.into_iter().flatten().collect();
 
-    let mut files = frames::files(specs, modules, templates)?;
-    files.extend(gates::files(specs, modules, &definitions)?);
+    let features = Features::new(specs, modules, &definitions);
+    let mut files = frames::files(specs, &features, templates)?;
+    files.extend(gates::files(specs, modules, &features)?);
     files.extend(definitions.into_iter().map(|definitions| (definitions.unit.file(), definitions.text)));
     files.extend(exports?.into_iter().chain(libraries?).flatten());
     files.extend(handwritten.files);

@@ -2,6 +2,7 @@
 
 use super::{LibrarySpec, ProjectSpec};
 use crate::error::{Error, Result};
+use crate::release::Release;
 
 fn is_made_of(name: &str, punctuation: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -24,13 +25,24 @@ pub fn of_project(project: &ProjectSpec) -> Vec<Error> {
 
 pub fn of_library(library: &LibrarySpec) -> Vec<Error> {
     let variants = library.about.variants.keys().map(|name| check_module_name(name, &["symbols", "sys"]));
-    let errors = variants.chain([check_library_name(&library.name)]).filter_map(Result::err);
+    let at_root = library.about.series.as_ref().map(|_| check_root_module_name(&library.name));
+    let errors = variants.chain([check_library_name(&library.name)]).chain(at_root).filter_map(Result::err);
     errors.map(|error| error.context(&library.source.path)).collect()
 }
 
 /// It names a spec's file, a feature and a module.
 pub fn check_library_name(name: &str) -> Result<()> {
     check_module_name(name, &["core", "default", "project", "std", "sys"])
+}
+
+/// A library with its own versions is a module at the crate's root, beside private ones and the releases.
+fn check_root_module_name(name: &str) -> Result<()> {
+    if name.parse::<Release>().is_ok() {
+        return Err(
+            Error::new(format!("`{name}` is how a release's module is named")).help("rename the spec")
+        );
+    }
+    check_module_name(name, &["error", "lib", "libraries", "loader", "main", "revisions", "support"])
 }
 
 fn check_module_name(name: &str, taken: &[&str]) -> Result<()> {

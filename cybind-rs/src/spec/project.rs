@@ -67,10 +67,3 @@ pub struct SearchSpec {
     pub linux: Vec<String>,
     pub windows: Vec<String>,
 }
-
-impl ProjectSpec {
-    /// `ctk-13-4`
-    pub fn feature(&self, release: Release) -> String {
-        format!("{}{}", self.krate.feature_prefix, release.joined("-"))
-    }
-}

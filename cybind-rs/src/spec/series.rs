@@ -39,8 +39,16 @@ impl Specs {
     }
 
     /// Sorted by name.
-    pub fn libraries_of<'a>(&'a self, series: &Series) -> impl Iterator<Item = &'a LibrarySpec> {
+    pub fn libraries_of(&self, series: &Series) -> impl Iterator<Item = &LibrarySpec> {
         self.libraries.iter().filter(move |library| library.series() == *series)
+    }
+
+    /// `ctk-13-4`, or `nccl-2-27` in a library's own series.
+    pub fn feature(&self, series: &Series, release: Release) -> String {
+        match series {
+            Series::Toolkit => format!("{}{}", self.project.krate.feature_prefix, release.joined("-")),
+            Series::Own(library) => format!("{library}-{}", release.joined("-")),
+        }
     }
 
     /// What docs and messages put before a release's number.
