@@ -104,9 +104,18 @@ impl<'a> Declaration<'a> {
     fn of(item: &'a Item) -> Self {
         match &item.kind {
             Kind::Enum(definition) => Self::Enum { size: definition.size },
-            Kind::Record(record) if record.fields.iter().any(|field| field.doc.is_some()) => {
+            Kind::Typedef(ty) if let Cow::Owned(ty) = ty.without_declared_lens() => {
+                Self::Other(Cow::Owned(Kind::Typedef(ty)))
+            }
+            Kind::Record(record)
+                if record.fields.iter().any(|field| {
+                    field.doc.is_some() || matches!(field.ty.without_declared_lens(), Cow::Owned(_))
+                }) =>
+            {
                 let mut record = record.clone();
-                record.fields.iter_mut().for_each(|field| field.doc = None);
+                for field in &mut record.fields {
+                    (field.doc, field.ty) = (None, field.ty.without_declared_lens().into_owned());
+                }
                 Self::Other(Cow::Owned(Kind::Record(record)))
             }
             kind => Self::Other(Cow::Borrowed(kind)),

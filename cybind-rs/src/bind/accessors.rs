@@ -99,7 +99,8 @@ impl<'a> Binder<'a> {
             let count_field = record.fields.iter().find(|field| field.name.as_deref() == Some(count))?;
             let counts = self.index.primitive(&count_field.ty).is_some_and(Primitive::is_integer);
             let sized = |to: &Type| {
-                *self.index.resolve(to) == Type::Void || self.index.layout(to, Target::Linux).is_some()
+                *self.index.resolve(to) == Type::Void
+                    || self.index.layout(to, Target::Linux).is_some() && !to.is_va_list()
             };
             let kind = match ty {
                 _ if !counts || count_field.bit_width.is_some() => {

@@ -41,7 +41,7 @@ impl<'a> Binder<'a> {
                 Kind::Constant(constant) => {
                     let is_callback = matches!(self.index.resolve(&constant.ty),
                         Type::Pointer { to, .. } if matches!(self.index.resolve(to), Type::Function(_)));
-                    if let Some(reason) = self.needs_missing_type(item) {
+                    if let Some(reason) = self.obstacle(item).or_else(|| self.needs_missing_type(item)) {
                         self.leave_out(&item.name, Declared::Macro, reason);
                     } else if is_callback && *constant.value.on(Target::Linux) != Value::Int(0) {
                         let reason =

@@ -1,5 +1,6 @@
 //! The functions and global variables of `sys`, and which of them get a wrapper.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -73,6 +74,7 @@ impl<'a> Binder<'a> {
         for item in self.items() {
             let (what, function) = match &item.kind {
                 Kind::Function(function) => (Declared::Function, Some(function)),
+                Kind::Inline(_) => (Declared::InlineFunction, None),
                 Kind::Variable(_) => (Declared::Variable, None),
                 _ => continue,
             };
@@ -140,9 +142,14 @@ impl<'a> Binder<'a> {
     fn reason_to_skip(&self, item: &Item, entry: Option<&FunctionSpec>) -> Option<String> {
         let shares_name_with_enum =
             self.index.definition_named(&item.name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)));
-        entry.and_then(|entry| entry.skip.clone()).or_else(|| self.needs_missing_type(item)).or_else(|| {
-            shares_name_with_enum.then(|| "In Rust, the enum of the same name takes its place.".to_owned())
-        })
+        entry
+            .and_then(|entry| entry.skip.clone())
+            .or_else(|| self.obstacle(item))
+            .or_else(|| self.needs_missing_type(item))
+            .or_else(|| {
+                shares_name_with_enum
+                    .then(|| "In Rust, the enum of the same name takes its place.".to_owned())
+            })
     }
 
     fn fallback(
@@ -240,15 +247,13 @@ struct Identity<'a> {
     deprecated: bool,
     variadic: bool,
     fallback: Fallback<'a>,
-    types: Vec<&'a Type>,
+    types: Vec<Cow<'a, Type>>,
     revisions: Vec<Revision>,
 }
 
 fn types_of(item: &Item) -> Vec<&Type> {
     match &item.kind {
-        Kind::Function(Function { signature, .. }) => {
-            [&signature.returns].into_iter().chain(signature.params.iter().map(|param| &param.ty)).collect()
-        }
+        Kind::Function(Function { signature, .. }) => signature.types().collect(),
         Kind::Variable(variable) => vec![&variable.ty],
         _ => Vec::new(),
     }
@@ -284,7 +289,7 @@ impl<'a> Origins<'a> {
                 variadic: binding.function().is_some_and(|function| function.signature.variadic),
                 fallback: binding.fallback,
                 revisions: view.revisions_in(types.iter().copied()),
-                types,
+                types: types.into_iter().map(Type::without_declared_lens).collect(),
             };
             binding.origin = self.functions.claim(identity, view.origin);
             binding.since = self.symbols.claim((library, binding.symbol), release);

@@ -79,7 +79,7 @@ impl<'a> Hazards<'a> {
             Type::Pointer { to, .. } if matches!(self.index.resolve(to), Type::Function(_)) => {
                 Some(Hazard::Callback)
             }
-            Type::Pointer { .. } => Some(Hazard::Handle),
+            Type::Pointer { .. } | Type::Exotic(_) => Some(Hazard::Handle),
             Type::Array { of, .. } => self.of(of),
             Type::Named(name) => {
                 if let Some(known) = self.by_type_name.get(name.as_str()) {

@@ -7,6 +7,7 @@ mod groups;
 mod hazards;
 mod layout;
 pub mod names;
+mod obstacles;
 mod status;
 mod types;
 mod unmatched;
@@ -165,7 +166,14 @@ impl<'a> Binder<'a> {
     }
 
     fn leave_out(&mut self, name: &'a str, what: Declared, reason: String) {
-        self.left_out.push(LeftOut { name, what, place: None, reason });
+        let item =
+            if what == Declared::Type { self.index.type_item(name) } else { self.index.value_item(name) };
+        self.left_out.push(LeftOut {
+            name,
+            what,
+            place: item.and_then(|item| item.place.as_deref()),
+            reason,
+        });
     }
 
     /// Why `item` cannot be bound, if it mentions a type that is left out.

@@ -31,10 +31,12 @@ impl<'a> Binder<'a> {
         let entries = self.spec.structs_in(self.index);
         let mut layouts: FxHashMap<&str, RecordLayout<'a>> = FxHashMap::default();
         let mut anonymous_members: FxHashSet<&str> = FxHashSet::default();
-        for item in self.items() {
+        for item in self.items().filter(|item| item.is_type()) {
             let name = item.name.as_str();
-            if let Some(reason) = entries.get(name).and_then(|entry| entry.skip.as_ref()) {
-                self.missing_types.insert(name, reason.clone());
+            if let Some(reason) =
+                entries.get(name).and_then(|entry| entry.skip.clone()).or_else(|| self.obstacle(item))
+            {
+                self.missing_types.insert(name, reason);
             } else if let Kind::Record(record @ Record { layout: Some(layout), .. }) = &item.kind {
                 match layout::plan(self.index, record, *layout, &self.spec.about.platforms) {
                     Ok(plan) => drop(layouts.insert(name, plan)),

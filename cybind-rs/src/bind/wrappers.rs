@@ -257,7 +257,7 @@ impl<'a> Binder<'a> {
 
     fn check_fit(&self, pass: Pass, element: &Type, constant: bool) -> Result<(), String> {
         let is_void = *self.index.resolve(element) == Type::Void;
-        let sized = self.index.layout(element, Target::Linux).is_some();
+        let sized = self.index.layout(element, Target::Linux).is_some() && !element.is_va_list();
         let is_text = is_void || self.index.primitive(element).is_some_and(is_byte);
         let (fits, writes) = match pass {
             Pass::Reference { mutable, array, .. } => (sized || is_void && array.is_some(), mutable),

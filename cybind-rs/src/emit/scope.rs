@@ -106,6 +106,9 @@ impl<'a> Scope<'a> {
                 let name = self.type_name(name);
                 quote!(#name)
             }
+            // `bind` lets only a `va_list` through, as a parameter or behind a pointer. Rust passes it on unread.
+            Type::Exotic(_) => quote!(*mut c_void),
+            Type::Pointer { to, .. } if to.is_va_list() => quote!(*mut c_void),
             Type::Pointer { to, constant } => {
                 let pointee = self.ty(to);
                 match (self.index.resolve(to), constant) {

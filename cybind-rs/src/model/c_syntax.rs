@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Primitive, Signature, Type};
+use super::{Exotic, Parameter, Primitive, Signature, Type};
 
 impl Primitive {
     pub fn c_name(self) -> &'static str {
@@ -37,27 +37,40 @@ impl Primitive {
     }
 }
 
+/// How a parameter that was declared as an array is written.
+#[derive(Clone, Copy, PartialEq)]
+enum Arrays {
+    Decayed,
+    AsDeclared,
+}
+
 impl Type {
     /// `const char *name`, or the bare type if `name` is empty.
     pub fn declare(&self, name: &str) -> String {
-        self.declarator(name.to_owned(), false)
+        self.declarator(name.to_owned(), false, Arrays::Decayed)
     }
 
-    fn declarator(&self, inner: String, constant: bool) -> String {
+    /// As [`Self::declare`], with the lengths of a callback's array parameters.
+    pub fn declare_with_lens(&self, name: &str) -> String {
+        self.declarator(name.to_owned(), false, Arrays::AsDeclared)
+    }
+
+    fn declarator(&self, inner: String, constant: bool, arrays: Arrays) -> String {
         let qualifier = if constant { "const " } else { "" };
         let base = |name: &str| format!("{qualifier}{name} {inner}").trim_end().to_owned();
         match self {
             Self::Void => base("void"),
             Self::Primitive(primitive) => base(primitive.c_name()),
             Self::Named(name) => base(name),
+            Self::Exotic(exotic) => base(&exotic.to_string()),
             Self::Pointer { to, constant } => {
                 let pointer = format!("*{qualifier}{inner}").trim_end().to_owned();
                 let binds_tighter = matches!(**to, Self::Array { .. } | Self::Function(_));
-                to.declarator(if binds_tighter { format!("({pointer})") } else { pointer }, *constant)
+                to.declarator(if binds_tighter { format!("({pointer})") } else { pointer }, *constant, arrays)
             }
-            Self::Array { of, len: 0 } => of.declarator(format!("{inner}[]"), constant),
-            Self::Array { of, len } => of.declarator(format!("{inner}[{len}]"), constant),
-            Self::Function(signature) => signature.prototype_unnamed(&inner),
+            Self::Array { of, len: 0 } => of.declarator(format!("{inner}[]"), constant, arrays),
+            Self::Array { of, len } => of.declarator(format!("{inner}[{len}]"), constant, arrays),
+            Self::Function(signature) => signature.written(&inner, |_| "", arrays),
         }
     }
 }
@@ -68,22 +81,54 @@ impl Display for Type {
     }
 }
 
+impl Display for Exotic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LongDouble => formatter.write_str("long double"),
+            Self::VaList => formatter.write_str("va_list"),
+            Self::Complex(of) => write!(formatter, "{of} _Complex"),
+            Self::Vector { of, len } => {
+                write!(formatter, "{of} __attribute__((vector_size({len} * sizeof({of}))))")
+            }
+            Self::Atomic(of) => write!(formatter, "_Atomic({of})"),
+            Self::Aligned { of, align } => write!(formatter, "{of} __attribute__((aligned({align})))"),
+            Self::Other { spelling, .. } => formatter.write_str(spelling),
+        }
+    }
+}
+
 impl Signature {
     /// `int puts(const char *text)`
     pub fn prototype(&self, name: &str) -> String {
-        self.with_params(name, self.params.iter().map(|param| param.ty.declare(&param.name)).collect())
+        self.written(name, |param| &param.name, Arrays::Decayed)
     }
 
     /// `int puts(const char *)`
     pub fn prototype_unnamed(&self, name: &str) -> String {
-        self.with_params(name, self.params.iter().map(|param| param.ty.to_string()).collect())
+        self.written(name, |_| "", Arrays::Decayed)
     }
 
-    fn with_params(&self, name: &str, mut params: Vec<String>) -> String {
+    /// `void digest(char out[20])`
+    pub fn prototype_with_lens(&self, name: &str) -> String {
+        self.written(name, |param| &param.name, Arrays::AsDeclared)
+    }
+
+    fn written(&self, name: &str, name_of: fn(&Parameter) -> &str, arrays: Arrays) -> String {
+        let declare = |param: &Parameter| match (&param.ty, param.declared_len) {
+            (Type::Pointer { to, constant }, Some(len)) if arrays == Arrays::AsDeclared => {
+                to.declarator(format!("{}[{len}]", name_of(param)), *constant, arrays)
+            }
+            (ty, _) => ty.declarator(name_of(param).to_owned(), false, arrays),
+        };
+        let mut params: Vec<String> = self.params.iter().map(declare).collect();
         if self.variadic {
             params.push("...".to_owned());
         }
         let params = if params.is_empty() { "void".to_owned() } else { params.join(", ") };
-        self.returns.declare(&format!("{name}({params})"))
+        let prototype = self.returns.declarator(format!("{name}({params})"), false, arrays);
+        match &self.convention {
+            Some(convention) => format!("{prototype} __attribute__(({convention}))"),
+            None => prototype,
+        }
     }
 }

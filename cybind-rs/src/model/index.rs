@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Enumerator, Field, Function, Item, Kind, Layout, Library, Primitive, Record, Target, Type, Value,
+    Enumerator, Exotic, Field, Function, Item, Kind, Layout, Library, Primitive, Record, Target, Type, Value,
 };
 
 /// Relies on what `parse` and `snapshot` guarantee: no typedef or record contains itself by value.
@@ -53,7 +53,7 @@ impl<'a> Index<'a> {
         self.types.get(name).copied()
     }
 
-    /// A function, variable or macro constant.
+    /// A function (exported or inline), variable or macro constant.
     pub fn value_item(&self, name: &str) -> Option<&'a Item> {
         self.values.get(name).copied()
     }
@@ -140,7 +140,28 @@ impl<'a> Index<'a> {
                 Kind::Enum(definition) => Some(Layout { size: definition.size, align: definition.size }),
                 _ => None,
             },
+            Type::Exotic(exotic) => self.exotic_layout(exotic, target),
         }
+    }
+
+    fn exotic_layout(&self, exotic: &Exotic, target: Target) -> Option<Layout> {
+        let inner = || self.layout(exotic.inner()?, target);
+        let aligned_to_size = |size: u64| Layout { size, align: size };
+        Some(match exotic {
+            Exotic::LongDouble | Exotic::VaList if target == Target::Windows => aligned_to_size(8),
+            Exotic::LongDouble => aligned_to_size(16),
+            Exotic::VaList => Layout { size: 24, align: 8 },
+            Exotic::Complex(_) => inner().map(|part| Layout { size: part.size.saturating_mul(2), ..part })?,
+            Exotic::Vector { len, .. } => {
+                aligned_to_size(inner()?.size.checked_mul(*len)?.checked_next_power_of_two()?)
+            }
+            Exotic::Atomic(_) => match inner()? {
+                Layout { size: size @ (1 | 2 | 4 | 8 | 16), .. } => aligned_to_size(size),
+                layout => layout,
+            },
+            Exotic::Aligned { align, .. } => Layout { align: *align, ..inner()? },
+            Exotic::Other { layout, .. } => (*layout)?,
+        })
     }
 
     pub fn members(&self, record: &'a Record, target: Target) -> Vec<Member<'a>> {

@@ -4,6 +4,7 @@ mod c_syntax;
 mod catalog;
 mod index;
 pub mod naming;
+pub mod passing;
 mod types;
 mod validate;
 
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use catalog::Catalog;
 pub use index::{Index, Member};
-pub use types::{Parameter, Primitive, Signature, Type};
+pub use types::{Exotic, Parameter, Primitive, Signature, Type};
 pub use validate::MOST_NESTED_TYPES;
 
 use crate::release::Release;
@@ -49,7 +50,7 @@ pub struct Library {
     pub items: Vec<Arc<Item>>,
 }
 
-/// One declaration. It holds no line number, which would make every item differ in every release.
+/// One declaration. Few hold a line number, which would make every item differ in every release.
 ///
 /// Names are unique among a library's types, and among its functions, variables, constants and
 /// enumerators. A typedef that repeats its tag's name is folded into the tag's item.
@@ -66,6 +67,9 @@ pub struct Item {
     /// The header's comment as plain Markdown, only if the spec asks for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doc: Option<String>,
+    /// `header.h:12`, only if it [is exotic](Self::is_exotic), for the list of what is left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -76,6 +80,8 @@ pub enum Kind {
     Record(Record),
     Enum(Enum),
     Function(Function),
+    /// A `static` or `inline` function: the header defines it, and the library has no symbol for it.
+    Inline(Signature),
     Variable(Variable),
     Constant(Constant),
     Unbound(Unbound),
@@ -159,6 +165,8 @@ pub struct Variable {
     pub ty: Type,
     #[serde(default, rename = "const", skip_serializing_if = "is_default")]
     pub constant: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub thread_local: bool,
 }
 
 /// A macro with a value.
@@ -182,7 +190,7 @@ pub enum Value {
     Text(String),
 }
 
-/// A declaration that has no Rust form, kept so that nothing is dropped silently.
+/// A declaration that the model cannot describe, kept so that nothing is dropped silently.
 /// Its name may repeat that of another item.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unbound {
@@ -237,16 +245,42 @@ impl Item {
         matches!(self.kind, Kind::Typedef(_) | Kind::Record(_) | Kind::Enum(_))
     }
 
-    /// Calls `visit` with the name of each type that this item mentions itself.
-    pub fn for_each_mention<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
+    /// Calls `visit` with each type that the declaration is written with, and each type in those.
+    pub fn walk_types<'a>(&'a self, visit: &mut impl FnMut(&'a Type)) {
         match &self.kind {
             Kind::Typedef(ty) | Kind::Variable(Variable { ty, .. }) | Kind::Constant(Constant { ty, .. }) => {
-                ty.for_each_mention(visit);
+                ty.walk(visit);
             }
-            Kind::Record(record) => record.fields.iter().for_each(|field| field.ty.for_each_mention(visit)),
-            Kind::Function(function) => function.signature.for_each_mention(visit),
+            Kind::Record(record) => record.fields.iter().for_each(|field| field.ty.walk(visit)),
+            Kind::Function(Function { signature, .. }) | Kind::Inline(signature) => {
+                signature.types().for_each(|ty| ty.walk(visit));
+            }
             Kind::Enum(_) | Kind::Unbound(_) => {}
         }
+    }
+
+    /// Calls `visit` with the name of each type that this item mentions itself.
+    pub fn for_each_mention<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
+        self.walk_types(&mut |ty| {
+            if let Type::Named(name) = ty {
+                visit(name);
+            }
+        });
+    }
+
+    /// Whether it is inline or thread-local, or is written with an exotic type or calling convention.
+    pub fn is_exotic(&self) -> bool {
+        let mut is_exotic = match &self.kind {
+            Kind::Inline(_) => true,
+            Kind::Function(function) => function.signature.convention.is_some(),
+            Kind::Variable(variable) => variable.thread_local,
+            _ => false,
+        };
+        self.walk_types(&mut |ty| {
+            is_exotic |=
+                matches!(ty, Type::Exotic(_)) || matches!(ty, Type::Function(it) if it.convention.is_some());
+        });
+        is_exotic
     }
 }
 

@@ -1,5 +1,7 @@
 //! C types as declarations use them.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Layout, Target, is_default};
@@ -27,6 +29,32 @@ pub enum Type {
     /// Found behind a `Pointer` or a typedef.
     #[serde(rename = "fn")]
     Function(Box<Signature>),
+    Exotic(Box<Exotic>),
+}
+
+/// A type beyond what C and Rust have in common.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exotic {
+    LongDouble,
+    /// As a parameter, it is a pointer on every target.
+    VaList,
+    Complex(Type),
+    Vector {
+        of: Type,
+        len: u64,
+    },
+    Atomic(Type),
+    /// What a typedef with an `aligned` attribute stands for.
+    Aligned {
+        of: Type,
+        align: u64,
+    },
+    /// `__float128`, `_Float16` and the like, with the layout on Linux.
+    Other {
+        spelling: String,
+        layout: Option<Layout>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,6 +64,9 @@ pub struct Signature {
     pub params: Vec<Parameter>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub variadic: bool,
+    /// The attribute that gives it another calling convention than the target's own: `ms_abi`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub convention: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,6 +76,9 @@ pub struct Parameter {
     pub name: String,
     #[serde(rename = "type")]
     pub ty: Type,
+    /// 20 for `char out[20]`, also from behind a typedef. `ty` is then the pointer that it decays to.
+    #[serde(default, rename = "len", skip_serializing_if = "Option::is_none")]
+    pub declared_len: Option<u64>,
 }
 
 /// C's arithmetic types, and the standard typedefs that Rust has its own name for.
@@ -109,21 +143,85 @@ impl Primitive {
     }
 }
 
+impl Exotic {
+    /// The type that it is made of.
+    pub fn inner(&self) -> Option<&Type> {
+        match self {
+            Self::Complex(of) | Self::Vector { of, .. } | Self::Atomic(of) | Self::Aligned { of, .. } => {
+                Some(of)
+            }
+            Self::LongDouble | Self::VaList | Self::Other { .. } => None,
+        }
+    }
+}
+
+impl From<Exotic> for Type {
+    fn from(exotic: Exotic) -> Self {
+        Self::Exotic(Box::new(exotic))
+    }
+}
+
 impl Type {
+    pub fn is_va_list(&self) -> bool {
+        matches!(self, Self::Exotic(exotic) if **exotic == Exotic::VaList)
+    }
+
+    /// Calls `visit` with this type and each type in it, without looking behind names.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Type)) {
+        visit(self);
+        match self {
+            Self::Void | Self::Primitive(_) | Self::Named(_) => {}
+            Self::Pointer { to: inner, .. } | Self::Array { of: inner, .. } => inner.walk(visit),
+            Self::Function(signature) => signature.types().for_each(|ty| ty.walk(visit)),
+            Self::Exotic(exotic) => exotic.inner().into_iter().for_each(|inner| inner.walk(visit)),
+        }
+    }
+
     /// Calls `visit` with each type name in this type, without looking behind the names.
     pub fn for_each_mention<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
+        self.walk(&mut |ty| {
+            if let Self::Named(name) = ty {
+                visit(name);
+            }
+        });
+    }
+
+    /// The type as Rust sees it, to which a callback's `out[20]` and `out[32]` are one pointer.
+    pub fn without_declared_lens(&self) -> Cow<'_, Self> {
+        let mut has_any = false;
+        self.walk(&mut |ty| {
+            has_any |=
+                matches!(ty, Self::Function(it) if it.params.iter().any(|it| it.declared_len.is_some()));
+        });
+        let mut ty = Cow::Borrowed(self);
+        if has_any {
+            ty.to_mut().forget_declared_lens();
+        }
+        ty
+    }
+
+    fn forget_declared_lens(&mut self) {
         match self {
-            Self::Void | Self::Primitive(_) => {}
-            Self::Named(name) => visit(name),
-            Self::Pointer { to: inner, .. } | Self::Array { of: inner, .. } => inner.for_each_mention(visit),
-            Self::Function(signature) => signature.for_each_mention(visit),
+            Self::Pointer { to: inner, .. } | Self::Array { of: inner, .. } => inner.forget_declared_lens(),
+            Self::Function(signature) => {
+                signature.returns.forget_declared_lens();
+                for param in &mut signature.params {
+                    param.declared_len = None;
+                    param.ty.forget_declared_lens();
+                }
+            }
+            _ => {}
         }
     }
 }
 
 impl Signature {
     pub fn for_each_mention<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
-        self.returns.for_each_mention(visit);
-        self.params.iter().for_each(|param| param.ty.for_each_mention(visit));
+        self.types().for_each(|ty| ty.for_each_mention(visit));
+    }
+
+    /// The return type, then those of the parameters.
+    pub fn types(&self) -> impl Iterator<Item = &Type> {
+        [&self.returns].into_iter().chain(self.params.iter().map(|param| &param.ty))
     }
 }

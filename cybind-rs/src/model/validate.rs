@@ -10,16 +10,16 @@ pub const MOST_NESTED_TYPES: usize = 256;
 impl Library {
     /// Fails, with the flaw, unless every type name resolves and no type is defined by itself.
     pub fn validate(&self) -> Result<(), String> {
-        let mut chains = Chains::default();
+        let mut types: Types<'_> = FxHashMap::default();
         for item in self.items.iter().filter(|item| item.is_type()) {
-            if chains.0.insert(&item.name, (item, None)).is_some() {
+            if types.insert(&item.name, item).is_some() {
                 return Err(format!("`{}` is defined twice", item.name));
             }
         }
         for item in &self.items {
             let mut missing = None;
             item.for_each_mention(&mut |name| {
-                if !chains.0.contains_key(name) {
+                if !types.contains_key(name) {
                     missing = Some(name);
                 }
             });
@@ -27,52 +27,67 @@ impl Library {
                 return Err(format!("`{}` needs `{missing}`, which is not there", item.name));
             }
         }
-        for item in self.items.iter().filter(|item| item.is_type()) {
-            if chains.length(&item.name, 0).is_none() {
-                return Err(format!("`{}` contains itself, or is nested too deeply", item.name));
+        // A chain that mixes the two may close: a struct can hold a callback that takes its own typedef.
+        for parts in [held_types, aliased_typedefs] {
+            let mut chains = Chains { types: &types, parts, lengths: FxHashMap::default() };
+            for item in self.items.iter().filter(|item| item.is_type()) {
+                if chains.length(&item.name, 0).is_none() {
+                    return Err(format!("`{}` contains itself, or is nested too deeply", item.name));
+                }
             }
         }
         Ok(())
     }
 }
 
-/// Each type, with the length of its longest chain once that is known.
-#[derive(Default)]
-struct Chains<'a>(FxHashMap<&'a str, (&'a Item, Option<usize>)>);
+type Types<'a> = FxHashMap<&'a str, &'a Item>;
 
-impl<'a> Chains<'a> {
+/// Measures the longest chain of `parts` from each type.
+struct Chains<'t, 'a> {
+    types: &'t Types<'a>,
+    parts: fn(&Types<'a>, &'a Item) -> Vec<&'a str>,
+    lengths: FxHashMap<&'a str, usize>,
+}
+
+impl<'a> Chains<'_, 'a> {
     /// `None` if the chain is too long, as every cycle is.
     fn length(&mut self, name: &'a str, depth: usize) -> Option<usize> {
-        let (item, known) = *self.0.get(name).filter(|_| depth <= MOST_NESTED_TYPES)?;
-        if known.is_some() {
-            return known;
-        }
-        let mut parts = Vec::new();
-        match &item.kind {
-            // Only a record can close a cycle of pointers.
-            Kind::Typedef(target) => target.for_each_mention(&mut |part| {
-                let is_typedef = matches!(self.0.get(part), Some((Item { kind: Kind::Typedef(_), .. }, _)));
-                if is_typedef || held(target) == Some(part) {
-                    parts.push(part);
-                }
-            }),
-            Kind::Record(record) => parts.extend(record.fields.iter().filter_map(|field| held(&field.ty))),
-            _ => {}
+        let item = *self.types.get(name).filter(|_| depth <= MOST_NESTED_TYPES)?;
+        if let Some(known) = self.lengths.get(name) {
+            return Some(*known);
         }
         let mut length = 1;
-        for part in parts {
+        for part in (self.parts)(self.types, item) {
             length = length.max(1 + self.length(part, depth + 1)?);
         }
-        self.0.insert(name, (item, Some(length)));
+        self.lengths.insert(name, length);
         Some(length).filter(|length| *length <= MOST_NESTED_TYPES)
     }
 }
 
-/// The named type that `ty` holds by value.
-fn held(ty: &Type) -> Option<&str> {
-    match ty {
-        Type::Named(name) => Some(name),
-        Type::Array { of, .. } => held(of),
-        _ => None,
+/// The named types that `item` holds by value.
+fn held_types<'a>(_: &Types<'a>, item: &'a Item) -> Vec<&'a str> {
+    fn held(ty: &Type) -> Option<&str> {
+        match ty {
+            Type::Named(name) => Some(name),
+            Type::Array { of, .. } => held(of),
+            Type::Exotic(exotic) => held(exotic.inner()?),
+            _ => None,
+        }
     }
+    match &item.kind {
+        Kind::Typedef(target) => Vec::from_iter(held(target)),
+        Kind::Record(record) => record.fields.iter().filter_map(|field| held(&field.ty)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The typedefs that a typedef mentions, even behind pointers: only a record can close such a cycle.
+fn aliased_typedefs<'a>(types: &Types<'a>, item: &'a Item) -> Vec<&'a str> {
+    let mut parts = Vec::new();
+    if let Kind::Typedef(target) = &item.kind {
+        target.for_each_mention(&mut |part| parts.push(part));
+    }
+    parts.retain(|part| matches!(types.get(part), Some(Item { kind: Kind::Typedef(_), .. })));
+    parts
 }

@@ -35,6 +35,7 @@ pub fn spread_unbound(entries: &mut [Entry]) {
         let what = match item.kind {
             _ if position.1 != u32::MAX => Declared::Macro,
             Kind::Function(_) => Declared::Function,
+            Kind::Inline(_) => Declared::InlineFunction,
             Kind::Variable(_) | Kind::Constant(_) => Declared::Variable,
             _ => Declared::Type,
         };
@@ -67,6 +68,7 @@ pub fn into_items(mut entries: Vec<Entry>, files: &Files<'_>) -> Vec<Arc<Item>> 
             unbound.place = files.describe(place);
             item.doc = None;
         }
+        item.place = item.is_exotic().then(|| files.describe(place));
         Arc::new(item)
     };
     entries.into_iter().map(finish).collect()

@@ -71,7 +71,7 @@ pub fn name_functions(entries: &mut [Entry], expansions: &mut Vec<Expansion<'_>>
     for Entry { item, .. } in entries {
         let is_function = match &item.kind {
             Kind::Unbound(unbound) => matches!(unbound.what, Declared::Function | Declared::InlineFunction),
-            kind => matches!(kind, Kind::Function(_)),
+            kind => matches!(kind, Kind::Function(_) | Kind::Inline(_)),
         };
         if !is_function {
             continue;
@@ -145,8 +145,14 @@ impl<'a> Constants<'_, 'a> {
             kind => kind,
         };
         let kind = kind.unwrap_or_else(|reason| unbound(Declared::Macro, reason));
-        let item =
-            Item { name: name.to_owned(), kind, foreign: false, deprecated: false, doc: self.docs.at(place) };
+        let item = Item {
+            name: name.to_owned(),
+            kind,
+            foreign: false,
+            deprecated: false,
+            doc: self.docs.at(place),
+            place: None,
+        };
         Some(Entry { item, place, position })
     }
 

@@ -107,8 +107,10 @@ impl<'a> Job<'a> {
 
     /// A copy, for an `Index`, of what types and constants can name.
     fn nameable(&self, entries: &[Entry]) -> Library {
-        let items =
-            entries.iter().map(|entry| &entry.item).filter(|item| !matches!(item.kind, Kind::Function(_)));
+        let items = entries
+            .iter()
+            .map(|entry| &entry.item)
+            .filter(|item| !matches!(item.kind, Kind::Function(_) | Kind::Inline(_)));
         self.library(items.cloned().map(Arc::new).collect())
     }
 

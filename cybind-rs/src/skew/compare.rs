@@ -34,6 +34,7 @@ impl<'a> Pair<'a> {
         let (ours, theirs) = (self.bindings.resolve(ours), self.loaded.resolve(theirs));
         match (ours, theirs) {
             (Type::Void, Type::Void) => true,
+            (Type::Exotic(ours), Type::Exotic(theirs)) => ours == theirs,
             (Type::Pointer { to: ours, .. }, Type::Pointer { to: theirs, .. }) => {
                 is_opaque(self.bindings, ours) || is_opaque(self.loaded, theirs) || self.agree(ours, theirs)
             }

@@ -36,6 +36,7 @@ impl Plain {
             Type::Void | Type::Function(_) => None,
             Type::Primitive(primitive) => Some(Self::Primitive(*primitive)),
             Type::Pointer { .. } => Some(Self::Pointer),
+            Type::Exotic(_) => None,
             Type::Array { of, len } => Some(Self::Array(Box::new(Self::of(index, of)?), *len)),
             Type::Named(name) => match &index.type_item(name)?.kind {
                 Kind::Enum(definition) => [Primitive::U8, Primitive::U16, Primitive::I32, Primitive::I64]

@@ -10,7 +10,7 @@ use crate::model::*;
 const MENTIONED: &str = "library";
 
 fn item(name: &str, kind: Kind) -> Item {
-    Item { name: name.to_owned(), kind, foreign: false, deprecated: false, doc: None }
+    Item { name: name.to_owned(), kind, foreign: false, deprecated: false, doc: None, place: None }
 }
 
 fn record(fields: Vec<Field>) -> Kind {
@@ -42,11 +42,16 @@ fn per_target<T: PartialEq + std::fmt::Debug>(
 }
 
 fn signature(ty: impl Strategy<Value = Type> + Clone) -> impl Strategy<Value = Signature> {
-    let params = vec((text(), ty.clone()).prop_map(|(name, ty)| Parameter { name, ty }), 0..3);
-    (ty, params, any::<bool>()).prop_map(|(returns, params, variadic)| Signature {
-        returns,
-        params,
-        variadic,
+    let params = vec(
+        (text(), ty.clone(), any::<Option<u64>>()).prop_map(|(name, ty, declared_len)| Parameter {
+            name,
+            ty,
+            declared_len,
+        }),
+        0..3,
+    );
+    (ty, params, any::<bool>(), option::of(text())).prop_map(|(returns, params, variadic, convention)| {
+        Signature { convention, returns, params, variadic }
     })
 }
 
@@ -57,6 +62,7 @@ fn ty() -> BoxedStrategy<Type> {
             (inner.clone(), any::<bool>())
                 .prop_map(|(to, constant)| Type::Pointer { to: to.into(), constant }),
             (inner.clone(), any::<u64>()).prop_map(|(of, len)| Type::Array { of: of.into(), len }),
+            inner.clone().prop_map(|of| crate::model::Exotic::Atomic(of).into()),
             signature(inner).prop_map(|signature| Type::Function(signature.into())),
         ]
     });
@@ -98,7 +104,12 @@ fn kind() -> impl Strategy<Value = Kind> {
                 signature
             })
         ),
-        (ty(), any::<bool>()).prop_map(|(ty, constant)| Kind::Variable(Variable { ty, constant })),
+        signature(ty()).prop_map(Kind::Inline),
+        (ty(), any::<(bool, bool)>()).prop_map(|(ty, (constant, thread_local))| Kind::Variable(Variable {
+            ty,
+            constant,
+            thread_local
+        })),
         (ty(), per_target(value)).prop_map(|(ty, value)| Kind::Constant(Constant { ty, value })),
         (text(), text()).prop_map(|(place, reason)| Kind::Unbound(Unbound {
             what: Declared::Macro,
@@ -113,7 +124,7 @@ fn any_model_round_trips_and_any_cut_or_changed_byte_is_noticed() {
     let details = vec((kind(), any::<(bool, bool)>(), option::of(text())), 0..6);
     let test = |(details, inputs, spot): (Vec<_>, String, proptest::sample::Index)| {
         let items = details.into_iter().enumerate().map(|(number, (kind, (foreign, deprecated), doc))| {
-            Item { name: format!("item{number}"), kind, foreign, deprecated, doc }
+            Item { name: format!("item{number}"), kind, foreign, deprecated, place: Option::clone(&doc), doc }
         });
         let model = model([item(MENTIONED, record(Vec::new()))].into_iter().chain(items));
         let text = encode(&model, &inputs);

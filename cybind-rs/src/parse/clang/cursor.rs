@@ -47,8 +47,11 @@ pub enum Shape<'u> {
     /// The length is 0 if it is not a constant.
     Array(CType<'u>, u64),
     Function,
-    /// With the reason.
-    Unsupported(&'static str),
+    LongDouble,
+    Complex(CType<'u>),
+    Vector(CType<'u>, u64),
+    Atomic(CType<'u>),
+    Other,
 }
 
 impl<'u> Cursor<'u> {
@@ -229,19 +232,24 @@ impl<'u> CType<'u> {
                 return Shape::Array(Self::new(element), len.try_into().unwrap_or(0));
             }
             CXType_FunctionProto | CXType_FunctionNoProto => return Shape::Function,
-            CXType_LongDouble => return Shape::Unsupported("Rust has no `long double`"),
-            CXType_Complex => return Shape::Unsupported("Rust has no complex numbers"),
+            CXType_LongDouble => return Shape::LongDouble,
+            CXType_Complex => return Shape::Complex(Self::new(unsafe { clang_getElementType(self.0) })),
             CXType_Vector | CXType_ExtVector => {
-                return Shape::Unsupported("Rust cannot pass vector types to C");
+                let (element, len) = unsafe { (clang_getElementType(self.0), clang_getNumElements(self.0)) };
+                return Shape::Vector(Self::new(element), len.try_into().unwrap_or(0));
             }
-            CXType_Atomic => return Shape::Unsupported("Rust has no `_Atomic` types"),
+            CXType_Atomic => return Shape::Atomic(Self::new(unsafe { clang_Type_getValueType(self.0) })),
             kind if self.canonical().0.kind != kind => return self.canonical().shape(),
-            _ => return Shape::Unsupported("Rust has no form of a type that it uses"),
+            _ => return Shape::Other,
         })
     }
 
     pub fn canonical(self) -> Self {
         Self::new(unsafe { clang_getCanonicalType(self.0) })
+    }
+
+    pub fn spelling(self) -> String {
+        take_string(unsafe { clang_getTypeSpelling(self.0) })
     }
 
     /// Looks through typedefs. An array is `const` if its elements are.
@@ -270,7 +278,18 @@ impl<'u> CType<'u> {
             && unsafe { clang_isFunctionTypeVariadic(self.0) } != 0
     }
 
-    pub fn has_c_convention(self) -> bool {
-        unsafe { clang_getFunctionTypeCallingConv(self.0) == CXCallingConv_C }
+    /// The attribute that gives a function another calling convention than the target's own.
+    pub fn convention(self) -> Option<&'static str> {
+        Some(match unsafe { clang_getFunctionTypeCallingConv(self.0) } {
+            CXCallingConv_C => return None,
+            CXCallingConv_Win64 => "ms_abi",
+            CXCallingConv_X86_64SysV => "sysv_abi",
+            CXCallingConv_X86RegCall => "regcall",
+            CXCallingConv_X86VectorCall => "vectorcall",
+            CXCallingConv_PreserveMost => "preserve_most",
+            CXCallingConv_PreserveAll => "preserve_all",
+            CXCallingConv_Swift => "swiftcall",
+            _ => "unknown_convention",
+        })
     }
 }

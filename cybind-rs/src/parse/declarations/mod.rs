@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::clang::{Cursor, Form, Shape};
 use super::doxygen::Docs;
 use super::preprocess::{Fault, Place, Preprocessed};
-use crate::model::{Constant, Declared, Function, Item, Kind, PerTarget, Type, Unbound, Variable};
+use crate::model::{Constant, Declared, Exotic, Function, Item, Kind, PerTarget, Type, Unbound, Variable};
 
 /// An item, and where it was declared.
 pub struct Entry {
@@ -103,7 +103,14 @@ impl<'u> Collector<'_, 'u> {
         let offset = cursor.offset();
         let place = self.source.text.place(offset);
         let foreign = self.source.is_foreign(place);
-        let item = Item { name, kind, foreign, deprecated: cursor.is_deprecated(), doc: self.doc(cursor) };
+        let item = Item {
+            name,
+            kind,
+            foreign,
+            deprecated: cursor.is_deprecated(),
+            doc: self.doc(cursor),
+            place: None,
+        };
         let index = self.entries.len();
         self.entries.push(Entry { item, place, position: (offset, u32::MAX) });
         &mut self.entries[index].item
@@ -119,8 +126,8 @@ impl<'u> Collector<'_, 'u> {
         let target = cursor.typedef_target();
         let kind = match self.convert(target, &name) {
             Ok(Type::Named(tag)) if tag == name => return,
-            Ok(_) if cursor.ty().layout() != target.layout() => {
-                unbound(Declared::Type, "a Rust alias cannot change the alignment of its type")
+            Ok(of) if let Some(own) = cursor.ty().layout().filter(|own| Some(*own) != target.layout()) => {
+                Kind::Typedef(Exotic::Aligned { of, align: own.align }.into())
             }
             Ok(ty) => Kind::Typedef(ty),
             Err(reason) => unbound(Declared::Type, reason),
@@ -164,21 +171,19 @@ impl<'u> Collector<'_, 'u> {
     }
 
     fn function(&mut self, cursor: Cursor<'u>, name: &str) -> Kind {
-        if !cursor.is_external() {
-            return unbound(
-                Declared::InlineFunction,
-                "it is defined in the header, so the library has no symbol",
-            );
-        }
         match self.signature(cursor.ty(), name, 0) {
             Ok(mut signature) => {
                 for (index, param) in signature.params.iter_mut().enumerate() {
                     param.name = cursor.param_name(index);
                 }
+                if !cursor.is_external() {
+                    return Kind::Inline(signature);
+                }
                 let symbol = cursor.asm_label().unwrap_or_else(|| name.to_owned());
                 Kind::Function(Function { symbol, aliases: Vec::new(), variants: BTreeMap::new(), signature })
             }
-            Err(reason) => unbound(Declared::Function, reason),
+            Err(reason) if cursor.is_external() => unbound(Declared::Function, reason),
+            Err(reason) => unbound(Declared::InlineFunction, reason),
         }
     }
 
@@ -188,12 +193,10 @@ impl<'u> Collector<'_, 'u> {
             Ok(ty) => ty,
             Err(reason) => return unbound(Declared::Variable, reason),
         };
-        if cursor.is_thread_local() {
-            unbound(Declared::Variable, "it is thread-local")
-        } else if cursor.asm_label().is_some() {
+        if cursor.asm_label().is_some() {
             unbound(Declared::Variable, "its symbol has another name")
         } else if cursor.is_external() {
-            Kind::Variable(Variable { ty, constant })
+            Kind::Variable(Variable { ty, constant, thread_local: cursor.is_thread_local() })
         } else if constant
             && matches!(cursor.ty().canonical().shape(), Shape::Primitive(_) | Shape::Tag(_))
             && cursor.ty().layout().is_some_and(|layout| layout.size <= 8)

@@ -218,10 +218,7 @@ const NO_LAYOUT: Reason = "its layout is not constant";
 /// A folded typedef may carry the alignment.
 fn layout(definition: Cursor<'_>, tag: &Tag<'_>) -> Result<Layout, Reason> {
     let own = definition.ty().layout().ok_or(NO_LAYOUT)?;
-    match tag.typedef.and_then(|typedef| typedef.ty().layout()) {
-        Some(layout) if layout.size % layout.align != 0 => Err("its size is not a multiple of its alignment"),
-        layout => Ok(layout.unwrap_or(own)),
-    }
+    Ok(tag.typedef.and_then(|typedef| typedef.ty().layout()).unwrap_or(own))
 }
 
 fn enumerators(definition: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {

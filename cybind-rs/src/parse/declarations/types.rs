@@ -1,12 +1,10 @@
 //! The types that declarations use.
 
 use super::Collector;
-use crate::model::{Parameter, Primitive, Signature, Target, Type};
+use crate::model::{Exotic, Parameter, Primitive, Signature, Target, Type};
 use crate::parse::clang::{CType, Cursor, Shape};
 use crate::parse::evaluate::Reason;
 use crate::parse::limits;
-
-const VA_LIST: Reason = "stable Rust cannot make a `va_list`";
 
 /// The standard typedefs that Rust has its own name for, unless a header gives the name another meaning.
 pub fn standard_primitive(typedef: Cursor<'_>, name: &str) -> Option<Primitive> {
@@ -32,6 +30,16 @@ pub fn standard_primitive(typedef: Cursor<'_>, name: &str) -> Option<Primitive> 
     agrees.then_some(primitive)
 }
 
+fn is_va_list(mut ty: CType<'_>) -> bool {
+    while let Shape::Typedef(typedef) = ty.shape() {
+        if typedef.name() == "__builtin_va_list" {
+            return true;
+        }
+        ty = typedef.typedef_target();
+    }
+    false
+}
+
 impl<'u> Collector<'_, 'u> {
     /// A record in `ty` that has no name yet is named after `owner`.
     pub(super) fn convert(&mut self, ty: CType<'u>, owner: &str) -> Result<Type, Reason> {
@@ -48,7 +56,7 @@ impl<'u> Collector<'_, 'u> {
             Shape::Typedef(typedef) => {
                 let name = typedef.name();
                 match self.names.typedefs.get(&name) {
-                    _ if matches!(name.as_str(), "va_list" | "__builtin_va_list") => return Err(VA_LIST),
+                    _ if name.ends_with("va_list") && is_va_list(ty) => Exotic::VaList.into(),
                     Some(known) => known.clone(),
                     // The compiler's own, which no header declares.
                     None => match standard_primitive(typedef, &name) {
@@ -57,14 +65,23 @@ impl<'u> Collector<'_, 'u> {
                     },
                 }
             }
-            Shape::Tag(tag) if tag.offset() == 0 => return Err(VA_LIST),
+            Shape::Tag(tag) if tag.name() == "__va_list_tag" => Exotic::VaList.into(),
             Shape::Tag(tag) => Type::Named(self.tag_name(tag, owner)),
             Shape::Pointer(pointee) => self.pointer(pointee, pointee.is_const(), owner, depth)?,
             Shape::Array(element, len) => {
                 Type::Array { of: Box::new(self.convert_nested(element, owner, depth + 1)?), len }
             }
             Shape::Function => Type::Function(Box::new(self.signature(ty, owner, depth + 1)?)),
-            Shape::Unsupported(reason) => return Err(reason),
+            Shape::LongDouble => Exotic::LongDouble.into(),
+            Shape::Complex(part) => Exotic::Complex(self.convert_nested(part, owner, depth + 1)?).into(),
+            Shape::Vector(element, len) => {
+                Exotic::Vector { of: self.convert_nested(element, owner, depth + 1)?, len }.into()
+            }
+            Shape::Atomic(value) => Exotic::Atomic(self.convert_nested(value, owner, depth + 1)?).into(),
+            Shape::Other => {
+                let spelling = ty.canonical().spelling().replace("const ", "").replace("volatile ", "");
+                Exotic::Other { spelling, layout: ty.layout() }.into()
+            }
         })
     }
 
@@ -78,40 +95,40 @@ impl<'u> Collector<'_, 'u> {
         owner: &str,
         depth: usize,
     ) -> Result<Signature, Reason> {
-        if !function.has_c_convention() {
-            return Err("it does not use C's calling convention");
-        }
-        let is_opaque =
-            |ty: CType<'_>| matches!(ty.canonical().shape(), Shape::Tag(tag) if tag.definition().is_none());
-        if function.params().chain([function.result()]).any(is_opaque) {
-            return Err("it passes an opaque type by value");
-        }
-        let returns = self.convert_nested(function.result(), owner, depth)?;
-        let params = function
-            .params()
-            .map(|ty| Ok(Parameter { name: String::new(), ty: self.param(ty, owner, depth)? }))
-            .collect::<Result<_, Reason>>()?;
-        Ok(Signature { returns, params, variadic: function.is_variadic() })
+        Ok(Signature {
+            returns: self.convert_nested(function.result(), owner, depth)?,
+            params: function
+                .params()
+                .map(|ty| self.param(ty, owner, depth))
+                .collect::<Result<_, Reason>>()?,
+            variadic: function.is_variadic(),
+            convention: function.convention().map(str::to_owned),
+        })
     }
 
     /// Arrays and functions pass as pointers, even from behind a typedef.
-    fn param(&mut self, ty: CType<'u>, owner: &str, depth: usize) -> Result<Type, Reason> {
+    fn param(&mut self, ty: CType<'u>, owner: &str, depth: usize) -> Result<Parameter, Reason> {
         let declared = self.convert_nested(ty, owner, depth)?;
-        match ty.canonical().shape() {
-            Shape::Function => Ok(Type::Pointer { to: Box::new(declared), constant: false }),
+        let (ty, declared_len) = match ty.canonical().shape() {
+            Shape::Function => (Type::Pointer { to: Box::new(declared), constant: false }, None),
+            Shape::Array(..) if is_va_list(ty) => (Exotic::VaList.into(), None),
             Shape::Array(..) => {
                 let mut array = ty;
                 loop {
                     array = match array.shape() {
                         Shape::Typedef(typedef) => typedef.typedef_target(),
-                        Shape::Array(element, _) => {
-                            return self.pointer(element, ty.is_const(), owner, depth);
+                        Shape::Array(element, len) => {
+                            break (
+                                self.pointer(element, ty.is_const(), owner, depth)?,
+                                (len > 0).then_some(len),
+                            );
                         }
-                        _ => return Ok(declared),
+                        _ => break (declared, None),
                     };
                 }
             }
-            _ => Ok(declared),
-        }
+            _ => (declared, None),
+        };
+        Ok(Parameter { name: String::new(), ty, declared_len })
     }
 }

@@ -4,6 +4,7 @@ mod expressions;
 mod faults;
 mod files;
 mod gcc;
+mod passing;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -71,7 +72,7 @@ fn describe(item: &Item) -> String {
     let name = &item.name;
     let mut members = String::new();
     let head = match &item.kind {
-        Kind::Typedef(ty) => format!("typedef {}", ty.declare(name)),
+        Kind::Typedef(ty) => format!("typedef {}", ty.declare_with_lens(name)),
         Kind::Record(record) => {
             for field in &record.fields {
                 let declared = field.ty.declare(field.name.as_deref().unwrap_or("_"));
@@ -101,10 +102,16 @@ fn describe(item: &Item) -> String {
                 .variants
                 .iter()
                 .for_each(|(name, symbol)| writeln!(members, "    {name} => {symbol}").unwrap());
-            format!("{} => {}", function.signature.prototype(name), function.symbol)
+            format!("{} => {}", function.signature.prototype_with_lens(name), function.symbol)
         }
+        Kind::Inline(signature) => format!("inline {}", signature.prototype(name)),
         Kind::Variable(variable) => {
-            format!("extern {}{}", variable.ty.declare(name), if variable.constant { " (const)" } else { "" })
+            let storage = if variable.thread_local { "extern _Thread_local" } else { "extern" };
+            format!(
+                "{storage} {}{}",
+                variable.ty.declare(name),
+                if variable.constant { " (const)" } else { "" }
+            )
         }
         Kind::Constant(constant) => {
             let value = per_target(&constant.value, |value| match value {
@@ -120,7 +127,8 @@ fn describe(item: &Item) -> String {
     };
     let flag = |is_set, flag| if is_set { flag } else { "" };
     let flags = [flag(item.foreign, " (foreign)"), flag(item.deprecated, " (deprecated)")].concat();
-    format!("{}{head}{flags}\n{members}", doc(&item.doc, ""))
+    let place = item.place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
+    format!("{}{head}{flags}{place}\n{members}", doc(&item.doc, ""))
 }
 
 fn checked(header: &str, keys: &str) -> Library {

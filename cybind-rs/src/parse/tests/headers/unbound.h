@@ -25,3 +25,10 @@ struct opaque by_value(void);
 #define LINE __LINE__
 #define PING PONG
 #define PONG (PING + 1)
+typedef struct { char tag; va_list arguments; float _Complex turn; lanes four; shared_count count; } mixed;
+typedef __float128 quad;
+typedef long double _Complex precise_turn;
+typedef va_list argument_list;
+typedef unsigned char digest[20];
+typedef void (*on_digest)(const digest value, argument_list rest);
+void hash(digest out, char name[static 8], int any[]);
