@@ -118,6 +118,17 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// What `ty` points to, if it is a pointer behind any typedefs.
+    pub fn pointee<'t>(&self, ty: &'t Type) -> Option<&'t Type>
+    where
+        'a: 't,
+    {
+        match self.resolve(ty) {
+            Type::Pointer { to, .. } => Some(to),
+            _ => None,
+        }
+    }
+
     pub fn primitive(&self, ty: &Type) -> Option<Primitive> {
         match self.resolve(ty) {
             Type::Primitive(primitive) => Some(*primitive),

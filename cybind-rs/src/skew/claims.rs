@@ -1,30 +1,31 @@
 //! Checks what a spec claims about skew against the pinned releases.
 
 use super::compare::{Pair, record_item};
-use super::tables::Side;
+use super::headers::Headers;
 use super::versions;
 use crate::error::{Error, Result};
 use crate::model::{Index, Kind, Target, Type};
 use crate::spec::{FileSpec, LibrarySpec};
 
-pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Side>)]) -> Result<()> {
-    let all: Vec<&Side> = files.iter().flat_map(|(_, sides)| sides).collect();
+pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Headers>)]) -> Result<()> {
+    let all: Vec<&Headers> = files.iter().flat_map(|(_, releases)| releases).collect();
     let mut errors: Vec<Error> = versions::check(spec, &all).err().into_iter().collect();
     for (name, entry) in &spec.structs {
         let ty = Type::Named(name.get_ref().clone());
         if let Some(stable) = &entry.stable
-            && let Some((old, new)) = files.iter().find_map(|(_, sides)| first_change(spec, &ty, sides))
+            && let Some((old, new)) = files.iter().find_map(|(_, releases)| first_change(spec, &ty, releases))
         {
             let message =
                 format!("`{ty}` is not stable: its layout changes from {} to {}", old.release, new.release);
             errors.push(spec.source.error(stable.span(), message).help("remove `stable`"));
         }
         for (field, &value) in &entry.absent {
-            if let Some(side) = all.iter().find(|side| cannot_hold(&side.index, &ty, field.get_ref(), value))
+            if let Some(headers) =
+                all.iter().find(|headers| cannot_hold(&headers.index, &ty, field.get_ref(), value))
             {
                 let message = format!(
                     "in {}, `{}` is not an integer that can hold {value}",
-                    side.release,
+                    headers.release,
                     field.get_ref()
                 );
                 errors.push(
@@ -40,10 +41,10 @@ pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Side>)]) -> Resu
 fn first_change<'s, 'a>(
     spec: &LibrarySpec,
     ty: &Type,
-    sides: &'s [Side<'a>],
-) -> Option<(&'s Side<'a>, &'s Side<'a>)> {
-    let having: Vec<_> = (sides.iter())
-        .filter_map(|side| Some((side, record_item(&side.index, ty)?.1)))
+    releases: &'s [Headers<'a>],
+) -> Option<(&'s Headers<'a>, &'s Headers<'a>)> {
+    let having: Vec<_> = (releases.iter())
+        .filter_map(|headers| Some((headers, record_item(&headers.index, ty)?.1)))
         .filter(|(_, record)| record.layout.is_some())
         .collect();
     having.iter().zip(having.iter().skip(1)).find_map(|(&(old, old_record), &(new, new_record))| {

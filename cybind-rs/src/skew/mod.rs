@@ -5,7 +5,10 @@
 
 mod claims;
 mod compare;
+mod declarations;
+mod headers;
 mod plain;
+mod probe;
 mod records;
 mod tables;
 #[cfg(test)]
@@ -15,10 +18,10 @@ mod versions;
 mod writes;
 
 pub use plain::{Plain, PlainSignature};
-pub use records::RecordFields;
+pub use probe::{Answer, Probe, Success};
+pub use records::StructFields;
 pub use tables::{Action, FileTables, Guard, Plans, plan};
 pub use translate::Translation;
-pub use versions::Probe;
 
 use crate::model::{Function, Index, Kind, PerTarget, Target};
 use crate::spec::{Abi, Access, LibrarySpec, Role};
@@ -55,11 +58,12 @@ pub fn handling(spec: &LibrarySpec, function: &str, bindings: &Index, loaded: &I
     match decide(spec, function, (bindings, ours), theirs.map(|theirs| (loaded, theirs))) {
         None => Handling::Direct,
         Some(Action::Adapt { .. }) => Handling::Translate,
-        Some(Action::Refuse(_)) => Handling::Refuse,
+        Some(Action::Refuse(_) | Action::Undeclared) => Handling::Refuse,
     }
 }
 
-fn guards(spec: &LibrarySpec, function: &str) -> bool {
+/// Whether the spec guards `function`, a documented name.
+pub fn guards(spec: &LibrarySpec, function: &str) -> bool {
     spec.about.abi == Abi::PerRelease
         || spec.functions.get(function).is_some_and(|entries| entries.iter().any(|entry| entry.guard))
 }
@@ -79,8 +83,7 @@ fn decide(
     loaded: Option<(&Index, &Function)>,
 ) -> Option<Action> {
     let Some((loaded, theirs)) = loaded else {
-        // The library may export it all the same, with any signature.
-        return Some(Action::Refuse("the library's release does not declare it".to_owned()));
+        return Some(Action::Undeclared);
     };
     adaptation(spec, name, (bindings, ours), (loaded, theirs)).unwrap_or_else(|why| Some(Action::Refuse(why)))
 }

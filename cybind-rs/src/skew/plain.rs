@@ -1,6 +1,6 @@
 //! Types reduced to what the calling convention sees, so that adapters name no release's types.
 
-use crate::model::{Index, Kind, Primitive, Signature, Target, Type};
+use crate::model::{Index, Kind, Parameter, Primitive, Signature, Target, Type};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Plain {
@@ -12,7 +12,8 @@ pub enum Plain {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PlainSignature {
-    pub params: Vec<Plain>,
+    /// With their C names, which may be empty.
+    pub params: Vec<(String, Plain)>,
     /// `None` for `void`.
     pub returns: Option<Plain>,
 }
@@ -20,8 +21,8 @@ pub struct PlainSignature {
 impl PlainSignature {
     /// `None` if it is variadic, or passes a union, a bitfield or an unusual alignment by value.
     pub fn of(index: &Index, signature: &Signature) -> Option<Self> {
-        let params =
-            signature.params.iter().map(|param| Plain::of(index, &param.ty)).collect::<Option<_>>()?;
+        let plain = |param: &Parameter| Some((param.name.clone(), Plain::of(index, &param.ty)?));
+        let params = signature.params.iter().map(plain).collect::<Option<_>>()?;
         let returns = match index.resolve(&signature.returns) {
             Type::Void => None,
             ty => Some(Plain::of(index, ty)?),
@@ -31,7 +32,7 @@ impl PlainSignature {
 }
 
 impl Plain {
-    fn of(index: &Index, ty: &Type) -> Option<Self> {
+    pub(super) fn of(index: &Index, ty: &Type) -> Option<Self> {
         match index.resolve(ty) {
             Type::Void | Type::Function(_) => None,
             Type::Primitive(primitive) => Some(Self::Primitive(*primitive)),

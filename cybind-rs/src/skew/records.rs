@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::tables::Side;
+use super::headers::Headers;
 use crate::model::{Item, Kind, Target};
 use crate::release::Release;
 
-pub struct RecordFields {
+pub struct StructFields {
     /// The tag and the typedefs.
     pub names: BTreeSet<String>,
     /// The fields, grouped by the releases that have them.
     pub fields: BTreeMap<Vec<Release>, Vec<String>>,
 }
 
-pub(super) fn fields(sides: &[Side], reached: &BTreeSet<&str>) -> Vec<RecordFields> {
+pub(super) fn fields(all: &[Headers], reached: &BTreeSet<&str>) -> Vec<StructFields> {
     let mut names: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     let mut having: BTreeMap<&str, BTreeMap<&str, Vec<Release>>> = BTreeMap::new();
-    for Side { release, index } in sides {
+    for Headers { release, index } in all {
         for item in index.library.items.iter().filter(|item| item.is_type()) {
             let Some(Item { name, kind: Kind::Record(record), foreign: false, .. }) = index
                 .definition_named(&item.name)
@@ -37,7 +37,7 @@ pub(super) fn fields(sides: &[Side], reached: &BTreeSet<&str>) -> Vec<RecordFiel
         for (member, releases) in members {
             fields.entry(releases).or_default().push(member.to_owned());
         }
-        RecordFields { names: names.remove(record).unwrap_or_default(), fields }
+        StructFields { names: names.remove(record).unwrap_or_default(), fields }
     };
     having.into_iter().map(group).collect()
 }

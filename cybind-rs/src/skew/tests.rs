@@ -50,7 +50,7 @@ impl Project {
     fn translation(&self) -> Translation {
         match &self.tables().unwrap().guards[0].cases[0].1 {
             Action::Adapt { outputs, .. } => outputs[0].1.on(Target::Linux).clone(),
-            Action::Refuse(why) => panic!("{why}"),
+            other => panic!("{other:?}"),
         }
     }
 }
@@ -121,7 +121,7 @@ fn a_field_in_reserved_space_is_set_in_place() {
     let ours = "void *p; union { int id; long unused; }; long reserved[1];";
     let entries = format!("{OUT}[struct.S]\nabsent.id = -1");
     let plan = with_fields(&entries, &[ours, "void *p; long reserved[2];"]).translation();
-    assert_eq!(plan, Translation { scratch: None, shared: vec![], absent: vec![(8, 4, -1)] });
+    assert_eq!(plan, Translation { size: 24, scratch: None, shared: vec![], absent: vec![(8, 4, -1)] });
 }
 
 #[test]

@@ -12,6 +12,8 @@ const MOST_RUNS: usize = 4096;
 /// The loader's table of the same name. Offsets and lengths are in bytes.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Translation {
+    /// The size of the bindings' struct.
+    pub size: u64,
     /// The size and alignment of the library's struct. `None` if the bindings' own will do.
     pub scratch: Option<(u64, u64)>,
     /// Our offset, their offset, the length.
@@ -34,7 +36,7 @@ pub fn output(spec: &LibrarySpec, pair: &Pair, ours: &Type, theirs: &Type) -> Re
 
     let mut walk = Walk { pair, entries: spec.structs_in(pair.bindings), plan: Translation::default() };
     walk.value("it", (ours, 0), (theirs, 0))?;
-    let mut plan = walk.plan;
+    let mut plan = Translation { size: our_layout.size, ..walk.plan };
     let in_place = our_layout.size == their_layout.size
         && our_layout.align >= their_layout.align
         && plan.shared.iter().all(|(our, their, _)| our == their);

@@ -1,12 +1,8 @@
 //! The generated tables that say what to do when bindings meet a library of another release.
 
 use super::adapter::Adapter;
-use super::words::Words;
 
-/// With a space between them.
-type Releases = &'static str;
-/// With a space between them.
-type Names = &'static str;
+pub(crate) type Releases = &'static [&'static str];
 
 /// The rules for one symbol, for the releases whose bindings share one layout of it.
 pub(crate) struct Guard {
@@ -18,37 +14,47 @@ pub(crate) struct Guard {
     pub cases: &'static [(Releases, Action)],
 }
 
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Action {
+    /// Call the symbol itself.
+    Call,
     Adapt(&'static Adapter),
     /// With what differs.
     Refuse(&'static str),
+    /// The release's headers lack the function, so an export of its name may have any signature.
+    Undeclared,
 }
 
 impl Guard {
-    /// What to do for a library that is of one of `releases`, which report the same version.
-    pub(super) fn action(&self, releases: &str) -> Option<&'static Action> {
-        for (loaded, action) in self.cases {
-            match Words(loaded).overlap(Words(releases)) {
-                (0, _) => {}
-                (_, 0) => return Some(action),
-                _ => return Some(&Action::Refuse("releases that differ here report the same version")),
-            }
+    /// What to do for a library that exports the symbol and is of one of `releases`.
+    pub(super) fn action(&self, releases: &[&str]) -> Action {
+        let mut actions: Vec<Action> = releases.iter().map(|release| self.action_on(release)).collect();
+        actions.retain(|action| *action != Action::Undeclared);
+        actions.dedup();
+        match actions[..] {
+            [] if releases.is_empty() => Action::Call,
+            [] => Action::Undeclared,
+            [action] => action,
+            _ => Action::Refuse("releases that differ here report the same version"),
         }
-        None
+    }
+
+    fn action_on(&self, release: &str) -> Action {
+        let case = self.cases.iter().find(|(releases, _)| releases.contains(&release));
+        case.map_or(Action::Call, |(_, action)| *action)
     }
 }
 
 /// The fields of a struct that a guarded function reaches.
-pub(crate) struct Record {
+pub(crate) struct StructFields {
     /// Its tag and its typedefs.
-    pub names: Names,
+    pub names: &'static [&'static str],
     /// Groups of fields, each with the releases that have it.
-    pub fields: &'static [(Releases, Names)],
+    pub fields: &'static [(Releases, &'static [&'static str])],
 }
 
-impl Record {
-    #[inline]
+impl StructFields {
     pub(super) fn releases_with(&self, field: &str) -> Option<Releases> {
-        self.fields.iter().find(|(_, fields)| Words(fields).contains(field)).map(|(releases, _)| *releases)
+        self.fields.iter().find(|(_, fields)| fields.contains(&field)).map(|(releases, _)| *releases)
     }
 }

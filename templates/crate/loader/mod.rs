@@ -1,8 +1,6 @@
 //! Finds libraries at run time, and decides what each function's slot gets.
 //!
 //! Nothing here knows one library from another: the facts are in each library's `loading.rs`.
-//! Every user compiles this to machine code. So it prefers `match` and plain loops to closures, iterator
-//! chains and sorts, each of which brings its own copies of generic functions.
 
 mod adapter;
 #[cfg(not(windows))]
@@ -11,6 +9,8 @@ mod error;
 mod folders;
 mod guard;
 mod library;
+mod messages;
+mod outputs;
 mod search;
 mod symbol;
 #[cfg_attr(not(windows), path = "unix.rs")]
@@ -22,12 +22,13 @@ mod words;
 pub use error::LoadError;
 #[allow(unused_imports, reason = "which are used depends on the features")]
 pub(crate) use {
-    adapter::{Adapter, Translation},
+    adapter::Adapter,
     folders::Search,
-    guard::{Action, Guard, Record},
+    guard::{Action, Guard, Releases, StructFields},
     library::{Description, Library},
+    outputs::{Absent, Shared, Translation},
     symbol::{Missing, Row, Slot, Symbol, Table},
-    version::Probe,
+    version::{Probe, Version},
 };
 
 /// What the crate's root makes public.

@@ -10,7 +10,6 @@ use super::error::{LoadError, LoadErrorKind};
 use super::folders::{self, variable};
 use super::library::Description;
 use super::system::{self, Handle};
-use super::words::Words;
 
 /// So many failed searches are repeated at once, for a program that mends the cause and retries.
 const PROMPT_RETRIES: u32 = 16;
@@ -36,8 +35,7 @@ impl Searcher {
     }
 
     pub fn find(&self, about: &Description) -> Result<Found, LoadError> {
-        let mut names = Words(about.variables);
-        while let Some(name) = names.take() {
+        for name in about.variables {
             if let Some(path) = variable(name) {
                 return exact_file(about, name, Path::new(&path));
             }

@@ -94,7 +94,7 @@ impl Row {
     fn fill(self) -> Result<NonNull<c_void>, LoadError> {
         let words = self.words();
         let (since, symbol) = (words.at(0), words.at(2));
-        match self.0.library.bind(symbol, self.0.revision, since) {
+        match self.0.library.bind(symbol, self.0.revision, Some(since)) {
             Ok(address) => {
                 self.0.slots[self.1].store(address.as_ptr(), Ordering::Release);
                 Ok(address)

@@ -1,5 +1,7 @@
 //! Crates generated for other sets of releases than ours, run against libraries of other releases.
 
+mod version_calls;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,0 +1,130 @@
+//! A library's `loading.rs`: what the loader needs to find it and to guard against its other releases.
+//!
+//! The file compiles whichever releases are enabled, so it names none of their types.
+
+mod adapters;
+mod guards;
+mod probe;
+mod sets;
+mod signature;
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use self::guards::Tables;
+use crate::model::PerTarget;
+use crate::release::Release;
+use crate::skew::FileTables;
+use crate::spec::{LibrarySpec, Specs};
+
+pub fn tokens(specs: &Specs, spec: &LibrarySpec, files: &[FileTables]) -> TokenStream {
+    let search = &specs.project.search;
+    let (homes, wheels, linux, windows) = (&search.homes, &search.wheels, &search.linux, &search.windows);
+    let folders = per_platform(quote!(&[#(#linux),*]), quote!(&[#(#windows),*]));
+    let releases = files.iter().flat_map(|file| &file.releases).map(|(release, _)| *release);
+    let mut tables = Tables::new(releases.collect());
+    let libraries: Vec<TokenStream> =
+        files.iter().map(|file| library(specs, spec, file, &mut tables)).collect();
+    let definitions = tables.definitions();
+    quote! {
+        //! How to find the library, and what to do when it is of another release than its caller.
+        #![allow(clippy::too_many_arguments, reason = "the signatures are C's")]
+
+        use std::ffi::*;
+        use std::mem::transmute;
+
+        use crate::loader::*;
+
+        /// Where to look.
+        static SEARCH: Search =
+            Search { homes: &[#(#homes),*], wheels: &[#(#wheels),*], folders: #folders };
+
+        #(#libraries)*
+        #definitions
+    }
+}
+
+/// `LIBZ_SO_1` for `libz.so.1`.
+pub fn static_name(linux_file: &str) -> Ident {
+    let name = shout(linux_file);
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic());
+    format_ident!("{}{name}", if starts_well { "" } else { "FILE_" })
+}
+
+fn shout(text: &str) -> String {
+    text.to_ascii_uppercase().replace(|character: char| !character.is_ascii_alphanumeric(), "_")
+}
+
+fn per_platform(linux: TokenStream, windows: TokenStream) -> TokenStream {
+    if linux.to_string() == windows.to_string() {
+        linux
+    } else {
+        quote!(if cfg!(windows) { #windows } else { #linux })
+    }
+}
+
+fn per_target<T>(value: &PerTarget<T>, spell: impl Fn(&T) -> TokenStream) -> TokenStream {
+    match value {
+        PerTarget::Same(value) => spell(value),
+        PerTarget::Split { linux, windows } => per_platform(spell(linux), spell(windows)),
+    }
+}
+
+fn optional(value: Option<impl quote::ToTokens>) -> TokenStream {
+    value.map_or_else(|| quote!(None), |value| quote!(Some(#value)))
+}
+
+fn library(specs: &Specs, spec: &LibrarySpec, file: &FileTables, tables: &mut Tables) -> TokenStream {
+    let (name, product, linux) = (&spec.name, specs.product(spec), &file.file.linux);
+    let windows = file.file.windows.as_ref().unwrap_or(linux);
+    let file_name = per_platform(quote!(#linux), quote!(#windows));
+
+    let own_major = own_major(spec, file);
+    let variables = own_major.map(|major| format!("{major}_")).into_iter().chain([String::new()]);
+    let variables = variables.map(|major| format!("CYBIND_{}_{major}PATH", shout(name)));
+    let major = optional(own_major.and(reported_major(file)).map(Literal::u32_unsuffixed));
+
+    let releases = file.releases.iter().map(|(release, version)| {
+        let (release, version) = (release.to_string(), version.as_deref().unwrap_or("unknown"));
+        quote!((#release, #version))
+    });
+    let (library, doc) = (static_name(linux), format!(" `{linux}`"));
+    let scale = spec.about.version.as_ref().map_or(&[][..], |version| &version.scale);
+    let probe_name = format_ident!("{library}_VERSION");
+    let probe_constant = file.probe.as_ref().map(|found| probe::constant(&probe_name, found, scale));
+    let probe = optional(file.probe.as_ref().and(Some(probe_name)));
+    let guards: Vec<TokenStream> = file.guards.iter().map(|guard| tables.guard(guard)).collect();
+    let structs = file.structs.iter().map(|fields| tables.struct_fields(fields));
+    quote! {
+        #[doc = #doc]
+        pub(crate) static #library: Library = Library::new(Description {
+            name: #name,
+            product: #product,
+            file: #file_name,
+            variables: &[#(#variables),*],
+            search: &SEARCH,
+            probe: #probe,
+            major: #major,
+            releases: &[#(#releases),*],
+            guards: &[#(#guards),*],
+            structs: &[#(#structs),*],
+        });
+
+        #probe_constant
+    }
+}
+
+/// The major of the file's releases, if the spec gives other majors other files.
+fn own_major(spec: &LibrarySpec, tables: &FileTables) -> Option<u32> {
+    let (first, last) = (tables.releases.first()?.0, tables.releases.last()?.0);
+    let next = spec.file(Release { major: last.major.checked_add(1)?, minor: 0, patch: None });
+    (first.major == last.major && next.is_some_and(|next| next.linux != tables.file.linux))
+        .then_some(last.major)
+}
+
+fn reported_major(tables: &FileTables) -> Option<u32> {
+    let mut majors =
+        tables.releases.iter().map(|(_, version)| version.as_ref()?.split('.').next()?.parse().ok());
+    let first = majors.next()??;
+    majors.all(|major| major == Some(first)).then_some(first)
+}

@@ -1,0 +1,69 @@
+//! The errors of a library that is loaded, but cannot serve a call.
+
+use super::error::{LoadError, LoadErrorKind};
+use super::guard::Guard;
+use super::library::Library;
+use super::search::Found;
+
+impl Library {
+    pub(super) fn unreadable_version(&self, found: &Found, cause: &str) -> LoadError {
+        let message = format!("the version of {} cannot be read: {cause}", found.path.display());
+        self.error(found, LoadErrorKind::UnknownVersion, message)
+    }
+
+    pub(super) fn symbol_not_found(&self, found: &Found, since: Option<&str>) -> LoadError {
+        let (product, loaded) = (self.about.product, self.describe(found));
+        let facts = match since {
+            Some(since) => format!(". It came with {product} {since}, and {loaded}"),
+            None => format!(": {loaded}"),
+        };
+        let message = format!(
+            "the library does not export it{facts}. Install a release that has it, or set {} to such a file",
+            self.about.variable(),
+        );
+        self.error(found, LoadErrorKind::SymbolNotFound, message)
+    }
+
+    pub(super) fn incompatible(&self, found: &Found, guard: &Guard, difference: &str) -> LoadError {
+        let message = format!(
+            "{difference}. These bindings are for {} {}, and {}. Use the bindings of the library's release, \
+             or set {} to a library of theirs",
+            self.about.product,
+            guard.bindings.join(", "),
+            self.describe(found),
+            self.about.variable(),
+        );
+        self.error(found, LoadErrorKind::Incompatible, message)
+    }
+
+    pub(super) fn unknown_version(&self, found: &Found, danger: &str) -> LoadError {
+        let (release, version) = self.about.releases.last().copied().unwrap_or_default();
+        let message = format!(
+            "{}. These bindings do not know that version, so {danger}. The newest that they know is {version} \
+             ({} {release}). Update or regenerate {}, set {} to a library of a known release, or vouch for \
+             this one with `{}::assume_compatible`",
+            self.describe(found),
+            self.about.product,
+            env!("CARGO_PKG_NAME"),
+            self.about.variable(),
+            self.about.name,
+        );
+        self.error(found, LoadErrorKind::UnknownVersion, message)
+    }
+
+    /// A clause that says which file is loaded, and of what version.
+    pub(super) fn describe(&self, found: &Found) -> String {
+        let (path, releases) = (found.path.display(), self.reported_releases(found));
+        match self.read_version(found) {
+            Err(cause) => format!("the version of {path} cannot be read ({cause})"),
+            Ok(version) if releases.is_empty() => format!("{path} is version {version}"),
+            Ok(version) => {
+                format!("{path} is version {version} ({} {})", self.about.product, releases.join(" or "))
+            }
+        }
+    }
+
+    fn error(&self, found: &Found, kind: LoadErrorKind, message: String) -> LoadError {
+        LoadError::new(kind, self.about.name, self.read_version(found).ok(), message)
+    }
+}
