@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::history::{FirstSeen, Origin, Revision, View};
 use crate::model::{Declared, Function, Item, Kind, Signature, Target, Type};
 use crate::release::Release;
-use crate::spec::{Failure, FileSpec, FunctionSpec};
+use crate::spec::{Failure, FileSpec, FunctionEntry};
 
 /// A function, one variant of it, or a global variable.
 pub struct FunctionBinding<'a> {
@@ -78,7 +78,7 @@ impl<'a> Binder<'a> {
                 Kind::Variable(_) => (Declared::Variable, None),
                 _ => continue,
             };
-            let entry = self.spec.function(&item.name, origin.release);
+            let entry = &self.spec.function(&item.name, origin.release);
             if let Some(reason) = self.reason_to_skip(item, entry) {
                 self.leave_out(&item.name, what, reason);
                 continue;
@@ -110,7 +110,7 @@ impl<'a> Binder<'a> {
                 });
                 match planned {
                     Ok((fallback, wrapping)) => bindings.push(binding(symbol, variant, fallback, wrapping)),
-                    Err(error) => self.report(self.key_start(&item.name), error),
+                    Err(error) => self.report(entry.span().start, error),
                 }
             }
         }
@@ -135,15 +135,12 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn key_start(&self, function: &str) -> usize {
-        self.spec.functions.get_key_value(function).map_or(0, |(key, _)| key.span().start)
-    }
-
-    fn reason_to_skip(&self, item: &Item, entry: Option<&FunctionSpec>) -> Option<String> {
+    fn reason_to_skip(&self, item: &Item, entry: &FunctionEntry<'a>) -> Option<String> {
         let shares_name_with_enum =
             self.index.definition_named(&item.name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)));
         entry
-            .and_then(|entry| entry.skip.clone())
+            .withheld(|entry| entry.skip.as_ref())
+            .cloned()
             .or_else(|| self.obstacle(item))
             .or_else(|| self.needs_missing_type(item))
             .or_else(|| {
@@ -155,10 +152,10 @@ impl<'a> Binder<'a> {
     fn fallback(
         &self,
         signature: &Signature,
-        entry: Option<&'a FunctionSpec>,
+        entry: &FunctionEntry<'a>,
         status: Option<&Status<'a>>,
     ) -> Result<Fallback<'a>> {
-        let Some(failure) = entry.and_then(|entry| entry.failure.as_ref()) else {
+        let Some(failure) = entry.get(|entry| entry.failure.as_ref()) else {
             let is_status = status.is_some_and(|status| status.is(self.index, &signature.returns));
             return Ok(if is_status { Fallback::Status } else { Fallback::ByType });
         };
@@ -184,10 +181,10 @@ impl<'a> Binder<'a> {
         item: &'a Item,
         signature: &'a Signature,
         variant: Option<&str>,
-        entry: Option<&'a FunctionSpec>,
+        entry: &FunctionEntry<'a>,
         status: Option<&Status<'a>>,
     ) -> Result<Wrapping<'a>> {
-        if let Some(expected) = entry.and_then(|entry| entry.signature.as_ref()) {
+        if let Some(expected) = entry.get(|entry| entry.signature.as_ref()) {
             let actual = signature.prototype_unnamed(&item.name);
             let squeezed = |text: &str| text.replace([' ', '\n', ';'], "");
             let accepted = [&actual, &signature.prototype_unnamed("")].map(|text| squeezed(text));
@@ -197,15 +194,20 @@ impl<'a> Binder<'a> {
                     .help("review the handwritten template against it, then update `signature` or split the entry by release"));
             }
         }
-        Ok(match entry.map(|entry| (&entry.handwritten, &entry.sys_only)) {
-            Some((_, Some(reason))) => Wrapping::SysOnly(reason.clone()),
-            Some((Some(template), _)) if variant.is_none() => Wrapping::Handwritten(template),
-            Some((Some(_), _)) => {
-                Wrapping::SysOnly("Its handwritten wrapper calls the plain symbol.".to_owned())
-            }
-            _ if signature.variadic => Wrapping::SysOnly("It is variadic.".to_owned()),
-            _ => self.wrapper(item, signature, entry, status)?,
-        })
+        Ok(
+            match (
+                entry.get(|entry| entry.handwritten.as_ref()),
+                entry.withheld(|entry| entry.sys_only.as_ref()),
+            ) {
+                (_, Some(reason)) => Wrapping::SysOnly(reason.clone()),
+                (Some(template), _) if variant.is_none() => Wrapping::Handwritten(template),
+                (Some(_), _) => {
+                    Wrapping::SysOnly("Its handwritten wrapper calls the plain symbol.".to_owned())
+                }
+                _ if signature.variadic => Wrapping::SysOnly("It is variadic.".to_owned()),
+                _ => self.wrapper(item, signature, entry, status)?,
+            },
+        )
     }
 
     fn report_name_collisions(&mut self, bindings: &[FunctionBinding<'a>]) {
@@ -227,8 +229,8 @@ impl<'a> Binder<'a> {
         }
     }
 
-    pub(super) fn wrapper_name(&self, item: &Item, entry: Option<&FunctionSpec>) -> Result<String> {
-        match entry.and_then(|entry| entry.rename.as_ref()) {
+    pub(super) fn wrapper_name(&self, item: &Item, entry: &FunctionEntry<'a>) -> Result<String> {
+        match entry.get(|entry| entry.rename.as_ref()) {
             Some(name) if names::is_identifier(name.get_ref()) => Ok(name.get_ref().clone()),
             Some(name) => {
                 Err(self.spec.source.error(name.span(), format!("`{name}` is not a Rust identifier")))

@@ -6,7 +6,7 @@ use toml::Spanned;
 use crate::error::Error;
 use crate::history::View;
 use crate::model::{Index, Item, Kind, Target};
-use crate::spec::{FunctionSpec, LibrarySpec, StructSpec};
+use crate::spec::{FunctionSpec, LibrarySpec, StructSpec, definitions_meant, is_pattern, matches};
 
 pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Error> {
     let views: Vec<&View<'_>> = views.iter().filter(|view| view.origin.library == spec.name).collect();
@@ -14,10 +14,10 @@ pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Error> {
     if views.is_empty() {
         return checker.errors;
     }
-    for (name, entries) in &spec.functions {
+    for (name, entries) in spec.functions.iter() {
         checker.function(name, entries, &views);
     }
-    for (name, entry) in &spec.structs {
+    for (name, entry) in spec.structs.iter() {
         checker.record(name, entry, &views);
     }
     checker.repeated_structs(&views);
@@ -69,7 +69,7 @@ impl Checker<'_> {
             let claimed: Vec<&View<'_>> =
                 views.iter().copied().filter(|view| entry.range().contains(view.origin.release)).collect();
             let found: Vec<&Item> =
-                claimed.iter().filter_map(|view| view.index.value_item(name.get_ref())).collect();
+                claimed.iter().flat_map(|view| values_meant(name.get_ref(), &view.index)).collect();
             let is_symbol = |item: &Item| matches!(item.kind, Kind::Function(_) | Kind::Variable(_));
             if !found.iter().any(|item| is_symbol(item)) {
                 // An entry for releases that are not pinned claims nothing.
@@ -83,10 +83,23 @@ impl Checker<'_> {
                     Kind::Function(function) => Some(&function.signature),
                     _ => None,
                 });
-                signatures.flat_map(|signature| &signature.params).map(|param| param.name.as_str())
+                signatures.flat_map(|signature| &signature.params)
             };
-            for key in entry.params.keys().filter(|key| !params().any(|param| param == key.get_ref())) {
-                self.unknown(key, &format!("parameter of `{name}`"), params());
+            let gives_a_role = |key: &Spanned<String>| {
+                let is_used = |param| entry.role(name.get_ref(), param).is_some_and(|(used, _)| used == key);
+                params().any(is_used)
+            };
+            let what = if is_pattern(name.get_ref()) { "pointer parameter" } else { "parameter" };
+            for key in entry.params.keys().filter(|key| !gives_a_role(key)) {
+                self.unknown(key, &format!("{what} of `{name}`"), params().map(|param| param.name.as_str()));
+            }
+            for key in entry.types.keys().filter(|key| !gives_a_role(key)) {
+                let types: Vec<String> = params().map(|param| param.ty.to_string()).collect();
+                self.unknown(
+                    key,
+                    &format!("type of a pointer parameter of `{name}`"),
+                    types.iter().map(String::as_str),
+                );
             }
         }
     }
@@ -95,11 +108,13 @@ impl Checker<'_> {
         let mut members: Vec<&str> = Vec::new();
         let mut exists = false;
         for view in views {
-            let Some(item) = view.index.definition_named(name.get_ref()) else { continue };
-            exists |= entry.skip.is_some();
-            if let Kind::Record(record) = &item.kind {
-                exists = true;
-                members.extend(view.index.members(record, Target::Linux).iter().map(|member| member.name));
+            for item in definitions_meant(name.get_ref(), &view.index) {
+                exists |= entry.skip.is_some();
+                if let Kind::Record(record) = &item.kind {
+                    exists = true;
+                    members
+                        .extend(view.index.members(record, Target::Linux).iter().map(|member| member.name));
+                }
             }
         }
         if !exists {
@@ -136,13 +151,21 @@ impl Checker<'_> {
 
     fn constant(&mut self, name: &Spanned<String>, views: &[&View<'_>]) {
         let has_it = |index: &Index<'_>| {
-            index.enumerator(name.get_ref()).is_some()
+            is_pattern(name.get_ref()) && constant_names(index).any(|it| matches(name.get_ref(), it))
+                || index.enumerator(name.get_ref()).is_some()
                 || index.value_item(name.get_ref()).is_some_and(|item| matches!(item.kind, Kind::Constant(_)))
         };
         if !views.iter().any(|view| has_it(&view.index)) {
             self.unknown(name, "constant", views.iter().flat_map(|view| constant_names(&view.index)));
         }
     }
+}
+
+fn values_meant<'a>(key: &str, index: &Index<'a>) -> Vec<&'a Item> {
+    if !is_pattern(key) {
+        return Vec::from_iter(index.value_item(key));
+    }
+    index.library.items.iter().map(|item| &**item).filter(|item| matches(key, &item.name)).collect()
 }
 
 fn names<'a>(views: &[&View<'a>], wanted: impl Fn(&Item) -> bool) -> Vec<&'a str> {

@@ -1,14 +1,13 @@
 //! Plans a function's wrapper from the roles of its parameters.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::accessors::is_byte;
 use super::hazards::Hazard;
 use super::{Binder, Status, Wrapping, names};
 use crate::error::Result;
 use crate::model::{Item, Parameter, Primitive, Signature, Target, Type};
-use crate::spec::{Access, Capacity, FunctionSpec, Returns, Role};
+use crate::spec::{Access, Capacity, FunctionEntry, Returns, Role};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Wrapper<'a> {
@@ -95,14 +94,13 @@ impl<'a> Binder<'a> {
         &mut self,
         item: &'a Item,
         signature: &'a Signature,
-        entry: Option<&'a FunctionSpec>,
+        entry: &FunctionEntry<'a>,
         status: Option<&Status<'a>>,
     ) -> Result<Wrapping<'a>> {
         let mut arguments: Vec<Option<Argument<'a>>> = vec![None; signature.params.len()];
         let mut companions: BTreeMap<usize, Pass> = BTreeMap::new();
         for (position, param) in signature.params.iter().enumerate() {
-            let Some((key, role)) = entry.and_then(|entry| entry.params.get_key_value(param.name.as_str()))
-            else {
+            let Some((key, role)) = entry.role(param) else {
                 continue;
             };
             let (argument, companion) = self.argument(signature, param, role).map_err(|problem| {
@@ -116,9 +114,7 @@ impl<'a> Binder<'a> {
             companions.extend(companion);
         }
         if companions.values().filter(|pass| matches!(pass, Pass::FetchCount { .. })).count() > 1 {
-            return Err(
-                self.error(self.key_span(item), "all `fetch` arrays of a function must share one count")
-            );
+            return Err(self.error(entry.span(), "all `fetch` arrays of a function must share one count"));
         }
         for (position, pass) in companions {
             let param = &signature.params[position];
@@ -148,15 +144,11 @@ impl<'a> Binder<'a> {
             name: self.wrapper_name(item, entry)?,
             return_kind: self.return_kind(item, signature, &complete, entry, status)?,
             safe: self.safe(item, &complete, entry)?,
-            safety: entry.and_then(|entry| entry.safety.as_deref()),
+            safety: entry.get(|entry| entry.safety.as_deref()),
             before: self.before(entry)?,
             arguments: complete,
         };
         Ok(Wrapping::Generated { defined_as: wrapper.name.clone(), wrapper, origin: self.origin() })
-    }
-
-    fn key_span(&self, item: &Item) -> Range<usize> {
-        self.spec.functions.get_key_value(item.name.as_str()).map_or(0..0, |(key, _)| key.span())
     }
 
     fn needs_role(&self, ty: &Type) -> bool {
@@ -314,16 +306,16 @@ impl<'a> Binder<'a> {
         item: &Item,
         signature: &Signature,
         arguments: &[Argument<'a>],
-        entry: Option<&FunctionSpec>,
+        entry: &FunctionEntry<'a>,
         status: Option<&Status<'a>>,
     ) -> Result<ReturnKind> {
         let returns = &signature.returns;
         let is_status = status.is_some_and(|status| status.is(self.index, returns));
-        let also_ok = entry.map_or(&[][..], |entry| &entry.also_ok);
+        let also_ok =
+            entry.get(|entry| Some(&entry.also_ok[..]).filter(|codes| !codes.is_empty())).unwrap_or_default();
         let has_outputs = arguments.iter().any(|argument| argument.pass.is_output());
-        let refuse =
-            |problem: &str| Err(self.error(self.key_span(item), format!("`{}` {problem}", item.name)));
-        match entry.and_then(|entry| entry.returns) {
+        let refuse = |problem: &str| Err(self.error(entry.span(), format!("`{}` {problem}", item.name)));
+        match entry.get(|entry| entry.returns) {
             _ if !also_ok.is_empty() && (has_outputs || !is_status) => {
                 refuse("has `also_ok`, so it must return a status and have no outputs")
             }
@@ -341,9 +333,9 @@ impl<'a> Binder<'a> {
         &self,
         item: &Item,
         arguments: &[Argument<'a>],
-        entry: Option<&'a FunctionSpec>,
+        entry: &FunctionEntry<'a>,
     ) -> Result<Option<&'a str>> {
-        let Some(reason) = entry.and_then(|entry| entry.safe.as_ref()) else { return Ok(None) };
+        let Some(reason) = entry.get(|entry| entry.safe.as_ref()) else { return Ok(None) };
         match arguments.iter().find_map(|argument| Some((&argument.param.name, argument.hazard?))) {
             Some((param, hazard)) => Err(self
                 .error(
@@ -355,8 +347,8 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn before(&self, entry: Option<&'a FunctionSpec>) -> Result<Option<(&'a str, &'a str)>> {
-        let Some(path) = entry.and_then(|entry| entry.before.as_ref()) else { return Ok(None) };
+    fn before(&self, entry: &FunctionEntry<'a>) -> Result<Option<(&'a str, &'a str)>> {
+        let Some(path) = entry.get(|entry| entry.before.as_ref()) else { return Ok(None) };
         let is_support = |module: &str| {
             self.spec.about.support.iter().any(|name| names::template_module(name.get_ref()) == module)
         };

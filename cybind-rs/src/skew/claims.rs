@@ -1,17 +1,21 @@
 //! Checks what a spec claims about skew against the pinned releases.
 
+use std::collections::BTreeMap;
+
 use super::compare::{Pair, record_item};
 use super::headers::Headers;
 use super::versions;
 use crate::error::{Error, Result};
 use crate::model::{Index, Kind, Target, Type};
-use crate::spec::{FileSpec, LibrarySpec};
+use crate::spec::{FileSpec, LibrarySpec, StructSpec};
 
 pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Headers>)]) -> Result<()> {
     let all: Vec<&Headers> = files.iter().flat_map(|(_, releases)| releases).collect();
     let mut errors: Vec<Error> = versions::check(spec, &all).err().into_iter().collect();
-    for (name, entry) in &spec.structs {
-        let ty = Type::Named(name.get_ref().clone());
+    let entries: BTreeMap<&str, &StructSpec> =
+        all.iter().flat_map(|side| spec.structs_by_key(&side.index)).collect();
+    for (name, entry) in entries {
+        let ty = Type::Named(name.to_owned());
         if let Some(stable) = &entry.stable
             && let Some((old, new)) = files.iter().find_map(|(_, releases)| first_change(spec, &ty, releases))
         {

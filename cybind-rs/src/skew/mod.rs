@@ -40,7 +40,8 @@ pub enum Handling {
 
 /// Whether any function of the library is guarded.
 pub fn is_guarded(spec: &LibrarySpec) -> bool {
-    spec.about.abi == Abi::PerRelease || spec.functions.keys().any(|name| guards(spec, name.get_ref()))
+    spec.about.abi == Abi::PerRelease
+        || spec.functions.iter().flat_map(|(_, entries)| entries.iter()).any(|entry| entry.guard)
 }
 
 /// What `function`, a documented name in `bindings`, does on the library that `loaded` describes.
@@ -64,15 +65,7 @@ pub fn handling(spec: &LibrarySpec, function: &str, bindings: &Index, loaded: &I
 
 /// Whether the spec guards `function`, a documented name.
 pub fn guards(spec: &LibrarySpec, function: &str) -> bool {
-    spec.about.abi == Abi::PerRelease
-        || spec.functions.get(function).is_some_and(|entries| entries.iter().any(|entry| entry.guard))
-}
-
-/// The role of a parameter, if all of the function's entries that give it one agree.
-fn role<'a>(spec: &'a LibrarySpec, function: &str, parameter: &str) -> Option<&'a Role> {
-    let mut roles = spec.functions.get(function)?.iter().filter_map(|entry| entry.params.get(parameter));
-    let first = roles.next()?;
-    roles.all(|role| role == first).then_some(first)
+    spec.about.abi == Abi::PerRelease || spec.function_in_any_release(function).any(|(_, entry)| entry.guard)
 }
 
 /// `None` if the symbol itself will do. `loaded` is `None` if that release does not declare it.
@@ -118,8 +111,10 @@ fn adaptation(
         if linux.agree(&our.ty, &their.ty) && windows.agree(&our.ty, &their.ty) {
             continue;
         }
-        if !matches!(role(spec, name, &our.name), Some(Role::Data { access: Access::Out, length: None, .. }))
-        {
+        if !matches!(
+            spec.role_in_all_releases(name, our),
+            Some(Role::Data { access: Access::Out, length: None, .. })
+        ) {
             return Err(differs("only a single output struct can be translated"));
         }
         let on = |pair| translate::output(spec, pair, &our.ty, &their.ty).map_err(|why| differs(&why));

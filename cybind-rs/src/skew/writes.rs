@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::compare::record_item;
-use super::role;
 use crate::model::{Function, Index, Type};
 use crate::spec::{Access, LibrarySpec, Role, StructSpec};
 
@@ -18,7 +17,8 @@ pub fn unvouched_struct(
 ) -> Option<String> {
     let mut walk = Walk { index, entries: spec.structs_in(index), seen: FxHashSet::default() };
     function.signature.params.iter().find_map(|param| {
-        let only_read = matches!(role(spec, name, &param.name), Some(Role::Data { access: Access::In, .. }));
+        let only_read =
+            matches!(spec.role_in_all_releases(name, param), Some(Role::Data { access: Access::In, .. }));
         match index.resolve(&param.ty) {
             Type::Pointer { to, .. } if only_read => walk.find(to, false),
             _ => walk.find(&param.ty, false),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::Role;
+use super::rules::Entries;
 use crate::release::{Release, ReleaseRange};
 
 #[derive(Debug, Default, Deserialize)]
@@ -21,7 +22,9 @@ pub struct FunctionSpec {
     pub skip: Option<String>,
     pub sys_only: Option<String>,
     pub rename: Option<Spanned<String>>,
-    pub params: BTreeMap<Spanned<String>, Role>,
+    pub params: Entries<Role>,
+    /// The roles of parameters, by their C type.
+    pub types: BTreeMap<Spanned<String>, Role>,
     pub returns: Option<Returns>,
     pub also_ok: Vec<Spanned<String>>,
     pub safe: Option<Spanned<String>>,

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::entries::OneOrMany;
+use super::rules::{Entries, is_pattern, matches};
 use super::series::SeriesSpec;
 use super::{Acknowledgement, ConstantSpec, FunctionSpec, Source, StructSpec};
-use crate::model::{Index, Target};
+use crate::model::{Index, Item, Kind, Target};
 use crate::release::{Release, ReleaseRange};
 
 #[derive(Debug, Deserialize)]
@@ -25,11 +26,11 @@ pub struct LibrarySpec {
     pub about: About,
     pub status: Option<StatusSpec>,
     #[serde(default, rename = "function")]
-    pub functions: BTreeMap<Spanned<String>, OneOrMany<FunctionSpec>>,
+    pub functions: Entries<OneOrMany<FunctionSpec>>,
     #[serde(default, rename = "struct")]
-    pub structs: BTreeMap<Spanned<String>, StructSpec>,
+    pub structs: Entries<StructSpec>,
     #[serde(default, rename = "constant")]
-    pub constants: BTreeMap<Spanned<String>, ConstantSpec>,
+    pub constants: Entries<ConstantSpec>,
     #[serde(default)]
     pub acknowledged: Vec<Acknowledgement>,
 }
@@ -159,15 +160,37 @@ impl LibrarySpec {
         Some(FileSpec { linux: expand(&file.linux), windows: file.windows.as_deref().map(expand), ..*file })
     }
 
-    pub fn function(&self, name: &str, release: Release) -> Option<&FunctionSpec> {
-        self.functions.get(name)?.iter().find(|entry| entry.range().contains(release))
-    }
-
     /// The struct entries, each under the name of the record that it means in `index`.
     pub fn structs_in<'a>(&'a self, index: &Index<'a>) -> BTreeMap<&'a str, &'a StructSpec> {
-        self.structs
-            .iter()
-            .filter_map(|(name, entry)| Some((index.definition_named(name.get_ref())?.name.as_str(), entry)))
-            .collect()
+        let mut entries = BTreeMap::new();
+        for (key, entry) in self.structs.iter() {
+            for item in definitions_meant(key.get_ref(), index) {
+                entries.entry(item.name.as_str()).or_insert(entry);
+            }
+        }
+        entries
     }
+
+    /// The same, under the name that the key has, unless that is a pattern.
+    pub fn structs_by_key<'a>(&'a self, index: &Index<'a>) -> BTreeMap<&'a str, &'a StructSpec> {
+        let mut entries = self.structs_in(index);
+        for key in self.structs.keys().map(Spanned::get_ref) {
+            if let Some(entry) =
+                index.definition_named(key).and_then(|item| entries.remove(item.name.as_str()))
+            {
+                entries.insert(key, entry);
+            }
+        }
+        entries
+    }
+}
+
+/// The type that a `[struct]` key names, or the library's own structs and unions that its pattern covers.
+pub fn definitions_meant<'a>(key: &str, index: &Index<'a>) -> Vec<&'a Item> {
+    if !is_pattern(key) {
+        return Vec::from_iter(index.definition_named(key));
+    }
+    let types = index.library.items.iter().filter(|item| item.is_type() && matches(key, &item.name));
+    let is_own_record = |item: &&Item| !item.foreign && matches!(item.kind, Kind::Record(_));
+    types.filter_map(|item| index.definition_named(&item.name)).filter(is_own_record).collect()
 }

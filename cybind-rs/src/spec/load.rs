@@ -61,6 +61,7 @@ impl Specs {
         Error::check_all(libraries.iter().flat_map(names::of_library).chain(names::of_project(&project)))?;
         let specs = Self { project, libraries };
         Error::check_all(specs.libraries.iter().flat_map(|library| specs.check_uses(library)))?;
+        Error::check_all(specs.libraries.iter().flat_map(LibrarySpec::check_rules))?;
         Ok(specs)
     }
 }

@@ -6,6 +6,7 @@ mod load;
 mod names;
 mod project;
 mod role;
+mod rules;
 mod series;
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,11 @@ mod tests;
 use std::ops::Range;
 
 pub use entries::{Acknowledgement, ConstantSpec, Failure, FunctionSpec, Returns, StructSpec};
-pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec};
+pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec, definitions_meant};
 pub use names::check_library_name;
 pub use project::{CrateSpec, ProjectSpec};
 pub use role::{Access, Capacity, Role};
+pub use rules::{FunctionEntry, is_pattern, matches};
 
 use crate::error::Error;
 

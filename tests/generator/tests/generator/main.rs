@@ -13,6 +13,7 @@ mod roles;
 mod saved_files;
 mod skew;
 mod spec_errors;
+mod spec_rules;
 mod superseded;
 mod tiny;
 mod wheels;
