@@ -11,6 +11,7 @@ pub enum Hazard {
     /// An integer that the spec lists in `device_addresses`.
     IntegerAddress,
     DevicePointer,
+    HostOrDevice,
     Callback,
     HoldsPointers,
     HoldsUnion,
@@ -24,6 +25,7 @@ impl Hazard {
         match self {
             Self::Handle => "is a raw handle",
             Self::IntegerAddress | Self::DevicePointer => "is a device address",
+            Self::HostOrDevice => "is a host or a device address",
             Self::Callback => "is a callback",
             Self::HoldsPointers => "holds pointers, handles or addresses",
             Self::HoldsUnion => "holds a union",
@@ -42,6 +44,10 @@ impl Hazard {
             Self::IntegerAddress | Self::DevicePointer => {
                 "each address or object is valid for all that this call, and work that it starts, does with it, \
                  and no other access conflicts with that."
+            }
+            Self::HostOrDevice => {
+                "each points to host memory, for which a reference will do, or to device memory, whichever the \
+                 handle's pointer mode says. Device memory stays valid until the work has run."
             }
             Self::Callback => {
                 "it is sound to call with what the library passes, from any thread, for as long as it is registered."

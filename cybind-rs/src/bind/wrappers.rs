@@ -182,9 +182,10 @@ impl<'a> Binder<'a> {
         let mut companion = None;
         let pass = match role {
             Role::Null => Pass::Null,
-            Role::Device | Role::Retained | Role::Raw => {
+            Role::Device | Role::Scalar | Role::Retained | Role::Raw => {
                 hazard = Some(match role {
                     Role::Device => Hazard::DevicePointer,
+                    Role::Scalar => Hazard::HostOrDevice,
                     Role::Retained => Hazard::Retained,
                     _ => Hazard::Raw,
                 });

@@ -30,6 +30,8 @@ pub enum Role {
     },
     Null,
     Device,
+    /// On the host or the device, as a mode of the handle says.
+    Scalar,
     Retained,
     Raw,
 }
@@ -55,7 +57,7 @@ impl Capacity {
 }
 
 const ROLES: &str = "in, out, inout, in[n], out[n], inout[n], string, string_out, string_out[n; 256], \
-                     fetch[n], copy[n], null, device, retained, raw; `optional` may stand before in, inout and string";
+                     fetch[n], copy[n], null, device, scalar, retained, raw; `optional` may stand before in, inout and string";
 
 impl TryFrom<String> for Role {
     type Error = String;
@@ -98,6 +100,7 @@ impl TryFrom<String> for Role {
             ("copy", [count]) => Self::Copy { count: count.to_string() },
             ("null", []) => Self::Null,
             ("device", []) => Self::Device,
+            ("scalar", []) => Self::Scalar,
             ("retained", []) => Self::Retained,
             ("raw", []) => Self::Raw,
             _ => return Err(unknown()),
