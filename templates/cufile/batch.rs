@@ -31,7 +31,6 @@ struct Entry {
 impl Batch {
     /// Sets up a batch for up to `capacity` requests at a time. `max_batch_io_size` in
     /// [`Driver::properties`] is the limit.
-    #[inline]
     pub fn new(_driver: &Driver, capacity: u32) -> Result<Self> {
         let handle = Some(super::batch_io_setup(capacity)?);
         Ok(Self { capacity, handle, entries: Vec::new(), submitted: Vec::new() })
@@ -73,14 +72,12 @@ impl Batch {
     }
 
     /// Whether every request has ended, so that [`wait`](Self::wait) would return at once.
-    #[inline]
     pub fn is_done(&mut self) -> Result<bool> {
         self.collect(0, Duration::ZERO)?;
         Ok(self.in_flight() == 0)
     }
 
     /// Waits for every request, and returns their completions in the order submitted.
-    #[inline]
     pub fn wait(&mut self) -> Result<Vec<Completion>> {
         while self.in_flight() > 0 {
             self.collect(self.in_flight() as u32, Duration::from_secs(1))?;
@@ -89,12 +86,10 @@ impl Batch {
         Ok(ended.collect())
     }
 
-    #[inline]
     fn in_flight(&self) -> usize {
         self.entries.iter().filter(|entry| entry.result.is_none()).count()
     }
 
-    #[inline]
     fn collect(&mut self, at_least: u32, timeout: Duration) -> Result<()> {
         let mut events = vec![sys::CUfileIOEvents_t::default(); self.in_flight()];
         let Some(handle) = self.handle.filter(|_| !events.is_empty()) else { return Ok(()) };
@@ -104,7 +99,6 @@ impl Batch {
             .inspect_err(|_| self.abandon())
     }
 
-    #[inline]
     fn record(&mut self, event: &sys::CUfileIOEvents_t) -> Result<()> {
         let Some(entry) = self.entries.get_mut(event.cookie.addr().wrapping_sub(1)) else {
             return Err(Error::rejected(SUBMIT, "the library reported an entry that was not submitted"));
@@ -124,7 +118,6 @@ impl Batch {
     }
 
     /// Leaks all that the library may still use.
-    #[inline]
     fn abandon(&mut self) {
         self.handle = None;
         mem::forget(mem::take(&mut self.submitted));
@@ -132,7 +125,6 @@ impl Batch {
     }
 }
 
-#[inline]
 fn parameters(request: &Request, file_offset: i64, cookie: usize) -> sys::CUfileIOParams_t {
     let mut parameters = sys::CUfileIOParams_t {
         mode: sys::CUFILE_BATCH,
@@ -149,7 +141,6 @@ fn parameters(request: &Request, file_offset: i64, cookie: usize) -> sys::CUfile
 }
 
 impl Drop for Batch {
-    #[inline]
     fn drop(&mut self) {
         // A failed wait abandons the handle.
         let _ = self.wait();

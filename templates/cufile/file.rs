@@ -1,10 +1,9 @@
+#[cfg(declared = "cuFileReadv")]
+mod vectored;
+
 use std::ffi::c_int;
 use std::fs::File;
-{% if "cuFileReadv" in declared %}
-use std::io::{self, IoSlice, IoSliceMut};
-{% else %}
 use std::io;
-{% endif %}
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
@@ -33,7 +32,6 @@ unsafe impl Sync for Registration {}
 
 impl RegisteredFile {
     /// Registers `file`. Open it with `O_DIRECT` for transfers that bypass the page cache.
-    #[inline]
     pub fn new(_driver: &Driver, file: File) -> Result<Self> {
         let mut description =
             sys::CUfileDescr_t { type_: sys::CU_FILE_HANDLE_TYPE_OPAQUE_FD, ..Default::default() };
@@ -44,20 +42,17 @@ impl RegisteredFile {
     }
 
     /// The file itself, for its metadata or to sync it.
-    #[inline]
     pub fn file(&self) -> &File {
         &self.0.file
     }
 
     /// The handle, for [`read`](super::read()) and [`write`](super::write()) on device memory.
     /// It is valid as long as `self`.
-    #[inline]
     pub fn as_raw(&self) -> sys::CUfileHandle_t {
         self.0.handle
     }
 
     /// Reads from `offset` into `buffer` and returns the count, which is short at the end of the file.
-    #[inline]
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
         let offset = file_offset("cuFileRead", offset, buffer.len())?;
         // SAFETY: the handle and the slice are borrowed for the whole of this blocking call.
@@ -65,41 +60,13 @@ impl RegisteredFile {
     }
 
     /// Writes `buffer` at `offset` and returns the count, which can be short.
-    #[inline]
     pub fn write_at(&self, buffer: &[u8], offset: u64) -> Result<usize> {
         let offset = file_offset("cuFileWrite", offset, buffer.len())?;
         // SAFETY: the handle and the slice are borrowed for the whole of this blocking call.
         unsafe { super::write(self.as_raw(), buffer.as_ptr().cast(), buffer.len(), offset, 0) }
     }
-{% if "cuFileReadv" in declared %}
-
-    /// Like [`read_at`](Self::read_at), but fills each of `buffers` in turn.
-    #[inline]
-    pub fn read_vectored_at(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> Result<usize> {
-        let iov: Vec<_> = buffers
-            .iter_mut()
-            .map(|buffer| sys::CUfileIOVec_t { len: buffer.len(), base: buffer.as_mut_ptr().cast() })
-            .collect();
-        let offset = file_offset("cuFileReadv", offset, total(&iov))?;
-        // SAFETY: the handle and the slices are borrowed for the whole of this blocking call.
-        unsafe { super::readv(self.as_raw(), &iov, offset, 0) }
-    }
-
-    /// Like [`write_at`](Self::write_at), but writes each of `buffers` in turn.
-    #[inline]
-    pub fn write_vectored_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> Result<usize> {
-        let iov: Vec<_> = buffers
-            .iter()
-            .map(|buffer| sys::CUfileIOVec_t { len: buffer.len(), base: buffer.as_ptr().cast_mut().cast() })
-            .collect();
-        let offset = file_offset("cuFileWritev", offset, total(&iov))?;
-        // SAFETY: the handle and the slices are borrowed for the whole of this call, which only reads them.
-        unsafe { super::writev(self.as_raw(), &iov, offset, 0) }
-    }
-{% endif %}
 
     /// Whether the file was opened for a transfer in this direction.
-    #[inline]
     pub(super) fn allows(&self, opcode: sys::CUfileOpcode_t) -> bool {
         unsafe extern "C" {
             fn fcntl(descriptor: c_int, command: c_int, ...) -> c_int;
@@ -113,28 +80,18 @@ impl RegisteredFile {
         mode != if opcode == sys::CUFILE_READ { O_WRONLY } else { O_RDONLY }
     }
 }
-{% if "cuFileReadv" in declared %}
-
-#[inline]
-fn total(iov: &[sys::CUfileIOVec_t]) -> usize {
-    iov.iter().map(|buffer| buffer.len).fold(0, usize::saturating_add)
-}
-{% endif %}
 
 impl FileExt for RegisteredFile {
-    #[inline]
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         Ok(Self::read_at(self, buffer, offset)?)
     }
 
-    #[inline]
     fn write_at(&self, buffer: &[u8], offset: u64) -> io::Result<usize> {
         Ok(Self::write_at(self, buffer, offset)?)
     }
 }
 
 impl Drop for Registration {
-    #[inline]
     fn drop(&mut self) {
         // SAFETY: every transfer borrows or shares the registration, so none is in flight.
         let _ = unsafe { super::handle_deregister(self.handle) };

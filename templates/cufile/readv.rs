@@ -1,10 +1,28 @@
-{% from "cufile/docs.jinja" import transfer %}
 use super::{symbols, sys};
 use crate::Result;
 use crate::libraries::cufile::transfer;
 
-{{ transfer("cuFileReadv", reads=true, vectored=true) }}
-#[inline]
+/// Reads from a registered file into device or host memory, and returns the number of bytes transferred.
+///
+/// The transfer starts at `file_offset` and goes through each buffer of `iov` in turn. Empty buffers are
+/// left out, because the library aborts the process on one. `flags` is reserved: pass 0.
+/// A read across the end of the file is short, and one past it returns 0.
+///
+/// This wraps [`sys::cuFileReadv`]. For host slices,
+/// [`RegisteredFile::read_vectored_at`](super::RegisteredFile::read_vectored_at) needs no `unsafe`.
+///
+/// # Errors
+///
+/// - [`Error::Status`](crate::Error::Status) for a cuFile code, whether it came negated or in `errno`.
+/// - [`Error::Os`](crate::Error::Os) for any other `errno`. A null buffer gives `EINVAL`.
+/// - [`Error::Load`](crate::Error::Load) if the library or the function is absent.
+/// - [`Error::Rejected`](crate::Error::Rejected) if the library would hang while opening its driver.
+///
+/// # Safety
+///
+/// - `handle` stays registered during the call.
+/// - Each `base` in `iov` is writable for `len` bytes.
+/// - Nothing else, on the host or on a device, touches those bytes during the call.
 pub unsafe fn readv(
     handle: sys::CUfileHandle_t,
     iov: &[sys::CUfileIOVec_t],
@@ -12,7 +30,10 @@ pub unsafe fn readv(
     flags: u32,
 ) -> Result<usize> {
     // SAFETY: the caller vouches for the handle and the buffers.
-    transfer::run_vectored(symbols::cuFileReadv, iov, |buffer| buffer.len, |iov| unsafe {
-        sys::cuFileReadv(handle, iov.as_ptr(), iov.len(), file_offset, flags)
-    })
+    transfer::run_vectored(
+        symbols::cuFileReadv,
+        iov,
+        |buffer| buffer.len,
+        |iov| unsafe { sys::cuFileReadv(handle, iov.as_ptr(), iov.len(), file_offset, flags) },
+    )
 }

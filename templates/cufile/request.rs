@@ -1,6 +1,12 @@
+// Waiting for a stream takes the driver API's events.
+#[cfg(feature = "driver")]
+mod stream;
+
 use std::ffi::c_void;
 use std::fmt;
 
+#[cfg(feature = "driver")]
+pub use self::stream::AsyncTransfer;
 use super::{RegisteredFile, sys};
 use crate::libraries::cufile::transfer;
 use crate::{Error, Result};
@@ -33,40 +39,53 @@ pub struct Completion {
 
 impl Request {
     /// Fills `buffer`, for its length, from `offset` in the file.
-    #[inline]
     pub fn read(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
         Self::owning(file, sys::CUFILE_READ, buffer, offset)
     }
 
     /// Writes `buffer` at `offset` in the file.
-    #[inline]
     pub fn write(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
         Self::owning(file, sys::CUFILE_WRITE, buffer, offset)
     }
-{% for verb, direction, access, conflict in [("read", "into", "writable", "touches"), ("write", "from", "readable", "writes")] %}
 
-    /// A {{ verb }} {{ direction }} device memory, or other memory of the caller's, with the arguments of
-    /// [`{{ verb }}`](super::{{ verb }}()).
+    /// A read into device memory, or other memory of the caller's, with the arguments of
+    /// [`read`](super::read()).
     ///
     /// # Safety
     ///
-    /// The `size` bytes at `buffer_offset` after `buffer` stay {{ access }}, and nothing else {{ conflict }} them,
+    /// The `size` bytes at `buffer_offset` after `buffer` stay writable, and nothing else touches them,
     /// until the request has its [`Completion`] or the transfer is dropped. If the transfer is leaked, or
     /// starting or awaiting it fails, that means until the device and the file are known to be idle.
-    #[inline]
-    pub unsafe fn {{ verb }}_raw(
+    pub unsafe fn read_raw(
         file: &RegisteredFile,
-        buffer: *{{ "mut" if verb == "read" else "const" }} c_void,
+        buffer: *mut c_void,
         size: usize,
         offset: u64,
         buffer_offset: i64,
     ) -> Self {
-        let base = buffer{{ "" if verb == "read" else ".cast_mut()" }};
-        Self { base, size, buffer_offset, ..Self::{{ verb }}(file, Vec::new(), offset) }
+        let base = buffer;
+        Self { base, size, buffer_offset, ..Self::read(file, Vec::new(), offset) }
     }
-{% endfor %}
 
-    #[inline]
+    /// A write from device memory, or other memory of the caller's, with the arguments of
+    /// [`write`](super::write()).
+    ///
+    /// # Safety
+    ///
+    /// The `size` bytes at `buffer_offset` after `buffer` stay readable, and nothing else writes them,
+    /// until the request has its [`Completion`] or the transfer is dropped. If the transfer is leaked, or
+    /// starting or awaiting it fails, that means until the device and the file are known to be idle.
+    pub unsafe fn write_raw(
+        file: &RegisteredFile,
+        buffer: *const c_void,
+        size: usize,
+        offset: u64,
+        buffer_offset: i64,
+    ) -> Self {
+        let base = buffer.cast_mut();
+        Self { base, size, buffer_offset, ..Self::write(file, Vec::new(), offset) }
+    }
+
     fn owning(file: &RegisteredFile, opcode: sys::CUfileOpcode_t, mut buffer: Vec<u8>, offset: u64) -> Self {
         let (base, size) = (buffer.as_mut_ptr().cast(), buffer.len());
         Self { file: file.clone(), opcode, base, size, buffer_offset: 0, offset, buffer }
@@ -74,7 +93,6 @@ impl Request {
 
     /// The offset to submit, or the result of a request that the library must not see: it reports no
     /// end for an empty one, and fails a whole batch for one bad entry.
-    #[inline]
     pub(super) fn screen(&self, function: &'static str) -> Result<i64, Result<usize>> {
         if !self.file.allows(self.opcode) {
             let direction = if self.opcode == sys::CUFILE_READ { "reading" } else { "writing" };
@@ -87,7 +105,6 @@ impl Request {
     }
 
     /// The library must be done with the request.
-    #[inline]
     pub(super) fn complete(self, result: Result<usize>) -> Completion {
         Completion { result, requested: self.size, buffer: self.buffer }
     }
@@ -95,13 +112,11 @@ impl Request {
 
 impl Completion {
     /// Whether it succeeded with fewer bytes than it asked for, as a read at the end of the file does.
-    #[inline]
     pub fn is_short(&self) -> bool {
         matches!(self.result, Ok(count) if count < self.requested)
     }
 
     /// The part of the host buffer that was transferred.
-    #[inline]
     pub fn into_bytes(mut self) -> Result<Vec<u8>> {
         self.buffer.truncate(self.result?);
         Ok(self.buffer)
@@ -110,7 +125,6 @@ impl Completion {
 
 // Neither prints its buffer: it can be huge, and the library may be writing a request's.
 impl fmt::Debug for Request {
-    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Request")
@@ -122,7 +136,6 @@ impl fmt::Debug for Request {
 }
 
 impl fmt::Debug for Completion {
-    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Completion")
@@ -130,13 +143,4 @@ impl fmt::Debug for Completion {
             .field("requested", &self.requested)
             .finish_non_exhaustive()
     }
-}
-
-// Waiting for a stream takes the driver API's events.
-#[cfg(feature = "driver")]
-pub use stream::AsyncTransfer;
-
-#[cfg(feature = "driver")]
-mod stream {
-{% filter indent(4, true) %}{% include "cufile/stream.rs" %}{% endfilter +%}
 }

@@ -19,7 +19,11 @@ pub(crate) fn run(symbol: impl Symbol, size: usize, call: impl FnOnce() -> isize
         return Ok(count);
     }
     let errno = io::Error::last_os_error().raw_os_error().unwrap_or(0);
-    if returned == -1 { Err(failure(symbol.function(), errno)) } else { outcome(symbol.function(), size, returned) }
+    if returned == -1 {
+        Err(failure(symbol.function(), errno))
+    } else {
+        outcome(symbol.function(), size, returned)
+    }
 }
 
 /// The same for a list of buffers. `call` gets only those that are not empty.

@@ -1,12 +1,30 @@
-{% from "cufile/docs.jinja" import transfer %}
 use std::ffi::c_void;
 
 use super::{symbols, sys};
 use crate::Result;
 use crate::libraries::cufile::transfer;
 
-{{ transfer("cuFileWrite", reads=false, vectored=false) }}
-#[inline]
+/// Writes to a registered file from device or host memory, and returns the number of bytes transferred.
+///
+/// The transfer is of up to `size` bytes. It starts at `file_offset` in the file, and `buffer_offset` bytes
+/// after `buffer`. For a registered buffer, `buffer` is the address that was registered.
+/// A write can be short, as when the disk fills.
+///
+/// This wraps [`sys::cuFileWrite`]. For host slices,
+/// [`RegisteredFile::write_at`](super::RegisteredFile::write_at) needs no `unsafe`.
+///
+/// # Errors
+///
+/// - [`Error::Status`](crate::Error::Status) for a cuFile code, whether it came negated or in `errno`.
+/// - [`Error::Os`](crate::Error::Os) for any other `errno`. A null buffer gives `EINVAL`.
+/// - [`Error::Load`](crate::Error::Load) if the library or the function is absent.
+/// - [`Error::Rejected`](crate::Error::Rejected) if the library would hang while opening its driver.
+///
+/// # Safety
+///
+/// - `handle` stays registered during the call.
+/// - The `size` bytes at `buffer_offset` after `buffer` are readable.
+/// - Nothing else, on the host or on a device, writes those bytes during the call.
 pub unsafe fn write(
     handle: sys::CUfileHandle_t,
     buffer: *const c_void,

@@ -1,10 +1,28 @@
-{% from "cufile/docs.jinja" import transfer %}
 use super::{symbols, sys};
 use crate::Result;
 use crate::libraries::cufile::transfer;
 
-{{ transfer("cuFileWritev", reads=false, vectored=true) }}
-#[inline]
+/// Writes to a registered file from device or host memory, and returns the number of bytes transferred.
+///
+/// The transfer starts at `file_offset` and goes through each buffer of `iov` in turn. Empty buffers are
+/// left out, because the library aborts the process on one. `flags` is reserved: pass 0.
+/// A write can be short, as when the disk fills.
+///
+/// This wraps [`sys::cuFileWritev`]. For host slices,
+/// [`RegisteredFile::write_vectored_at`](super::RegisteredFile::write_vectored_at) needs no `unsafe`.
+///
+/// # Errors
+///
+/// - [`Error::Status`](crate::Error::Status) for a cuFile code, whether it came negated or in `errno`.
+/// - [`Error::Os`](crate::Error::Os) for any other `errno`. A null buffer gives `EINVAL`.
+/// - [`Error::Load`](crate::Error::Load) if the library or the function is absent.
+/// - [`Error::Rejected`](crate::Error::Rejected) if the library would hang while opening its driver.
+///
+/// # Safety
+///
+/// - `handle` stays registered during the call.
+/// - Each `base` in `iov` is readable for `len` bytes.
+/// - Nothing else, on the host or on a device, writes those bytes during the call.
 pub unsafe fn writev(
     handle: sys::CUfileHandle_t,
     iov: &[sys::CUfileIOVec_t],
@@ -12,7 +30,10 @@ pub unsafe fn writev(
     flags: u32,
 ) -> Result<usize> {
     // SAFETY: the caller vouches for the handle and the buffers.
-    transfer::run_vectored(symbols::cuFileWritev, iov, |buffer| buffer.len, |iov| unsafe {
-        sys::cuFileWritev(handle, iov.as_ptr(), iov.len(), file_offset, flags)
-    })
+    transfer::run_vectored(
+        symbols::cuFileWritev,
+        iov,
+        |buffer| buffer.len,
+        |iov| unsafe { sys::cuFileWritev(handle, iov.as_ptr(), iov.len(), file_offset, flags) },
+    )
 }

@@ -1,12 +1,13 @@
 //! Renders the handwritten templates of each release's modules.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use toml::Spanned;
 
-use super::Files;
 use super::format::verbatim;
 use super::unit::revisions_folder;
+use super::{Files, declared};
 use crate::assets::Templates;
 use crate::bind::{Module, Wrapping, names};
 use crate::error::{Error, Result};
@@ -20,29 +21,76 @@ pub struct Handwritten<'a> {
     pub children: BTreeMap<Origin<'a>, BTreeMap<String, String>>,
 }
 
+/// A template for one release, then the templates that it declares with `mod NAME;`.
+type Rendered = Vec<RenderedFile>;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RenderedFile {
+    template: String,
+    module: String,
+    text: String,
+}
+
 pub fn render<'a>(modules: &[Module<'a>], templates: &Templates) -> Result<Handwritten<'a>> {
     let mut handwritten = Handwritten::default();
-    let mut seen: BTreeMap<(&str, String), (String, Vec<String>)> = BTreeMap::new();
+    let mut seen: BTreeMap<(&str, Rendered), (String, Vec<String>)> = BTreeMap::new();
     for module in modules {
         let origin = module.view.origin;
         let declared: Vec<&str> = module.functions.iter().map(|binding| binding.item.name.as_str()).collect();
         for (name, template) in templates_of(module)? {
             let at_key = |error: Error| module.spec.source.locate(template.span(), error);
-            let text = templates
-                .render(template.get_ref(), BTreeMap::from([("declared", &declared)]))
-                .map_err(at_key)?;
-            let key = (origin.library, text);
-            if !seen.contains_key(&key) {
-                let path = format!("{}/handwritten/{name}.rs", revisions_folder(origin));
-                handwritten.files.insert(path.clone(), verbatim(template.get_ref(), &key.1).map_err(at_key)?);
-                seen.insert(key.clone(), (path, public_functions(&key.1)));
-            }
-            let (path, functions) = &seen[&key];
+            let rendered =
+                with_submodules(template.get_ref(), &name, &declared, templates).map_err(at_key)?;
+            let (path, functions) = match seen.entry((origin.library, rendered)) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    let (folder, rendered) =
+                        (format!("{}/handwritten", revisions_folder(origin)), &entry.key().1);
+                    add_files(&mut handwritten.files, &folder, rendered).map_err(at_key)?;
+                    let functions = public_functions(&rendered[0].text);
+                    entry.insert((format!("{folder}/{name}.rs"), functions))
+                }
+            };
             refuse_collisions(module, functions).map_err(at_key)?;
             handwritten.children.entry(origin).or_default().insert(name, path.clone());
         }
     }
     Ok(handwritten)
+}
+
+fn with_submodules(
+    template: &str,
+    module: &str,
+    declared: &[&str],
+    templates: &Templates,
+) -> Result<Rendered> {
+    let render = |template: String, module: &str| -> Result<RenderedFile> {
+        let text = templates.render(&template, BTreeMap::from([("declared", declared)]))?;
+        let text = declared::select(&text, declared)
+            .map_err(|error| error.context(format!("cannot render templates/{template}")))?;
+        Ok(RenderedFile { template, module: module.to_owned(), text })
+    };
+    let parent = render(template.to_owned(), module)?;
+    let folder = template.trim_end_matches(|character| character != '/');
+    let submodules: Result<Rendered> = (parent.text.lines())
+        .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'))
+        .map(|name| (format!("{folder}{name}.rs"), name))
+        .filter(|(template, _)| templates.source(template).is_ok())
+        .map(|(template, name)| render(template, name))
+        .collect();
+    Ok([parent].into_iter().chain(submodules?).collect())
+}
+
+fn add_files(files: &mut Files, folder: &str, rendered: &Rendered) -> Result<()> {
+    for RenderedFile { template, module, text } in rendered {
+        let text = verbatim(template, text)?;
+        if files.insert(format!("{folder}/{module}.rs"), text.clone()).is_some_and(|other| other != text) {
+            return Err(
+                Error::new(format!("another module is called `{module}`")).help("rename the template")
+            );
+        }
+    }
+    Ok(())
 }
 
 /// By the name of the module that each becomes.

@@ -4,6 +4,7 @@ mod accessors;
 mod calls;
 mod constants;
 mod coverage;
+mod declared;
 mod definitions;
 mod docs;
 mod exports;

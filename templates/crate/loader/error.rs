@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::version::Version;
 
-/// Why a library or one of its functions cannot be used. The message gives the cause and the cure.
+/// Why a library or one of its functions cannot be used. The message gives the cause and what to do.
 #[derive(Debug, Clone)]
 pub struct LoadError {
     symbol: Option<&'static str>,
@@ -55,26 +55,22 @@ impl LoadError {
     }
 
     /// The library's name, as its module spells it.
-    #[inline]
     pub fn library(&self) -> &'static str {
         self.details.library
     }
 
     /// The C symbol that was about to be called, if any.
-    #[inline]
     pub fn symbol(&self) -> Option<&'static str> {
         self.symbol
     }
 
     /// The version of the loaded library, if there is one and it can be read.
-    #[inline]
     pub fn loaded_version(&self) -> Option<Version> {
         self.details.version
     }
 }
 
 impl fmt::Display for LoadError {
-    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(symbol) = self.symbol {
             write!(formatter, "cannot call {symbol}: ")?;

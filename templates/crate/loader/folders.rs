@@ -1,5 +1,6 @@
 //! The folders to try when the system loader finds nothing usable.
 
+use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -26,14 +27,11 @@ pub(super) struct Place {
 
 /// The value of an environment variable, unless it is empty or must not be trusted.
 pub(super) fn variable(name: &str) -> Option<OsString> {
-    match env::var_os(name) {
-        Some(value) if !value.is_empty() && system::trusts_environment() => Some(value),
-        _ => None,
-    }
+    env::var_os(name).filter(|value| !value.is_empty() && system::trusts_environment())
 }
 
 pub(super) fn places(search: &Search) -> Vec<Place> {
-    let mut places = Vec::with_capacity(search.homes.len() + search.folders.len() + 4);
+    let mut places = Vec::new();
     // The system loader stops at its first match, even if that is a stub.
     places.push(Place::from_variable(system::PATH_VARIABLE, below(&[""], &[""])));
     for home in search.homes {
@@ -44,9 +42,7 @@ pub(super) fn places(search: &Search) -> Vec<Place> {
         places.push(Place::from_variable("PYTHONPATH", below(&[""], search.wheels)));
     }
     let mut in_conda = below(&[""], system::BELOW_HOME);
-    for wheel in &below(system::SITE_PACKAGES, search.wheels) {
-        in_conda.push(wheel.to_path_buf());
-    }
+    in_conda.extend(below(system::SITE_PACKAGES, search.wheels));
     places.push(Place::from_variable("CONDA_PREFIX", in_conda));
     for &folder in search.folders {
         let (roots, patterns) = (below(&[""], &[""]), below(&[""], &[folder]));
@@ -57,13 +53,10 @@ pub(super) fn places(search: &Search) -> Vec<Place> {
 
 /// Each of `patterns` below each of `parents`.
 fn below(parents: &[&str], patterns: &[&str]) -> Vec<PathBuf> {
-    let mut joined = Vec::new();
-    for &parent in parents {
-        for &pattern in patterns {
-            joined.push(Path::new(parent).join(pattern));
-        }
-    }
-    joined
+    parents
+        .iter()
+        .flat_map(|parent| patterns.iter().map(move |pattern| Path::new(parent).join(pattern)))
+        .collect()
 }
 
 impl Place {
@@ -71,25 +64,16 @@ impl Place {
         let Some(value) = variable(name) else {
             return Self { label: name.to_owned(), roots: Vec::new(), patterns };
         };
-        let mut roots = Vec::new();
-        for root in env::split_paths(&value) {
-            // An empty entry would mean the working folder.
-            if !root.as_os_str().is_empty() {
-                roots.push(root);
-            }
-        }
+        // An empty entry would mean the working folder.
+        let roots = env::split_paths(&value).filter(|root| !root.as_os_str().is_empty()).collect();
         Self { label: format!("{name} ({})", value.display()), roots, patterns }
     }
 
     /// The files called `name` here.
     pub fn files(&self, name: &str) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        for root in &self.roots {
-            for pattern in &self.patterns {
-                expand(root, &pattern.join(name), &mut files);
-            }
-        }
-        files
+        let below_root =
+            |root| self.patterns.iter().flat_map(move |pattern| expand(root, &pattern.join(name)));
+        self.roots.iter().map(PathBuf::as_path).flat_map(below_root).collect()
     }
 
     pub fn why_empty(&self) -> &'static str {
@@ -97,67 +81,31 @@ impl Place {
     }
 }
 
-/// Adds what matches `pattern` below `folder` to `files`.
-fn expand(folder: &Path, pattern: &Path, files: &mut Vec<PathBuf>) {
+/// What matches `pattern` below `folder`.
+fn expand(folder: &Path, pattern: &Path) -> Vec<PathBuf> {
     let mut parts = pattern.components();
     let Some(first) = parts.next() else {
-        if folder.symlink_metadata().is_ok() {
-            files.push(folder.to_owned());
-        }
-        return;
+        return if folder.symlink_metadata().is_ok() { vec![folder.to_owned()] } else { Vec::new() };
     };
-    let (part, mut star) = (bytes(first.as_ref()), 0);
-    while star < part.len() && part[star] != b'*' {
-        star += 1;
-    }
-    match part.split_at(star) {
-        (start, [_, end @ ..]) => {
-            for name in &children(folder, start, end) {
-                expand(&folder.join(name), parts.as_path(), files);
-            }
-        }
-        _ => expand(&folder.join(first), parts.as_path(), files),
-    }
+    let names = match first.as_os_str().to_str().and_then(|part| part.split_once('*')) {
+        Some((start, end)) => children(folder, start, end),
+        None => vec![first.as_os_str().to_owned()],
+    };
+    names.iter().flat_map(|name| expand(&folder.join(name), parts.as_path())).collect()
 }
 
 /// The entries of `folder` whose names have this start and end, highest numbers first.
-fn children(folder: &Path, start: &[u8], end: &[u8]) -> Vec<PathBuf> {
-    let mut names: Vec<PathBuf> = Vec::new();
-    let Ok(entries) = fs::read_dir(folder) else { return names };
-    for entry in entries {
-        let Ok(entry) = entry else { continue };
-        let name = PathBuf::from(entry.file_name());
-        if bytes(&name).starts_with(start) && bytes(&name).split_at(start.len()).1.ends_with(end) {
-            let mut position = 0;
-            for other in &names {
-                position += precedes(bytes(other), bytes(&name)) as usize;
-            }
-            names.insert(position, name);
-        }
-    }
+fn children(folder: &Path, start: &str, end: &str) -> Vec<OsString> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<OsString> = entries
+        .map(|entry| entry.file_name())
+        .filter(|name| name.to_string_lossy().strip_prefix(start).is_some_and(|rest| rest.ends_with(end)))
+        .collect();
+    names.sort_by_key(|name| (Reverse(numbers(&name.to_string_lossy())), name.clone()));
     names
 }
 
-fn bytes(name: &Path) -> &[u8] {
-    name.as_os_str().as_encoded_bytes()
-}
-
-fn precedes(name: &[u8], other: &[u8]) -> bool {
-    numbers(name).as_bytes().cmp(numbers(other).as_bytes()).then(other.cmp(name)).is_gt()
-}
-
-/// The runs of digits in `name`, each padded so that they order as numbers.
-fn numbers(name: &[u8]) -> String {
-    let (mut padded, mut number, mut rest) = (String::new(), 0u64, name);
-    while let [byte, after @ ..] = rest {
-        if let b'0'..=b'9' = byte {
-            number = number.saturating_mul(10).saturating_add((*byte - b'0') as u64);
-            if !matches!(after, [b'0'..=b'9', ..]) {
-                padded += &format!("{number:020}");
-                number = 0;
-            }
-        }
-        rest = after;
-    }
-    padded
+/// The runs of digits in `name`.
+fn numbers(name: &str) -> Vec<u64> {
+    name.split(|character: char| !character.is_ascii_digit()).filter_map(|run| run.parse().ok()).collect()
 }

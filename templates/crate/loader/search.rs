@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::error::{LoadError, LoadErrorKind};
@@ -49,17 +49,14 @@ impl Searcher {
         let result = search(about);
         if let Err(error) = &result {
             let mut last = self.last_failure();
-            let count = if let Some(failure) = &*last { failure.count.saturating_add(1) } else { 1 };
+            let count = last.as_ref().map_or(1, |failure| failure.count.saturating_add(1));
             *last = Some(Failure { error: error.clone(), when: Instant::now(), count });
         }
         result
     }
 
     fn last_failure(&self) -> MutexGuard<'_, Option<Failure>> {
-        match self.0.lock() {
-            Ok(failure) => failure,
-            Err(poisoned) => poisoned.into_inner(),
-        }
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -93,10 +90,7 @@ fn search(about: &Description) -> Result<Found, LoadError> {
             None
         }
     };
-    let loaded = match Handle::already_loaded(about.file) {
-        Some(handle) => Ok(handle),
-        None => Err("none".to_owned()),
-    };
+    let loaded = Handle::already_loaded(about.file).ok_or_else(|| "none".to_owned());
     if let Some(found) = attempt(&"a copy already loaded", vet_opened(about, loaded)) {
         return Ok(found);
     }
@@ -115,21 +109,21 @@ fn search(about: &Description) -> Result<Found, LoadError> {
         }
     }
     let (file, variable) = (about.file, about.variable());
-    Err(not_found(about, format!("cannot load {file}. Install it, or set {variable} to its path. Tried:{tried}")))
+    Err(not_found(
+        about,
+        format!("cannot load {file}. Install it, or set {variable} to its path. Tried:{tried}"),
+    ))
 }
 
 /// Checks the file first, so that none of a refused one's code runs.
 fn open_file(about: &Description, path: &Path) -> Result<Found, String> {
-    let path = match std::path::absolute(path) {
-        Ok(path) => path,
-        Err(error) => return Err(format!("{error}")),
-    };
+    let path = std::path::absolute(path).map_err(|error| error.to_string())?;
     match fs::exists(&path) {
         Ok(true) if path.is_file() => {}
         Ok(true) if path.is_dir() => return Err("it is a folder, not the library's file".to_owned()),
         Ok(true) => return Err("it is not a regular file".to_owned()),
         Ok(false) => return Err("no such file".to_owned()),
-        Err(error) => return Err(format!("{error}")),
+        Err(error) => return Err(error.to_string()),
     }
     let named = vet_file(about, &path)?;
     accept(about, Handle::open_path(&path)?, path, named)
@@ -138,7 +132,7 @@ fn open_file(about: &Description, path: &Path) -> Result<Found, String> {
 /// Checks the file that the system chose. One that has since been deleted is taken on trust.
 fn vet_opened(about: &Description, opened: Result<Handle, String>) -> Result<Found, String> {
     let handle = opened?;
-    let path = if let Some(path) = handle.path() { path } else { Path::new(about.file) }.to_path_buf();
+    let path = handle.path().unwrap_or(Path::new(about.file)).to_owned();
     match if path.is_file() { vet_file(about, &path) } else { Ok(false) } {
         Ok(named) => accept(about, handle, path, named),
         Err(cause) => Err(format!("{}: {cause}", path.display())),
@@ -147,7 +141,7 @@ fn vet_opened(about: &Description, opened: Result<Handle, String>) -> Result<Fou
 
 /// Returns whether the file's own record of its name shows that it is the right one.
 fn vet_file(about: &Description, path: &Path) -> Result<bool, String> {
-    if is_in_stubs(path) || matches!(fs::canonicalize(path), Ok(real) if is_in_stubs(&real)) {
+    if is_in_stubs(path) || fs::canonicalize(path).is_ok_and(|real| is_in_stubs(&real)) {
         return Err("it is a stub, which serves only for linking".to_owned());
     }
     match system::recorded_name(path)? {
@@ -158,12 +152,12 @@ fn vet_file(about: &Description, path: &Path) -> Result<bool, String> {
 }
 
 fn is_in_stubs(file: &Path) -> bool {
-    matches!(file.parent(), Some(folder) if folder.ends_with("stubs"))
+    file.parent().is_some_and(|folder| folder.ends_with("stubs"))
 }
 
 /// Whether `long` is `short`, or that with more dotted parts.
 fn begins(short: &str, long: &str) -> bool {
-    format!("{long}.").as_bytes().starts_with(format!("{short}.").as_bytes())
+    long.strip_prefix(short).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 fn accept(about: &Description, handle: Handle, path: PathBuf, named: bool) -> Result<Found, String> {

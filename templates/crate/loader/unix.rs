@@ -57,13 +57,15 @@ impl Handle {
         // SAFETY: running the library's constructors is part of using it. `dlinfo` gets a live
         // handle, and its answer lasts as long as that does.
         unsafe {
-            let raw = match Library::open(Some(file), RTLD_NOW | RTLD_LOCAL | flags) {
-                Ok(library) => library.into_raw(),
-                Err(error) => return Err(format!("{error}")),
-            };
+            let library = Library::open(Some(file), RTLD_NOW | RTLD_LOCAL | flags);
+            let raw = library.map_err(|error| error.to_string())?.into_raw();
             let (mut map, mut path): (*const LinkMap, _) = (ptr::null(), None);
-            if dlinfo(raw, RTLD_DI_LINKMAP, (&raw mut map).cast()) == 0 && !map.is_null() && !(*map).name.is_null() {
-                path = Some(Path::new(OsStr::from_bytes(CStr::from_ptr((*map).name).to_bytes())).to_path_buf());
+            if dlinfo(raw, RTLD_DI_LINKMAP, (&raw mut map).cast()) == 0
+                && !map.is_null()
+                && !(*map).name.is_null()
+            {
+                path =
+                    Some(Path::new(OsStr::from_bytes(CStr::from_ptr((*map).name).to_bytes())).to_path_buf());
             }
             Ok(Self { library: Library::from_raw(raw), path })
         }
@@ -75,9 +77,6 @@ impl Handle {
 
     pub fn symbol(&self, name: &str) -> Option<NonNull<c_void>> {
         // SAFETY: the address is only taken, not used.
-        match unsafe { self.library.get::<*mut c_void>(name.as_bytes()) } {
-            Ok(symbol) => NonNull::new(symbol.into_raw()),
-            Err(_) => None,
-        }
+        NonNull::new(unsafe { self.library.get::<*mut c_void>(name.as_bytes()) }.ok()?.into_raw())
     }
 }

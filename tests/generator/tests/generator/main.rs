@@ -4,6 +4,7 @@ mod api_diff;
 mod coverage;
 mod diff;
 mod faults;
+mod handwritten;
 mod init;
 mod installed;
 mod name_clashes;

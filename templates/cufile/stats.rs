@@ -1,0 +1,63 @@
+use std::ffi::c_int;
+use std::sync::Once;
+
+use super::super::{
+    Driver, get_stats_l1, get_stats_l2, get_stats_l3, set_stats_level, stats_reset, stats_start, stats_stop,
+    sys,
+};
+use crate::Result;
+
+impl Driver {
+    /// Starts counting, for the whole process. `level` is 1 for totals, 2 to add histograms of sizes,
+    /// and 3 to add figures for each GPU.
+    pub fn start_stats(&self, level: i32) -> Result<Stats> {
+        set_stats_level(level)?;
+        stats_start()?;
+        stop_stats_at_exit();
+        Ok(Stats(()))
+    }
+}
+
+/// cuFile 1.20 crashes in its own exit handler if it is still counting for a GPU. This handler is
+/// registered later, so it runs first.
+fn stop_stats_at_exit() {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+    extern "C" fn stop() {
+        drop(stats_stop());
+    }
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| _ = atexit(stop));
+}
+
+/// cuFile's counters, from [`Driver::start_stats`]. A process has one set, which runs until it is stopped.
+#[derive(Debug)]
+pub struct Stats(());
+
+impl Stats {
+    /// Counts of operations and bytes, with latencies.
+    pub fn level1(&self) -> Result<sys::CUfileStatsLevel1_t> {
+        get_stats_l1()
+    }
+
+    /// Level 1 and histograms of sizes. Needs level 2 or 3.
+    pub fn level2(&self) -> Result<sys::CUfileStatsLevel2_t> {
+        get_stats_l2()
+    }
+
+    /// Level 2 and figures for each GPU. Needs level 3.
+    pub fn level3(&self) -> Result<sys::CUfileStatsLevel3_t> {
+        get_stats_l3()
+    }
+
+    /// Sets the counters to zero.
+    pub fn reset(&self) -> Result<()> {
+        stats_reset()
+    }
+
+    /// Stops counting.
+    pub fn stop(self) -> Result<()> {
+        stats_stop()
+    }
+}

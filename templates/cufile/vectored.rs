@@ -1,0 +1,33 @@
+use std::io::{IoSlice, IoSliceMut};
+
+use super::super::{RegisteredFile, readv, sys, writev};
+use crate::Result;
+use crate::libraries::cufile::transfer::file_offset;
+
+impl RegisteredFile {
+    /// Like [`read_at`](Self::read_at), but fills each of `buffers` in turn.
+    pub fn read_vectored_at(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> Result<usize> {
+        let iov: Vec<_> = buffers
+            .iter_mut()
+            .map(|buffer| sys::CUfileIOVec_t { len: buffer.len(), base: buffer.as_mut_ptr().cast() })
+            .collect();
+        let offset = file_offset("cuFileReadv", offset, total(&iov))?;
+        // SAFETY: the handle and the slices are borrowed for the whole of this blocking call.
+        unsafe { readv(self.as_raw(), &iov, offset, 0) }
+    }
+
+    /// Like [`write_at`](Self::write_at), but writes each of `buffers` in turn.
+    pub fn write_vectored_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> Result<usize> {
+        let iov: Vec<_> = buffers
+            .iter()
+            .map(|buffer| sys::CUfileIOVec_t { len: buffer.len(), base: buffer.as_ptr().cast_mut().cast() })
+            .collect();
+        let offset = file_offset("cuFileWritev", offset, total(&iov))?;
+        // SAFETY: the handle and the slices are borrowed for the whole of this call, which only reads them.
+        unsafe { writev(self.as_raw(), &iov, offset, 0) }
+    }
+}
+
+fn total(iov: &[sys::CUfileIOVec_t]) -> usize {
+    iov.iter().map(|buffer| buffer.len).fold(0, usize::saturating_add)
+}
