@@ -3,6 +3,7 @@
 use std::{fmt, io};
 
 use crate::loader::LoadError;
+use crate::support::Enumerators;
 
 /// What every wrapper returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -56,7 +57,7 @@ pub struct Status {
 /// The names and hints of one library's status codes.
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 pub(crate) struct StatusTable {
-    pub names: &'static str,
+    pub names: Enumerators,
     pub hints: &'static [(i64, &'static str)],
 }
 
@@ -64,7 +65,7 @@ pub(crate) struct StatusTable {
 impl StatusTable {
     #[inline]
     pub fn describe(&self, code: i32) -> Status {
-        let name = crate::support::name_of(self.names, |known| known as i32 == code);
+        let name = self.names.iter().find(|(known, _)| *known as i32 == code).map(|(_, name)| *name);
         let hint = self.hints.iter().find(|(known, _)| *known as i32 == code).map(|(_, hint)| *hint);
         Status { code, name, hint }
     }

@@ -32,7 +32,10 @@ fn compare(item: &str, old: &Description, new: &Description, found: &mut Vec<Cha
     match (old.is_unsafe, new.is_unsafe) {
         (false, true) => tell(Rule::NowUnsafe, "", ""),
         (true, false) => tell(Rule::NowSafe, "", ""),
-        (true, true) if old.safety != new.safety => tell(Rule::SafetyReworded, &old.safety, &new.safety),
+        // Stating conditions for the first time, as `functions!` does, rewords nothing.
+        (true, true) if !old.safety.is_empty() && old.safety != new.safety => {
+            tell(Rule::SafetyReworded, &old.safety, &new.safety)
+        }
         _ => {}
     }
     for (rule, applies) in [

@@ -29,10 +29,10 @@ enum Pattern {
 }
 
 #[derive(Default)]
-struct Captures {
+struct Captures<'a> {
     single: HashMap<String, TokenStream>,
-    /// The rounds of each repetition.
-    repeats: Vec<Vec<Captures>>,
+    /// The matcher and the rounds of each repetition.
+    repeats: Vec<(&'a [Pattern], Vec<Captures<'a>>)>,
 }
 
 impl Macro {
@@ -94,7 +94,7 @@ fn after_dollar(tokens: &mut Tokens, in_matcher: bool) -> Option<Pattern> {
     })
 }
 
-fn capture(patterns: &[Pattern], input: ParseStream, captures: &mut Captures) -> syn::Result<()> {
+fn capture<'a>(patterns: &'a [Pattern], input: ParseStream, captures: &mut Captures<'a>) -> syn::Result<()> {
     for pattern in patterns {
         match pattern {
             Pattern::Token(expected) => expect(expected, input)?,
@@ -109,14 +109,14 @@ fn capture(patterns: &[Pattern], input: ParseStream, captures: &mut Captures) ->
                 captures.single.insert(name.clone(), fragment(kind, input)?);
             }
             Pattern::Repeat { body, separator } => {
-                captures.repeats.push(rounds(body, separator.as_ref(), input))
+                captures.repeats.push((body, rounds(body, separator.as_ref(), input)))
             }
         }
     }
     Ok(())
 }
 
-fn rounds(body: &[Pattern], separator: Option<&TokenTree>, input: ParseStream) -> Vec<Captures> {
+fn rounds<'a>(body: &'a [Pattern], separator: Option<&TokenTree>, input: ParseStream) -> Vec<Captures<'a>> {
     let mut rounds = Vec::new();
     loop {
         let (ahead, mut round) = (input.fork(), Captures::default());
@@ -186,8 +186,8 @@ fn transcribe(patterns: &[Pattern], scopes: &[&Captures]) -> TokenStream {
             }
             Pattern::Repeat { body, separator } => {
                 let mut repeats = scopes.iter().rev().flat_map(|scope| &scope.repeats);
-                let driving = repeats.find(|rounds| rounds.iter().any(|round| uses(body, round)));
-                for (index, round) in driving.into_iter().flatten().enumerate() {
+                let driving = repeats.find(|(matcher, _)| shares_a_variable(body, matcher));
+                for (index, round) in driving.into_iter().flat_map(|(_, rounds)| rounds).enumerate() {
                     separator.as_ref().filter(|_| index > 0).to_tokens(&mut output);
                     output.extend(transcribe(body, &[scopes, &[round]].concat()));
                 }
@@ -197,14 +197,17 @@ fn transcribe(patterns: &[Pattern], scopes: &[&Captures]) -> TokenStream {
     output
 }
 
-/// Whether `patterns` names a variable that `round` captured, at any depth.
-fn uses(patterns: &[Pattern], round: &Captures) -> bool {
-    let direct = patterns.iter().any(|pattern| match pattern {
+fn shares_a_variable(transcriber: &[Pattern], matcher: &[Pattern]) -> bool {
+    any_variable(transcriber, &|used| any_variable(matcher, &|captured| captured == used))
+}
+
+/// Looks at any depth.
+fn any_variable(patterns: &[Pattern], is_wanted: &dyn Fn(&str) -> bool) -> bool {
+    patterns.iter().any(|pattern| match pattern {
         Pattern::Token(_) => false,
-        Pattern::Variable { name, .. } => round.single.contains_key(name),
-        Pattern::Group(_, inner) | Pattern::Repeat { body: inner, .. } => uses(inner, round),
-    });
-    direct || round.repeats.iter().flatten().any(|inner| uses(patterns, inner))
+        Pattern::Variable { name, .. } => is_wanted(name),
+        Pattern::Group(_, inner) | Pattern::Repeat { body: inner, .. } => any_variable(inner, is_wanted),
+    })
 }
 
 #[cfg(test)]
@@ -228,6 +231,17 @@ mod tests {
         assert_eq!(expanded.to_string().replace(' ', ""), expected.to_string().replace(' ', ""));
         assert!(rules.expand(&quote!(@none)).unwrap().is_empty());
         assert!(rules.expand(&quote!(1 + 1)).is_none());
+    }
+
+    #[test]
+    fn an_optional_part_is_there_in_just_the_rounds_that_have_it() {
+        let rules = Macro::new(quote! {
+            ($($(#[old $(= $note:tt)?])? $name:ident $(-> $type:ty)?;)*) => {
+                $($(#[old $(= $note)?])? fn $name() $(-> $type)?;)*
+            }
+        });
+        let expanded = rules.expand(&quote!(#[old] a; b -> u8;)).unwrap();
+        assert_eq!(expanded.to_string().replace(' ', ""), "#[old]fna();fnb()->u8;");
     }
 
     #[test]

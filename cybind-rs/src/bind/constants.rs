@@ -6,10 +6,13 @@ use std::hash::Hash;
 use super::Binder;
 use crate::history::{Origin, View};
 use crate::model::{Declared, Kind, PerTarget, Target, Type, Value};
+use crate::release::Release;
 
 pub struct ConstantBinding<'a> {
     pub name: &'a str,
     pub origin: Origin<'a>,
+    /// The first release with this name.
+    pub since: Release,
     pub ty: Cow<'a, Type>,
     pub value: Cow<'a, PerTarget<Value>>,
     pub doc: Option<&'a str>,
@@ -33,6 +36,7 @@ impl<'a> Binder<'a> {
                     constants.extend(definition.enumerators.iter().map(|enumerator| ConstantBinding {
                         name: &enumerator.name,
                         origin,
+                        since: origin.release,
                         ty: Cow::Owned(Type::Named(item.name.clone())),
                         value: Cow::Owned(PerTarget::Same(Value::Int(enumerator.value))),
                         doc: enumerator.doc.as_deref(),
@@ -51,6 +55,7 @@ impl<'a> Binder<'a> {
                         constants.push(ConstantBinding {
                             name: &item.name,
                             origin,
+                            since: origin.release,
                             ty: Cow::Borrowed(&constant.ty),
                             value: Cow::Borrowed(&constant.value),
                             doc: item.doc.as_deref(),

@@ -30,6 +30,7 @@ pub use wrappers::{Argument, Pass, ReturnKind, Wrapper};
 use crate::error::{Error, Result};
 use crate::history::{FirstSeen, Origin, View};
 use crate::model::{Declared, Index, Item, Kind};
+use crate::release::Release;
 use crate::spec::{FileSpec, LibrarySpec, Specs};
 
 /// One library of one release, as the crate shows it.
@@ -37,6 +38,8 @@ pub struct Module<'a> {
     pub view: &'a View<'a>,
     pub spec: &'a LibrarySpec,
     pub file: FileSpec,
+    /// The oldest release that the project has of this library.
+    pub first_release: Release,
     pub status: Option<Status<'a>>,
     pub types: Vec<TypeBinding<'a>>,
     pub constants: Vec<ConstantBinding<'a>>,
@@ -116,7 +119,10 @@ fn module<'a>(spec: &'a LibrarySpec, view: &'a View<'a>) -> Result<(Module<'a>, 
         }),
         _ => None,
     }));
-    Ok((Module { view, spec, file, status, types, constants, functions, left_out }, problems))
+    Ok((
+        Module { view, spec, file, first_release: release, status, types, constants, functions, left_out },
+        problems,
+    ))
 }
 
 /// Points each binding at the first module that has the same one, which alone defines it.
@@ -132,12 +138,17 @@ fn assign_origins(modules: &mut [Module<'_>]) {
             }
         }
     }
+    let mut first_releases = FirstSeen::default();
+    let mut constant_names = FirstSeen::default();
     let mut constants = FirstSeen::default();
     let mut statuses = FirstSeen::default();
     let mut functions = functions::Origins::default();
     let mut groups = groups::Groups::default();
     for module in modules {
+        let Origin { library, release } = module.view.origin;
+        module.first_release = first_releases.claim(library, release);
         for constant in &mut module.constants {
+            constant.since = constant_names.claim((library, constant.name), release);
             constant.origin = constants.claim(constant.identity(module.view), constant.origin);
         }
         if let Some(status) = &mut module.status {

@@ -19,10 +19,20 @@ pub fn definitions(scope: &Scope<'_>, constants: &[&ConstantBinding<'_>]) -> Tok
 fn definition(scope: &Scope<'_>, constant: &ConstantBinding<'_>) -> TokenStream {
     let name = ident(&names::item(constant.name));
     per_target(&constant.value, |value| {
-        let doc = Doc::default().comment(constant.doc).outer();
+        let doc = Doc::default().comment(constant.doc).optional_line(history(scope, constant)).outer();
         let (ty, value) = typed_value(scope, &constant.ty, value);
         quote!(#doc pub const #name: #ty = #value;)
     })
+}
+
+/// Which release brought the constant, and which one this value or type.
+fn history(scope: &Scope<'_>, constant: &ConstantBinding<'_>) -> Option<String> {
+    let since =
+        scope.unless_first(constant.since).map(|since| format!("Since {}.", scope.named_release(since)));
+    let revision = constant.origin.release;
+    let changed =
+        (revision > constant.since).then(|| format!("Changed in {}.", scope.named_release(revision)));
+    since.into_iter().chain(changed).reduce(|since, changed| format!("{since} {changed}"))
 }
 
 fn typed_value(scope: &Scope<'_>, ty: &Type, value: &Value) -> (TokenStream, TokenStream) {

@@ -6,51 +6,51 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use rayon::prelude::*;
 
-use super::docs::Doc;
-use super::format::rust_file;
+use super::format::{BANNER, formatted, ident};
 use super::scope::{Scope, TypeUnits};
-use super::unit::{Imports, Layer, Unit};
-use super::{constants, functions, status, types, wrappers};
-use crate::bind::{FunctionBinding, Module, names};
+use super::unit::{Layer, Unit};
+use super::{constants, functions, gates, status, types, wrappers};
+use crate::bind::Module;
 use crate::error::Result;
 use crate::spec::Specs;
 
+/// One file. Its units each stand for a [whole file](Unit::whole_file).
 pub struct Definitions<'a> {
     pub unit: Unit<'a>,
     pub text: String,
     pub needs: BTreeSet<Unit<'a>>,
 }
 
-pub fn of<'a>(specs: &'a Specs, module: &'a Module<'a>) -> Result<Vec<Definitions<'a>>> {
-    let writer = Writer { specs, module, type_units: TypeUnits::new(module) };
-    let files = [
-        writer.layer(&module.types, Unit::of_type, types::definitions),
-        writer.layer(&module.constants, Unit::of_constant, constants::definitions),
-        writer.layer(module.status.as_slice(), Unit::of_status, status::definitions),
-        writer.layer(&module.functions, Unit::of_symbol, functions::symbols),
-        writer.layer(
-            &module.functions,
-            |function| Unit::of_wrapper(function).unwrap_or(Unit::of_function(function)),
-            functions_and_wrappers,
-        ),
-    ];
-    files.into_iter().flatten().collect()
+/// The formatted items of one unit.
+struct Part<'a> {
+    unit: Unit<'a>,
+    code: String,
+    needs: BTreeSet<Unit<'a>>,
 }
 
-/// Each function of `sys`, followed by its wrapper.
-fn functions_and_wrappers<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
-    let (mut symbols, mut items) = (Imports::default(), TokenStream::new());
-    for binding in bindings {
-        let name = names::item(binding.defined_as());
-        scope.need(Unit::of_symbol(binding));
-        symbols.add(Unit::of_symbol(binding), &name, &name);
-        if scope.unit == Some(Unit::of_function(binding)) {
-            items.extend(functions::definition(scope, binding));
-        }
-        items.extend(wrappers::definition(scope, binding));
+pub fn of<'a>(specs: &'a Specs, module: &'a Module<'a>) -> Result<Vec<Definitions<'a>>> {
+    let writer = Writer { specs, module, type_units: TypeUnits::new(module) };
+    let parts = [
+        writer.layer(&module.types, |ty| Some(Unit::of_type(ty)), types::definitions),
+        writer.layer(&module.constants, |constant| Some(Unit::of_constant(constant)), constants::definitions),
+        writer.layer(module.status.as_slice(), |status| Some(Unit::of_status(status)), status::definitions),
+        writer.layer(&module.functions, |function| Some(Unit::of_function(function)), functions::definitions),
+        writer.layer(&module.functions, Unit::of_wrapper, wrappers::definitions),
+    ];
+    let mut files: BTreeMap<Unit<'a>, Definitions<'a>> = BTreeMap::new();
+    for part in parts.into_iter().flatten() {
+        let part = part?;
+        let unit = part.unit.whole_file();
+        let file = files.entry(unit).or_insert_with(|| Definitions {
+            unit,
+            text: format!("{BANNER}\n//! {}\n", title(module, unit)),
+            needs: BTreeSet::new(),
+        });
+        file.text.push('\n');
+        file.text += &part.code;
+        file.needs.extend(part.needs.into_iter().map(Unit::whole_file));
     }
-    let symbols = symbols.as_symbols();
-    quote!(#symbols #items)
+    Ok(files.into_values().collect())
 }
 
 struct Writer<'a> {
@@ -63,32 +63,43 @@ impl<'a> Writer<'a> {
     fn layer<T: Sync>(
         &self,
         bindings: &'a [T],
-        unit_of: impl Fn(&'a T) -> Unit<'a>,
+        unit_of: impl Fn(&'a T) -> Option<Unit<'a>>,
         define: impl Fn(&Scope<'a>, &[&'a T]) -> TokenStream + Sync,
-    ) -> Vec<Result<Definitions<'a>>> {
+    ) -> Vec<Result<Part<'a>>> {
         let mut own: BTreeMap<Unit<'a>, Vec<&T>> = BTreeMap::new();
         for binding in bindings {
-            let unit = unit_of(binding);
-            if unit.origin == self.module.view.origin {
+            if let Some(unit) = unit_of(binding).filter(|unit| unit.origin == self.module.view.origin) {
                 own.entry(unit).or_default().push(binding);
             }
         }
-        let file = |(unit, bindings): (Unit<'a>, Vec<&'a T>)| {
+        let part = |(unit, bindings): (Unit<'a>, Vec<&'a T>)| {
             let scope = Scope::new(self.specs, self.module, self.type_units.clone(), Some(unit));
             let items = define(&scope, &bindings);
-            let (doc, imports) = (Doc::default().line(title(unit)).inner(), scope.imports());
-            let text = rust_file(&unit.file(), quote!(#doc use crate::support::prelude::*; #imports #items))?;
-            Ok(Definitions { unit, text, needs: scope.into_needs() })
+            let imports = scope.imports();
+            let mut code = quote!(use crate::support::prelude::*; #imports #items);
+            if unit.group.is_some() {
+                // Another library may switch the file on for its types alone.
+                let enabled =
+                    (unit.layer != Layer::Types).then(|| gates::library_condition(self.module.spec));
+                let (enabled, layer) = (enabled.into_iter(), ident(unit.layer.name()));
+                code = quote!(#(#[cfg(#enabled)])* pub mod #layer { #code });
+            }
+            Ok(Part { unit, code: formatted(&unit.file(), code)?, needs: scope.into_needs() })
         };
-        own.into_par_iter().map(file).collect()
+        own.into_par_iter().map(part).collect()
     }
 }
 
-fn title(unit: Unit<'_>) -> String {
+fn title(module: &Module<'_>, unit: Unit<'_>) -> String {
     let (layer, library, release) = (unit.layer.name(), unit.origin.library, unit.origin.release);
+    let which = if release == module.first_release {
+        format!("in {release}, the oldest release bound")
+    } else {
+        format!("that are new or changed in {release}")
+    };
     match unit.group {
-        Some(group) => format!("The {layer} that go with `{group}` and are new or changed in {release}."),
+        Some(group) => format!("The items that go with `{group}` {which}."),
         None if unit.layer == Layer::Status => format!("How `{library}` reports failure, from {release} on."),
-        None => format!("The {layer} of `{library}` that are new or changed in {release}."),
+        None => format!("The {layer} of `{library}` {which}."),
     }
 }

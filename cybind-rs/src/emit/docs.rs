@@ -25,6 +25,10 @@ impl Doc {
         self
     }
 
+    pub fn optional_line(self, markdown: Option<String>) -> Self {
+        markdown.into_iter().fold(self, Self::line)
+    }
+
     /// Text from a spec: it stays text, apart from `code`.
     pub fn text(mut self, text: &str) -> Self {
         self.start_paragraph();

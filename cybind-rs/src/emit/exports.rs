@@ -19,8 +19,7 @@ use crate::spec::Specs;
 pub fn files(specs: &Specs, module: &Module<'_>, handwritten: &Handwritten<'_>) -> Result<Files> {
     let scope = Scope::new(specs, module, TypeUnits::new(module), None);
     let folder = super::gates::public_folder(module);
-    let children = handwritten.children.get(&scope.origin);
-    [("sys.rs", sys(&scope)), ("mod.rs", library(&scope, children))]
+    [("sys.rs", sys(&scope)), ("mod.rs", library(&scope, handwritten))]
         .into_iter()
         .map(|(name, tokens)| {
             let path = format!("{folder}/{name}");
@@ -34,7 +33,7 @@ type ByVariant<'a> = BTreeMap<Option<&'a str>, Imports<'a>>;
 
 fn reexports(scope: &Scope<'_>, by_variant: ByVariant<'_>) -> TokenStream {
     let modules = by_variant.into_iter().map(|(variant, imports)| {
-        let lists = imports.tokens(quote!(pub), quote!());
+        let lists = imports.tokens(quote!(pub), Unit::path);
         let Some((name, define)) =
             variant.and_then(|name| scope.module.spec.about.variants.get_key_value(name))
         else {
@@ -78,7 +77,7 @@ fn sys(scope: &Scope<'_>) -> TokenStream {
     quote!(#doc #exports)
 }
 
-fn library(scope: &Scope<'_>, handwritten: Option<&BTreeMap<String, String>>) -> TokenStream {
+fn library(scope: &Scope<'_>, handwritten: &Handwritten<'_>) -> TokenStream {
     let mut exports = ByVariant::new();
     for binding in &scope.module.functions {
         if let (Wrapping::Generated { wrapper, defined_as, .. }, Some(unit)) =
@@ -98,7 +97,8 @@ fn library(scope: &Scope<'_>, handwritten: Option<&BTreeMap<String, String>>) ->
         .line("Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.")
         .inner();
     let (exports, queries) = (reexports(scope, exports), queries(scope));
-    let handwritten = handwritten.map(|children| handwritten_modules(scope, children));
+    let children = handwritten.children.get(&scope.origin);
+    let handwritten = children.map(|children| handwritten_modules(scope, children, &handwritten.files));
     quote!(#doc pub mod sys; #[doc(no_inline)] pub use crate::{Error, Result}; #exports #queries #handwritten)
 }
 
@@ -109,7 +109,8 @@ fn queries(scope: &Scope<'_>) -> TokenStream {
     for binding in scope.module.functions.iter().filter(|binding| binding.variant.is_none()) {
         let aliases = binding.function().into_iter().flat_map(|function| &function.aliases);
         for name in aliases.chain([&binding.item.name]).filter(|name| *name != binding.symbol) {
-            renames.push(format!("{name}={}", binding.symbol));
+            let symbol = binding.symbol;
+            renames.push(quote!((#name, #symbol)));
         }
     }
     let skew = skew::is_guarded(scope.module.spec).then(|| {
@@ -145,24 +146,30 @@ fn queries(scope: &Scope<'_>) -> TokenStream {
         /// Whether the C function of this name can be called with the library on this machine.
         #[inline]
         pub fn is_available(function: &str) -> bool {
-            const RENAMES: &[&str] = &[#(#renames),*];
-            LIBRARY.offers(crate::support::symbol_of(function, RENAMES), #release)
+            LIBRARY.offers(crate::support::symbol_of(function, RENAMED), #release)
         }
         #skew
+        /// Each name that C maps to a symbol of another name, with that symbol.
+        const RENAMED: &[(&str, &str)] = &[#(#renames),*];
     }
 }
 
-fn handwritten_modules(scope: &Scope<'_>, children: &BTreeMap<String, String>) -> TokenStream {
-    let mut symbols = Imports::default();
-    for binding in scope.module.functions.iter().filter(|binding| binding.variant.is_none()) {
-        let name = names::item(&binding.item.name);
-        symbols.add(Unit::of_symbol(binding), &name, &name);
-    }
-    let symbols = symbols.as_symbols();
+fn handwritten_modules(scope: &Scope<'_>, children: &BTreeMap<String, String>, files: &Files) -> TokenStream {
+    let texts = children.values().filter_map(|path| files.get(path));
+    let words: BTreeSet<&str> = texts
+        .flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
+        .collect();
+    // A slot cannot be copied, so templates get a reference to each that they may name.
+    let symbols =
+        scope.module.functions.iter().filter(|binding| binding.variant.is_none()).filter_map(|binding| {
+            let name = ident(words.get(&*names::item(&binding.item.name))?);
+            let slots = Unit::of_function(binding).symbols_path();
+            Some(quote!(pub static #name: &crate::loader::Slot = &#slots::#name;))
+        });
     let check = scope.module.status.iter().map(|status| Unit::of_status(status).path());
     let children = children.iter().map(|(name, file)| {
         let (name, path) = (ident(name), file.replacen("src/", "../../", 1));
         quote!(#[path = #path] #[allow(clippy::duplicate_mod)] mod #name; pub use #name::*;)
     });
-    quote!(#(#children)* #(#[allow(unused_imports)] use #check::check_by_name as check;)* #[allow(unused_imports)] #symbols)
+    quote!(#(#children)* #(#[allow(unused_imports)] use #check::check_by_name as check;)* #[allow(dead_code, non_upper_case_globals)] mod symbols { #(#symbols)* })
 }

@@ -168,7 +168,7 @@ fn exported_units<'a>(module: &Module<'a>) -> BTreeSet<Unit<'a>> {
     units.extend(module.status.iter().map(Unit::of_status));
     units.extend(module.functions.iter().map(Unit::of_function));
     units.extend(module.functions.iter().filter_map(Unit::of_wrapper));
-    units
+    units.into_iter().map(Unit::whole_file).collect()
 }
 
 /// The last release in which each unit's own library needs it, directly or through another unit.

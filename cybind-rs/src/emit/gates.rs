@@ -9,7 +9,7 @@ use super::Files;
 use super::docs::{Doc, escape};
 use super::features::{Features, revisions_feature, types_feature, until_feature};
 use super::format::{ident, rust_file};
-use super::unit::{Layer, Unit};
+use super::unit::GROUPS;
 use crate::bind::Module;
 use crate::error::Result;
 use crate::history::Origin;
@@ -80,29 +80,26 @@ fn index(features: &Features<'_>, libraries: &BTreeSet<&str>) -> TokenStream {
 
 fn revisions_tree(spec: &LibrarySpec, features: &Features<'_>) -> TokenStream {
     let series = spec.series();
-    let mut by_release: BTreeMap<Release, TokenStream> = BTreeMap::new();
+    let mut by_release: BTreeMap<Release, (TokenStream, TokenStream)> = BTreeMap::new();
     for (unit, last) in features.units.iter().filter(|(unit, _)| unit.origin.library == spec.name) {
         // What is still in use names no later release, so pinning one leaves its line alone.
         let until = last.map(|last| until_feature(&series, last)).map(|feature| quote!(feature = #feature));
-        let library = (!holds_types(*unit)).then(|| library_condition(spec));
+        let library = (!unit.holds_types()).then(|| library_condition(spec));
         let (conditions, name) = (library.into_iter().chain(until), ident(&unit.module()));
-        by_release
-            .entry(unit.origin.release)
-            .or_default()
-            .extend(quote!(#(#[cfg(#conditions)])* pub mod #name;));
+        let (layers, groups) = by_release.entry(unit.origin.release).or_default();
+        let list = if unit.group.is_some() { groups } else { layers };
+        list.extend(quote!(#(#[cfg(#conditions)])* pub mod #name;));
     }
-    let releases = by_release.iter().map(|(&release, units)| {
+    let releases = by_release.iter().map(|(&release, (layers, groups))| {
         let (feature, name) = (revisions_feature(&series, release), ident(&release.module()));
-        quote!(#[cfg(feature = #feature)] pub mod #name { #units })
+        let subfolder = ident(GROUPS);
+        let groups = (!groups.is_empty()).then(|| quote!(pub mod #subfolder { #groups }));
+        quote!(#[cfg(feature = #feature)] pub mod #name { #layers #groups })
     });
     quote! {
         //! The features that need each file of revisions.
         #(#releases)*
     }
-}
-
-fn holds_types(unit: Unit<'_>) -> bool {
-    unit.layer == Layer::Types
 }
 
 /// The libraries of one release of the toolkit.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::format::{ident, number, rust_file, text_table, verbatim};
+use super::format::{ident, number, rust_file, verbatim};
 use super::{Files, gates, loading};
 use crate::assets::Templates;
 use crate::bind::{Code, Module, names};
@@ -23,9 +23,7 @@ pub fn files(
 ) -> Result<Files> {
     let mut files = Files::new();
     let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
-    if own.is_empty() {
-        return Ok(files);
-    }
+    let Some(newest) = own.last() else { return Ok(files) };
     let path = |module: &str| format!("src/libraries/{}/{module}.rs", spec.name);
     let mut children = vec![ident("loading")];
     for template in &spec.about.support {
@@ -41,7 +39,15 @@ pub fn files(
         children.push(ident(&name));
     }
     let (enabled, statuses) = (gates::library_condition(spec), status_tables(spec, &own));
-    let index = quote!(pub(crate) mod names; #(#[cfg(#enabled)] pub(crate) mod #children;)* #statuses);
+    let (library, newest) = (ident(&spec.name), newest.view.origin.release.to_string());
+    let index = quote! {
+        use crate::error::StatusTable;
+        pub(crate) mod names;
+        #(#[cfg(#enabled)] pub(crate) mod #children;)*
+        /// Tells `cybind audit` which releases the bindings in a binary knew.
+        pub(crate) static NEWEST_PIN: &str = pin_record!(library = #library, newest = #newest);
+        #statuses
+    };
     for (module, tokens) in [
         ("mod", index),
         ("names", enumerator_names(spec, modules)),
@@ -56,9 +62,11 @@ pub fn files(
 fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
     let mut enums: BTreeMap<&str, BTreeMap<i64, &str>> = BTreeMap::new();
     let mut seen: BTreeSet<*const Enum> = BTreeSet::new();
-    for ty in
-        modules.iter().rev().flat_map(|module| &module.types).filter(|ty| ty.origin.library == spec.name)
-    {
+    // A library that only borrows an enum adds no names: adding it must change no file of another.
+    let types = modules.iter().rev().flat_map(|module| {
+        module.types.iter().filter(|ty| !ty.item.foreign || module.spec.name == spec.name)
+    });
+    for ty in types.filter(|ty| ty.origin.library == spec.name) {
         if let Kind::Enum(definition @ Enum { spelling: Some(_), .. }) = &ty.item.kind
             && seen.insert(definition)
         {
@@ -71,12 +79,14 @@ fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
     }
     let tables = enums.into_iter().map(|(name, names)| {
         let name = ident(&names::item(name));
-        let rows = names.iter().map(|(value, name)| vec![value.to_string(), name.to_string()]);
-        let rows = text_table([vec![name.to_string()]].into_iter().chain(rows));
-        quote!(pub(crate) const #name: &str = #rows;)
+        let rows = names.iter().map(|(value, name)| {
+            let value = number(*value);
+            quote!((#value, #name))
+        });
+        quote!(pub(crate) const #name: crate::support::Enumerators = &[#(#rows),*];)
     });
     quote! {
-        //! The name of each enum, then of its enumerators in any release, for `Debug` and for errors.
+        //! The enumerators of each enum in any release, for `Debug` and for errors.
         #(#tables)*
     }
 }
@@ -88,7 +98,7 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
         let binding =
             code.definition.and_then(|item| newest.types.iter().find(|ty| ty.item.name == item.name));
         binding.map_or_else(
-            || quote!(""),
+            || quote!(&[]),
             |ty| {
                 let (library, name) = (ident(ty.origin.library), ident(&names::item(&ty.item.name)));
                 quote!(super::#library::names::#name)
@@ -109,5 +119,5 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
     };
     let main = table("STATUS", names(&status.code), quote!(#(#hints),*));
     let cause = status.cause.as_ref().map(|(cause, _)| table("CAUSE", names(cause), quote!()));
-    Some(quote!(use crate::error::StatusTable; #main #cause))
+    Some(quote!(#main #cause))
 }

@@ -13,6 +13,7 @@ use super::unit::{Imports, Layer, Unit};
 use crate::bind::{Module, names};
 use crate::history::Origin;
 use crate::model::{Index, Kind, PerTarget, Primitive, Signature, Type};
+use crate::release::Release;
 use crate::spec::Specs;
 
 /// Where each type of one module is defined.
@@ -89,10 +90,10 @@ impl<'a> Scope<'a> {
         self.index.definition_named(name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)))
     }
 
-    /// A name for a variable of the generator's own, which shadows no constructor and no function.
+    /// A name for a variable of the generator's own, which shadows no constructor.
     pub fn local(&self, name: &str) -> Ident {
         let mut name = name.to_owned();
-        while self.is_constructor(&name) || self.index.function(&name).is_some() {
+        while self.is_constructor(&name) {
             name.push('_');
         }
         ident(&name)
@@ -146,12 +147,17 @@ impl<'a> Scope<'a> {
     }
 
     /// `13.4` with the product's name.
-    pub fn named_release(&self, release: crate::release::Release) -> String {
+    pub fn named_release(&self, release: Release) -> String {
         format!("{} {release}", super::docs::escape(self.specs.product(self.module.spec)))
     }
 
+    /// `release`, unless it is only the first that the project has of this library.
+    pub fn unless_first(&self, release: Release) -> Option<Release> {
+        (release > self.module.first_release).then_some(release)
+    }
+
     pub fn imports(&self) -> TokenStream {
-        self.imports.borrow().tokens(quote!(), quote!())
+        self.imports.borrow().tokens(quote!(), |unit| unit.path_from(self.unit))
     }
 
     pub fn into_needs(self) -> BTreeSet<Unit<'a>> {

@@ -4,114 +4,111 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::constants::integer;
-use super::format::{ident, number};
+use super::format::ident;
 use super::scope::Scope;
 use super::unit::Unit;
 use crate::bind::{Code, Status, names};
+use crate::model::{PerTarget, Type, Value};
 
-/// The code in the variable `status`, as an `i32`.
+/// The code in the variable `status`.
 pub fn code_of(scope: &Scope<'_>, code: &Code<'_>) -> TokenStream {
     let field = code.field.map(|field| ident(&names::member(field))).into_iter();
     let status = scope.local("status");
-    let place = quote!(#status #(.#field)*);
-    if code.definition.is_some() { quote!(#place.0) } else { quote!((#place as i32)) }
+    quote!(#status #(.#field)*)
 }
 
-pub fn code_number(code: i64) -> TokenStream {
-    number(code as i32)
+/// The same as an `i32`.
+fn number_of(scope: &Scope<'_>, code: &Code<'_>) -> TokenStream {
+    let place = code_of(scope, code);
+    if code.definition.is_some() { quote!(#place.0) } else { quote!(#place as i32) }
 }
 
-pub fn definitions(scope: &Scope<'_>, statuses: &[&Status<'_>]) -> TokenStream {
-    statuses
-        .iter()
-        .flat_map(|status| [check_by_name(scope, status), checked(scope, status), unavailable(scope, status)])
-        .collect()
-}
-
-/// Imports one of the functions that [`definitions`] gives.
-pub fn helper(scope: &Scope<'_>, name: &str) -> TokenStream {
-    let name = scope.module.status.as_ref().map(|status| scope.import(Unit::of_status(status), name));
+/// A value of the code, by its enumerator if it has one that no variable could be mistaken for.
+pub fn code_value(scope: &Scope<'_>, code: &Code<'_>, value: i64) -> TokenStream {
+    let is_of_code =
+        |ty: &Type| matches!(ty, Type::Named(name) if code.definition.is_some_and(|item| item.name == *name));
+    let enumerator = scope.module.constants.iter().find(|constant| {
+        is_of_code(&constant.ty)
+            && *constant.value == PerTarget::Same(Value::Int(value))
+            && constant.name.contains(char::is_uppercase)
+    });
+    let Some(enumerator) = enumerator else { return integer(scope, &code.ty, value) };
+    let name = scope.import(Unit::of_constant(enumerator), &names::item(enumerator.name));
     quote!(#name)
 }
 
-/// The `Result<()>` of a call of `symbol` that gave `status`.
-pub fn check_call(scope: &Scope<'_>, symbol: &TokenStream, status: TokenStream) -> TokenStream {
-    // Only `checked` is kept free of C's names.
-    if scope.index.value_item("check").or(scope.index.type_item("check")).is_some() {
-        let checked = helper(scope, "checked");
-        return quote!(#checked(#symbol, #status, ()));
+pub fn definitions(scope: &Scope<'_>, statuses: &[&Status<'_>]) -> TokenStream {
+    statuses.iter().flat_map(|status| [checks(scope, status), unavailable(scope, status)]).collect()
+}
+
+/// Imports the function that `functions!` calls when there is no symbol.
+pub fn import_unavailable(scope: &Scope<'_>) {
+    if let Some(status) = &scope.module.status {
+        scope.import(Unit::of_status(status), "unavailable");
     }
-    let unit = scope.module.status.as_ref().map(Unit::of_status);
-    let check = unit.map(|unit| scope.import_as(unit, "check_call", "check"));
-    quote!(#check(#symbol, #status))
 }
 
-/// The error for the variables `function`, `status` and `code`.
-fn error(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
-    let library = ident(scope.origin.library);
-    let [function, code] = ["function", "code"].map(|name| scope.local(name));
-    let cause = status.cause.as_ref().map_or_else(
-        || quote!(None),
-        |(cause, when)| {
-            let (cause, when) = (code_of(scope, cause), code_number(*when));
-            quote!((#code == #when).then(|| crate::libraries::#library::CAUSE.describe(#cause)))
-        },
-    );
-    quote!(crate::libraries::#library::STATUS.error(#function, #code, #cause))
+/// The `Result<()>` of a call of `symbol` that left the variable `status`.
+pub fn check_call<'a>(scope: &Scope<'a>, status: &Status<'a>, symbol: &TokenStream) -> TokenStream {
+    // Only `checked` is kept free of C's names.
+    let name = if scope.index.type_item("check").is_some() { "checked" } else { "check" };
+    let (check, status) =
+        (scope.import_as(Unit::of_status(status), "check_call", name), scope.local("status"));
+    quote!(#check(&#symbol, #status))
 }
 
-/// `check_by_name`, by which handwritten code turns a status into a `Result`.
-fn check_by_name(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
-    let (ty, error) = (scope.ty(&status.ty), error(scope, status));
-    let (number, success) = (code_of(scope, &status.code), code_number(status.success));
-    let [function, status, code] = ["function", "status", "code"].map(|name| scope.local(name));
+/// `check_by_name` for handwritten code, and `check_call` for wrappers.
+fn checks(scope: &Scope<'_>, facts: &Status<'_>) -> TokenStream {
+    let (ty, library) = (scope.ty(&facts.ty), ident(scope.origin.library));
+    let (code, number) = (code_of(scope, &facts.code), number_of(scope, &facts.code));
+    let success = code_value(scope, &facts.code, facts.success);
+    let [symbol, function, status, cause] =
+        ["symbol", "function", "status", "cause"].map(|name| scope.local(name));
+    let (find_cause, cause) = match &facts.cause {
+        Some((second, when)) => {
+            let (second, when) = (number_of(scope, second), code_value(scope, &facts.code, *when));
+            let found = quote!((#code == #when).then(|| crate::libraries::#library::CAUSE.describe(#second)));
+            (Some(quote!(let #cause = #found;)), quote!(#cause))
+        }
+        None => (None, quote!(None)),
+    };
     quote! {
+        /// Turns what `function` returned into a `Result`.
         #[inline]
         pub(crate) fn check_by_name(#function: &'static str, #status: #ty) -> Result<()> {
-            match #number {
-                #success => Ok(()),
-                #code => Err(#error),
+            if #code == #success {
+                return Ok(());
             }
+            #find_cause
+            Err(crate::libraries::#library::STATUS.error(#function, #number, #cause))
         }
-    }
-}
-
-/// `check_call` and `checked`, by which a wrapper ends. They spare most wrappers a `?`, which is slow to compile.
-fn checked(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
-    let (ty, error) = (scope.ty(&status.ty), error(scope, status));
-    let (number, success) = (code_of(scope, &status.code), code_number(status.success));
-    let [symbol, status, outputs, function, code] =
-        ["symbol", "status", "outputs", "function", "code"].map(|name| scope.local(name));
-    quote! {
+        /// The same for a call through `sys`.
         #[inline]
-        pub(crate) fn check_call(#symbol: impl crate::loader::Symbol, #status: #ty) -> Result<()> {
-            checked(#symbol, #status, ())
-        }
-        /// Gives the outputs after success.
-        #[inline]
-        pub(crate) fn checked<T>(#symbol: impl crate::loader::Symbol, #status: #ty, #outputs: T) -> Result<T> {
-            if #number == #success { Ok(#outputs) } else { Err(call_failed(#symbol, #status)) }
+        pub(crate) fn check_call(#symbol: &'static crate::loader::Slot, #status: #ty) -> Result<()> {
+            if #code == #success { Ok(()) } else { explain_failure(#symbol, #status) }
         }
         /// A failure may only mean that `sys` had nothing to call.
         #[cold]
         #[inline(never)]
-        fn call_failed(#symbol: impl crate::loader::Symbol, #status: #ty) -> crate::Error {
-            let (#function, #code) = (#symbol.function(), #number);
-            #symbol.resolve().err().unwrap_or_else(|| #error)
+        fn explain_failure(#symbol: &'static crate::loader::Slot, #status: #ty) -> Result<()> {
+            #symbol.resolve()?;
+            check_by_name(#symbol.function(), #status)
         }
     }
 }
 
-/// `unavailable`, the status of a call that cannot be made.
 fn unavailable(scope: &Scope<'_>, status: &Status<'_>) -> TokenStream {
-    let ty = scope.ty(&status.ty);
-    let (failure, missing) =
-        (integer(scope, &status.code.ty, status.failure), integer(scope, &status.code.ty, status.missing));
-    let reason = scope.local("missing");
+    let (ty, reason) = (scope.ty(&status.ty), scope.local("missing"));
+    let [failure, missing] =
+        [status.failure, status.missing].map(|value| code_value(scope, &status.code, value));
     let code = quote!(match #reason { Missing::Library => #failure, Missing::Symbol => #missing });
     let value = match status.code.field.map(|field| ident(&names::member(field))) {
         Some(field) => quote!(#ty { #field: #code, ..Default::default() }),
         None => code,
     };
-    quote!(#[cold] pub(crate) fn unavailable(#reason: Missing) -> #ty { #value })
+    quote! {
+        /// The status of a call that cannot be made.
+        #[cold]
+        pub(crate) fn unavailable(#reason: Missing) -> #ty { #value }
+    }
 }

@@ -118,13 +118,10 @@ fn record_body(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordB
             quote!(#[cfg_attr(not(windows), #linux)] #[cfg_attr(windows, #windows)])
         }
     };
-    let is_packed = |target: Target| matches!(bound.layout.packing.on(target), Packing::Packed(_));
     if record.union {
         quote!(#repr pub union #name { #(#fields,)* } unread_debug!(#name);)
-    } else if is_packed(Target::Linux) || is_packed(Target::Windows) {
-        quote!(#repr #[derive(Debug)] pub struct #name { #(#fields,)* })
     } else {
-        quote!(#repr pub struct #name { #(#fields,)* } field_debug!(#name #(, #names)*);)
+        quote!(#repr #[derive(Debug)] pub struct #name { #(#fields,)* })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The private files of revisions, and the imports between them.
+//! The private modules of revisions, and the imports between them.
 
 use std::collections::BTreeMap;
 
@@ -9,13 +9,16 @@ use super::format::ident;
 use crate::bind::{ConstantBinding, FunctionBinding, Status, TypeBinding, Wrapping, names};
 use crate::history::Origin;
 
+/// The subfolder of the types that have a file of their own.
+pub const GROUPS: &str = "structs";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Layer {
     Types,
     Constants,
     Status,
-    Symbols,
     Functions,
+    Wrappers,
 }
 
 impl Layer {
@@ -24,18 +27,19 @@ impl Layer {
             Self::Types => "types",
             Self::Constants => "constants",
             Self::Status => "status",
-            Self::Symbols => "symbols",
             Self::Functions => "functions",
+            Self::Wrappers => "wrappers",
         }
     }
 }
 
-/// A private file of revisions. Features switch whole units on, so no item needs a `cfg`.
+/// A private module of revisions. It is a file, unless it has a group: the layers of a group share one.
+/// Features switch whole files on, so no item needs a `cfg`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unit<'a> {
     pub origin: Origin<'a>,
-    pub layer: Layer,
     pub group: Option<&'a str>,
+    pub layer: Layer,
 }
 
 impl<'a> Unit<'a> {
@@ -51,53 +55,69 @@ impl<'a> Unit<'a> {
         Self { origin: status.origin, layer: Layer::Status, group: None }
     }
 
-    pub fn of_symbol(function: &FunctionBinding<'a>) -> Self {
-        Self { origin: function.origin, layer: Layer::Symbols, group: None }
-    }
-
     pub fn of_function(function: &FunctionBinding<'a>) -> Self {
         Self { origin: function.origin, layer: Layer::Functions, group: function.group }
     }
 
-    /// That of its function, unless a later release wraps the function in another way.
+    /// Of its function's release, unless a later one wraps the function in another way.
     pub fn of_wrapper(function: &FunctionBinding<'a>) -> Option<Self> {
         match function.wrapping {
             Wrapping::Generated { origin, .. } => {
-                Some(Self { origin, layer: Layer::Functions, group: function.group })
+                Some(Self { origin, layer: Layer::Wrappers, group: function.group })
             }
             _ => None,
         }
     }
 
+    /// The one unit that stands for all of this one's file.
+    pub fn whole_file(self) -> Self {
+        if self.group.is_some() { Self { layer: Layer::Types, ..self } } else { self }
+    }
+
+    /// Whether other libraries may need its file. One that also has functions gates those itself.
+    pub fn holds_types(self) -> bool {
+        self.whole_file().layer == Layer::Types
+    }
+
+    /// The name of its file's module.
     pub fn module(self) -> String {
-        let layer = self.layer.name();
-        self.group.map_or_else(|| layer.to_owned(), |group| names::item(&format!("{layer}_of_{group}")))
+        self.group.map_or_else(|| self.layer.name().to_owned(), names::item)
     }
 
     pub fn path(self) -> TokenStream {
         let (library, release) = (ident(self.origin.library), ident(&self.origin.release.module()));
-        let module = ident(&self.module());
-        quote!(crate::revisions::#library::#release::#module)
+        let group = self.group.map(|_| {
+            let (groups, group) = (ident(GROUPS), ident(&self.module()));
+            quote!(#groups::#group::)
+        });
+        let layer = ident(self.layer.name());
+        quote!(crate::revisions::#library::#release::#group #layer)
     }
 
-    /// A `use` that gives the unit a name of its own, and the path through that.
-    fn aliased(self) -> (Option<TokenStream>, TokenStream) {
-        let (path, Origin { library, release }) = (self.path(), self.origin);
-        let alias = ident(&format!("{library}_{}_{}", release.module(), self.module()));
-        (Some(quote!(use #path as #alias;)), quote!(self::#alias))
+    /// That of the slots of its functions.
+    pub fn symbols_path(self) -> TokenStream {
+        let path = self.path();
+        quote!(#path::symbols)
+    }
+
+    /// The short path from a neighbour, or else the full one.
+    pub fn path_from(self, user: Option<Unit<'_>>) -> TokenStream {
+        if user.is_some_and(|user| (user.origin, user.group) == (self.origin, self.group)) {
+            let layer = ident(self.layer.name());
+            return quote!(super::#layer);
+        }
+        self.path()
     }
 
     pub fn file(self) -> String {
-        format!("{}/{}.rs", revisions_folder(self.origin), self.module())
+        let subfolder = self.group.map(|_| format!("{GROUPS}/")).unwrap_or_default();
+        format!("{}/{subfolder}{}.rs", revisions_folder(self.origin), self.module())
     }
 }
 
 pub fn revisions_folder(origin: Origin<'_>) -> String {
     format!("src/revisions/{}/{}", origin.library, origin.release.module())
 }
-
-/// rustc handles a list's whole path once for each name in it, so longer lists get a short path.
-const LONG_LIST: usize = 16;
 
 /// `use` lists, by the unit that they take from.
 #[derive(Default)]
@@ -112,25 +132,20 @@ impl<'a> Imports<'a> {
         }
     }
 
-    /// Puts all the imports, which are variants of `symbols` enums, at hand below that name.
-    pub fn as_symbols(&self) -> TokenStream {
-        if let [only] = Vec::from_iter(self.0.keys())[..] {
-            let path = only.path();
-            return quote!(use #path::symbols;);
-        }
-        let lists = self.tokens(quote!(pub(super)), quote!(::symbols));
-        quote!(mod symbols { #lists })
+    /// The unit that all are from, if there is just one.
+    pub fn only_unit(&self) -> Option<Unit<'a>> {
+        self.0.keys().next().copied().filter(|_| self.0.len() == 1)
     }
 
-    /// `below` is a path to a module or enum inside each unit, such as `::symbols`.
-    pub fn tokens(&self, visibility: TokenStream, below: TokenStream) -> TokenStream {
+    /// `path` gives the module to take a unit's names from.
+    pub fn tokens(&self, visibility: TokenStream, path: impl Fn(Unit<'a>) -> TokenStream) -> TokenStream {
         let lists = self.0.iter().map(|(unit, names)| {
-            let (alias, path) = if names.len() < LONG_LIST { (None, unit.path()) } else { unit.aliased() };
+            let path = path(*unit);
             let names = names.iter().map(|(name, defined)| {
                 let (name, defined) = (ident(name), defined.as_deref().map(ident).into_iter());
                 quote!(#(#defined as)* #name)
             });
-            quote!(#alias #visibility use #path #below::{#(#names),*};)
+            quote!(#visibility use #path::{#(#names),*};)
         });
         lists.collect()
     }

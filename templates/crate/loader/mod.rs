@@ -17,7 +17,6 @@ mod symbol;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 mod version;
-mod words;
 
 pub use error::LoadError;
 #[allow(unused_imports, reason = "which are used depends on the features")]
@@ -27,7 +26,7 @@ pub(crate) use {
     guard::{Action, Guard, Releases, StructFields},
     library::{Description, Library},
     outputs::{Absent, Shared, Translation},
-    symbol::{Missing, Row, Slot, Symbol, Table},
+    symbol::{Arguments, Missing, Slot, Source, Symbol},
     version::{Probe, Version},
 };
 

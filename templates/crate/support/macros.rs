@@ -1,5 +1,4 @@
-//! The boilerplate of types and symbols. It is repeated so often that it is written to compile quickly:
-//! no macro calls another. Parameters have names that C reserves, as none may shadow an enum.
+//! The boilerplate of types. Parameters have names that C reserves, as none may shadow an enum.
 
 /// An open enum: C may hand back any value, also one that a later release adds.
 macro_rules! c_enum {
@@ -38,7 +37,8 @@ macro_rules! c_enum {
         impl core::fmt::Debug for $name {
             #[inline]
             fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                crate::support::debug_enum(__formatter, self.0 as i64, crate::libraries::$library::names::$name)
+                let __enumerators = crate::libraries::$library::names::$name;
+                crate::support::debug_enum(__formatter, stringify!($name), self.0 as i64, __enumerators)
             }
         }
 
@@ -165,49 +165,13 @@ macro_rules! plain_data {
     };
 }
 
-/// What `#[derive(Debug)]` gives, for a struct that is not packed.
-macro_rules! field_debug {
-    ($name:ident $(, $field:ident)*) => {
-        impl core::fmt::Debug for $name {
-            #[inline]
-            fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                // SAFETY: they point to aligned fields of `self`.
-                unsafe {
-                    crate::support::debug_struct(__formatter, stringify!($name $($field)*), [$(&raw const self.$field),*])
-                }
-            }
-        }
-    };
-}
-
 /// Safe code cannot know which member of a union is set, so this reads none.
 macro_rules! unread_debug {
     ($name:ident) => {
         impl core::fmt::Debug for $name {
             #[inline]
             fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                crate::support::debug_union(__formatter, stringify!($name))
-            }
-        }
-    };
-}
-
-/// Gives each variant of the enum `symbols` the row of `$table` at its position.
-macro_rules! rows_of {
-    ($table:ident) => {
-        impl Copy for symbols {}
-
-        impl Clone for symbols {
-            #[inline]
-            fn clone(&self) -> Self {
-                *self
-            }
-        }
-
-        impl crate::loader::Symbol for symbols {
-            #[inline]
-            fn row(self) -> crate::loader::Row {
-                crate::loader::Row(&$table, self as usize)
+                __formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
             }
         }
     };

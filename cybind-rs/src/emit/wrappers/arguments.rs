@@ -3,10 +3,10 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::{Builder, or_return};
+use super::Builder;
 use crate::bind::{Argument, Pass};
 use crate::emit::format::number;
-use crate::emit::{constants, functions, types};
+use crate::emit::{constants, types};
 use crate::model::{Primitive, Type};
 
 impl Builder<'_, '_> {
@@ -29,8 +29,12 @@ impl Builder<'_, '_> {
             }
             Type::Primitive(_) => constants::integer(self.scope, ty, 0),
             _ if types::newtype_of(self.scope, ty).is_some() => constants::integer(self.scope, ty, 0),
-            Type::Pointer { to, .. } if !matches!(self.scope.index.resolve(to), Type::Function(_)) => {
-                quote!(0 as _)
+            Type::Pointer { to, constant } if !matches!(self.scope.index.resolve(to), Type::Function(_)) => {
+                if *constant {
+                    quote!(core::ptr::null())
+                } else {
+                    quote!(core::ptr::null_mut())
+                }
             }
             _ => quote!(Default::default()),
         }
@@ -39,7 +43,7 @@ impl Builder<'_, '_> {
     /// Returns what the C function gets for a parameter that gives no returned value.
     pub(super) fn add_input(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
         let (name, cast) = (self.names[position].clone(), self.cast(argument));
-        let room = self.scope.local("room");
+        let sizing = self.scope.local("sizing");
         let reference = |mutable: bool, optional: bool, target: TokenStream| {
             let reference = if mutable { quote!(&mut #target) } else { quote!(&#target) };
             if optional { quote!(Option<#reference>) } else { reference }
@@ -80,11 +84,9 @@ impl Builder<'_, '_> {
             }
             Pass::BufferSize { capacity, by_pointer: false } => (None, number(capacity)),
             Pass::BufferSize { capacity, .. } => (None, self.local(argument, &name, number(capacity))),
-            Pass::FetchCount { .. } => {
-                (None, self.local(argument, &name, or_return(self.scope, quote!(#room.count()))))
-            }
+            Pass::FetchCount { .. } => (None, self.local(argument, &name, quote!(#sizing.capacity()?))),
             Pass::CopyCount => (None, self.local(argument, &name, quote!(0))),
-            Pass::Null => (None, quote!(Default::default())),
+            Pass::Null => (None, self.initial(&argument.param.ty)),
             _ => (Some(self.scope.ty(&argument.param.ty)), quote!(#name)),
         };
         self.inputs.extend(ty.map(|ty| quote!(#name: #ty)));
@@ -99,23 +101,17 @@ impl Builder<'_, '_> {
         };
         let slices: Vec<(Ident, bool)> =
             self.wrapper.arguments.iter().zip(&self.names).filter_map(counted).collect();
-        let attempt = match &slices[..] {
-            [(name, false)] if self.scope.index.primitive(ty) == Some(Primitive::Size) => {
-                return quote!(#name.len());
-            }
-            [(name, false)] => quote!(support::count(#name.len())),
+        let function = self.function();
+        match &slices[..] {
+            [(name, false)] if self.scope.index.primitive(ty) == Some(Primitive::Size) => quote!(#name.len()),
+            [(name, false)] => quote!(support::to_count(#function, #name.len())?),
             _ => {
                 let lengths = slices.iter().map(|(name, optional)| match optional {
-                    true => quote!(support::length(&#name)),
-                    false => quote!(#name.len()),
+                    true => quote!(#name.as_deref().map(<[_]>::len)),
+                    false => quote!(Some(#name.len())),
                 });
-                quote!(support::shared_count([#(#lengths),*]))
+                quote!(support::shared_count(#function, &[#(#lengths),*])?)
             }
-        };
-        let [count, cause] = ["count", "cause"].map(|name| self.scope.local(name));
-        let symbol = functions::rust_name(self.binding);
-        quote! {
-            match #attempt { Ok(#count) => #count, Err(#cause) => return support::refuse(symbols::#symbol, #cause) }
         }
     }
 
@@ -129,14 +125,14 @@ impl Builder<'_, '_> {
     pub(super) fn add_output(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
         let (name, function, cast) = (&self.names[position], self.function(), self.cast(argument));
         let (element, initial) = (self.element(argument, None), self.initial(argument.element));
-        let room = self.scope.local("room");
+        let sizing = self.scope.local("sizing");
         let buffer = quote!(support::slice_mut_ptr(&mut #name) #cast);
         let (storage, start, passed, ty, value) = match argument.pass {
             Pass::OutVec { length } => {
                 let length = &self.names[length];
                 (
                     quote!(Vec<#element>),
-                    or_return(self.scope, quote!(support::filled(#function, #length, #initial))),
+                    quote!(support::filled(#function, #length, #initial)?),
                     buffer,
                     None,
                     quote!(#name),
@@ -146,7 +142,7 @@ impl Builder<'_, '_> {
                 let count = &self.names[count];
                 (
                     quote!(Vec<#element>),
-                    or_return(self.scope, quote!(#room.filled(#initial))),
+                    quote!(#sizing.buffer(#initial)?),
                     buffer,
                     None,
                     quote!(support::truncated(#name, #count)),
@@ -157,7 +153,7 @@ impl Builder<'_, '_> {
                 let copy = quote!(unsafe { support::copied(#name, #count) });
                 (
                     quote!(*const #element),
-                    quote!(Default::default()),
+                    quote!(core::ptr::null()),
                     quote!((&raw mut #name).cast()),
                     Some(quote!(Vec<#element>)),
                     copy,
@@ -179,7 +175,7 @@ impl Builder<'_, '_> {
                 let text = quote!(unsafe { support::owned_string(#name) });
                 (
                     quote!(*const c_char),
-                    quote!(Default::default()),
+                    quote!(core::ptr::null()),
                     quote!((&raw mut #name).cast()),
                     Some(quote!(CString)),
                     text,

@@ -10,32 +10,37 @@ use quote::quote;
 use super::docs::Doc;
 use super::format::{ident, number};
 use super::scope::Scope;
-use super::unit::Unit;
+use super::unit::{Imports, Unit};
 use super::{functions, status};
-use crate::bind::{Argument, Fallback, FunctionBinding, Pass, ReturnKind, Wrapper, Wrapping, names};
+use crate::bind::{Fallback, FunctionBinding, Pass, ReturnKind, Status, Wrapper, Wrapping, names};
 use crate::model::Signature;
 
-pub fn definition<'a>(scope: &Scope<'a>, binding: &FunctionBinding<'a>) -> Option<TokenStream> {
+pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
+    let wrappers = bindings.iter().filter_map(|binding| definition(scope, binding));
+    let imports = wrapped_functions(scope, bindings);
+    quote!(#imports #(#wrappers)*)
+}
+
+/// Puts the functions at hand as `sys::NAME`, and their slots as `symbols::NAME`.
+fn wrapped_functions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
+    let mut imports = Imports::default();
+    for binding in bindings {
+        let name = names::item(binding.defined_as());
+        scope.need(Unit::of_function(binding));
+        imports.add(Unit::of_function(binding), &name, &name);
+    }
+    if let Some(unit) = imports.only_unit() {
+        let path = unit.path_from(scope.unit);
+        return quote!(use #path::{self as sys, symbols};);
+    }
+    let functions = imports.tokens(quote!(pub(super)), Unit::path);
+    let symbols = imports.tokens(quote!(pub(super)), Unit::symbols_path);
+    quote!(mod sys { #functions } mod symbols { #symbols })
+}
+
+fn definition<'a>(scope: &Scope<'a>, binding: &FunctionBinding<'a>) -> Option<TokenStream> {
     let Wrapping::Generated { wrapper, defined_as, .. } = &binding.wrapping else { return None };
-    scope.import(Unit::of_function(binding), &names::item(binding.defined_as()));
     Some(Builder::new(scope, binding, &binding.function()?.signature, wrapper).definition(ident(defined_as)))
-}
-
-/// False for an output that must be read or converted, which is done only after success.
-fn is_ready_as_it_is(argument: &Argument<'_>) -> bool {
-    !argument.pass.is_output() || matches!(argument.pass, Pass::Out { .. } | Pass::OutVec { .. })
-}
-
-/// `result?`, in a form that compiles faster.
-fn or_return(scope: &Scope<'_>, result: TokenStream) -> TokenStream {
-    let (value, error) = (scope.local("value"), scope.local("error"));
-    quote!(match #result { Ok(#value) => #value, Err(#error) => return Err(#error) })
-}
-
-/// The same for a `result` with no value.
-fn return_on_failure(scope: &Scope<'_>, result: TokenStream) -> TokenStream {
-    let error = scope.local("error");
-    quote!(if let Err(#error) = #result { return Err(#error); })
 }
 
 /// Gathers what each argument adds to the parts of a wrapper.
@@ -62,7 +67,8 @@ impl<'a, 'm> Builder<'a, 'm> {
         signature: &'a Signature,
         wrapper: &'a Wrapper<'a>,
     ) -> Self {
-        let names = functions::parameter_names(scope, binding, signature, |name| {
+        let in_use = ["check", "returned", "sizing", "status"].map(|name| scope.local(name));
+        let names = functions::parameter_names(scope, signature, &in_use, |name| {
             names::snake_case(scope.module.spec, name)
         });
         let (lengths, setup) = (TokenStream::new(), TokenStream::new());
@@ -122,11 +128,11 @@ impl<'a, 'm> Builder<'a, 'm> {
         let before = self.wrapper.before.map(|(module, function)| {
             let (library, module, function) =
                 (ident(self.scope.origin.library), ident(module), ident(function));
-            quote!(crate::libraries::#library::#module::#function(symbols::#sys_name)?;)
+            quote!(crate::libraries::#library::#module::#function(&symbols::#sys_name)?;)
         });
         let (inputs, lengths, passed) = (&self.inputs, &self.lengths, &self.passed);
         let symbol = quote!(symbols::#sys_name);
-        let call = quote!(#sys_name(#(#passed),*));
+        let call = quote!(sys::#sys_name(#(#passed),*));
         let body =
             self.body(&symbol, if unsafety.is_some() { call } else { quote!(unsafe { #call }) }, values);
         let reports_absence = self.binding.fallback == Fallback::Status
@@ -140,66 +146,56 @@ impl<'a, 'm> Builder<'a, 'm> {
 
     fn body(&self, symbol: &TokenStream, call: TokenStream, values: TokenStream) -> TokenStream {
         let (function, setup) = (self.function(), &self.setup);
-        let status = self
-            .scope
-            .module
-            .status
-            .as_ref()
-            .filter(|_| matches!(self.wrapper.return_kind, ReturnKind::Status { .. }));
-        let code = status.map(|status| status::code_of(self.scope, &status.code));
         let fetch =
             self.wrapper.arguments.iter().zip(&self.names).find_map(|(argument, name)| match argument.pass {
                 Pass::FetchCount { first_capacity } => Some((name, number(first_capacity))),
                 _ => None,
             });
-        let too_small = status.and_then(|status| status.too_small).map(status::code_number);
-        let [returned, room, status] = ["returned", "room", "status"].map(|name| self.scope.local(name));
-        let check = |status: TokenStream| status::check_call(self.scope, symbol, status);
-        let check_status = || return_on_failure(self.scope, check(quote!(#status)));
-        let called = match (&self.wrapper.return_kind, fetch.as_ref().zip(too_small)) {
-            (ReturnKind::Nothing, _) => quote!(#call;),
+        let [returned, sizing, status] = ["returned", "sizing", "status"].map(|name| self.scope.local(name));
+        let called = match (&self.wrapper.return_kind, &self.scope.module.status) {
+            (ReturnKind::Status { also_ok }, Some(facts)) => {
+                let check = status::check_call(self.scope, facts, symbol);
+                if self.outputs.is_empty() {
+                    return quote!(#setup let #status = #call; #check);
+                }
+                let expected =
+                    self.expected_statuses(facts, also_ok, fetch.as_ref().map(|(count, _)| *count));
+                quote!(let #status = #call; #expected #check?;)
+            }
             (ReturnKind::Value | ReturnKind::String, _) => quote!(let #returned = #call;),
-            (ReturnKind::Status { .. }, Some(((count, _), too_small))) => {
-                let check_status = check_status();
-                quote! {
-                    let #status = #call;
-                    if #code == #too_small && #room.grow(#count) { continue; }
-                    #check_status
-                }
-            }
-            (ReturnKind::Status { also_ok }, _) if !also_ok.is_empty() => {
-                let answers = also_ok.iter().map(|code| status::code_number(*code));
-                let check_status = check_status();
-                quote! {
-                    let #status = #call;
-                    if matches!(#code, #(#answers)|*) { return Ok(false); }
-                    #check_status
-                }
-            }
-            (ReturnKind::Status { .. }, _) if self.outputs.is_empty() => {
-                let result = check(call);
-                return quote!(#setup #result);
-            }
-            (ReturnKind::Status { .. }, _) if self.wrapper.arguments.iter().all(is_ready_as_it_is) => {
-                let checked = status::helper(self.scope, "checked");
-                return quote!(#setup #checked(#symbol, #call, #values));
-            }
-            (ReturnKind::Status { .. }, _) => return_on_failure(self.scope, check(call)),
+            _ => quote!(#call;),
         };
         let Some((count, first_capacity)) = fetch else { return quote!(#setup #called Ok(#values)) };
-        let error = self.scope.local("error");
         quote! {
-            let mut #room = support::Room::new(#function, #first_capacity);
+            let mut #sizing = support::Sizing::new(#function, #first_capacity);
             loop {
                 #setup
                 #called
-                match #room.held(#count) {
-                    Ok(true) => return Ok(#values),
-                    Ok(false) => {}
-                    Err(#error) => return Err(#error),
+                if #sizing.was_enough(#count)? {
+                    return Ok(#values);
                 }
             }
         }
+    }
+
+    /// Handles a status that is no failure: one that asks for a larger `count`, or that is an answer.
+    fn expected_statuses(&self, facts: &Status<'_>, also_ok: &[i64], count: Option<&Ident>) -> TokenStream {
+        let is = |value: i64| {
+            let (code, value) = (
+                status::code_of(self.scope, &facts.code),
+                status::code_value(self.scope, &facts.code, value),
+            );
+            quote!(#code == #value)
+        };
+        if let Some((count, too_small)) = count.zip(facts.too_small) {
+            let (is_too_small, sizing) = (is(too_small), self.scope.local("sizing"));
+            return quote!(if #is_too_small && #sizing.grow(#count) { continue; });
+        }
+        if also_ok.is_empty() {
+            return TokenStream::new();
+        }
+        let answers = also_ok.iter().copied().map(is);
+        quote!(if #(#answers)||* { return Ok(false); })
     }
 
     fn doc(&self) -> TokenStream {

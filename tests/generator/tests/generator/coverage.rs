@@ -22,10 +22,13 @@ fn the_three_main_libraries_have_no_gap_in_any_release() {
 fn every_unsafe_wrapper_states_its_conditions() {
     let files = tree(&repository().join("generated/src/revisions"));
     let mut wrappers = 0;
-    for (path, bytes) in files.iter().filter(|(path, _)| path.to_string_lossy().contains("/functions")) {
-        // No unsafe function of `sys` returns a `Result`.
-        let is_unsafe_wrapper = |item: &&str| item.contains("pub unsafe fn") && item.contains(") -> Result<");
-        for item in str::from_utf8(bytes).unwrap().split("\n}\n").filter(is_unsafe_wrapper) {
+    for (path, bytes) in &files {
+        let is_unsafe_wrapper = |item: &&str| item.contains("pub unsafe fn");
+        let text = str::from_utf8(bytes).unwrap();
+        let wrappers_only =
+            text.split_once("pub mod wrappers {").map(|(_, inner)| inner.replace("\n    ", "\n"));
+        let text = wrappers_only.as_deref().or(path.ends_with("wrappers.rs").then_some(text));
+        for item in text.unwrap_or_default().split("\n}\n").filter(is_unsafe_wrapper) {
             let has_conditions = item.contains("# Safety") && !item.contains("The spec does not say yet");
             assert!(has_conditions, "{}:{item}", path.display());
             wrappers += 1;

@@ -16,7 +16,7 @@ fn an_enum_may_have_the_name_of_a_variable_of_the_generated_code() {
         "formatter",
         "other",
         "returned",
-        "room",
+        "sizing",
         "state",
         "value",
         "values",
@@ -47,16 +47,19 @@ fn a_wrapper_or_a_parameter_may_have_the_name_of_a_c_item() {
         ("int plain(int plain)", "return plain + 1;"),
         ("mode tiny_mode(void)", "return FAST;"),
         ("tiny_status tiny_unavailable(int check)", "return check;"),
-        ("tiny_status room(int *items, size_t *count)", "if (items) *items = 7; *count = 1; return TINY_OK;"),
+        (
+            "tiny_status sizing(int *items, size_t *count)",
+            "if (items) *items = 7; *count = 1; return TINY_OK;",
+        ),
     ];
     let declared: String = functions.iter().map(|(prototype, _)| format!("{prototype};\n")).collect();
     let defined: String =
         functions.iter().map(|(prototype, body)| format!("{prototype} {{ {body} }}\n")).collect();
     let header = format!("{HEADER}typedef enum {{ SLOW, FAST }} mode;\n{declared}");
-    let spec = format!("{SPEC}[function.room]\nparams.items = 'fetch[count]'\n");
+    let spec = format!("{SPEC}[function.sizing]\nparams.items = 'fetch[count]'\n");
     let main = r#"
         use tiny_bindings::v1_0::tiny;
-        println!("{} {} {:?} {:?}", plain(1), tiny::plain(2).unwrap(), tiny::mode().unwrap(), tiny::room().unwrap());
+        println!("{} {} {:?} {:?}", plain(1), tiny::plain(2).unwrap(), tiny::mode().unwrap(), tiny::sizing().unwrap());
         println!("{}", tiny::unavailable(1).unwrap_err());
     "#;
     run_program(&built(&header, &spec, &format!("{LIBRARY}{defined}")), "tiny", main)

@@ -157,7 +157,7 @@ fn every_role_carries_its_values() {
     ]);
     let coverage = project.read("generated/reports/coverage.md");
     assert!(coverage.contains("| `tiny_unreviewed` | 1.0 | `int *pointer` has no role yet. |"), "{coverage}");
-    let wrappers = project.read("generated/src/revisions/tiny/v1_0/functions.rs");
+    let wrappers = project.read("generated/src/revisions/tiny/v1_0/wrappers.rs");
     assert!(!wrappers.contains("```"), "a spec's text became a doctest");
 }
 
