@@ -8,6 +8,7 @@ compile_error!("these bindings hold the layouts of 64-bit targets only");
 mod support;
 
 mod error;
+mod unaligned;
 #[allow(dead_code, unused_imports, reason = "the features decide what is used")]
 mod loader;
 
@@ -22,6 +23,7 @@ mod revisions;
 
 pub use error::{Error, Result, Status};
 pub use loader::exports::*;
+pub use unaligned::Unaligned;
 {% for release in releases %}
 
 #[cfg(feature = "{{ release.feature }}")]

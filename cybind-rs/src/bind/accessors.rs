@@ -1,16 +1,19 @@
 //! The getters and setters of a record.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Spanned;
 
+use super::layout::{self, Packing, Slot};
 use super::{Binder, names};
 use crate::model::{Field, Index, Member, Primitive, Record, Target, Type};
 use crate::spec::StructSpec;
 
 pub struct Accessor<'a> {
-    pub method: String,
+    pub getter: String,
+    pub setter: String,
     pub member: Member<'a>,
-    /// The anonymous members that lead to it, outermost first.
-    pub through: Vec<&'a Field>,
+    /// The Rust fields that lead to it, outermost first. `0` opens an `Unaligned`.
+    pub path: Vec<String>,
     /// Whether its bytes always hold a value of its type.
     pub always_valid: bool,
     /// Whether a reference to it would be aligned.
@@ -21,8 +24,8 @@ pub struct Accessor<'a> {
 pub enum AccessorKind<'a> {
     Value,
     Bits { width: u32 },
-    CountedArray { element: &'a Type, count: &'a str },
-    CountedPointer { element: &'a Type, constant: bool, count: &'a str },
+    CountedArray { element: &'a Type, count: String },
+    CountedPointer { element: &'a Type, constant: bool, count: String },
     Text,
     Bytes { len: u64 },
 }
@@ -30,6 +33,7 @@ pub enum AccessorKind<'a> {
 impl<'a> Binder<'a> {
     pub(super) fn accessors(
         &mut self,
+        name: &'a str,
         record: &'a Record,
         entry: Option<&'a StructSpec>,
     ) -> Vec<Accessor<'a>> {
@@ -39,14 +43,16 @@ impl<'a> Binder<'a> {
             return Vec::new();
         }
         let mut accessors: Vec<Accessor<'a>> = Vec::new();
+        let mut methods: FxHashSet<String> = FxHashSet::default();
+        let mut plans = Plans { index: self.index, known: FxHashMap::default() };
         for member in self.index.members(record, Target::Linux) {
             let through = path_to(self.index, record, member.field).unwrap_or_default();
             let parents: Vec<&Record> = [record]
                 .into_iter()
                 .chain(through.iter().filter_map(|field| self.index.record(&field.ty)))
                 .collect();
-            let borrowable = !parents.iter().any(|parent| is_packed(self.index, parent));
-            let kind = match entry.map(|entry| self.requested(record, entry, member)) {
+            let (path, borrowable) = plans.path(name, &parents, &through, member.field);
+            let kind = match entry.map(|entry| self.requested(name, record, entry, member)) {
                 Some(Some((key, Err(problem)))) => {
                     self.report(key.span().start, self.error(key.span(), problem));
                     continue;
@@ -72,10 +78,17 @@ impl<'a> Binder<'a> {
                         && is_plain_bytes(self.index, &member.field.ty, true)
                 });
             let mut method = names::snake_case(self.spec, member.name);
-            while accessors.iter().any(|earlier| earlier.method == method) {
+            let has_setter = !matches!(kind, AccessorKind::Text | AccessorKind::Bytes { .. });
+            let (getter, setter) = loop {
+                let (getter, setter) = (names::member(&method), names::member(&format!("set_{method}")));
+                if !(methods.contains(&getter) || has_setter && methods.contains(&setter)) {
+                    break (getter, setter);
+                }
                 method.push('_');
-            }
-            accessors.push(Accessor { method, member, through, always_valid, borrowable, kind });
+            };
+            methods.insert(getter.clone());
+            methods.extend(has_setter.then(|| setter.clone()));
+            accessors.push(Accessor { getter, setter, member, path, always_valid, borrowable, kind });
         }
         accessors
     }
@@ -83,6 +96,7 @@ impl<'a> Binder<'a> {
     /// The accessor that the spec asks for on `member`, with the key that does.
     fn requested(
         &self,
+        parent: &str,
         record: &'a Record,
         entry: &'a StructSpec,
         member: Member<'a>,
@@ -102,13 +116,16 @@ impl<'a> Binder<'a> {
                 *self.index.resolve(to) == Type::Void
                     || self.index.layout(to, Target::Linux).is_some() && !to.is_va_list()
             };
+            let counter = names::field(parent, record, count_field);
             let kind = match ty {
                 _ if !counts || count_field.bit_width.is_some() => {
                     Err(format!("`{count}` is not a plain integer"))
                 }
-                Type::Array { of, len: 1.. } => Ok(AccessorKind::CountedArray { element: of, count }),
+                Type::Array { of, len: 1.. } => {
+                    Ok(AccessorKind::CountedArray { element: of, count: counter })
+                }
                 Type::Pointer { to, constant } if sized(to) => {
-                    Ok(AccessorKind::CountedPointer { element: to, constant: *constant, count })
+                    Ok(AccessorKind::CountedPointer { element: to, constant: *constant, count: counter })
                 }
                 _ => Err(format!("`{name}` is neither a fixed array nor a pointer to elements")),
             };
@@ -137,12 +154,41 @@ fn path_to<'a>(index: &Index<'a>, record: &'a Record, wanted: &Field) -> Option<
     })
 }
 
-fn is_packed(index: &Index<'_>, record: &Record) -> bool {
-    let align = record.layout.map_or(1, |layout| layout.on(Target::Linux).align);
-    record
-        .fields
-        .iter()
-        .any(|field| index.layout(&field.ty, Target::Linux).is_some_and(|field| field.align > align))
+/// What the Rust forms of a record and of its anonymous members do to the way to a field.
+struct Plans<'a> {
+    index: &'a Index<'a>,
+    /// Whether each record is packed, and its fields that are in an `Unaligned`.
+    known: FxHashMap<*const Record, (bool, Vec<&'a Field>)>,
+}
+
+impl<'a> Plans<'a> {
+    /// The path to `member` of the record `name`, and whether it is free of packing.
+    /// `parents` has that record, then the type of each anonymous member in `through`.
+    fn path(
+        &mut self,
+        name: &str,
+        parents: &[&'a Record],
+        through: &[&'a Field],
+        member: &'a Field,
+    ) -> (Vec<String>, bool) {
+        let (mut path, mut is_aligned, mut parent) = (Vec::new(), true, name.to_owned());
+        for (&record, field) in parents.iter().zip(through.iter().copied().chain([member])) {
+            let (is_packed, unaligned) = self.known.entry(record).or_insert_with(|| {
+                let (packing, slots) = layout::plan_for(self.index, record, Target::Linux)
+                    .unwrap_or((Packing::Natural, Vec::new()));
+                let unaligned = slots.into_iter().filter_map(|slot| match slot {
+                    Slot::Unaligned(field) => Some(field),
+                    _ => None,
+                });
+                (matches!(packing, Packing::Packed(_)), unaligned.collect())
+            });
+            path.push(names::field(&parent, record, field));
+            path.extend(unaligned.contains(&field).then(|| "0".to_owned()));
+            is_aligned &= !*is_packed && unaligned.is_empty();
+            parent = field.ty.to_string();
+        }
+        (path, is_aligned)
+    }
 }
 
 /// Whether storing a `ty` sets all of its bytes, and, if `any_bits`, whether all bits are a value of it.

@@ -8,6 +8,7 @@ mod hazards;
 mod layout;
 pub mod names;
 mod obstacles;
+mod passing;
 mod status;
 mod types;
 mod unmatched;

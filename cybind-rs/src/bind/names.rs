@@ -1,5 +1,6 @@
 //! The Rust names of C things.
 
+use crate::model::{Field, Record};
 use crate::spec::LibrarySpec;
 
 /// The wrapper's name for a C function: its words in snake case, without the library's prefix.
@@ -94,6 +95,29 @@ const IN_USE: &[&str] = &[
 /// A field's, parameter's or method's name: keywords end in `_`.
 pub fn member(name: &str) -> String {
     escaped(name, KEYWORDS.binary_search(&name).is_ok())
+}
+
+/// The name of a field of `record`, which is called `parent`. An anonymous member goes by its type's name,
+/// less that of its parent.
+pub fn field(parent: &str, record: &Record, field: &Field) -> String {
+    match &field.name {
+        Some(name) if is_identifier(name) => name.clone(),
+        Some(name) => unused_field(record, name),
+        None => {
+            let full = field.ty.to_string();
+            let short = full.strip_prefix(&format!("{parent}_")).filter(|short| is_identifier(short));
+            unused_field(record, short.unwrap_or(&full))
+        }
+    }
+}
+
+/// A name for a field, after `wanted`, that C does not use in `record`.
+pub fn unused_field(record: &Record, wanted: &str) -> String {
+    let mut name = member(wanted);
+    while record.fields.iter().any(|field| field.name.as_ref() == Some(&name)) {
+        name.push('_');
+    }
+    name
 }
 
 /// A type's, constant's or `sys` function's name.

@@ -1,6 +1,6 @@
 //! What in a C declaration has no form in Rust.
 
-use super::Binder;
+use super::{Binder, passing};
 use crate::model::{Exotic, Item, Kind, Record, Signature, Target, Type};
 
 impl Binder<'_> {
@@ -52,6 +52,9 @@ impl Binder<'_> {
         if signature.types().any(|ty| self.index.record(ty).is_some_and(|record| record.layout.is_none())) {
             return Some("it passes an opaque type by value");
         }
-        signature.types().filter(|ty| !ty.is_va_list()).find_map(|ty| self.in_type(ty))
+        signature.types().filter(|ty| !ty.is_va_list()).find_map(|ty| self.in_type(ty)).or_else(|| {
+            (!passing::agrees_with_c(self.index, signature))
+                .then_some("it passes a struct or union by value that Rust would not pass as C does")
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::layout::{self, RecordLayout};
+use super::layout::{self, RecordLayout, Slot};
 use super::{Accessor, Binder};
 use crate::history::Origin;
 use crate::model::{Declared, Item, Kind, Record, Target, Type};
@@ -37,8 +37,8 @@ impl<'a> Binder<'a> {
                 entries.get(name).and_then(|entry| entry.skip.clone()).or_else(|| self.obstacle(item))
             {
                 self.missing_types.insert(name, reason);
-            } else if let Kind::Record(record @ Record { layout: Some(layout), .. }) = &item.kind {
-                match layout::plan(self.index, record, *layout, &self.spec.about.platforms) {
+            } else if let Kind::Record(record @ Record { layout: Some(_), .. }) = &item.kind {
+                match layout::plan(self.index, record, &self.spec.about.platforms) {
                     Ok(plan) => drop(layouts.insert(name, plan)),
                     Err(reason) => drop(self.missing_types.insert(name, reason)),
                 }
@@ -63,8 +63,9 @@ impl<'a> Binder<'a> {
             let record = match (&item.kind, layouts.remove(name)) {
                 (Kind::Record(record), Some(layout)) => {
                     let entry = entries.get(name).copied();
-                    let accessors = if exported { self.accessors(record, entry) } else { Vec::new() };
-                    Some(RecordBinding { layout, accessors, version: self.version_field(record, entry) })
+                    let accessors = if exported { self.accessors(name, record, entry) } else { Vec::new() };
+                    let version = self.version_field(record, &layout, entry);
+                    Some(RecordBinding { layout, accessors, version })
                 }
                 _ => None,
             };
@@ -89,13 +90,14 @@ impl<'a> Binder<'a> {
     fn version_field(
         &mut self,
         record: &'a Record,
+        layout: &RecordLayout<'a>,
         entry: Option<&'a StructSpec>,
     ) -> Option<(&'a str, &'a str)> {
         let version = entry?.version.as_ref()?;
         let (name, constant) = (version.field.get_ref(), version.value.get_ref());
         let field = record.fields.iter().find(|field| field.name.as_ref() == Some(name))?;
         let is_integer = self.index.primitive(&field.ty).is_some_and(|primitive| primitive.is_integer());
-        let problem = if !is_integer || field.bit_width.is_some() || record.union {
+        let problem = if !is_integer || !layout.slots.contains(&Slot::Field(field)) || record.union {
             format!("`{name}` is not a plain integer field")
         } else if self.index.integer(constant, Target::Linux).is_none() {
             format!("the struct exists but the integer constant `{constant}` does not")

@@ -23,13 +23,23 @@ pub struct Wrapper<'a> {
     pub before: Option<(&'a str, &'a str)>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Argument<'a> {
     pub param: &'a Parameter,
     pub pass: Pass,
     /// What the parameter points to; for `Pass::Copy`, the elements of the library's array.
     pub element: &'a Type,
     pub hazard: Option<Hazard>,
+}
+
+/// Wrappers that are equal share a definition, and Rust sees no length of an array parameter.
+impl PartialEq for Argument<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        let same = |one: &Type, other: &Type| one.without_declared_lens() == other.without_declared_lens();
+        (&self.param.name, self.pass, self.hazard) == (&other.param.name, other.pass, other.hazard)
+            && same(&self.param.ty, &other.param.ty)
+            && same(self.element, other.element)
+    }
 }
 
 /// `length` and `count` are positions of parameters.

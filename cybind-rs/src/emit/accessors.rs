@@ -6,8 +6,8 @@ use quote::quote;
 use super::docs::Doc;
 use super::format::{ident, number};
 use super::scope::Scope;
-use super::types::{field_name, newtype_of};
-use crate::bind::{Accessor, AccessorKind, names};
+use super::types::newtype_of;
+use crate::bind::{Accessor, AccessorKind};
 use crate::model::{Kind, Primitive, Type};
 
 pub fn methods(scope: &Scope<'_>, record: &Ident, accessors: &[Accessor<'_>]) -> Option<TokenStream> {
@@ -33,21 +33,17 @@ fn summary(text: String) -> TokenStream {
 
 impl<'a, 'm> Methods<'a, 'm> {
     fn new(scope: &'a Scope<'m>, record: &Ident, accessor: &'a Accessor<'a>) -> Self {
-        let mut place = quote!(self);
-        let mut parent = record.clone();
-        for field in accessor.through.iter().copied().chain([accessor.member.field]) {
-            let name = field_name(&parent, field);
-            place.extend(quote!(.#name));
-            if let Type::Named(inner) = &field.ty {
-                parent = ident(&names::item(inner));
-            }
-        }
+        let steps = accessor.path.iter().map(|step| match step.parse::<usize>() {
+            Ok(position) => syn::Member::from(position),
+            Err(_) => syn::Member::from(ident(step)),
+        });
+        let place = quote!(self #(.#steps)*);
         Self {
             scope,
             accessor,
             field: accessor.member.name,
-            getter: ident(&names::member(&accessor.method)),
-            setter: ident(&names::member(&format!("set_{}", accessor.method))),
+            getter: ident(&accessor.getter),
+            setter: ident(&accessor.setter),
             place,
             label: format!("{record}.{}", accessor.member.name),
         }
@@ -58,8 +54,8 @@ impl<'a, 'm> Methods<'a, 'm> {
         match self.accessor.kind {
             AccessorKind::Value => self.value(),
             AccessorKind::Bits { width } => self.bits(width),
-            AccessorKind::CountedArray { element, count } => self.counted_array(element, count),
-            AccessorKind::CountedPointer { element, constant, count } => {
+            AccessorKind::CountedArray { element, ref count } => self.counted_array(element, count),
+            AccessorKind::CountedPointer { element, constant, ref count } => {
                 self.counted_pointer(element, constant, count)
             }
             AccessorKind::Text => {
@@ -151,7 +147,7 @@ impl<'a, 'm> Methods<'a, 'm> {
 
     fn counted_array(&self, element: &Type, count: &str) -> TokenStream {
         let Self { field, getter, setter, place, label, .. } = self;
-        let (element, counter) = (self.scope.ty(element), ident(&names::member(count)));
+        let (element, counter) = (self.scope.ty(element), ident(count));
         let getter_doc = summary(format!(
             "The first `{count}` entries of `{field}`, or all of them if that is more than it holds."
         ));
@@ -169,7 +165,7 @@ impl<'a, 'm> Methods<'a, 'm> {
 
     fn counted_pointer(&self, element: &Type, constant: bool, count: &str) -> TokenStream {
         let Self { field, getter, setter, place, label, .. } = self;
-        let (element, counter) = (self.scope.element(element), ident(&names::member(count)));
+        let (element, counter) = (self.scope.element(element), ident(count));
         let getter_doc = Doc::default()
             .line(format!("Copies the `{count}` elements at `{field}`."))
             .line("# Safety")

@@ -8,7 +8,7 @@ use super::format::{ident, number};
 use super::scope::{Scope, enum_integer, per_target, primitive_type};
 use super::{accessors, constants};
 use crate::bind::{Packing, RecordBinding, Slot, TypeBinding, names};
-use crate::model::{Enum, Field, Item, Kind, Layout, PerTarget, Record, Target, Type};
+use crate::model::{Enum, Field, Item, Kind, Layout, PerTarget, Primitive, Record, Target, Type};
 
 pub fn definitions(scope: &Scope<'_>, types: &[&TypeBinding<'_>]) -> TokenStream {
     types.iter().map(|ty| definition(scope, ty)).collect()
@@ -47,9 +47,9 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
         }
         (Kind::Record(record @ Record { layout: Some(layout), .. }), Some(bound)) => {
             let doc = doc(record.spelling.as_deref());
-            let body = record_body(scope, &name, record, bound);
-            let checks = layout_checks(scope, &name, record, *layout);
-            let traits = plain_data(scope, &name, record, bound);
+            let body = record_body(scope, &item.name, record, bound);
+            let checks = layout_checks(scope, &item.name, record, *layout);
+            let traits = plain_data(scope, &item.name, record, bound);
 
             let accessors = accessors::methods(scope, &name, &bound.accessors);
             quote!(#doc #body #checks #traits #accessors)
@@ -64,39 +64,35 @@ pub fn newtype_of<'a>(scope: &Scope<'a>, ty: &Type) -> Option<&'a Item> {
     scope.index.definition(ty).filter(|item| matches!(item.kind, Kind::Enum(Enum { spelling: Some(_), .. })))
 }
 
-/// An anonymous member goes by its type's name, less that of its parent.
-pub fn field_name(parent: &Ident, field: &Field) -> Ident {
-    ident(&names::member(&match (&field.name, &field.ty) {
-        (Some(name), _) => name.clone(),
-        (None, ty) => {
-            let full = ty.to_string();
-            let short = full.strip_prefix(&format!("{parent}_")).filter(|short| names::is_identifier(short));
-            short.unwrap_or(&full).to_owned()
-        }
-    }))
+pub fn field_name(parent: &str, record: &Record, field: &Field) -> Ident {
+    ident(&names::field(parent, record, field))
 }
 
-fn record_body(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
-    let names: Vec<Ident> = bound
-        .layout
-        .slots
-        .iter()
-        .map(|slot| match slot {
-            Slot::Field(field) => field_name(name, field),
-            Slot::Bytes { offset, .. } => ident(&format!("_bytes_at_{offset}")),
-        })
-        .collect();
-    let fields = bound.layout.slots.iter().zip(&names).map(|(slot, field_name)| match slot {
-        Slot::Field(field) => {
-            let ty = scope.ty(&field.ty);
+/// A slot's name, and its declaration.
+fn slot_field(scope: &Scope<'_>, parent: &str, record: &Record, slot: &Slot<'_>) -> (Ident, TokenStream) {
+    let private = |name: String, element: Primitive, len: u64| {
+        let (name, element, len) =
+            (ident(&names::unused_field(record, &name)), primitive_type(element), number(len));
+        (name.clone(), quote!(#name: [#element; #len]))
+    };
+    match *slot {
+        Slot::Field(field) | Slot::Unaligned(field) => {
+            let (name, ty) = (field_name(parent, record, field), scope.ty(&field.ty));
+            let ty = if matches!(slot, Slot::Unaligned(_)) { quote!(crate::Unaligned<#ty>) } else { ty };
             let doc = Doc::default().comment(field.doc.as_deref()).outer();
-            if field.name.is_some() { quote!(#doc pub #field_name: #ty) } else { quote!(#field_name: #ty) }
+            let declaration =
+                if field.name.is_some() { quote!(#doc pub #name: #ty) } else { quote!(#name: #ty) };
+            (name, declaration)
         }
-        Slot::Bytes { size, .. } => {
-            let size = number(*size);
-            quote!(#field_name: [u8; #size])
-        }
-    });
+        Slot::Bytes { offset, size } => private(format!("_bytes_at_{offset}"), Primitive::U8, size),
+        Slot::Aligner { offset, align } => private(format!("_padding_to_{offset}"), enum_integer(align), 0),
+    }
+}
+
+fn record_body(scope: &Scope<'_>, c_name: &str, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
+    let name = ident(&names::item(c_name));
+    let (names, fields): (Vec<Ident>, Vec<TokenStream>) =
+        bound.layout.slots.iter().map(|slot| slot_field(scope, c_name, record, slot)).unzip();
     let repr = |packing: &Packing| match *packing {
         Packing::Natural => quote!(repr(C)),
         Packing::Aligned(align) => {
@@ -125,7 +121,8 @@ fn record_body(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordB
     }
 }
 
-fn layout_checks(scope: &Scope<'_>, name: &Ident, record: &Record, layout: PerTarget<Layout>) -> TokenStream {
+fn layout_checks(scope: &Scope<'_>, c_name: &str, record: &Record, layout: PerTarget<Layout>) -> TokenStream {
+    let name = ident(&names::item(c_name));
     let placed =
         || record.fields.iter().enumerate().filter(|(_, field)| field.bit_width.is_none() && !record.union);
     let facts = |target: Target| -> (Layout, Vec<u64>) {
@@ -135,7 +132,7 @@ fn layout_checks(scope: &Scope<'_>, name: &Ident, record: &Record, layout: PerTa
         let (size, align) = (number(layout.size), number(layout.align));
         let (mut checked, mut implied) = (Vec::new(), Vec::new());
         for ((position, field), offset) in placed().zip(offsets) {
-            let (field, offset) = (field_name(name, field), number(*offset));
+            let (field, offset) = (field_name(c_name, record, field), number(*offset));
             let list =
                 if is_inside_a_run(scope, &record.fields, position) { &mut implied } else { &mut checked };
             list.push(quote!(#field at #offset));
@@ -163,7 +160,8 @@ fn is_inside_a_run(scope: &Scope<'_>, fields: &[Field], position: usize) -> bool
             .all(|target| touch(before, field, target) && touch(field, after, target))
 }
 
-fn plain_data(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
+fn plain_data(scope: &Scope<'_>, c_name: &str, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
+    let name = ident(&names::item(c_name));
     let versioned = bound.version.and_then(|(field, constant)| {
         let field = record.fields.iter().find(|candidate| candidate.name.as_deref() == Some(field))?;
         let value = |target: Target| scope.index.integer(constant, target);
@@ -171,7 +169,8 @@ fn plain_data(scope: &Scope<'_>, name: &Ident, record: &Record, bound: &RecordBi
     });
     match versioned {
         Some((field, value)) => per_target(&value, |value| {
-            let (field, value) = (field_name(name, field), constants::integer(scope, &field.ty, *value));
+            let (field, value) =
+                (field_name(c_name, record, field), constants::integer(scope, &field.ty, *value));
             quote!(plain_data!(#name, #field = #value);)
         }),
         None => quote!(plain_data!(#name);),

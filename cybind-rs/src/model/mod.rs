@@ -99,6 +99,9 @@ pub struct Record {
     /// `None` if it is opaque.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<PerTarget<Layout>>,
+    /// Its alignment without the attribute of the typedef that is folded into it, if that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_align: Option<u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<Field>,
 }

@@ -14,7 +14,7 @@ fn item(name: &str, kind: Kind) -> Item {
 }
 
 fn record(fields: Vec<Field>) -> Kind {
-    Kind::Record(Record { spelling: None, union: false, layout: None, fields })
+    Kind::Record(Record { spelling: None, union: false, layout: None, own_align: None, fields })
 }
 
 fn model(items: impl IntoIterator<Item = Item>) -> Model {
@@ -89,7 +89,13 @@ fn kind() -> impl Strategy<Value = Kind> {
     prop_oneof![
         ty().prop_map(Kind::Typedef),
         (option::of(text()), any::<bool>(), option::of(per_target(layout)), vec(field, 0..3)).prop_map(
-            |(spelling, union, layout, fields)| Kind::Record(Record { spelling, union, layout, fields })
+            |(spelling, union, layout, fields)| Kind::Record(Record {
+                spelling,
+                union,
+                layout,
+                own_align: None,
+                fields
+            })
         ),
         vec(enumerator, 0..3).prop_map(|enumerators| Kind::Enum(Enum {
             spelling: None,

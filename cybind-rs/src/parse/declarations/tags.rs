@@ -127,6 +127,7 @@ impl<'u> Collector<'_, 'u> {
                     spelling: tag.spelling.clone(),
                     union: declaration.form() == Form::Union,
                     layout: None,
+                    own_align: None,
                     fields: Vec::new(),
                 })),
             };
@@ -170,6 +171,7 @@ impl<'u> Collector<'_, 'u> {
             spelling: tag.spelling.clone(),
             union: record.form() == Form::Union,
             layout: Some(PerTarget::Same(layout)),
+            own_align: record.ty().layout().map(|own| own.align).filter(|own| *own != layout.align),
             fields: fields.collect::<Result<_, _>>()?,
         }))
     }

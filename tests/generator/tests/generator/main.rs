@@ -1,6 +1,8 @@
 //! End-to-end tests of the generator's commands.
 
 mod api_diff;
+mod by_value;
+mod c_types;
 mod coverage;
 mod diff;
 mod faults;

@@ -138,8 +138,14 @@ const PROGRAM: &str = r#"
 "#;
 
 pub fn built(header: &str, spec: &str, library: &str) -> Tiny {
-    let project = Tiny::new(header);
+    let project = compiled(header, library);
     project.write("specs/tiny.toml", spec);
+    project
+}
+
+/// What `init` makes of `header`, beside the library that gcc makes of the C code `library`.
+pub fn compiled(header: &str, library: &str) -> Tiny {
+    let project = Tiny::new(header);
     project.write("tiny.c", library);
     let mut gcc = Command::new("gcc");
     run(gcc.args(["-shared", "-fPIC", "-o", "libtiny.so.1", "tiny.c"]).current_dir(&project.root)).expect(0);
