@@ -9,6 +9,7 @@ use crate::assets::Assets;
 use crate::commands::{self, Exit};
 use crate::console;
 use crate::error::Result;
+use crate::parse;
 use crate::project::Project;
 
 /// What differs between `cybind` and `cargo xtask`.
@@ -63,9 +64,14 @@ enum Command {
 }
 
 /// Runs the command that the process's arguments name.
+///
+/// To parse headers it starts the running executable again, whose `main` must come here too.
 pub fn run(front: Front) -> ExitCode {
+    parse::serve_if_asked();
     let cli = arguments(front.command);
-    match dispatch(cli, front) {
+    let exit = dispatch(cli, front);
+    parse::stop_workers();
+    match exit {
         Ok(Exit::Fine) => ExitCode::SUCCESS,
         Ok(Exit::Failed) => ExitCode::from(1),
         Err(error) => {

@@ -12,9 +12,10 @@ use crate::cli::Front;
 use crate::console;
 use crate::error::{Context, Error, Result};
 use crate::output::{self, Files};
+use crate::parse::System;
 use crate::project::shell_word;
 use crate::release::Release;
-use crate::spec::{Specs, check_library_name};
+use crate::spec::{Specs, StandardHeaders, check_library_name};
 
 /// Start a project for another C library
 #[derive(clap::Args)]
@@ -55,6 +56,7 @@ pub fn run(args: Args, front: &Front) -> Result<Exit> {
     let quoted = |text: &str| toml::Value::from(text).to_string();
     let data = json!({
         "name": name,
+        "standard_headers": standard_headers(),
         "release": args.release,
         "feature": format!("v{}", args.release.joined("-")),
         "include": quoted(&with_slashes(&as_seen_from_project(&include, &args)?)?),
@@ -74,6 +76,20 @@ pub fn run(args: Args, front: &Front) -> Result<Exit> {
         created.display()
     ))?;
     Ok(Exit::Fine)
+}
+
+/// The system's, unless it has no compiler for the target.
+fn standard_headers() -> StandardHeaders {
+    match System::find() {
+        Ok(_) => StandardHeaders::System,
+        Err(lack) => {
+            console::warnings(&lack.help(
+                "the project gets the built-in standard headers. With a compiler for x86-64 Linux, set \
+                 `standard_headers = \"system\"` in its project.toml",
+            ));
+            StandardHeaders::BuiltIn
+        }
+    }
 }
 
 /// The include folder, and each header's path from it.

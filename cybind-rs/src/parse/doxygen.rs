@@ -3,20 +3,23 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::preprocess::{Files, Lexed, Place};
+use super::files::{Files, Place};
+use super::tokens::{self, Lexed};
 
 /// Comments by the file and line that they document, without their delimiters.
 #[derive(Default)]
 pub struct Docs(BTreeMap<(u32, u32), String>);
 
 impl Docs {
-    pub fn read(files: &Files<'_>) -> Self {
+    pub fn read(files: &Files) -> Self {
         let mut docs = Self::default();
-        files.all().iter().for_each(|file| docs.read_file(&file.lexed));
+        for file in files.ids() {
+            docs.read_file(file, &tokens::lex(&tokens::splice_lines(files.text(file))));
+        }
         docs
     }
 
-    fn read_file(&mut self, lexed: &Lexed<'_>) {
+    fn read_file(&mut self, file: u32, lexed: &Lexed<'_>) {
         let mut previous = None;
         for comment in &lexed.comments {
             let (text, is_trailing) = strip_delimiters(comment.text);
@@ -24,7 +27,7 @@ impl Docs {
             let Some(subject) = subject.filter(|_| !is_about_structure(&text)) else { continue };
             let continues = comment.text.starts_with("//") && previous == Some(subject);
             previous = comment.text.starts_with("//").then_some(subject);
-            for Place { file, line } in lines_of(lexed, subject, is_trailing) {
+            for line in lines_of(lexed, subject, is_trailing) {
                 let doc = self.0.entry((file, line)).or_default();
                 if !continues && !is_trailing {
                     doc.clear();
@@ -44,13 +47,13 @@ impl Docs {
 }
 
 /// The lines on which the declaration at the token `subject` may start or have its name.
-fn lines_of(lexed: &Lexed<'_>, subject: usize, is_trailing: bool) -> Vec<Place> {
+fn lines_of(lexed: &Lexed<'_>, subject: usize, is_trailing: bool) -> Vec<u32> {
     let mut lines = Vec::new();
     for token in lexed.tokens[subject..].iter().take(16) {
         if token.text == "#" && !lines.is_empty() {
             break;
         }
-        lines.push(token.place);
+        lines.push(token.line);
         if is_trailing || matches!(token.text, "#" | "(" | "{" | "}" | ";" | ",") {
             break;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::{Entry, unbound};
-use super::preprocess::Files;
+use super::files::Files;
 use crate::model::{Declared, Item, Kind};
 
 /// Unbinds whatever needs an unbound type.
@@ -31,9 +31,9 @@ pub fn spread_unbound(entries: &mut [Entry]) {
         }
     }
     for (index, reason) in reasons {
-        let Entry { item, position, .. } = &mut entries[index];
+        let Entry { item, is_macro, .. } = &mut entries[index];
         let what = match item.kind {
-            _ if position.1 != u32::MAX => Declared::Macro,
+            _ if *is_macro => Declared::Macro,
             Kind::Function(_) => Declared::Function,
             Kind::Inline(_) => Declared::InlineFunction,
             Kind::Variable(_) | Kind::Constant(_) => Declared::Variable,
@@ -44,7 +44,7 @@ pub fn spread_unbound(entries: &mut [Entry]) {
 }
 
 /// The library's own items and the foreign types that they reach, in header order.
-pub fn into_items(mut entries: Vec<Entry>, files: &Files<'_>) -> Vec<Arc<Item>> {
+pub fn into_items(mut entries: Vec<Entry>, files: &Files) -> Vec<Arc<Item>> {
     let items = entries.iter().map(|entry| &entry.item);
     let mut unreached: FxHashMap<&str, &Item> = items
         .clone()
@@ -62,7 +62,7 @@ pub fn into_items(mut entries: Vec<Entry>, files: &Files<'_>) -> Vec<Arc<Item>> 
         });
     }
     entries.retain(|entry| !entry.item.foreign || reached.contains(&entry.item.name));
-    entries.sort_by_key(|entry| entry.position);
+    entries.sort_by_cached_key(|entry| files.order(entry.place));
     let finish = |Entry { mut item, place, .. }| {
         if let Kind::Unbound(unbound) = &mut item.kind {
             unbound.place = files.describe(place);

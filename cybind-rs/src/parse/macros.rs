@@ -1,22 +1,46 @@
 //! What the macros left at the end of the headers mean: names of functions, constants and types.
 
-use std::rc::Rc;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::clang::{Cursor, Form};
 use super::declarations::{Entry, TypeNames, unbound};
 use super::doxygen::Docs;
 use super::evaluate::{self, Meaning, NOT_CONSTANT, Reason, Scope};
-use super::preprocess::{Class, Expander, Fault, Macro, Place, Preprocessed, Token};
+use super::expansions::Expansions;
+use super::files::{Fault, Files, Place};
+use super::limits;
+use super::source::Source;
+use super::tokens::{self, Class, Token};
 use crate::model::{Constant, Declared, Index, Item, Kind, PerTarget, Target, Type};
 
+/// A `#define` in one of the library's own files.
+pub struct Definition {
+    pub name: String,
+    place: Place,
+    takes_arguments: bool,
+}
+
+/// The last of each name, in header order.
+pub fn own_definitions(cursors: &[Cursor<'_>], source: &Source) -> Vec<Definition> {
+    let own = |cursor: &Cursor<'_>| {
+        let place = Some(source.place(*cursor)).filter(|place| !source.is_foreign(*place))?;
+        Some(Definition { name: cursor.name(), place, takes_arguments: cursor.is_function_like_macro() })
+    };
+    let mut seen = FxHashSet::default();
+    let last_first = cursors.iter().rev().filter(|cursor| cursor.form() == Form::Macro).filter_map(own);
+    let mut definitions =
+        Vec::from_iter(last_first.filter(|definition| seen.insert(definition.name.clone())));
+    definitions.reverse();
+    definitions
+}
+
 /// One of the library's own macros, with what a program gets by writing its name.
-pub struct Expansion<'a> {
-    definition: Rc<Macro<'a>>,
+pub struct Macro<'a> {
+    definition: &'a Definition,
     tokens: Result<Vec<Token<'a>>, Reason>,
 }
 
-impl<'a> Expansion<'a> {
+impl<'a> Macro<'a> {
     fn word(&self) -> Option<&'a str> {
         single_word(self.tokens.as_ref().ok()?)
     }
@@ -29,46 +53,54 @@ fn single_word<'a>(tokens: &[Token<'a>]) -> Option<&'a str> {
     }
 }
 
-/// In header order.
-pub fn expand_all<'a>(source: &mut Preprocessed<'a>) -> Result<Vec<Expansion<'a>>, Fault> {
-    let macros = source.expander.macros.values();
-    let mut own: Vec<_> = macros.filter(|definition| !source.is_foreign(definition.place)).cloned().collect();
-    own.sort_by_key(|definition| definition.position);
-    own.into_iter()
-        .map(|definition| Ok(Expansion { tokens: expand(&mut source.expander, &definition)?, definition }))
-        .collect()
-}
-
-/// A macro that no declaration uses fails alone, unless it spends the budget of the whole library.
-fn expand<'a>(
-    expander: &mut Expander<'a>,
-    definition: &Macro<'a>,
-) -> Result<Result<Vec<Token<'a>>, Reason>, Fault> {
-    if definition.params.is_some() {
-        return Ok(Err("it takes arguments"));
+/// The macros that are still defined after the headers.
+pub fn left<'a>(definitions: &'a [Definition], expansions: &'a Expansions) -> Result<Vec<Macro<'a>>, Fault> {
+    let (mut macros, mut bytes) = (Vec::new(), 0);
+    for definition in definitions {
+        let Some(expansion) = expansions.get(&definition.name) else { continue };
+        bytes += expansion.as_ref().map_or(0, |text| text.len().min(limits::MACRO_BYTES));
+        if bytes > limits::ALL_MACRO_BYTES {
+            let limit = limits::ALL_MACRO_BYTES >> 20;
+            return Err(Fault::limit(definition.place, "the macros together expand to", limit, "MiB"));
+        }
+        let tokens =
+            if definition.takes_arguments { Err("it takes arguments") } else { tokens_of(expansion) };
+        macros.push(Macro { definition, tokens });
     }
-    Ok(match expander.expand_name(definition.name, definition.place) {
-        Ok(tokens) if tokens.is_empty() => Err("it has no value"),
-        Ok(tokens) => Ok(tokens),
-        Err(fault) if expander.is_exhausted() => return Err(fault),
-        Err(fault) if fault.is_limit => Err("its expansion is too long or too deep"),
-        Err(_) => Err(NOT_CONSTANT),
-    })
+    Ok(macros)
 }
 
-/// Gives functions their documented names and aliases, and takes those macros out of `expansions`.
-pub fn name_functions(entries: &mut [Entry], expansions: &mut Vec<Expansion<'_>>, expander: &Expander<'_>) {
+fn tokens_of(expansion: &Option<String>) -> Result<Vec<Token<'_>>, Reason> {
+    let text = expansion.as_ref().ok_or(NOT_CONSTANT)?;
+    if text.len() > limits::MACRO_BYTES {
+        return Err("its expansion is too long");
+    }
+    let mut tokens = tokens::lex(text).tokens;
+    if tokens.is_empty() {
+        return Err("it has no value");
+    }
+    // A `_Pragma("…")` in a macro is mostly a warning that it is deprecated.
+    while let Some(start) =
+        tokens.windows(4).position(|four| four[0].text == "_Pragma" && four[3].text == ")")
+    {
+        tokens.drain(start..start + 4);
+    }
+    Ok(tokens)
+}
+
+/// Gives functions their documented names and aliases, and takes those macros out of `macros`.
+pub fn name_functions(entries: &mut [Entry], macros: &mut Vec<Macro<'_>>, files: &Files) {
     let mut by_word: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
     let mut hiding = FxHashSet::default();
-    for expansion in expansions.iter().filter(|expansion| expansion.definition.params.is_none()) {
-        let name = expansion.definition.name;
-        by_word.entry(expansion.word().unwrap_or_default()).or_default().push(name);
-        if expansion.word() != Some(name) {
+    for each in macros.iter().filter(|each| !each.definition.takes_arguments) {
+        let name = each.definition.name.as_str();
+        by_word.entry(each.word().unwrap_or_default()).or_default().push(name);
+        if each.word() != Some(name) {
             hiding.insert(name);
         }
     }
     let mut renames: FxHashSet<&str> = FxHashSet::default();
-    for Entry { item, .. } in entries {
+    for Entry { item, place, .. } in entries {
         let is_function = match &item.kind {
             Kind::Unbound(unbound) => matches!(unbound.what, Declared::Function | Declared::InlineFunction),
             kind => matches!(kind, Kind::Function(_) | Kind::Inline(_)),
@@ -90,7 +122,7 @@ pub fn name_functions(entries: &mut [Entry], expansions: &mut Vec<Expansion<'_>>
         let documented = others()
             .filter(|name| item.name.starts_with(name))
             .min_by_key(|name| name.len())
-            .or_else(|| others().find(|name| expander.used.contains(name)));
+            .or_else(|| others().find(|name| files.word_at(*place) == name.as_bytes()));
         if let Kind::Function(function) = &mut item.kind {
             function.aliases = others().filter(|name| Some(*name) != documented).map(str::to_owned).collect();
         }
@@ -98,7 +130,7 @@ pub fn name_functions(entries: &mut [Entry], expansions: &mut Vec<Expansion<'_>>
             item.name = documented.to_owned();
         }
     }
-    expansions.retain(|expansion| !renames.contains(&expansion.definition.name));
+    macros.retain(|each| !renames.contains(each.definition.name.as_str()));
 }
 
 /// Notes the functions that bind another symbol when the macro of `variant` is defined.
@@ -106,13 +138,12 @@ pub fn name_functions(entries: &mut [Entry], expansions: &mut Vec<Expansion<'_>>
 pub fn add_variant(
     entries: &mut [Entry],
     variant: &str,
-    expander: &mut Expander<'_>,
+    expansions: &Expansions,
     symbols: &FxHashMap<String, String>,
 ) {
     for Entry { item, .. } in entries {
         let Kind::Function(function) = &mut item.kind else { continue };
-        let expansion = expander.macros.get(item.name.as_str()).map(|definition| definition.name);
-        let tokens = expansion.and_then(|name| expander.expand_name(name, Place::default()).ok());
+        let tokens = expansions.get(&item.name).and_then(|expansion| tokens_of(expansion).ok());
         let declared = tokens.as_deref().and_then(single_word).unwrap_or(&item.name);
         if let Some(symbol) = symbols.get(declared).filter(|symbol| **symbol != function.symbol) {
             function.variants.insert(variant.to_owned(), symbol.clone());
@@ -121,22 +152,22 @@ pub fn add_variant(
 }
 
 /// Evaluates macros against a library's declarations.
-pub struct Constants<'c, 'a> {
+pub struct Constants<'c> {
     pub index: &'c Index<'c>,
     pub names: &'c TypeNames,
     pub docs: &'c Docs,
-    pub windows: Option<&'c mut Expander<'a>>,
+    pub windows: Option<&'c Expansions>,
 }
 
-impl<'a> Constants<'_, 'a> {
+impl Constants<'_> {
     /// `None` for a macro that only repeats a declaration of its own name.
-    pub fn entry(&mut self, expansion: &Expansion<'a>) -> Option<Entry> {
-        let Macro { name, place, position, .. } = *expansion.definition;
+    pub fn entry(&self, own: &Macro<'_>) -> Option<Entry> {
+        let (name, place) = (own.definition.name.as_str(), own.definition.place);
         let is_declared = self.index.value_item(name).is_some()
             || self.index.enumerator(name).is_some()
             || self.names.typedefs.contains_key(name);
-        let kind = match self.kind(expansion) {
-            _ if is_declared && expansion.word() == Some(name) => return None,
+        let kind = match self.kind(own) {
+            _ if is_declared && own.word() == Some(name) => return None,
             Ok(Kind::Constant(_)) if is_declared => Err("a declaration has the same name"),
             Ok(Kind::Typedef(Type::Named(tag))) if tag == name => return None,
             Ok(Kind::Typedef(_)) if is_declared || self.index.type_item(name).is_some() => {
@@ -153,16 +184,16 @@ impl<'a> Constants<'_, 'a> {
             doc: self.docs.at(place),
             place: None,
         };
-        Some(Entry { item, place, position })
+        Some(Entry { item, place, is_macro: true })
     }
 
-    fn kind(&mut self, expansion: &Expansion<'a>) -> Result<Kind, Reason> {
-        let tokens = expansion.tokens.as_ref().map_err(|reason| *reason)?;
+    fn kind(&self, own: &Macro<'_>) -> Result<Kind, Reason> {
+        let tokens = own.tokens.as_ref().map_err(|reason| *reason)?;
         let (ty, linux) = match evaluate::meaning(tokens, &self.scope(Target::Linux))? {
             Meaning::Type(ty) => return Ok(Kind::Typedef(ty)),
             Meaning::Value(ty, value) => (ty, value),
         };
-        let Some(Meaning::Value(windows_ty, windows)) = self.on_windows(&expansion.definition) else {
+        let Some(Meaning::Value(windows_ty, windows)) = self.on_windows(&own.definition.name) else {
             return Ok(Kind::Constant(Constant { ty, value: PerTarget::Same(linux) }));
         };
         // A literal beyond 32 bits is a `long` on Linux only, but a `long long` holds it on both.
@@ -172,8 +203,8 @@ impl<'a> Constants<'_, 'a> {
         Ok(Kind::Constant(Constant { ty, value: PerTarget::new(linux, windows) }))
     }
 
-    fn on_windows(&mut self, definition: &Macro<'a>) -> Option<Meaning> {
-        let tokens = self.windows.as_mut()?.expand_name(definition.name, definition.place).ok()?;
+    fn on_windows(&self, name: &str) -> Option<Meaning> {
+        let tokens = tokens_of(self.windows?.get(name)?).ok()?;
         evaluate::meaning(&tokens, &self.scope(Target::Windows)).ok()
     }
 

@@ -1,32 +1,36 @@
-//! Turns headers into a model: our preprocessor, then libclang, then the macros that are left.
+//! Turns headers into a model. libclang preprocesses and parses them, in a worker process; what
+//! their macros expand to is then evaluated here.
 
 mod clang;
 mod declarations;
 mod doxygen;
 mod evaluate;
+mod expansions;
+mod files;
 mod finish;
+mod job;
 mod limits;
 mod macros;
-mod preprocess;
+mod ownership;
+mod request;
+mod source;
 mod standard;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod windows;
+mod worker;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::{self, Path, PathBuf};
 
-use typed_arena::Arena;
-
-use self::clang::{Form, Libclang, Unit};
-use self::declarations::{Declarations, Entry};
-use self::doxygen::Docs;
-use self::macros::Constants;
-use self::preprocess::{Expander, Files, MEND_HEADER, Preprocessed, Request, normalize, preprocess};
-use crate::error::{Error, Result};
-use crate::model::{Index, Item, Kind, Library, Target};
-use crate::spec::LibrarySpec;
+use self::request::{Parsed, Request};
+pub use self::standard::System;
+pub use self::worker::{serve_if_asked, stop_all as stop_workers};
+use crate::console;
+use crate::error::{Context, Error, Result};
+use crate::model::{Library, Target};
+use crate::spec::{LibrarySpec, ProjectSpec, StandardHeaders};
 
 /// Where the headers of one version of a library are.
 #[derive(Debug, Clone, Default)]
@@ -39,119 +43,72 @@ pub struct Input {
     pub absent: Vec<String>,
 }
 
-pub struct Parser(Libclang);
+pub struct Parser {
+    /// `None` leaves the search to clang-sys.
+    libclang: Option<PathBuf>,
+}
 
 impl Parser {
     /// Opens `libclang`, or else finds an installed one.
     pub fn load(libclang: Option<&Path>) -> Result<Self> {
-        Libclang::load(libclang).map(Self)
+        let libclang = libclang.map(Path::to_owned).or_else(clang::installed);
+        worker::prepare(libclang.as_deref())?;
+        Ok(Self { libclang })
     }
 
     /// Parses the headers of `spec`. The result has no label or package version yet.
     pub fn library(&self, spec: &LibrarySpec, input: &Input) -> Result<Library> {
-        let present = spec.about.headers.iter().filter(|header| !input.absent.contains(header));
-        let texts = Arena::new();
-        let job = Job {
-            libclang: &self.0,
-            spec,
-            headers: present.map(|header| normalize(header)).collect(),
-            foreign_headers: input.foreign_headers.iter().map(|header| normalize(header)).collect(),
-            files: Files::new(&input.folders, &texts),
-        };
-        job.run()
+        let Parsed { items, undefined_names } =
+            worker::parse(self.libclang.as_deref(), &request(spec, input)?)?;
+        match Error::check_all(undefined_names) {
+            // A project that is older than the key keeps working.
+            Err(names) if spec.standard_headers.is_none() => console::warnings(&names),
+            checked => checked?,
+        }
+        Ok(Library { name: spec.name.clone(), label: String::new(), package_version: None, items })
     }
 }
 
-/// The parsing of one library.
-struct Job<'a> {
-    libclang: &'a Libclang,
-    spec: &'a LibrarySpec,
-    headers: Vec<String>,
-    foreign_headers: Vec<String>,
-    files: Files<'a>,
+/// `init` used to make projects with the built-in standard headers, which suit few libraries.
+pub fn warn_of_unstated_headers(project: &ProjectSpec) {
+    if project.standard_headers.is_none() && project.toolkit.is_none() {
+        let doubt = Error::new(
+            "the headers are parsed with cybind's built-in standard headers, so whatever depends on the \
+             real C library or compiler may be wrong or missing",
+        );
+        console::warnings(&doubt.help(
+            "put `standard_headers = \"system\"` below `format` in specs/project.toml. \
+             `\"built-in\"` keeps today's output without this warning",
+        ));
+    }
 }
 
-impl<'a> Job<'a> {
-    fn run(mut self) -> Result<Library> {
-        let about = &self.spec.about;
-        let (mut source, unit) = self.parse(Target::Linux, None)?;
-        let docs = if about.doxygen { Docs::read(&self.files) } else { Docs::default() };
-        let Declarations { mut entries, names } = declarations::collect(&unit.declarations(), &source, &docs)
-            .map_err(|fault| fault.into_error(&self.files))?;
-        drop(unit);
-
-        let mut expansions =
-            macros::expand_all(&mut source).map_err(|fault| fault.into_error(&self.files))?;
-        macros::name_functions(&mut entries, &mut expansions, &source.expander);
-        for (variant, define) in &about.variants {
-            self.add_variant(&mut entries, variant, define)
-                .map_err(|error| error.context(format!("with `{define}` defined")))?;
-        }
-        let has_windows = about.platforms.contains(&Target::Windows);
-        let mut windows = has_windows
-            .then(|| self.add_windows(&mut entries))
-            .transpose()
-            .map_err(|error| error.context("for Windows, which the spec's `platforms` lists"))?;
-
-        let declared = self.nameable(&entries);
-        let index = Index::new(&declared);
-        let mut constants =
-            Constants { index: &index, names: &names, docs: &docs, windows: windows.as_mut() };
-        entries.extend(expansions.iter().filter_map(|expansion| constants.entry(expansion)));
-
-        finish::spread_unbound(&mut entries);
-        let library = self.library(finish::into_items(entries, &self.files));
-        library.validate().map_err(|flaw| Error::new(flaw).help("simplify the header"))?;
-        Ok(library)
+fn request(spec: &LibrarySpec, input: &Input) -> Result<Request> {
+    let about = &spec.about;
+    let absolute = |folder: &PathBuf| {
+        let found = path::absolute(Path::new(".").join(folder));
+        found.map(PathBuf::into_os_string).context(|| format!("cannot find {}", folder.display()))
+    };
+    let is_system = spec.standard_headers == Some(StandardHeaders::System);
+    let present = about.headers.iter().filter(|header| !input.absent.contains(header));
+    let request = Request {
+        folders: input.folders.iter().map(absolute).collect::<Result<_>>()?,
+        headers: present.map(|header| header.replace('\\', "/")).collect(),
+        foreign_headers: input.foreign_headers.clone(),
+        defines: about.defines.clone(),
+        undefined: about.undefined.clone(),
+        variants: about.variants.clone(),
+        has_windows: about.platforms.contains(&Target::Windows),
+        doxygen: about.doxygen,
+        system: is_system.then(System::find).transpose()?,
+    };
+    for header in &request.headers {
+        let path = request.find(header).ok_or_else(|| {
+            let folder = input.folders.first().map_or(Path::new("."), PathBuf::as_path);
+            Error::new(format!("{} has no `{header}`", folder.display()))
+                .help("check the include folder, and `headers` in the spec")
+        })?;
+        limits::check_file_size(&path)?;
     }
-
-    /// A copy, for an `Index`, of what types and constants can name.
-    fn nameable(&self, entries: &[Entry]) -> Library {
-        let items = entries
-            .iter()
-            .map(|entry| &entry.item)
-            .filter(|item| !matches!(item.kind, Kind::Function(_) | Kind::Inline(_)));
-        self.library(items.cloned().map(Arc::new).collect())
-    }
-
-    fn library(&self, items: Vec<Arc<Item>>) -> Library {
-        Library { name: self.spec.name.clone(), label: String::new(), package_version: None, items }
-    }
-
-    fn parse(&mut self, target: Target, variant: Option<&str>) -> Result<(Preprocessed<'a>, Unit)> {
-        let defines = self.spec.about.defines.iter().map(String::as_str).chain(variant).collect();
-        let request =
-            Request { target, defines, headers: &self.headers, foreign_headers: &self.foreign_headers };
-        let source = preprocess(&mut self.files, &request)?;
-        let unit = self.libclang.parse(&source.text.code, target)?;
-        match unit.first_error() {
-            Some((offset, message)) => {
-                let message = format!("the header does not parse: {message}");
-                Err(self.files.error(source.text.place(offset), message).help(MEND_HEADER))
-            }
-            None => Ok((source, unit)),
-        }
-    }
-
-    fn add_variant(&mut self, entries: &mut [Entry], variant: &str, define: &str) -> Result<()> {
-        let (mut source, unit) = self.parse(Target::Linux, Some(define))?;
-        let symbols = (unit.declarations().into_iter())
-            .filter(|cursor| cursor.form() == Form::Function && cursor.is_external())
-            .map(|function| (function.name(), function.asm_label().unwrap_or_else(|| function.name())))
-            .collect();
-        macros::add_variant(entries, variant, &mut source.expander, &symbols);
-        Ok(())
-    }
-
-    /// Adds the layouts on Windows, and returns the macros there.
-    fn add_windows(&mut self, entries: &mut [Entry]) -> Result<Expander<'a>> {
-        let (source, unit) = self.parse(Target::Windows, None)?;
-        let mut types = unit.declarations();
-        types.retain(|cursor| cursor.form() != Form::Function);
-        let windows = declarations::collect(&types, &source, &Docs::default())
-            .map_err(|fault| fault.into_error(&self.files))?;
-        let (linux, windows) = (self.nameable(entries), self.nameable(&windows.entries));
-        windows::merge(entries, &Index::new(&linux), &Index::new(&windows));
-        Ok(source.expander)
-    }
+    Ok(request)
 }

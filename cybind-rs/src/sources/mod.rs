@@ -201,7 +201,10 @@ impl Sources<'_> {
 
     fn parser(&self) -> Result<&'static Parser> {
         static PARSER: OnceLock<Result<Parser>> = OnceLock::new();
-        let parser = PARSER.get_or_init(|| toolkit::with_libclang(self.project.offline, Parser::load));
+        let parser = PARSER.get_or_init(|| {
+            crate::parse::warn_of_unstated_headers(&self.project.specs.project);
+            toolkit::with_libclang(self.project.offline, Parser::load)
+        });
         parser.as_ref().map_err(Error::clone)
     }
 

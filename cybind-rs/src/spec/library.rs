@@ -20,6 +20,9 @@ pub struct LibrarySpec {
     pub name: String,
     #[serde(skip)]
     pub source: Source,
+    /// The project's choice.
+    #[serde(skip)]
+    pub standard_headers: Option<super::StandardHeaders>,
     #[serde(rename = "format")]
     _format: u32,
     #[serde(rename = "library")]
@@ -45,6 +48,9 @@ pub struct About {
     pub series: Option<SeriesSpec>,
     #[serde(default)]
     pub defines: Vec<String>,
+    /// Reserved names that an `#if` may take for 0.
+    #[serde(default)]
+    pub undefined: Vec<String>,
     /// The macro that selects each variant, by the variant's name.
     #[serde(default)]
     pub variants: BTreeMap<String, String>,

@@ -49,13 +49,14 @@ impl Specs {
             Error::new(format!("specs/{PROJECT_FILE} is missing"))
                 .help("restore it, or start a project with `cybind init`")
         })?;
-        let project = read(&source(PROJECT_FILE, project))?;
+        let project: super::ProjectSpec = read(&source(PROJECT_FILE, project))?;
         let mut libraries = Vec::new();
         for (file, text) in files {
             let Some(name) = file.strip_suffix(".toml") else { continue };
             let source = source(&file, text);
             let mut library: LibrarySpec = read(&source)?;
             (library.name, library.source) = (name.to_owned(), source);
+            library.standard_headers = project.standard_headers;
             libraries.push(library);
         }
         Error::check_all(libraries.iter().flat_map(names::of_library).chain(names::of_project(&project)))?;

@@ -16,7 +16,7 @@ use std::ops::Range;
 pub use entries::{Acknowledgement, ConstantSpec, Failure, FunctionSpec, Returns, StructSpec};
 pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec, definitions_meant};
 pub use names::check_library_name;
-pub use project::{CrateSpec, ProjectSpec};
+pub use project::{CrateSpec, ProjectSpec, StandardHeaders};
 pub use role::{Access, Capacity, Role};
 pub use rules::{FunctionEntry, is_pattern, matches};
 

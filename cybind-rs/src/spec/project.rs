@@ -12,6 +12,8 @@ use crate::release::Release;
 pub struct ProjectSpec {
     #[serde(rename = "format")]
     _format: u32,
+    /// `None` in a project that is older than the key, which has the built-in ones.
+    pub standard_headers: Option<StandardHeaders>,
     #[serde(rename = "crate")]
     pub krate: CrateSpec,
     pub toolkit: Option<ToolkitSpec>,
@@ -23,6 +25,14 @@ pub struct ProjectSpec {
     /// The features that each template in `templates/examples/` needs, by its name.
     #[serde(default)]
     pub examples: BTreeMap<String, Vec<String>>,
+}
+
+/// The C library and the predefined macros that headers are parsed with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StandardHeaders {
+    System,
+    BuiltIn,
 }
 
 #[derive(Debug, Deserialize, Serialize)]

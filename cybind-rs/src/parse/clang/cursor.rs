@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use clang_sys::*;
 
-use super::{Unit, offset, take_string};
+use super::{FileHandle, Location, Unit, take_string};
 use crate::model::{Layout, Primitive, Value};
 
 #[derive(Clone, Copy)]
@@ -28,6 +28,8 @@ pub enum Form {
     Function,
     Variable,
     AsmLabel,
+    Macro,
+    Include,
     Other,
 }
 
@@ -38,7 +40,7 @@ impl Form {
 }
 
 /// The outermost layer of a type.
-pub enum Shape<'u> {
+pub enum Layer<'u> {
     Void,
     Primitive(Primitive),
     Typedef(Cursor<'u>),
@@ -71,6 +73,8 @@ impl<'u> Cursor<'u> {
             CXCursor_FunctionDecl => Form::Function,
             CXCursor_VarDecl => Form::Variable,
             CXCursor_AsmLabelAttr => Form::AsmLabel,
+            CXCursor_MacroDefinition => Form::Macro,
+            CXCursor_InclusionDirective => Form::Include,
             _ => Form::Other,
         }
     }
@@ -81,13 +85,36 @@ impl<'u> Cursor<'u> {
         if name.ends_with(')') { String::new() } else { name }
     }
 
-    /// The offset of its name, or of the keyword of a tag that has none.
-    pub fn offset(self) -> u32 {
-        offset(unsafe { clang_getCursorLocation(self.0) })
+    /// The name after the keyword of a struct, union or enum.
+    pub fn tag(self) -> Option<String> {
+        // Where there is none, newer versions give a typedef's name, and mark the USR as anonymous.
+        let usr = || take_string(unsafe { clang_getCursorUSR(self.0) });
+        Some(self.name()).filter(|name| !name.is_empty() && !usr().ends_with(&format!("A@{name}")))
     }
 
-    pub fn start_offset(self) -> u32 {
-        offset(unsafe { clang_getRangeStart(clang_getCursorExtent(self.0)) })
+    /// Tells declarations of one unit apart, even those that one use of a macro makes.
+    pub fn id(self) -> u32 {
+        unsafe { clang_getCursorLocation(self.0) }.int_data
+    }
+
+    /// That of its name, or of the keyword of a tag that has none.
+    pub fn location(self) -> Location {
+        Location::new(unsafe { clang_getCursorLocation(self.0) })
+    }
+
+    pub fn start(self) -> Location {
+        Location::new(unsafe { clang_getRangeStart(clang_getCursorExtent(self.0)) })
+    }
+
+    /// `None` if the directive's file was not found.
+    pub fn included_file(self) -> Option<FileHandle> {
+        let file = unsafe { clang_getIncludedFile(self.0) };
+        (!file.is_null()).then_some(FileHandle(file))
+    }
+
+    /// Of the macro of this name as the headers leave it.
+    pub fn is_function_like_macro(self) -> bool {
+        unsafe { clang_Cursor_isMacroFunctionLike(self.0) != 0 }
     }
 
     pub fn children(self) -> Vec<Self> {
@@ -158,12 +185,17 @@ impl<'u> Cursor<'u> {
         unsafe { clang_getCursorAvailability(self.0) == CXAvailability_Deprecated }
     }
 
-    /// Whether a library can be expected to export it.
+    /// Whether this declaration promises that a library exports it.
     pub fn is_external(self) -> bool {
-        unsafe {
-            clang_getCursorLinkage(self.0) == CXLinkage_External
-                && clang_Cursor_isFunctionInlined(self.0) == 0
+        if unsafe { clang_getCursorLinkage(self.0) } != CXLinkage_External {
+            return false;
+        } else if unsafe { clang_Cursor_isFunctionInlined(self.0) } == 0 {
+            return true;
         }
+        // The body of an `extern inline` only stands in for the symbol, where a compiler cares to use it.
+        let text = take_string(unsafe { clang_getCursorPrettyPrinted(self.0, std::ptr::null_mut()) });
+        let has = |word: &str| text.split([' ', '(', ')']).any(|each| each == word);
+        !has("inline") || (has("extern") && !has("always_inline"))
     }
 
     pub fn is_thread_local(self) -> bool {
@@ -201,10 +233,10 @@ impl<'u> CType<'u> {
         Self(raw, PhantomData)
     }
 
-    pub fn shape(self) -> Shape<'u> {
+    pub fn outer_layer(self) -> Layer<'u> {
         use Primitive::*;
         let declaration = || unsafe { Cursor::new(clang_getTypeDeclaration(self.0)) };
-        Shape::Primitive(match self.0.kind {
+        Layer::Primitive(match self.0.kind {
             CXType_Bool => Bool,
             CXType_Char_S | CXType_Char_U => Char,
             CXType_SChar => SChar,
@@ -221,26 +253,26 @@ impl<'u> CType<'u> {
             CXType_UInt128 => U128,
             CXType_Float => Float,
             CXType_Double => Double,
-            CXType_Void => return Shape::Void,
-            CXType_Elaborated => return Self::new(unsafe { clang_Type_getNamedType(self.0) }).shape(),
-            CXType_Typedef => return Shape::Typedef(declaration()),
-            CXType_Record | CXType_Enum => return Shape::Tag(declaration()),
-            CXType_Pointer => return Shape::Pointer(Self::new(unsafe { clang_getPointeeType(self.0) })),
+            CXType_Void => return Layer::Void,
+            CXType_Elaborated => return Self::new(unsafe { clang_Type_getNamedType(self.0) }).outer_layer(),
+            CXType_Typedef => return Layer::Typedef(declaration()),
+            CXType_Record | CXType_Enum => return Layer::Tag(declaration()),
+            CXType_Pointer => return Layer::Pointer(Self::new(unsafe { clang_getPointeeType(self.0) })),
             CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {
                 let (element, len) =
                     unsafe { (clang_getArrayElementType(self.0), clang_getArraySize(self.0)) };
-                return Shape::Array(Self::new(element), len.try_into().unwrap_or(0));
+                return Layer::Array(Self::new(element), len.try_into().unwrap_or(0));
             }
-            CXType_FunctionProto | CXType_FunctionNoProto => return Shape::Function,
-            CXType_LongDouble => return Shape::LongDouble,
-            CXType_Complex => return Shape::Complex(Self::new(unsafe { clang_getElementType(self.0) })),
+            CXType_FunctionProto | CXType_FunctionNoProto => return Layer::Function,
+            CXType_LongDouble => return Layer::LongDouble,
+            CXType_Complex => return Layer::Complex(Self::new(unsafe { clang_getElementType(self.0) })),
             CXType_Vector | CXType_ExtVector => {
                 let (element, len) = unsafe { (clang_getElementType(self.0), clang_getNumElements(self.0)) };
-                return Shape::Vector(Self::new(element), len.try_into().unwrap_or(0));
+                return Layer::Vector(Self::new(element), len.try_into().unwrap_or(0));
             }
-            CXType_Atomic => return Shape::Atomic(Self::new(unsafe { clang_Type_getValueType(self.0) })),
-            kind if self.canonical().0.kind != kind => return self.canonical().shape(),
-            _ => return Shape::Other,
+            CXType_Atomic => return Layer::Atomic(Self::new(unsafe { clang_Type_getValueType(self.0) })),
+            kind if self.canonical().0.kind != kind => return self.canonical().outer_layer(),
+            _ => return Layer::Other,
         })
     }
 

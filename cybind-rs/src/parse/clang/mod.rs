@@ -2,68 +2,56 @@
 
 mod cursor;
 mod load;
+mod unit;
 
-use std::ffi::{CStr, c_int, c_ulong};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, OsStr, OsString, c_int, c_ulong};
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
 use clang_sys::*;
 
-pub use cursor::{CType, Cursor, Form, Shape};
+pub use cursor::{CType, Cursor, Form, Layer};
+pub use load::{PATH_VARIABLE, installed};
+pub use unit::{Diagnostic, FileHandle, Location, Unit};
 
-use crate::error::{Error, Result};
-use crate::model::Target;
+use crate::error::{Context, Error, Result};
 
+/// It stays on the thread that loaded it, since clang-sys keeps the library per thread.
 pub struct Libclang(Arc<SharedLibrary>);
 
-/// A parsed text. It stays on its thread, since clang-sys keeps the library per thread.
-pub struct Unit {
-    index: CXIndex,
-    raw: CXTranslationUnit,
-}
+/// Texts that libclang takes in place of what is, or is not, on disk.
+pub type MemoryFiles = BTreeMap<PathBuf, Cow<'static, str>>;
 
 impl Libclang {
-    fn enter(&self) {
-        set_library(Some(Arc::clone(&self.0)));
-    }
-
-    /// Parses text that is already preprocessed.
-    pub fn parse(&self, code: &str, target: Target) -> Result<Unit> {
-        self.enter();
-        let triple = match target {
-            Target::Linux => c"--target=x86_64-unknown-linux-gnu",
-            Target::Windows => c"--target=x86_64-pc-windows-msvc",
+    pub fn parse(&self, main: &Path, arguments: &[OsString], memory: &MemoryFiles) -> Result<Unit> {
+        let for_c = |text: &OsStr| {
+            CString::new(text.as_encoded_bytes())
+                .context(|| format!("cannot pass {} to libclang", text.display()))
         };
-        let arguments = [
-            triple,
-            c"-std=c11",
-            c"-nostdinc",
-            c"-undef",
-            c"-fno-builtin",
-            c"-fno-spell-checking",
-            c"-ferror-limit=1",
-            // Versions differ in which warnings are errors.
-            c"-Wno-everything",
-            c"-Werror=implicit-int",
-            // Spares the search for the host's compilers.
-            c"--sysroot=/nonexistent",
-        ]
-        .map(CStr::as_ptr);
-        let name = c"headers.c".as_ptr();
-        let mut file =
-            CXUnsavedFile { Filename: name, Contents: code.as_ptr().cast(), Length: code.len() as c_ulong };
-        // SAFETY: every pointer is valid for the call, with its length, and libclang copies the text.
+        let main = for_c(main.as_os_str())?;
+        let arguments: Vec<CString> =
+            arguments.iter().map(|argument| for_c(argument)).collect::<Result<_>>()?;
+        let names: Vec<CString> = memory.keys().map(|path| for_c(path.as_os_str())).collect::<Result<_>>()?;
+        let pointers = Vec::from_iter(arguments.iter().map(|argument| argument.as_ptr()));
+        let mut files = Vec::from_iter(names.iter().zip(memory.values()).map(|(name, text)| CXUnsavedFile {
+            Filename: name.as_ptr(),
+            Contents: text.as_ptr().cast(),
+            Length: text.len() as c_ulong,
+        }));
+        // SAFETY: every pointer is valid for the call, with its length, and libclang copies the texts.
         let (unit, status) = unsafe {
-            let mut unit = Unit { index: clang_createIndex(0, 0), raw: null_mut() };
-            let (count, options) = (arguments.len() as c_int, CXTranslationUnit_SkipFunctionBodies);
+            let mut unit = Unit { index: clang_createIndex(0, 0), raw: null_mut(), main };
             let status = clang_parseTranslationUnit2(
                 unit.index,
-                name,
-                arguments.as_ptr(),
-                count,
-                &mut file,
-                1,
-                options,
+                unit.main.as_ptr(),
+                pointers.as_ptr(),
+                pointers.len() as c_int,
+                files.as_mut_ptr(),
+                files.len() as u32,
+                CXTranslationUnit_SkipFunctionBodies | CXTranslationUnit_DetailedPreprocessingRecord,
                 &mut unit.raw,
             );
             (unit, status)
@@ -76,56 +64,19 @@ impl Libclang {
     }
 }
 
-impl Unit {
-    pub fn declarations(&self) -> Vec<Cursor<'_>> {
-        // SAFETY: the unit is live, and the cursors borrow it.
-        unsafe { Cursor::new(clang_getTranslationUnitCursor(self.raw)) }.children()
-    }
-
-    /// The offset and message of the first error. Later ones mostly follow from it.
-    pub fn first_error(&self) -> Option<(u32, String)> {
-        // SAFETY: the unit is live, the indices are in range, and no diagnostic is used once disposed of.
-        unsafe {
-            (0..clang_getNumDiagnostics(self.raw)).find_map(|index| {
-                let diagnostic = clang_getDiagnostic(self.raw, index);
-                let error = (clang_getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error).then(|| {
-                    let message = take_string(clang_getDiagnosticSpelling(diagnostic));
-                    (offset(clang_getDiagnosticLocation(diagnostic)), message)
-                });
-                clang_disposeDiagnostic(diagnostic);
-                error
-            })
-        }
-    }
-}
-
-impl Drop for Unit {
-    fn drop(&mut self) {
-        // SAFETY: both are ours, nothing borrows them any more, and a null unit is allowed.
-        unsafe {
-            clang_disposeTranslationUnit(self.raw);
-            clang_disposeIndex(self.index);
-        }
-    }
-}
-
-/// `location` comes from a live unit.
-fn offset(location: CXSourceLocation) -> u32 {
-    let mut offset = 0;
-    // SAFETY: libclang skips the outputs that are null.
-    unsafe { clang_getFileLocation(location, null_mut(), null_mut(), null_mut(), &mut offset) };
-    offset
-}
-
 /// `string` comes straight from libclang.
-fn take_string(string: CXString) -> String {
+fn take_bytes(string: CXString) -> Vec<u8> {
     // SAFETY: the characters are copied before the string is disposed of, once.
     unsafe {
         let characters = clang_getCString(string);
-        let text =
-            if characters.is_null() { "".into() } else { CStr::from_ptr(characters).to_string_lossy() };
-        let text = text.into_owned();
+        let bytes =
+            if characters.is_null() { Vec::new() } else { CStr::from_ptr(characters).to_bytes().to_vec() };
         clang_disposeString(string);
-        text
+        bytes
     }
+}
+
+fn take_string(string: CXString) -> String {
+    String::from_utf8(take_bytes(string))
+        .unwrap_or_else(|flaw| String::from_utf8_lossy(flaw.as_bytes()).into_owned())
 }

@@ -7,9 +7,11 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::clang::{Cursor, Form, Shape};
+use super::clang::{Cursor, Form, Layer};
 use super::doxygen::Docs;
-use super::preprocess::{Fault, Place, Preprocessed};
+use super::files::{Fault, Place};
+use super::limits::Chains;
+use super::source::Source;
 use crate::model::{Constant, Declared, Exotic, Function, Item, Kind, PerTarget, Type, Unbound, Variable};
 
 /// An item, and where it was declared.
@@ -17,8 +19,7 @@ pub struct Entry {
     /// If it is unbound, its `place` is still empty.
     pub item: Item,
     pub place: Place,
-    /// Sorts entries into header order: see `Macro::position`.
-    pub position: (u32, u32),
+    pub is_macro: bool,
 }
 
 /// What the type names of C code stand for in the model.
@@ -38,11 +39,7 @@ pub fn unbound(what: Declared, reason: impl Into<String>) -> Kind {
 }
 
 /// Reads the top-level declarations `cursors`. Functions still have the names that libclang saw.
-pub fn collect(
-    cursors: &[Cursor<'_>],
-    source: &Preprocessed<'_>,
-    docs: &Docs,
-) -> Result<Declarations, Fault> {
+pub fn collect(cursors: &[Cursor<'_>], source: &Source, docs: &Docs) -> Result<Declarations, Fault> {
     let mut collector = Collector {
         source,
         docs,
@@ -57,6 +54,7 @@ pub fn collect(
     };
     collector.note_written_names(cursors);
     collector.name_typedefs(cursors);
+    let mut chains = Chains::default();
     for &cursor in cursors {
         match cursor.form() {
             form if form.is_tag() => collector.declare_tag(cursor),
@@ -65,16 +63,17 @@ pub fn collect(
             _ => {}
         }
         collector.define_tags()?;
+        chains.check(&collector.entries)?;
     }
     Ok(Declarations { entries: collector.entries, names: collector.names })
 }
 
 struct Collector<'c, 'u> {
-    source: &'c Preprocessed<'c>,
+    source: &'c Source,
     docs: &'c Docs,
     entries: Vec<Entry>,
     names: TypeNames,
-    /// By the offset of the first declaration.
+    /// By the id of the first declaration.
     tags: FxHashMap<u32, tags::Tag<'u>>,
     by_written_name: FxHashMap<String, Cursor<'u>>,
     /// The names of types so far, and of all typedefs.
@@ -88,20 +87,19 @@ struct Collector<'c, 'u> {
 
 impl<'u> Collector<'_, 'u> {
     fn place(&self, cursor: Cursor<'_>) -> Place {
-        self.source.text.place(cursor.offset())
+        self.source.place(cursor)
     }
 
     fn doc(&self, cursor: Cursor<'_>) -> Option<String> {
         if self.docs.is_empty() {
             return None;
         }
-        let start = self.source.text.place(cursor.start_offset());
+        let start = self.source.files.place(cursor.start());
         self.docs.at(start).or_else(|| self.docs.at(self.place(cursor)))
     }
 
     fn push(&mut self, cursor: Cursor<'_>, name: String, kind: Kind) -> &mut Item {
-        let offset = cursor.offset();
-        let place = self.source.text.place(offset);
+        let place = self.place(cursor);
         let foreign = self.source.is_foreign(place);
         let item = Item {
             name,
@@ -112,7 +110,7 @@ impl<'u> Collector<'_, 'u> {
             place: None,
         };
         let index = self.entries.len();
-        self.entries.push(Entry { item, place, position: (offset, u32::MAX) });
+        self.entries.push(Entry { item, place, is_macro: false });
         &mut self.entries[index].item
     }
 
@@ -154,6 +152,7 @@ impl<'u> Collector<'_, 'u> {
     }
 
     /// A later declaration may add attributes, a comment, or the parameters that `f()` left open.
+    /// A function has a symbol if any of its declarations says so.
     fn redeclare(&mut self, index: usize, cursor: Cursor<'u>) {
         let name = self.entries[index].item.name.clone();
         let later = (cursor.form() == Form::Function).then(|| self.function(cursor, &name));
@@ -165,7 +164,9 @@ impl<'u> Collector<'_, 'u> {
             (Kind::Function(first), Some(Kind::Function(later))) if !first.signature.params.is_empty() => {
                 first.symbol = later.symbol;
             }
-            (kind @ Kind::Function(_), Some(later)) => *kind = later,
+            (kind @ (Kind::Function(_) | Kind::Inline(_)), Some(later)) if cursor.is_external() => {
+                *kind = later
+            }
             _ => {}
         }
     }
@@ -198,7 +199,7 @@ impl<'u> Collector<'_, 'u> {
         } else if cursor.is_external() {
             Kind::Variable(Variable { ty, constant, thread_local: cursor.is_thread_local() })
         } else if constant
-            && matches!(cursor.ty().canonical().shape(), Shape::Primitive(_) | Shape::Tag(_))
+            && matches!(cursor.ty().canonical().outer_layer(), Layer::Primitive(_) | Layer::Tag(_))
             && cursor.ty().layout().is_some_and(|layout| layout.size <= 8)
             && let Some(value) = cursor.initial_value()
         {

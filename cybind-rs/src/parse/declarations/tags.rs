@@ -3,10 +3,10 @@
 use super::types::standard_primitive;
 use super::{Collector, unbound};
 use crate::model::{Declared, Enum, Enumerator, Field, Kind, Layout, PerTarget, Record, Type};
-use crate::parse::clang::{Cursor, Form, Shape};
+use crate::parse::clang::{Cursor, Form, Layer};
 use crate::parse::evaluate::Reason;
+use crate::parse::files::{Fault, Place};
 use crate::parse::limits;
-use crate::parse::preprocess::Fault;
 
 #[derive(Clone)]
 pub struct Tag<'u> {
@@ -26,19 +26,13 @@ fn keyword(tag: Cursor<'_>) -> &'static str {
 }
 
 fn key(tag: Cursor<'_>) -> u32 {
-    tag.first_declaration().offset()
+    tag.first_declaration().id()
 }
 
 impl<'u> Collector<'_, 'u> {
-    /// The name after the keyword. Newer libclangs report a typedef's name if there is none.
-    fn written_name(&self, tag: Cursor<'_>) -> Option<String> {
-        let word = self.source.text.code.get(key(tag) as usize..)?.split(' ').next()?;
-        (word != keyword(tag) && word != "{").then(|| word.to_owned())
-    }
-
     pub(super) fn note_written_names(&mut self, cursors: &[Cursor<'u>]) {
         for &tag in cursors.iter().filter(|cursor| cursor.form().is_tag()) {
-            if let Some(written) = self.written_name(tag) {
+            if let Some(written) = tag.tag() {
                 self.by_written_name.insert(written, tag);
             }
         }
@@ -54,8 +48,8 @@ impl<'u> Collector<'_, 'u> {
             let ty =
                 standard_primitive(typedef, &name).map_or_else(|| Type::Named(name.clone()), Type::Primitive);
             self.names.typedefs.insert(name.clone(), ty);
-            let Shape::Tag(tag) = typedef.typedef_target().shape() else { continue };
-            let spelling = match self.written_name(tag) {
+            let Layer::Tag(tag) = typedef.typedef_target().outer_layer() else { continue };
+            let spelling = match tag.tag() {
                 Some(written) if written == name => format!("{} {name}", keyword(tag)),
                 Some(_) => continue,
                 None => name.clone(),
@@ -67,7 +61,7 @@ impl<'u> Collector<'_, 'u> {
 
     /// A record without a name waits for the declaration that uses it.
     pub(super) fn declare_tag(&mut self, tag: Cursor<'u>) {
-        if tag.form() == Form::Enum || self.tags.contains_key(&key(tag)) || self.written_name(tag).is_some() {
+        if tag.form() == Form::Enum || self.tags.contains_key(&key(tag)) || tag.tag().is_some() {
             self.tag_name(tag, "");
         }
     }
@@ -85,7 +79,7 @@ impl<'u> Collector<'_, 'u> {
 
     /// To C, a tag first met in a prototype is a new type in each. Its author means one type.
     fn intended(&mut self, tag: Cursor<'u>) -> Cursor<'u> {
-        match self.written_name(tag) {
+        match tag.tag() {
             Some(written) if tag.definition().is_none() => {
                 *self.by_written_name.entry(written).or_insert(tag)
             }
@@ -94,7 +88,7 @@ impl<'u> Collector<'_, 'u> {
     }
 
     fn new_tag(&mut self, tag: Cursor<'u>, owner: &str) -> Tag<'u> {
-        let written = self.written_name(tag);
+        let written = tag.tag();
         let mut name = match &written {
             Some(written) => written.clone(),
             None if tag.form() == Form::Enum => {
@@ -112,7 +106,7 @@ impl<'u> Collector<'_, 'u> {
     pub(super) fn define_tags(&mut self) -> Result<(), Fault> {
         while let Some(declaration) = self.undefined.pop_front() {
             let tag = self.tags[&key(declaration)].clone();
-            if let Some(written) = self.written_name(declaration) {
+            if let Some(written) = declaration.tag() {
                 self.names.tags.insert(written, tag.name.clone());
             }
             let definition = declaration.definition();
@@ -147,8 +141,8 @@ impl<'u> Collector<'_, 'u> {
         }
         let mut count = 0;
         for field in record.fields() {
-            count += match field.ty().canonical().shape() {
-                Shape::Tag(inner) if inner.form() != Form::Enum => 1 + self.count_members(inner)?,
+            count += match field.ty().canonical().outer_layer() {
+                Layer::Tag(inner) if inner.form() != Form::Enum => 1 + self.count_members(inner)?,
                 _ => 1,
             };
         }
@@ -178,9 +172,9 @@ impl<'u> Collector<'_, 'u> {
 
     fn field(&mut self, field: Cursor<'u>, record: Cursor<'u>, parent: &str) -> Result<Field, Reason> {
         let name = Some(field.name()).filter(|name| !name.is_empty());
-        let owner = match (&name, field.ty().shape()) {
+        let owner = match (&name, field.ty().outer_layer()) {
             (Some(name), _) => format!("{parent}_{name}"),
-            (None, Shape::Tag(inner)) => {
+            (None, Layer::Tag(inner)) => {
                 format!("{parent}_{}_{}", first_member(inner).as_deref().unwrap_or("empty"), keyword(inner))
             }
             (None, _) => String::new(),
@@ -199,8 +193,8 @@ impl<'u> Collector<'_, 'u> {
         if size > 8 || size != align {
             return Err("the enum has an unusual size or alignment");
         }
-        let integer = definition.enum_integer_type().canonical().shape();
-        let is_unsigned = matches!(integer, Shape::Primitive(primitive) if primitive.is_unsigned());
+        let integer = definition.enum_integer_type().canonical().outer_layer();
+        let is_unsigned = matches!(integer, Layer::Primitive(primitive) if primitive.is_unsigned());
         let enumerators = enumerators(definition).map(|enumerator| Enumerator {
             name: enumerator.name(),
             value: enumerator.enumerator_value(is_unsigned),
@@ -211,7 +205,8 @@ impl<'u> Collector<'_, 'u> {
 
     /// Comments are found by line, so one on the parent's line is the parent's.
     fn member_doc(&self, member: Cursor<'_>, parent: Cursor<'_>) -> Option<String> {
-        self.doc(member).filter(|_| self.place(member) != self.place(parent))
+        let line = |cursor: Cursor<'_>| Place { offset: 0, ..self.place(cursor) };
+        self.doc(member).filter(|_| line(member) != line(parent))
     }
 }
 
@@ -228,9 +223,9 @@ fn enumerators(definition: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
 }
 
 fn first_member(record: Cursor<'_>) -> Option<String> {
-    record.fields().into_iter().find_map(|field| match (field.name(), field.ty().shape()) {
+    record.fields().into_iter().find_map(|field| match (field.name(), field.ty().outer_layer()) {
         (name, _) if !name.is_empty() => Some(name),
-        (_, Shape::Tag(inner)) => first_member(inner),
+        (_, Layer::Tag(inner)) => first_member(inner),
         _ => None,
     })
 }

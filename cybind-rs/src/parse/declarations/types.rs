@@ -2,7 +2,7 @@
 
 use super::Collector;
 use crate::model::{Exotic, Parameter, Primitive, Signature, Target, Type};
-use crate::parse::clang::{CType, Cursor, Shape};
+use crate::parse::clang::{CType, Cursor, Layer};
 use crate::parse::evaluate::Reason;
 use crate::parse::limits;
 
@@ -25,13 +25,13 @@ pub fn standard_primitive(typedef: Cursor<'_>, name: &str) -> Option<Primitive> 
         _ => return None,
     };
     let ty = typedef.ty().canonical();
-    let agrees = matches!(ty.shape(), Shape::Primitive(actual) if actual.is_unsigned() == primitive.is_unsigned())
+    let agrees = matches!(ty.outer_layer(), Layer::Primitive(actual) if actual.is_unsigned() == primitive.is_unsigned())
         && ty.layout() == Some(primitive.layout(Target::Linux));
     agrees.then_some(primitive)
 }
 
 fn is_va_list(mut ty: CType<'_>) -> bool {
-    while let Shape::Typedef(typedef) = ty.shape() {
+    while let Layer::Typedef(typedef) = ty.outer_layer() {
         if typedef.name() == "__builtin_va_list" {
             return true;
         }
@@ -50,10 +50,10 @@ impl<'u> Collector<'_, 'u> {
         if depth > limits::TYPE_DEPTH {
             return Err("its type is nested too deeply");
         }
-        Ok(match ty.shape() {
-            Shape::Void => Type::Void,
-            Shape::Primitive(primitive) => Type::Primitive(primitive),
-            Shape::Typedef(typedef) => {
+        Ok(match ty.outer_layer() {
+            Layer::Void => Type::Void,
+            Layer::Primitive(primitive) => Type::Primitive(primitive),
+            Layer::Typedef(typedef) => {
                 let name = typedef.name();
                 match self.names.typedefs.get(&name) {
                     _ if name.ends_with("va_list") && is_va_list(ty) => Exotic::VaList.into(),
@@ -65,20 +65,20 @@ impl<'u> Collector<'_, 'u> {
                     },
                 }
             }
-            Shape::Tag(tag) if tag.name() == "__va_list_tag" => Exotic::VaList.into(),
-            Shape::Tag(tag) => Type::Named(self.tag_name(tag, owner)),
-            Shape::Pointer(pointee) => self.pointer(pointee, pointee.is_const(), owner, depth)?,
-            Shape::Array(element, len) => {
+            Layer::Tag(tag) if tag.name() == "__va_list_tag" => Exotic::VaList.into(),
+            Layer::Tag(tag) => Type::Named(self.tag_name(tag, owner)),
+            Layer::Pointer(pointee) => self.pointer(pointee, pointee.is_const(), owner, depth)?,
+            Layer::Array(element, len) => {
                 Type::Array { of: Box::new(self.convert_nested(element, owner, depth + 1)?), len }
             }
-            Shape::Function => Type::Function(Box::new(self.signature(ty, owner, depth + 1)?)),
-            Shape::LongDouble => Exotic::LongDouble.into(),
-            Shape::Complex(part) => Exotic::Complex(self.convert_nested(part, owner, depth + 1)?).into(),
-            Shape::Vector(element, len) => {
+            Layer::Function => Type::Function(Box::new(self.signature(ty, owner, depth + 1)?)),
+            Layer::LongDouble => Exotic::LongDouble.into(),
+            Layer::Complex(part) => Exotic::Complex(self.convert_nested(part, owner, depth + 1)?).into(),
+            Layer::Vector(element, len) => {
                 Exotic::Vector { of: self.convert_nested(element, owner, depth + 1)?, len }.into()
             }
-            Shape::Atomic(value) => Exotic::Atomic(self.convert_nested(value, owner, depth + 1)?).into(),
-            Shape::Other => {
+            Layer::Atomic(value) => Exotic::Atomic(self.convert_nested(value, owner, depth + 1)?).into(),
+            Layer::Other => {
                 let spelling = ty.canonical().spelling().replace("const ", "").replace("volatile ", "");
                 Exotic::Other { spelling, layout: ty.layout() }.into()
             }
@@ -109,15 +109,15 @@ impl<'u> Collector<'_, 'u> {
     /// Arrays and functions pass as pointers, even from behind a typedef.
     fn param(&mut self, ty: CType<'u>, owner: &str, depth: usize) -> Result<Parameter, Reason> {
         let declared = self.convert_nested(ty, owner, depth)?;
-        let (ty, declared_len) = match ty.canonical().shape() {
-            Shape::Function => (Type::Pointer { to: Box::new(declared), constant: false }, None),
-            Shape::Array(..) if is_va_list(ty) => (Exotic::VaList.into(), None),
-            Shape::Array(..) => {
+        let (ty, declared_len) = match ty.canonical().outer_layer() {
+            Layer::Function => (Type::Pointer { to: Box::new(declared), constant: false }, None),
+            Layer::Array(..) if is_va_list(ty) => (Exotic::VaList.into(), None),
+            Layer::Array(..) => {
                 let mut array = ty;
                 loop {
-                    array = match array.shape() {
-                        Shape::Typedef(typedef) => typedef.typedef_target(),
-                        Shape::Array(element, len) => {
+                    array = match array.outer_layer() {
+                        Layer::Typedef(typedef) => typedef.typedef_target(),
+                        Layer::Array(element, len) => {
                             break (
                                 self.pointer(element, ty.is_const(), owner, depth)?,
                                 (len > 0).then_some(len),

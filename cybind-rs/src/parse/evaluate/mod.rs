@@ -1,13 +1,15 @@
-//! Gives an expanded macro its C type and value, and decides `#if`.
+//! Gives an expanded macro its C type and value.
 
+mod builtins;
 mod literal;
 mod number;
+mod objects;
 mod type_name;
 
 use self::number::{Amount, Number};
 use super::declarations::TypeNames;
 use super::limits;
-use super::preprocess::{Class, Token};
+use super::tokens::{Class, Token};
 use crate::model::{Enum, Index, Kind, Primitive, Target, Type, Value};
 
 /// Why a macro has no value, in words for the coverage table.
@@ -29,8 +31,7 @@ pub enum Meaning {
 }
 
 pub fn meaning(tokens: &[Token<'_>], scope: &Scope<'_>) -> Result<Meaning, Reason> {
-    let mut evaluator =
-        Evaluator { tokens, scope: Some(scope), target: scope.target, depth: 0, skipping: false };
+    let mut evaluator = Evaluator { tokens, scope, target: scope.target, depth: 0, skipping: false };
     let meaning = match evaluator.type_name()? {
         Some(ty) => Meaning::Type(ty),
         None => match evaluator.expression()? {
@@ -42,7 +43,8 @@ pub fn meaning(tokens: &[Token<'_>], scope: &Scope<'_>) -> Result<Meaning, Reaso
                 },
             ),
             Operand::Address(address, ty) => Meaning::Value(ty, Value::Int(address)),
-            Operand::Text(bytes) => Meaning::Value(
+            Operand::Object(..) => return Err(NOT_CONSTANT),
+            Operand::Text(bytes, _) => Meaning::Value(
                 Type::Pointer { to: Box::new(Type::Primitive(Primitive::Char)), constant: true },
                 Value::Text(bytes.into_iter().map(char::from).collect()),
             ),
@@ -51,32 +53,36 @@ pub fn meaning(tokens: &[Token<'_>], scope: &Scope<'_>) -> Result<Meaning, Reaso
     evaluator.finish(meaning)
 }
 
-pub fn condition(tokens: &[Token<'_>]) -> Result<bool, Reason> {
-    let mut evaluator = Evaluator { tokens, scope: None, target: Target::Linux, depth: 0, skipping: false };
-    let holds = evaluator.expression()?.number()?.amount.is_true();
-    evaluator.finish(holds)
-}
-
 enum Operand {
     /// With the typedef or enum that it was declared as, if any.
     Number(Number, Option<Type>),
     Address(i64, Type),
-    Text(Vec<u8>),
+    /// With its type: an array, unless it was cast.
+    Text(Vec<u8>, Type),
+    /// Something in memory, whose value is not known. Its address may be.
+    Object(Option<i64>, Type),
 }
 
 impl Operand {
     fn number(self) -> Result<Number, Reason> {
         match self {
             Self::Number(number, _) => Ok(number),
+            Self::Object(..) => Err(NOT_CONSTANT),
             _ => Err("it computes with a pointer or a string"),
+        }
+    }
+
+    fn integer(self) -> Result<i64, Reason> {
+        match self.number()?.amount {
+            Amount::Int(value) => Ok(value as i64),
+            Amount::Float(_) => Err(NOT_CONSTANT),
         }
     }
 }
 
 struct Evaluator<'a> {
     tokens: &'a [Token<'a>],
-    /// `None` in `#if`, where names are 0 and integers have 64 bits.
-    scope: Option<&'a Scope<'a>>,
+    scope: &'a Scope<'a>,
     target: Target,
     depth: usize,
     /// In an operand that C does not evaluate, where dividing by zero is harmless.
@@ -109,11 +115,11 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Every recursion goes through here.
-    fn nested(
+    fn nested<T>(
         &mut self,
         skip: bool,
-        read: impl FnOnce(&mut Self) -> Result<Operand, Reason>,
-    ) -> Result<Operand, Reason> {
+        read: impl FnOnce(&mut Self) -> Result<T, Reason>,
+    ) -> Result<T, Reason> {
         if self.depth == limits::NESTING {
             return Err("it is nested too deeply");
         }
@@ -125,11 +131,6 @@ impl<'a> Evaluator<'a> {
     }
 
     fn typed(&self, amount: Amount, ty: Primitive) -> Operand {
-        let ty = match (self.scope, ty.is_unsigned()) {
-            (Some(_), _) => ty,
-            (None, true) => Primitive::ULongLong,
-            (None, false) => Primitive::LongLong,
-        };
         Operand::Number(amount.convert(ty, self.target), None)
     }
 
@@ -161,6 +162,11 @@ impl<'a> Evaluator<'a> {
             && let Some(level) = precedence(operator).filter(|level| *level > looser)
         {
             self.advance();
+            if let Operand::Address(address, ty) = operand {
+                let right = self.nested(false, |this| this.binary(level))?;
+                operand = self.step(address, ty, operator, right)?;
+                continue;
+            }
             let left = operand.number()?;
             let is_logical = matches!(operator, "&&" | "||");
             let is_decided = is_logical && left.amount.is_true() == (operator == "||");
@@ -197,23 +203,26 @@ impl<'a> Evaluator<'a> {
                 };
                 Ok(self.typed(amount, number::promote(ty, self.target)))
             }
+            (_, "&") => Self::address_of(self.nested(false, Self::unary)?),
+            (_, "*") => self.nested(false, Self::unary).and_then(|pointer| self.dereference(pointer, 0)),
             (_, "(") => {
                 if let Some(ty) = self.type_name()? {
                     self.expect(")")?;
-                    let operand = self.nested(false, Self::unary)?;
+                    let operand = match self.long_double() {
+                        Some(literal) => literal?,
+                        None => self.nested(false, Self::unary)?,
+                    };
                     return self.cast(operand, ty);
                 }
                 let operand = self.nested(false, Self::expression)?;
-                self.expect(")").map(|()| operand)
+                self.expect(")")?;
+                self.postfix(operand)
             }
             (Class::Number, text) if literal::is_float(text) => {
                 literal::float(text).map(|(value, ty)| self.typed(Amount::Float(value), ty))
             }
             (Class::Number, text) => {
-                let (value, ty) = literal::integer(text, self.target)?;
-                // In `#if`, `0xFFFFFFFF` fits the signed type.
-                let is_signed = self.scope.is_none() && ty == Primitive::UInt && !text.contains(['u', 'U']);
-                Ok(self.int(value, if is_signed { Primitive::LongLong } else { ty }))
+                literal::integer(text, self.target).map(|(value, ty)| self.int(value, ty))
             }
             (Class::Char, text) => Ok(self.int(literal::character(text)?, Primitive::Int)),
             (Class::String, text) => {
@@ -222,76 +231,61 @@ impl<'a> Evaluator<'a> {
                     bytes.extend(literal::bytes(self.peek())?);
                     self.advance();
                 }
-                Ok(Operand::Text(bytes))
+                let ty = Type::Array {
+                    of: Box::new(Type::Primitive(Primitive::Char)),
+                    len: bytes.len() as u64 + 1,
+                };
+                Ok(Operand::Text(bytes, ty))
             }
-            (Class::Word, word) => match self.scope {
-                Some(scope) => self.word(word, scope),
-                None => Ok(self.int(0, Primitive::Int)),
-            },
+            (Class::Word, word) => self.word(word),
             _ => Err(NOT_CONSTANT),
         }
     }
 
-    fn word(&mut self, word: &str, scope: &Scope<'_>) -> Result<Operand, Reason> {
+    /// A `long double` literal, read as the `double` that gcc's `DBL_MAX` and the like cast it to.
+    fn long_double(&mut self) -> Option<Result<Operand, Reason>> {
+        let token = self.tokens.first().filter(|token| token.class == Class::Number)?;
+        let digits = token.text.strip_suffix(['l', 'L']).filter(|digits| literal::is_float(digits))?;
+        self.advance();
+        Some(literal::float(digits).map(|(value, ty)| self.typed(Amount::Float(value), ty)))
+    }
+
+    fn word(&mut self, word: &str) -> Result<Operand, Reason> {
         let size = match word {
             "__extension__" => return self.nested(false, Self::unary),
-            "sizeof" | "_Alignof" | "__alignof__" => self.measure(word == "sizeof", scope)?,
-            "__builtin_offsetof" => self.offset(scope)?,
+            "sizeof" | "_Alignof" | "__alignof__" | "__alignof" => self.measure(word == "sizeof")?,
+            "__builtin_offsetof" => self.offset()?,
             _ => {
-                let (item, enumerator) = scope.index.enumerator(word).ok_or(NOT_CONSTANT)?;
-                let Kind::Enum(definition) = &item.kind else { return Err(NOT_CONSTANT) };
-                let is_int = i32::try_from(enumerator.value).is_ok();
-                let ty = if is_int { Primitive::Int } else { underlying(definition) };
-                let number = Amount::Int(enumerator.value.into()).convert(ty, self.target);
-                return Ok(Operand::Number(number, Some(Type::Named(item.name.clone()))));
+                return match (word.strip_prefix("__builtin_"), self.variable(word)) {
+                    (Some(name), _) => self.builtin(name),
+                    (None, Some(variable)) => self.postfix(variable),
+                    (None, None) => self.enumerator(word),
+                };
             }
         };
         Ok(self.int(size, Primitive::Size))
     }
 
-    fn measure(&mut self, is_size: bool, scope: &Scope<'_>) -> Result<u64, Reason> {
-        let start = self.tokens;
-        let ty = if self.eat("(")
-            && let Some(ty) = self.type_name()?
-        {
-            self.expect(")")?;
-            ty
-        } else {
-            self.tokens = start;
-            match self.nested(true, Self::unary)? {
-                Operand::Number(number, _) => Type::Primitive(number.ty),
-                Operand::Address(_, ty) => ty,
-                Operand::Text(bytes) => return Ok(if is_size { bytes.len() as u64 + 1 } else { 1 }),
-            }
-        };
-        let layout = scope.index.layout(&ty, self.target).ok_or("it measures a type of unknown size")?;
-        Ok(if is_size { layout.size } else { layout.align })
-    }
-
-    fn offset(&mut self, scope: &Scope<'_>) -> Result<u64, Reason> {
-        self.expect("(")?;
-        let outermost = self.type_name()?.ok_or(NOT_CONSTANT)?;
-        self.expect(",")?;
-        let (mut ty, mut bits) = (&outermost, 0);
-        loop {
-            let members = scope.index.members(scope.index.record(ty).ok_or(NOT_CONSTANT)?, self.target);
-            let member = members.into_iter().find(|member| member.name == self.peek()).ok_or(NOT_CONSTANT)?;
-            self.advance();
-            (ty, bits) = (&member.field.ty, bits + member.bit_offset);
-            if !self.eat(".") {
-                return self.expect(")").map(|()| bits / 8);
-            }
-        }
+    fn enumerator(&self, name: &str) -> Result<Operand, Reason> {
+        let (item, enumerator) = self.scope.index.enumerator(name).ok_or(NOT_CONSTANT)?;
+        let Kind::Enum(definition) = &item.kind else { return Err(NOT_CONSTANT) };
+        let is_int = i32::try_from(enumerator.value).is_ok();
+        let ty = if is_int { Primitive::Int } else { underlying(definition) };
+        let number = Amount::Int(enumerator.value.into()).convert(ty, self.target);
+        Ok(Operand::Number(number, Some(Type::Named(item.name.clone()))))
     }
 
     fn cast(&self, operand: Operand, ty: Type) -> Result<Operand, Reason> {
-        let index = self.scope.ok_or(NOT_CONSTANT)?.index;
+        let index = self.scope.index;
         let is_pointer = matches!(index.resolve(&ty), Type::Pointer { .. });
         let amount = match operand {
             Operand::Number(number, _) => number.amount,
             Operand::Address(address, _) => Amount::Int(address.into()),
-            Operand::Text(_) if is_pointer => return Ok(operand),
-            Operand::Text(_) => return Err(NOT_CONSTANT),
+            Operand::Text(bytes, _) if is_pointer => return Ok(Operand::Text(bytes, ty)),
+            Operand::Object(Some(address), array) if matches!(index.resolve(&array), Type::Array { .. }) => {
+                Amount::Int(address.into())
+            }
+            Operand::Text(..) | Operand::Object(..) => return Err(NOT_CONSTANT),
         };
         let primitive = match (index.definition(&ty).map(|item| &item.kind), amount) {
             (_, Amount::Int(address)) if is_pointer => return Ok(Operand::Address(address as i64, ty)),

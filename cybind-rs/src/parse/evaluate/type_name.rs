@@ -1,7 +1,7 @@
 //! Type names in casts, in `sizeof`, and as a macro's whole replacement.
 
 use super::{Evaluator, NOT_CONSTANT, Reason};
-use crate::model::{Primitive, Type};
+use crate::model::{Exotic, Parameter, Primitive, Signature, Type};
 use crate::parse::limits;
 
 const SPECIFIERS: [&str; 10] =
@@ -10,7 +10,7 @@ const SPECIFIERS: [&str; 10] =
 impl Evaluator<'_> {
     /// Reads a type name, or reads nothing if none starts here.
     pub(super) fn type_name(&mut self) -> Result<Option<Type>, Reason> {
-        let Some(scope) = self.scope else { return Ok(None) };
+        let scope = self.scope;
         let start = self.tokens;
         let (mut specifiers, mut named, mut constant) = (Vec::new(), None, false);
         loop {
@@ -48,7 +48,48 @@ impl Evaluator<'_> {
             ty = Type::Pointer { to: Box::new(ty), constant };
             constant = self.eat("const");
         }
-        Ok(Some(ty))
+        let ty = self.suffix(ty)?;
+        if depth(&ty) > limits::TYPE_DEPTH { Err("its type is nested too deeply") } else { Ok(Some(ty)) }
+    }
+
+    /// `[3]` or `(*)(int)`, if one follows.
+    fn suffix(&mut self, ty: Type) -> Result<Type, Reason> {
+        let is_callback = matches!(self.tokens, [open, star, ..] if (open.text, star.text) == ("(", "*"));
+        if !is_callback && self.peek() != "[" {
+            return Ok(ty);
+        }
+        self.nested(false, |this| if is_callback { this.callback(ty) } else { this.array(ty) })
+    }
+
+    fn array(&mut self, element: Type) -> Result<Type, Reason> {
+        self.expect("[")?;
+        let len = self.nested(false, Self::expression)?.integer()?.try_into().map_err(|_| NOT_CONSTANT)?;
+        self.expect("]")?;
+        Ok(Type::Array { of: Box::new(self.suffix(element)?), len })
+    }
+
+    fn callback(&mut self, returns: Type) -> Result<Type, Reason> {
+        ["(", "*", ")", "("].into_iter().try_for_each(|text| self.expect(text))?;
+        let mut signature = Signature { returns, params: Vec::new(), variadic: false, convention: None };
+        while !self.eat(")") {
+            match self.type_name()?.ok_or(NOT_CONSTANT)? {
+                Type::Void => {}
+                ty if matches!(self.scope.index.resolve(&ty), Type::Array { .. } | Type::Function(_)) => {
+                    return Err(NOT_CONSTANT);
+                }
+                ty => signature.params.push(Parameter { name: String::new(), ty, declared_len: None }),
+            }
+            self.eat(",");
+        }
+        Ok(Type::Pointer { to: Box::new(Type::Function(Box::new(signature))), constant: false })
+    }
+}
+
+fn depth(ty: &Type) -> usize {
+    match ty {
+        Type::Pointer { to: inner, .. } | Type::Array { of: inner, .. } => 1 + depth(inner),
+        Type::Function(signature) => 1 + signature.types().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 
@@ -65,7 +106,7 @@ fn specified(specifiers: &[&str]) -> Result<Type, Reason> {
         0 if has("char") => by_sign(Char, UChar),
         0 if has("short") => by_sign(Short, UShort),
         0 => by_sign(Int, UInt),
-        _ if has("double") => return Err("Rust has no `long double`"),
+        _ if has("double") => return Ok(Exotic::LongDouble.into()),
         1 => by_sign(Long, ULong),
         _ => by_sign(LongLong, ULongLong),
     }))

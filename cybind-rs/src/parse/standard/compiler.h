@@ -1,4 +1,4 @@
-/* What headers may ask of the compiler. The answers are fixed, whichever libclang is loaded. */
+/* What every built-in compiler predefines. */
 #define __STDC__ 1
 #define __STDC_VERSION__ 201112L
 #define __STDC_HOSTED__ 1
@@ -20,14 +20,6 @@
 #define __INTPTR_TYPE__ __INT64_TYPE__
 #define __UINTPTR_TYPE__ __SIZE_TYPE__
 
-#define __has_builtin(name) 0
-#define __has_c_attribute(name) 0
-#define __has_cpp_attribute(name) 0
-#define __has_declspec_attribute(name) 0
-#define __has_extension(name) 0
-#define __has_feature(name) 0
-#define __has_warning(name) 0
-#define __has_attribute(name) __cybind_has_##name
 #define __cybind_has_aligned 1
 #define __cybind_has___aligned__ 1
 #define __cybind_has_deprecated 1

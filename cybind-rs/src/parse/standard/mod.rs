@@ -1,54 +1,145 @@
-//! The compiler and the C library that headers see, the same on every host.
+//! The compiler and the C library that headers see: the system's, or built-in ones that are the
+//! same on every host.
 //!
-//! The headers here declare types and constants only, laid out as glibc's are on x86-64.
+//! The built-in headers declare types and constants only, laid out as glibc's are on x86-64.
+
+mod names;
+mod system;
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
+pub use self::names::{Role, may_be_the_systems, role};
+pub use self::system::{SEARCH_VARIABLES, System};
+use super::clang::MemoryFiles;
+use super::limits;
+use super::request::Request;
 use crate::model::Target;
 
 static HEADERS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/parse/standard/include");
 
-/// Headers that bring nothing that a declaration could need beyond the basic types.
-const BASIC: &[&str] = &[
-    "alloca.h",
-    "ctype.h",
-    "dlfcn.h",
-    "errno.h",
-    "fcntl.h",
-    "features.h",
-    "locale.h",
-    "malloc.h",
-    "math.h",
-    "memory.h",
-    "stdlib.h",
-    "string.h",
-    "strings.h",
-    "sys/ioctl.h",
-    "sys/mman.h",
-    "sys/param.h",
-    "sys/stat.h",
-    "unistd.h",
+/// The folder of the files that exist only in memory.
+const BUILT_IN: &str = "/cybind-built-in";
+
+/// The built-in headers that need no file. Each name of a row has the row's text.
+const SHORT_HEADERS: [(&str, &str); 8] = [
+    (
+        "alloca.h ctype.h dlfcn.h errno.h fcntl.h features.h locale.h malloc.h math.h memory.h stdlib.h \
+         string.h strings.h sys/ioctl.h sys/mman.h sys/param.h sys/stat.h unistd.h",
+        "#include <sys/types.h>",
+    ),
+    ("inttypes.h", "#include <stdint.h>"),
+    ("arpa/inet.h", "#include <netinet/in.h>"),
+    ("sys/select.h", "#include <sys/time.h>"),
+    ("assert.h", "#define static_assert _Static_assert"),
+    ("stdalign.h", "#define alignas _Alignas\n#define alignof _Alignof"),
+    ("stdnoreturn.h", "#define noreturn _Noreturn"),
+    ("complex.h", "#define complex _Complex"),
 ];
 
-pub fn header(name: &str) -> Option<&'static str> {
-    match name {
-        "inttypes.h" => Some("#include <stdint.h>"),
-        "arpa/inet.h" => Some("#include <netinet/in.h>"),
-        "sys/select.h" => Some("#include <sys/time.h>"),
-        "assert.h" => Some("#define static_assert _Static_assert"),
-        "stdalign.h" => Some("#define alignas _Alignas\n#define alignof _Alignof"),
-        "stdnoreturn.h" => Some("#define noreturn _Noreturn"),
-        "complex.h" => Some("#define complex _Complex"),
-        _ if BASIC.contains(&name) => Some("#include <sys/types.h>"),
-        _ => HEADERS.get_file(name)?.contents_utf8(),
+/// A compiler's headers of intrinsics suit no other compiler, so these bring only the vector types.
+const INTRINSICS: &str = "ammintrin.h emmintrin.h immintrin.h mmintrin.h nmmintrin.h pmmintrin.h popcntintrin.h \
+                          smmintrin.h tmmintrin.h wmmintrin.h x86gprintrin.h x86intrin.h xmmintrin.h";
+
+pub fn built_in_path(name: &str) -> PathBuf {
+    format!("{BUILT_IN}/{name}").into()
+}
+
+pub fn is_built_in(path: &Path) -> bool {
+    path.starts_with(BUILT_IN)
+}
+
+/// What makes libclang act as the compiler of a target.
+pub struct Setting {
+    pub arguments: Vec<OsString>,
+    pub memory: MemoryFiles,
+    /// The file of predefined macros.
+    pub predefined: PathBuf,
+    /// Where the standard headers are.
+    pub system_folders: Vec<PathBuf>,
+}
+
+pub fn setting(target: Target, system: Option<&System>, request: &Request) -> Setting {
+    let (triple, macros) = match target {
+        Target::Linux => ("--target=x86_64-unknown-linux-gnu", include_str!("linux.h")),
+        Target::Windows => ("--target=x86_64-pc-windows-msvc", include_str!("windows.h")),
+    };
+    let common = [
+        triple,
+        &format!("-fbracket-depth={}", limits::NESTING),
+        "-nostdinc",
+        "-undef",
+        "-fno-builtin",
+        "-fno-trigraphs",
+        "-fno-spell-checking",
+        // A macro that cannot be expanded must not hide the next one's error.
+        "-ferror-limit=0",
+        // Versions differ in which warnings are errors.
+        "-Wno-everything",
+        // Spares the search for the host's compilers.
+        "--sysroot=/nonexistent",
+    ];
+    let mut setting = Setting {
+        arguments: common.map(OsString::from).into(),
+        memory: MemoryFiles::default(),
+        predefined: built_in_path("predefined"),
+        system_folders: vec![BUILT_IN.into()],
+    };
+    let macros = match system {
+        Some(system) => {
+            setting.use_system(system, request);
+            [&system.macros, include_str!("gcc.h")].concat()
+        }
+        None => {
+            setting.use_built_in(request);
+            [include_str!("compiler.h"), macros].concat()
+        }
+    };
+    let macros = [include_str!("questions.h"), &macros].concat();
+    setting.memory.insert(setting.predefined.clone(), macros.into());
+    setting
+}
+
+impl Setting {
+    fn use_system(&mut self, system: &System, request: &Request) {
+        // libclang 14 has `_Float16` only with that feature.
+        self.arguments.extend([system::STANDARD, "-mavx512fp16"].map(OsString::from));
+        self.search("-I", request.search_path());
+        self.system_folders.extend(system.folders.iter().cloned());
+        self.search("-isystem", self.system_folders.clone());
+        for name in INTRINSICS.split_whitespace() {
+            self.memory.insert(built_in_path(name), include_str!("vectors.h").into());
+        }
+    }
+
+    fn use_built_in(&mut self, request: &Request) {
+        self.arguments
+            .extend(["-std=c11", "-Werror=implicit-int", "-Wundef", "-Wsystem-headers"].map(OsString::from));
+        self.search("-I", [BUILT_IN.into()].into_iter().chain(request.search_path()));
+        // `#include "stdio.h"` must not reach the host's C library in a folder that holds it.
+        let with_c_library =
+            Vec::from_iter(request.folders().filter(|folder| folder.join("stdio.h").is_file()));
+        for (name, text) in built_in_headers() {
+            self.memory.insert(built_in_path(name), format!("#pragma once\n{text}\n").into());
+            for path in with_c_library.iter().map(|folder| folder.join(name)).filter(|path| path.is_file()) {
+                self.memory.insert(path, Cow::Owned(format!("#include <{name}>\n")));
+            }
+        }
+    }
+
+    fn search(&mut self, option: &str, folders: impl IntoIterator<Item = PathBuf>) {
+        self.arguments.extend(folders.into_iter().flat_map(|folder| [option.into(), folder.into()]));
     }
 }
 
-/// The names and texts of the files of predefined macros.
-pub fn predefined(target: Target) -> [(&'static str, &'static str); 2] {
-    let own = match target {
-        Target::Linux => ("linux", include_str!("linux.h")),
-        Target::Windows => ("windows", include_str!("windows.h")),
-    };
-    [("compiler", include_str!("compiler.h")), own]
+/// The name and text of each.
+fn built_in_headers() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let files = HEADERS.files().chain(HEADERS.dirs().flat_map(Dir::files));
+    let short = SHORT_HEADERS
+        .into_iter()
+        .flat_map(|(names, text)| names.split_whitespace().map(move |name| (name, text)));
+    files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).chain(short)
 }

@@ -1,4 +1,4 @@
-//! Seeded property tests of the preprocessor and the evaluator.
+//! Seeded property tests of the expansion of macros and the evaluator.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -73,7 +73,29 @@ fn any_macro_is_bound_or_accounted_for() {
     let soup = prop::collection::vec(select(pieces.split(' ').collect::<Vec<_>>()), 0..8);
     let mut header = "#define F(a, ...) a ## __VA_ARGS__ #a\n#define G(a) F(a, G)\n".to_owned();
     for (number, body) in samples(soup.prop_map(|tokens| tokens.join(" ")), 3000).iter().enumerate() {
-        header += &format!("#define M{number} {body} \n");
+        // C forbids a `##` at either end, and a last backslash would join two lines.
+        header += &format!("#define M{number} {} /**/\n", body.trim_matches(['#', ' ']));
     }
     assert_eq!(parse(&header).unwrap().items.len(), 3002);
+}
+
+#[test]
+fn a_macro_that_is_no_expression_spares_its_neighbours() {
+    let header = "#define OPEN (\n#define A 1\n#define CUT 1)\n#define HEX 0xE\n#define SUM HEX+1\n\
+                  #define MINUS -1\n#define PLUS -MINUS\n#define WARNS _Pragma(\"GCC warning \\\"old\\\"\") 4\n";
+    assert_constants_agree_with_gcc(header, 6);
+}
+
+#[test]
+fn macros_may_measure_members_and_compute_addresses() {
+    let header = "struct s { char c; struct { short a[5]; } in[3]; struct s *next; };\nextern long table[7];\n\
+        #define MEMBER sizeof(((struct s *)0)->in[1].a)\n#define BEHIND sizeof(((struct s *)0)->next->c)\n\
+        #define OFFSET ((unsigned long)&((struct s *)0)->in[2].a[3])\n\
+        #define ELEMENT __builtin_offsetof(struct s, in[1].a[2])\n\
+        #define DISTANCE ((char *)&((struct s *)0)->next - (char *)0)\n#define SECOND ((int *)0 + 2)\n\
+        #define COUNT (sizeof table / sizeof *table)\n#define ARRAY sizeof(int[2][3])\n\
+        #define CAST sizeof((const char *)\"a\")\n#define PRECISE sizeof(long double)\n\
+        #define NO_CALLBACK ((void (*)(int, char *))0)\n#define SWAPPED __builtin_bswap32(0x1234)\n\
+        #define VALUE (((struct s *)0)->c)\n";
+    assert_constants_agree_with_gcc(header, 12);
 }

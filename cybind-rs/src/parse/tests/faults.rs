@@ -23,15 +23,15 @@ fn a_bad_header_is_named_with_its_line_and_cause() {
         ("int f(void", "does not parse"),
         ("#include <missing.h>", "cannot find <missing.h>"),
         ("#error needs C++", "needs C++"),
-        ("#if 1", "no `#endif`"),
-        ("#endif", "no `#if`"),
-        ("#if 1 / 0", "divides by zero"),
-        ("#frobnicate", "not a directive"),
-        ("#define 3", "bad name"),
-        ("/* open", "never ends"),
-        ("int F(1);", "takes 2 arguments, not 1"),
-        ("int F(1, ", "no closing"),
-        ("int # x;", "outside any directive"),
+        ("#if 1", "unterminated conditional"),
+        ("#endif", "#endif without #if"),
+        ("#if 1 / 0", "division by zero"),
+        ("#frobnicate", "invalid preprocessing directive"),
+        ("#define 3", "must be an identifier"),
+        ("/* open", "unterminated /* comment"),
+        ("int F(1);", "too few arguments"),
+        ("int F(1, ", "unterminated function-like macro"),
+        ("int # x;", "expected identifier"),
     ] {
         assert_refused(&format!("#define F(a, b) a\n{second_line}\n"), &["tiny.h:2", cause]);
     }
@@ -58,23 +58,22 @@ fn a_header_that_only_suits_linux_says_so() {
 
 #[test]
 fn deep_nesting_is_refused() {
-    let many = |text: &str| text.repeat(50_000);
-    assert_refused(&format!("int a[{}1{}];", many("("), many(")")), &["brackets nest"]);
-    assert_refused(&format!("{} int a; {}", many("struct { "), many("} b;")), &["brackets nest"]);
-    for phrase in [many("- "), many("1 + "), many("1, "), many("1 ? 1 : "), many("(int)")] {
-        assert_refused(&format!("enum {{ A = ({phrase} 1) }};"), &["more than 512 tokens"]);
+    let many = |text: &str| text.repeat(200_000);
+    let brackets = ["tiny.h:1", "bracket nesting level exceeded maximum of 64"];
+    assert_refused(&format!("int a[{}1{}];", "(".repeat(100), ")".repeat(100)), &brackets);
+    assert_refused(&format!("{} int a; {}", "struct { ".repeat(100), "} b;".repeat(100)), &brackets);
+    assert_refused(&format!("int a[{}1{}];", many("("), many(")")), &["tiny.h"]);
+    assert_refused(&format!("{} int a; {}", many("struct { "), many("} b;")), &["tiny.h"]);
+    for phrase in [many("- "), many("1 ? 1 : "), many("(int)")] {
+        assert_refused(&format!("enum {{ A = ({phrase} 1) }};"), &["tiny.h", "thousands deep"]);
     }
-    assert_refused(&format!("int {}p;", many("*")), &["more than 512 tokens"]);
-    assert_refused(&format!("#if {}1\n#endif", many("(")), &["nested too deeply"]);
-    assert_refused(
-        &format!("#define F(a) a\nint {}a{};", "F(".repeat(200), ")".repeat(200)),
-        &["macros nest"],
-    );
+    assert_refused(&format!("#if {}1\n#endif", many("(")), &["tiny.h", "thousands deep"]);
+    assert_refused(&format!("#define F(a) a\nint {}a{};", many("F("), many(")")), &["tiny.h", "limit"]);
 }
 
 #[test]
 fn libclang_survives_all_that_the_limits_let_through() {
-    let longest = |text: &str| text.repeat((limits::PHRASE_TOKENS - 16) / text.split_whitespace().count());
+    let longest = |text: &str| text.repeat(500 / text.split_whitespace().count());
     for phrase in
         [longest("- "), longest("1 + "), longest("1 ? 1 : "), longest("( int ) "), longest("sizeof ")]
     {
@@ -114,11 +113,32 @@ fn a_macro_bomb_is_refused() {
     let word = "w".repeat(200);
     let doubling = numbered(60, |new, old| format!("#define B{new} B{old} B{old}"));
     let bomb = format!("#define B0 {word}\n{doubling}");
-    assert_refused(&format!("{bomb}int B60;"), &["tiny.h:62", "a macro expands to more than 1 MiB"]);
-    assert_refused(&bomb, &["the macros together expand"]);
+    assert_refused(&format!("{bomb}int B60;"), &["tiny.h", "expansion doubles"]);
+    assert_refused(&format!("#define B0\n{doubling}B60"), &["tiny.h", "more than 5 s of processor time"]);
+    assert_refused(&bomb, &["tiny.h", "expansion doubles"]);
     let pasting =
         format!("#define P(a) a##a\n#define D(a) P(a)\nint {}x{};", "D(".repeat(40), ")".repeat(40));
-    assert_refused(&pasting, &["a macro expands"]);
+    assert_refused(&pasting, &["tiny.h", "more than 1024 MiB of memory"]);
+}
+
+#[test]
+fn a_long_macro_fails_alone_unless_there_are_many() {
+    let doubling = numbered(13, |new, old| format!("#define B{new} B{old} B{old}"));
+    let long = format!("#define B0 \"{}\"\n{doubling}", "w".repeat(200));
+    assert!(outline(&parse(&long).unwrap()).ends_with("B13 at tiny.h:14: its expansion is too long\n"));
+    let copies = numbered(16, |new, _| format!("#define C{new} B13"));
+    assert_refused(&(long + &copies), &["the macros together expand"]);
+}
+
+#[test]
+fn a_condition_on_a_name_that_a_real_compiler_may_define_is_refused() {
+    let header = "#if __cplusplus > 1 || MINE || (defined __A && __A > 1)\n#elif __WORDSIZE == 64\n#endif\n";
+    assert_refused(header, &["tiny.h:2", "`__WORDSIZE`", "`undefined`"]);
+    assert_refused("#pragma GCC system_header\n#if _POSIX_VERSION\n#endif\n", &["`_POSIX_VERSION`"]);
+    let folder = folder_with(&[("tiny.h", header.as_bytes())]);
+    for keys in ["undefined = ['__WORDSIZE']", "defines = ['__WORDSIZE=64']"] {
+        assert_eq!(parse_in(folder.path(), "tiny.h", keys).unwrap().items.len(), 0);
+    }
 }
 
 #[test]

@@ -54,3 +54,22 @@ fn a_library_may_have_its_own_header_of_a_standard_name() {
     let outline = outline_of(&[("tiny.h", b"#include \"time.h\"\n"), ("time.h", b"int now(void);\n")]);
     assert_eq!(outline, "int now(void) => now\n");
 }
+
+#[test]
+fn what_another_librarys_header_includes_is_its_own_in_any_order() {
+    for includes in ["#include <shared.h>\n#include <other.h>\n", "#include <other.h>\n#include <shared.h>\n"]
+    {
+        let outline = outline_of(&[
+            ("tiny.h", format!("{includes}int mine(void);\n").as_bytes()),
+            ("other.h", b"#include \"./shared.h\"\n"),
+            ("shared.h", b"#pragma once\nint theirs(void);\n"),
+        ]);
+        assert_eq!(outline, "int mine(void) => mine\n");
+    }
+}
+
+#[test]
+fn an_included_header_may_be_utf_16() {
+    let wide: Vec<u8> = "\u{feff}#define A 1\n".encode_utf16().flat_map(u16::to_be_bytes).collect();
+    assert_eq!(outline_of(&[("tiny.h", b"#include \"a.h\"\n"), ("a.h", &wide)]), "int A = 1\n");
+}

@@ -9,14 +9,15 @@ use crate::model::{Index, Kind, Library, Target, Type, Value};
 
 pub fn assert_agrees(library: &Library, header: &Path) {
     let mut program = format!("#include \"{}\"\n", header.display());
-    program += "#include <stdbool.h>\n#include <stddef.h>\nint main(void) { int wrong = 0;\n";
+    program += "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n#include <sys/types.h>\n";
+    program += "int main(void) { int wrong = 0;\n";
     for claim in claims(library) {
         writeln!(program, "if (!({claim})) wrong = __builtin_puts({claim:?}) + 1;").unwrap();
     }
     let folder = tempfile::tempdir().unwrap();
     let (source, binary) = (folder.path().join("check.c"), folder.path().join("check"));
     fs::write(&source, program + "return wrong != 0; }\n").unwrap();
-    let flags = ["-std=c11", "-w", "-fwrapv", "-D_GNU_SOURCE", "-o"];
+    let flags = ["-std=gnu17", "-w", "-fwrapv", "-D_GNU_SOURCE", "-o"];
     let compiled = Command::new("gcc").args(flags).args([&binary, &source]).output().unwrap();
     assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
     let ran = Command::new(binary).output().unwrap();

@@ -5,6 +5,7 @@ mod faults;
 mod files;
 mod gcc;
 mod passing;
+mod system;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -17,11 +18,26 @@ use crate::error::Result;
 use crate::model::{Item, Kind, Library, PerTarget, Value};
 use crate::spec::Specs;
 
-const PROJECT: &str = "format = 1\n[crate]\nname = 'c'\nversion = '0.1.0'\ndescription = ''\n\
+const PROJECT: &str = "[crate]\nname = 'c'\nversion = '0.1.0'\ndescription = ''\n\
                        product = ''\nfeature_prefix = 'v'";
+
+/// A worker is this executable with only that test selected.
+pub const WORKER_ENTRY: &str = "parse::tests::a_crash_names_the_header_and_spares_the_next_parse";
+
+#[test]
+fn a_crash_names_the_header_and_spares_the_next_parse() {
+    super::serve_if_asked();
+    let error = parse("#pragma clang __debug parser_crash\n").unwrap_err().to_string();
+    assert!(error.contains("libclang crashed on") && error.contains("tiny.h"), "{error}");
+    assert_eq!(outline(&parse("int f(void);").unwrap()), "int f(void) => f\n");
+}
 
 /// Parses `header` beside another library, `other.h`. `keys` are more lines of `[library]`.
 fn parse_in(folder: &Path, header: &str, keys: &str) -> Result<Library> {
+    parse_with("built-in", folder, header, keys)
+}
+
+fn parse_with(standard_headers: &str, folder: &Path, header: &str, keys: &str) -> Result<Library> {
     static PARSER: LazyLock<Parser> =
         LazyLock::new(|| crate::toolkit::with_libclang(false, Parser::load).unwrap());
     let spec = |header: &str, keys: &str| {
@@ -30,7 +46,10 @@ fn parse_in(folder: &Path, header: &str, keys: &str) -> Result<Library> {
         )
     };
     let specs = Specs::from_files(BTreeMap::from([
-        ("project.toml".to_owned(), PROJECT.to_owned()),
+        (
+            "project.toml".to_owned(),
+            format!("format = 1\nstandard_headers = '{standard_headers}'\n{PROJECT}"),
+        ),
         ("other.toml".to_owned(), spec("other.h", "")),
         ("tiny.toml".to_owned(), spec(header, keys)),
     ]))?;

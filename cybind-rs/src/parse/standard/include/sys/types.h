@@ -1,5 +1,6 @@
 #include <stddef.h>
 #include <stdint.h>
+#include <endian.h>
 #include <sys/cdefs.h>
 typedef int64_t ssize_t;
 typedef long off_t;
