@@ -7,6 +7,7 @@ mod assets;
 mod bind;
 mod cli;
 mod commands;
+mod compat;
 mod console;
 mod diff;
 mod digest;

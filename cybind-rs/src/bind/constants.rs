@@ -65,12 +65,14 @@ impl<'a> Binder<'a> {
                 _ => {}
             }
         }
-        constants.retain(|constant| match self.spec.constants.get(constant.name) {
-            Some(entry) => {
-                self.leave_out(constant.name, Declared::Macro, entry.skip.clone());
-                false
+        constants.retain(|constant| {
+            match self.spec.constants.get(constant.name).and_then(|it| it.skip.clone()) {
+                Some(reason) => {
+                    self.leave_out(constant.name, Declared::Macro, reason);
+                    false
+                }
+                None => true,
             }
-            None => true,
         });
         constants
     }

@@ -125,6 +125,7 @@ impl Checker<'_> {
             .chain(&entry.bytes)
             .chain(&entry.accessors)
             .chain(entry.absent.keys())
+            .chain(&entry.size_field)
             .chain(entry.version.iter().map(|version| &version.field));
         for field in fields.filter(|field| !members.contains(&field.get_ref().as_str())) {
             self.unknown(field, &format!("field of `{name}`"), members.iter().copied());

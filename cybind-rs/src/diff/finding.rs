@@ -4,11 +4,8 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Rule, Severity};
+use super::{Change, Rule, Severity, Uncompared};
 use crate::model::{Layout, Target};
-
-/// The effect in a direction that does no harm.
-pub const UNAFFECTED: &str = "is not affected";
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
@@ -16,6 +13,8 @@ pub struct Comparison {
     pub new: String,
     /// Worst first; then by library, with types before functions and values.
     pub findings: Vec<Finding>,
+    /// By library and name.
+    pub not_compared: Vec<Uncompared>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -82,20 +81,6 @@ pub struct FieldChange {
     pub new: Option<Place>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    Same,
-    Added,
-    Removed,
-    Moved,
-    Resized,
-    Retyped,
-    Renamed,
-    Regrouped,
-    Reserved,
-}
-
 /// A field on one side. `offset` and `size` are the bytes that it touches.
 #[derive(Debug, Clone, Serialize)]
 pub struct Place {
@@ -118,7 +103,7 @@ pub struct Bits {
     pub width: u64,
 }
 
-/// What the generated bindings do about a breaking finding. The least reassuring is first.
+/// What the generated bindings do about a finding. The least reassuring is first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Remedy {
@@ -164,22 +149,6 @@ impl Finding {
     /// The item whose change explains this one: itself, unless it embeds the cause.
     pub fn root(&self) -> &str {
         self.caused_by.last().unwrap_or(&self.item)
-    }
-}
-
-impl Change {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Same => "same",
-            Self::Added => "added",
-            Self::Removed => "removed",
-            Self::Moved => "moved",
-            Self::Resized => "resized",
-            Self::Retyped => "retyped",
-            Self::Renamed => "renamed",
-            Self::Regrouped => "regrouped",
-            Self::Reserved => "reserved",
-        }
     }
 }
 

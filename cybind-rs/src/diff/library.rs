@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::graph::Graph;
-use super::reach::Users;
-use super::side::{Side, is_unnamed};
-use super::{Finding, Severity, presence, symbols, types, values, wording};
+use super::{Compared, Finding, Severity, presence, symbols, types, values, wording};
+use crate::compat::{self, Declarations, Graph, Users, constants, is_unnamed};
 use crate::model::{Item, Target};
+use crate::spec::LibrarySpec;
 
 /// Which of the old side's declarations to look at.
 #[derive(Clone, Copy)]
@@ -18,23 +17,19 @@ pub enum Scope<'s> {
     Only(&'s BTreeSet<&'s str>),
 }
 
-pub fn compare<'a>(
-    old: &'a Side<'a>,
-    new: &'a Side<'a>,
-    platforms: &[Target],
-    scope: Scope<'_>,
-) -> Vec<Finding> {
-    let items = scope.items(old);
-    let on = |target| platforms.contains(&target).then(|| compare_on(old, new, target, &items, scope));
+pub fn compare<'a>(spec: Option<&'a LibrarySpec>, sides: Compared<'a>, scope: Scope<'_>) -> Vec<Finding> {
+    let platforms = spec.map_or(&[Target::Linux, Target::Windows][..], |spec| &spec.about.platforms);
+    let items = scope.items(sides.old);
+    let on = |target| platforms.contains(&target).then(|| compare_on(spec, sides, target, &items, scope));
     let mut findings: Vec<Finding> = match (on(Target::Linux), on(Target::Windows)) {
         (Some(linux), Some(windows)) => linux.into_iter().zip(windows).flat_map(merge).collect(),
         (linux, windows) => linux.or(windows).into_iter().flatten().flatten().collect(),
     };
     if matches!(scope, Scope::All) {
-        findings.extend(presence::findings(old, new));
+        findings.extend(presence::findings(sides.old, sides.new));
     }
     for finding in &mut findings {
-        finding.library.clone_from(&new.index.library.name);
+        finding.library.clone_from(&sides.new.index.library.name);
     }
     findings
 }
@@ -47,7 +42,7 @@ impl Scope<'_> {
         }
     }
 
-    fn items<'a>(self, side: &Side<'a>) -> Vec<&'a Item> {
+    fn items<'a>(self, side: &Declarations<'a>) -> Vec<&'a Item> {
         let Self::Only(names) = self else { return side.items().collect() };
         let (index, mut seen) = (&side.index, FxHashSet::default());
         let declaring = |name: &&str| {
@@ -60,24 +55,28 @@ impl Scope<'_> {
 
 /// The findings on types, symbols and values. An item's name is unique only within its list.
 fn compare_on<'a>(
-    old: &'a Side<'a>,
-    new: &'a Side<'a>,
+    spec: Option<&'a LibrarySpec>,
+    sides: Compared<'a>,
     target: Target,
     items: &[&'a Item],
     scope: Scope<'_>,
 ) -> [Vec<Finding>; 3] {
-    let mut graph = Graph::new(old, new, target);
+    let mut graph = Graph::new(spec, &sides.old.index, &sides.new.index, target);
     // A type without a name is compared as part of its parent.
     for item in items.iter().filter(|item| item.is_type() && !is_unnamed(item)) {
         graph.node_named(&item.name);
     }
-    let symbols = items.iter().filter_map(|item| symbols::compare(&mut graph, item)).collect();
+    let symbol = |item: &&'a Item| {
+        let verdict = compat::symbols::verdict(&mut graph, (sides.old, sides.new), item)?;
+        Some(symbols::finding(&item.name, verdict))
+    };
+    let symbols = items.iter().filter_map(symbol).collect();
     graph.finish();
     let users = Users::new(&graph);
-    let names = items.iter().flat_map(|item| values::names_unless_shared(item, new));
-    let values =
-        names.filter(|name| scope.has(name)).filter_map(|name| values::compare(&graph, &users, name));
-    [types::findings(&graph, &users), symbols, values.collect()]
+    let types = compat::types::verdicts(&users).map(|verdict| types::finding(sides, target, verdict));
+    let names = items.iter().flat_map(|item| constants::names_unless_shared(item, &sides.new.index));
+    let values = names.filter(|name| scope.has(name)).filter_map(|name| constants::verdict(&users, name));
+    [types.collect(), symbols, values.map(|verdict| values::finding(sides, verdict)).collect()]
 }
 
 /// One finding an item: the worse platform's, marked if the other is better off.

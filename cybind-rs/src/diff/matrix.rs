@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::library::{self, Scope};
-use super::remedy::{self, Pinned};
-use super::{Finding, Rule, Step};
+use super::{Finding, Rule, Sides, Step, remedy};
+use crate::compat::Declarations;
 use crate::release::Release;
 use crate::spec::LibrarySpec;
 
@@ -15,11 +15,11 @@ pub struct Matrix {
     pub library: String,
     /// The newest that have the library, oldest first.
     pub releases: Vec<Release>,
-    pub pairs: Vec<Pair>,
+    pub crossings: Vec<Crossing>,
 }
 
 /// Two releases, and so two cells.
-pub struct Pair {
+pub struct Crossing {
     pub old: Release,
     pub new: Release,
     /// If not, neither's bindings load the other's library, and nothing is compared.
@@ -27,9 +27,13 @@ pub struct Pair {
     pub breaking: Vec<Finding>,
 }
 
-pub fn matrix<'a>(spec: &LibrarySpec, sides: &[Pinned<'a, 'a>], steps: &[Step]) -> Matrix {
+pub fn matrix<'a>(
+    spec: &'a LibrarySpec,
+    sides: &[(Release, &'a Declarations<'a>)],
+    steps: &[Step],
+) -> Matrix {
     let sides = &sides[sides.len().saturating_sub(MOST_RELEASES)..];
-    let mut pairs = Vec::new();
+    let mut crossings = Vec::new();
     for (position, &old) in sides.iter().enumerate() {
         // Only what broke or went away in some step can be broken between the ends, so only that
         // is compared. A change that a later release undoes then drops out.
@@ -43,16 +47,15 @@ pub fn matrix<'a>(spec: &LibrarySpec, sides: &[Pinned<'a, 'a>], steps: &[Step]) 
             let share_a_file = remedy::share_a_file(spec, old.0, new.0);
             let mut breaking = Vec::new();
             if share_a_file && !suspects.is_empty() {
-                breaking = library::compare(old.1, new.1, &spec.about.platforms, Scope::Only(&suspects));
+                let sides = Sides { old: old.1, new: new.1 };
+                breaking = library::compare(Some(spec), sides, Scope::Only(&suspects));
                 breaking.retain(Finding::is_breaking);
-                for finding in &mut breaking {
-                    finding.bindings = Some(remedy::remedies(spec, finding, old, new));
-                }
+                remedy::add_remedies(spec, sides, share_a_file, &mut breaking);
             }
-            pairs.push(Pair { old: old.0, new: new.0, share_a_file, breaking });
+            crossings.push(Crossing { old: old.0, new: new.0, share_a_file, breaking });
         }
     }
-    Matrix { library: spec.name.clone(), releases: sides.iter().map(|side| side.0).collect(), pairs }
+    Matrix { library: spec.name.clone(), releases: sides.iter().map(|side| side.0).collect(), crossings }
 }
 
 fn is_suspect(finding: &Finding) -> bool {

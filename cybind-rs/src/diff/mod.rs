@@ -1,19 +1,15 @@
-//! Decides what changed between releases, how bad it is, and who is hurt. `report` renders it.
+//! Puts `compat`'s verdicts on two releases into words, with who is hurt. `report` renders them.
 
 mod finding;
 mod gate;
-mod graph;
 mod library;
 mod matrix;
 mod presence;
-mod reach;
-mod record;
 mod remedy;
-mod rules;
-mod side;
 mod symbols;
 mod timeline;
 mod types;
+mod uncompared;
 mod values;
 mod wording;
 
@@ -21,19 +17,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-pub use finding::{Bits, Change, Comparison, Directions, FieldChange, Finding, Holder, Place, Remedy, Sides};
-pub use matrix::{Matrix, Pair};
-pub use rules::{Rule, Severity};
+pub use finding::{Bits, Comparison, Directions, FieldChange, Finding, Holder, Place, Remedy, Sides};
+pub use matrix::{Crossing, Matrix};
 pub use timeline::{Timeline, timelines};
+pub use uncompared::Uncompared;
 pub use wording::{layout_change, listed};
 
-use self::finding::UNAFFECTED;
+pub use crate::compat::{Change, Rule, Severity};
+
 use self::library::Scope;
-use self::side::Side;
+use self::wording::UNAFFECTED;
+use crate::compat::Declarations;
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Model, Models, Target};
+use crate::model::{Catalog, Model, Models};
 use crate::release::{Release, Series};
 use crate::spec::{LibrarySpec, Specs};
+
+/// The two versions of a library that are being compared.
+type Compared<'a> = Sides<&'a Declarations<'a>>;
 
 /// Two neighbouring releases.
 pub struct Step {
@@ -51,16 +52,17 @@ pub struct Review {
 }
 
 /// One side of a comparison, ready for look-ups.
-struct Prepared<'a> {
+struct IndexedRelease<'a> {
     label: &'a str,
     /// `None` for a header folder, which no bindings belong to.
     release: Option<Release>,
-    libraries: BTreeMap<&'a str, Side<'a>>,
+    libraries: BTreeMap<&'a str, Declarations<'a>>,
 }
 
-impl<'a> Prepared<'a> {
+impl<'a> IndexedRelease<'a> {
     fn new(release: Option<Release>, model: &'a Model) -> Self {
-        let libraries = model.libraries.iter().map(|library| (library.name.as_str(), Side::new(library)));
+        let libraries =
+            model.libraries.iter().map(|library| (library.name.as_str(), Declarations::new(library)));
         Self { label: &model.label, release, libraries: libraries.collect() }
     }
 
@@ -72,7 +74,7 @@ impl<'a> Prepared<'a> {
 
 /// Compares any two sides. Each comes with its release, unless it is a header folder.
 pub fn compare(specs: &Specs, old: (Option<Release>, &Model), new: (Option<Release>, &Model)) -> Comparison {
-    compare_prepared(&specs.libraries, &Prepared::new(old.0, old.1), &Prepared::new(new.0, new.1))
+    compare_indexed(&specs.libraries, &IndexedRelease::new(old.0, old.1), &IndexedRelease::new(new.0, new.1))
 }
 
 /// Compares neighbours, applies the gate and fills the matrices. Fails on a stray acknowledgement.
@@ -83,12 +85,12 @@ pub fn review(specs: &Specs, catalog: &Catalog) -> Result<Vec<Review>> {
 fn review_series(specs: &Specs, catalog: &Catalog, series: Series) -> Result<Review> {
     let libraries: Vec<&LibrarySpec> = specs.libraries_of(&series).collect();
     let models = catalog.releases(libraries.iter().map(|spec| spec.name.as_str()));
-    let prepared = Prepared::all(&models);
-    let steps = steps(specs, &prepared);
+    let indexed = IndexedRelease::all(&models);
+    let steps = steps(specs, &indexed);
     gate::check_entries(&libraries, &steps)?;
     let matrix = |spec: &&LibrarySpec| {
         let sides =
-            prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(spec.name.as_str())?)));
+            indexed.iter().filter_map(|it| Some((it.release?, it.libraries.get(spec.name.as_str())?)));
         matrix::matrix(spec, &sides.collect::<Vec<_>>(), &steps)
     };
     let matrices = libraries.par_iter().map(matrix).collect();
@@ -98,7 +100,7 @@ fn review_series(specs: &Specs, catalog: &Catalog, series: Series) -> Result<Rev
 /// What a newer patch does that a published module cannot follow: anything but adding items,
 /// deprecating them, and moving sentinels, masks and version numbers.
 pub fn patch_violations(old: &Model, new: &Model) -> Vec<String> {
-    let comparison = compare_prepared(&[], &Prepared::new(None, old), &Prepared::new(None, new));
+    let comparison = compare_indexed(&[], &IndexedRelease::new(None, old), &IndexedRelease::new(None, new));
     let allowed = [Rule::SentinelMoved, Rule::MaskWidened, Rule::VersionBumped, Rule::Deprecated];
     let findings = comparison.findings.iter();
     findings
@@ -107,36 +109,37 @@ pub fn patch_violations(old: &Model, new: &Model) -> Vec<String> {
         .collect()
 }
 
-fn steps(specs: &Specs, prepared: &[Prepared<'_>]) -> Vec<Step> {
-    let step = |pair: &[Prepared<'_>]| {
-        let comparison = compare_prepared(&specs.libraries, &pair[0], &pair[1]);
+fn steps(specs: &Specs, indexed: &[IndexedRelease<'_>]) -> Vec<Step> {
+    let step = |pair: &[IndexedRelease<'_>]| {
+        let comparison = compare_indexed(&specs.libraries, &pair[0], &pair[1]);
         Some(Step { old: pair[0].release?, new: pair[1].release?, comparison })
     };
-    prepared.par_windows(2).filter_map(step).collect()
+    indexed.par_windows(2).filter_map(step).collect()
 }
 
-fn compare_prepared(specs: &[LibrarySpec], old: &Prepared<'_>, new: &Prepared<'_>) -> Comparison {
-    let mut findings = Vec::new();
+fn compare_indexed(specs: &[LibrarySpec], old: &IndexedRelease<'_>, new: &IndexedRelease<'_>) -> Comparison {
+    let (mut findings, mut not_compared) = (Vec::new(), Vec::new());
     let names: BTreeSet<&str> = old.libraries.keys().chain(new.libraries.keys()).copied().collect();
     for name in names {
         let spec = specs.iter().find(|spec| spec.name == name);
-        let platforms = spec.map_or(&[Target::Linux, Target::Windows][..], |spec| &spec.about.platforms);
-        let sides = old.libraries.get(name).zip(new.libraries.get(name));
+        let sides = old.libraries.get(name).zip(new.libraries.get(name)).map(|(old, new)| Sides { old, new });
         let mut found = match sides {
-            Some((old, new)) => library::compare(old, new, platforms, Scope::All),
+            Some(sides) => library::compare(spec, sides, Scope::All),
             None => vec![whole_library(name, old.libraries.contains_key(name))],
         };
+        not_compared.extend(sides.into_iter().flat_map(uncompared::declarations));
         if let (Some(spec), Some(from), Some(to)) = (spec, old.release, new.release) {
             for finding in found.iter_mut().filter(|finding| finding.is_breaking()) {
                 finding.acknowledged = gate::reason(spec, finding, from, to);
-                finding.bindings =
-                    sides.map(|(old, new)| remedy::remedies(spec, finding, (from, old), (to, new)));
+            }
+            if let Some(sides) = sides {
+                remedy::add_remedies(spec, sides, remedy::share_a_file(spec, from, to), &mut found);
             }
         }
         findings.append(&mut found);
     }
     findings.sort_by_key(|finding| finding.severity);
-    Comparison { old: old.label.to_owned(), new: new.label.to_owned(), findings }
+    Comparison { old: old.label.to_owned(), new: new.label.to_owned(), findings, not_compared }
 }
 
 fn whole_library(name: &str, is_gone: bool) -> Finding {

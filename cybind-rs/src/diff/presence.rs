@@ -2,16 +2,18 @@
 
 use rustc_hash::FxHashSet;
 
-use super::side::{Side, is_unnamed};
-use super::{Finding, Rule, values, wording};
+use super::{Finding, Rule, wording};
+use crate::compat::{Declarations, constants, is_unnamed};
 use crate::model::{Item, Kind, Target, Type};
 
-pub fn findings<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Finding> {
+pub fn findings<'a>(old: &Declarations<'a>, new: &Declarations<'a>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for item in types_only_in(old, new) {
-        findings.push(Finding::new(Rule::NameRemoved, &item.name, "removed"));
+        let is_unbound = new.unbound(&item.name).next().is_some();
+        let summary = if is_unbound { "can no longer be bound, nor compared" } else { "removed" };
+        findings.push(Finding::new(Rule::NameRemoved, &item.name, summary));
     }
-    for item in types_only_in(new, old) {
+    for item in types_only_in(new, old).into_iter().filter(|it| old.unbound(&it.name).next().is_none()) {
         findings.push(Finding::new(Rule::TypeAdded, &item.name, "new type"));
     }
     for item in new.items() {
@@ -23,8 +25,15 @@ pub fn findings<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Finding> {
         {
             findings.push(Finding::new(Rule::Deprecated, &item.name, "deprecated"));
         }
+        let has_symbol = before.is_some_and(|old| !matches!(old.kind, Kind::Inline(_)));
         match &item.kind {
-            Kind::Function(function) if before.is_none() && old.symbol(&function.symbol).is_none() => {
+            // It was there, in a form that could not be compared.
+            _ if before.is_none() && old.unbound(&item.name).next().is_some() => {}
+            Kind::Inline(signature) if before.is_none() => {
+                let summary = format!("`{}`, inline", signature.prototype(&item.name));
+                findings.push(Finding::new(Rule::FunctionAdded, &item.name, summary));
+            }
+            Kind::Function(function) if !has_symbol && old.symbol(&function.symbol).is_none() => {
                 let summary = format!("`{}`", function.signature.prototype(&item.name));
                 findings.push(Finding::new(Rule::FunctionAdded, &item.name, summary));
             }
@@ -41,19 +50,19 @@ pub fn findings<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Finding> {
     findings
 }
 
-fn new_values<'a>(item: &'a Item, old: &Side<'a>, new: &Side<'a>) -> Vec<Finding> {
-    let names = values::names_unless_shared(item, old).into_iter();
+fn new_values<'a>(item: &'a Item, old: &Declarations<'a>, new: &Declarations<'a>) -> Vec<Finding> {
+    let names = constants::names_unless_shared(item, &old.index).into_iter();
     names
-        .filter(|name| values::look_up(old, name, Target::Linux).is_none())
+        .filter(|name| constants::look_up(&old.index, name, Target::Linux).is_none())
         .filter_map(|name| {
-            let value = wording::value(new, &values::look_up(new, name, Target::Linux)?);
+            let value = wording::value(&new.index, &constants::look_up(&new.index, name, Target::Linux)?);
             Some(Finding::new(Rule::ConstantAdded, name, format!("new, with the value `{value}`")))
         })
         .collect()
 }
 
 /// One name for each type: a tag is left out if its typedef, or its handle's, is there too.
-fn types_only_in<'a>(side: &Side<'a>, other: &Side<'a>) -> Vec<&'a Item> {
+fn types_only_in<'a>(side: &Declarations<'a>, other: &Declarations<'a>) -> Vec<&'a Item> {
     let mut items: Vec<&Item> = side
         .items()
         .filter(|item| item.is_type() && !is_unnamed(item) && other.index.type_item(&item.name).is_none())

@@ -1,40 +1,47 @@
-//! What the generated bindings do about a breaking finding.
+//! What the generated bindings do about a finding. `skew` says what they do, and `compat` whether
+//! doing nothing is right.
 
-use super::finding::UNAFFECTED;
-use super::side::Side;
-use super::{Directions, Finding, Remedy, Rule};
+use super::{Compared, Directions, Finding, Remedy, Rule};
+use crate::compat::{Declarations, Mix};
+use crate::model::{Function, Type};
 use crate::release::Release;
 use crate::skew::{self, Handling};
 use crate::spec::{Abi, LibrarySpec};
 
-/// A library, as one release has it.
-pub type Pinned<'s, 'a> = (Release, &'s Side<'a>);
+/// The bindings of one version on the library of another.
+struct Direction<'a> {
+    spec: &'a LibrarySpec,
+    bindings: &'a Declarations<'a>,
+    loaded: &'a Declarations<'a>,
+    /// One for each platform.
+    mixes: Vec<Mix<'a>>,
+    /// The answer for a function that the loaded version binds to another symbol.
+    replaced: Remedy,
+}
 
-pub fn remedies(
-    spec: &LibrarySpec,
-    finding: &Finding,
-    old: Pinned<'_, '_>,
-    new: Pinned<'_, '_>,
-) -> Directions<Remedy> {
-    if !share_a_file(spec, old.0, new.0) {
-        return Directions { old_code: Remedy::OtherFile, new_code: Remedy::OtherFile };
-    }
+/// Fills in `bindings` for each breaking finding, and for any other that the bindings act on.
+pub fn add_remedies<'a>(
+    spec: &'a LibrarySpec,
+    sides: Compared<'a>,
+    share_a_file: bool,
+    findings: &mut [Finding],
+) {
     // Only the vendor's promise says that a replaced symbol outlasts its declaration.
     let replaced = if spec.about.abi == Abi::Stable { Remedy::OldSymbolKept } else { Remedy::Refuse };
-    let unless_harmless = |remedy, effect: Option<&String>| match remedy {
-        Remedy::Unguarded if effect.is_some_and(|effect| effect == UNAFFECTED) => Remedy::Unaffected,
-        _ => remedy,
-    };
-    let effects = finding.effects.as_ref();
-    Directions {
-        old_code: unless_harmless(
-            remedy(spec, finding, old.1, new.1, replaced),
-            effects.map(|it| &it.old_code),
-        ),
-        new_code: unless_harmless(
-            remedy(spec, finding, new.1, old.1, Remedy::Refuse),
-            effects.map(|it| &it.new_code),
-        ),
+    let old_code = Direction::new(spec, sides.old, sides.new, replaced);
+    let new_code = Direction::new(spec, sides.new, sides.old, Remedy::Refuse);
+    for finding in findings {
+        let remedies = match (finding.is_breaking(), share_a_file) {
+            (true, false) => [Remedy::OtherFile; 2],
+            (true, true) => [&old_code, &new_code].map(|direction| direction.remedy(finding)),
+            (false, true) if !finding.fields.is_empty() => {
+                [&old_code, &new_code].map(|it| it.precaution(finding))
+            }
+            (false, _) => continue,
+        };
+        if finding.is_breaking() || remedies != [Remedy::Unaffected; 2] {
+            finding.bindings = Some(Directions { old_code: remedies[0], new_code: remedies[1] });
+        }
     }
 }
 
@@ -44,31 +51,92 @@ pub fn share_a_file(spec: &LibrarySpec, one: Release, other: Release) -> bool {
     file(one) == file(other)
 }
 
-/// `replaced` is the answer for a function that the loaded release binds to another symbol.
-fn remedy(
-    spec: &LibrarySpec,
-    finding: &Finding,
-    bindings: &Side<'_>,
-    loaded: &Side<'_>,
-    replaced: Remedy,
-) -> Remedy {
-    if finding.rule == Rule::ValueChanged || finding.functions.is_empty() {
-        return Remedy::Unguarded;
+impl<'a> Direction<'a> {
+    fn new(
+        spec: &'a LibrarySpec,
+        bindings: &'a Declarations<'a>,
+        loaded: &'a Declarations<'a>,
+        replaced: Remedy,
+    ) -> Self {
+        let mix = |&target| Mix::new(spec, &bindings.index, &loaded.index, target);
+        Self { spec, bindings, loaded, mixes: spec.about.platforms.iter().map(mix).collect(), replaced }
     }
-    let is_about_symbol = matches!(finding.rule, Rule::SymbolRemoved | Rule::SymbolReplaced);
-    let for_function = |name: &String| {
-        let Some(function) = bindings.index.function(name) else {
-            return if is_about_symbol { Remedy::Unaffected } else { Remedy::Unguarded };
+
+    fn remedy(&self, finding: &Finding) -> Remedy {
+        if finding.rule == Rule::ValueChanged {
+            return Remedy::Unguarded;
+        }
+        let remedies = finding.functions.iter().map(|name| self.for_function(finding, name));
+        remedies.min().unwrap_or_else(|| self.doing_nothing(finding, None))
+    }
+
+    /// What a guard does about fields that one side lacks, though no memory is at risk.
+    fn precaution(&self, finding: &Finding) -> Remedy {
+        let mut guarded = finding.functions.iter().filter(|name| skew::guards(self.spec, name)).peekable();
+        if guarded.peek().is_none() || self.type_agrees(finding) {
+            return Remedy::Unaffected;
+        }
+        guarded.filter_map(|name| self.action(name)).min().unwrap_or(Remedy::Unaffected)
+    }
+
+    fn for_function(&self, finding: &Finding, name: &str) -> Remedy {
+        let is_about_symbol = matches!(finding.rule, Rule::SymbolRemoved | Rule::SymbolReplaced);
+        let Some((name, ours)) = self.our_function(name) else {
+            let is_variable =
+                self.bindings.index.value_item(name).is_some() && self.loaded.index.function(name).is_none();
+            return match (is_about_symbol, is_variable && self.loaded.index.value_item(name).is_none()) {
+                (true, true) => Remedy::Refuse,
+                (true, false) => Remedy::Unaffected,
+                (false, _) => self.doing_nothing(finding, None),
+            };
         };
-        if loaded.symbol(&function.symbol).is_none() {
-            return if loaded.index.function(name).is_some() { replaced } else { Remedy::Refuse };
+        let lacks = |symbol: &String| self.loaded.symbol(symbol).is_none();
+        match (self.action(name), self.loaded.symbol(&ours.symbol)) {
+            (Some(remedy), _) => remedy,
+            (None, None) if self.loaded.index.function(name).is_some() => self.replaced,
+            (None, None) => Remedy::Refuse,
+            (None, Some(_)) if is_about_symbol && ours.variants.values().any(lacks) => Remedy::Refuse,
+            (None, Some(_)) if is_about_symbol => Remedy::Unaffected,
+            (None, Some((_, theirs))) => self.doing_nothing(finding, Some((ours, theirs))),
         }
-        match skew::handling(spec, name, &bindings.index, &loaded.index) {
-            Handling::Translate => Remedy::Translate,
-            Handling::Refuse => Remedy::Refuse,
-            Handling::Direct if is_about_symbol => Remedy::Unaffected,
-            Handling::Direct => Remedy::Unguarded,
+    }
+
+    /// The bindings may know the symbol by another name than the library does.
+    fn our_function<'n>(&self, name: &'n str) -> Option<(&'n str, &'a Function)>
+    where
+        'a: 'n,
+    {
+        let by_symbol = || self.bindings.symbol(&self.loaded.index.function(name)?.symbol);
+        let by_name = self.bindings.index.function(name).map(|function| (name, function));
+        by_name.or_else(|| by_symbol().map(|(item, function)| (item.name.as_str(), function)))
+    }
+
+    /// `None` if the call goes straight to the library.
+    fn action(&self, function: &str) -> Option<Remedy> {
+        match skew::handling(self.spec, function, &self.bindings.index, &self.loaded.index) {
+            Handling::Direct => None,
+            Handling::Translate => Some(Remedy::Translate),
+            Handling::Refuse => Some(Remedy::Refuse),
         }
-    };
-    finding.functions.iter().map(for_function).min().unwrap_or(Remedy::Unguarded)
+    }
+
+    fn doing_nothing(&self, finding: &Finding, call: Option<(&Function, &Function)>) -> Remedy {
+        let call_agrees = |(ours, theirs): (&Function, &Function)| {
+            self.mixes.iter().all(|mix| mix.agree_on_call(&ours.signature, &theirs.signature))
+        };
+        if call.is_some_and(call_agrees) || self.type_agrees(finding) {
+            Remedy::Unaffected
+        } else {
+            Remedy::Unguarded
+        }
+    }
+
+    fn type_agrees(&self, finding: &Finding) -> bool {
+        let ty = Type::Named(finding.item.clone());
+        let is_type =
+            [self.bindings, self.loaded].iter().all(|it| it.index.type_item(&finding.item).is_some());
+        is_type
+            && finding.functions != [finding.item.as_str()]
+            && self.mixes.iter().all(|mix| mix.agree(&ty, &ty))
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::side::Side;
-use super::{Finding, Prepared, Severity, steps, values, wording};
+use super::{Finding, IndexedRelease, Severity, steps, wording};
+use crate::compat::{Declarations, constants};
 use crate::console::counted;
 use crate::error::{Error, Result};
 use crate::model::{Catalog, Kind, Target, Type};
@@ -31,12 +31,11 @@ pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Tim
     let mut known_names = BTreeSet::new();
     for library in specs.libraries.iter().map(|spec| spec.name.as_str()) {
         let models = catalog.releases([library]);
-        let prepared = Prepared::all(&models);
-        let steps = steps(specs, &prepared);
-        known_names.extend(all_names(&prepared).into_iter().map(str::to_owned));
+        let indexed = IndexedRelease::all(&models);
+        let steps = steps(specs, &indexed);
+        known_names.extend(all_names(&indexed).into_iter().map(str::to_owned));
         let mut spans: Vec<Span> = Vec::new();
-        for (release, side) in
-            prepared.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?)))
+        for (release, side) in indexed.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?)))
         {
             let declaration = describe(side, name);
             let names = other_names(side, name);
@@ -68,15 +67,15 @@ pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Tim
 }
 
 /// The names under which findings may tell of `name`.
-fn other_names<'a>(side: &Side<'a>, name: &'a str) -> BTreeSet<&'a str> {
+fn other_names<'a>(side: &Declarations<'a>, name: &'a str) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::from([name]);
     names.extend(side.index.definition_named(name).into_iter().flat_map(|item| side.names(item)));
     names
 }
 
-fn describe(side: &Side<'_>, name: &str) -> Option<String> {
-    if let Some(named) = values::look_up(side, name, Target::Linux) {
-        return (!named.item.foreign).then(|| format!("{name} = {}", wording::value(side, &named)));
+fn describe(side: &Declarations<'_>, name: &str) -> Option<String> {
+    if let Some(named) = constants::look_up(&side.index, name, Target::Linux) {
+        return (!named.item.foreign).then(|| format!("{name} = {}", wording::value(&side.index, &named)));
     }
     let index = &side.index;
     let aliased = || {
@@ -91,7 +90,8 @@ fn describe(side: &Side<'_>, name: &str) -> Option<String> {
         .or_else(|| side.items().find(|item| item.name == name))
         .filter(|item| !item.foreign)?;
     let text = match (&item.kind, index.definition_named(name).map(|definition| &definition.kind)) {
-        (Kind::Function(function), _) => function.signature.prototype(&function.symbol),
+        (Kind::Function(function), _) => function.signature.prototype_with_lens(&function.symbol),
+        (Kind::Inline(signature), _) => format!("inline {}", signature.prototype_with_lens(name)),
         (Kind::Variable(variable), _) => variable.ty.declare(name),
         (Kind::Unbound(unbound), _) => format!("declared, but not bound: {}", unbound.reason),
         (_, Some(Kind::Enum(it))) => format!("enum, {}", counted(it.enumerators.len(), "enumerator")),
@@ -114,9 +114,9 @@ fn describe(side: &Side<'_>, name: &str) -> Option<String> {
     Some(if item.deprecated { text + ", deprecated" } else { text })
 }
 
-fn all_names<'a>(prepared: &[Prepared<'a>]) -> BTreeSet<&'a str> {
+fn all_names<'a>(indexed: &[IndexedRelease<'a>]) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::new();
-    for item in prepared.iter().flat_map(|it| it.libraries.values()).flat_map(Side::items) {
+    for item in indexed.iter().flat_map(|it| it.libraries.values()).flat_map(Declarations::items) {
         names.insert(item.name.as_str());
         if let Kind::Enum(definition) = &item.kind {
             names.extend(definition.enumerators.iter().map(|enumerator| enumerator.name.as_str()));

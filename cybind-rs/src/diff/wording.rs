@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
-use super::finding::UNAFFECTED;
-use super::side::Side;
-use super::values::Named;
 use super::{Change, Directions, FieldChange, Finding, Rule, Sides};
-use crate::model::{Item, Kind, Layout, Value};
+use crate::compat::constants::NamedValue;
+use crate::model::{Index, Item, Kind, Layout, Value};
+
+/// The effect in a direction that does no harm.
+pub const UNAFFECTED: &str = "is not affected";
 
 /// "`a`, `b` and 3 more"
 pub fn listed<S: AsRef<str>>(names: &[S], most: usize) -> String {
@@ -30,7 +31,7 @@ pub fn layout_change(Sides { old, new }: Sides<Layout>) -> String {
 
 pub fn definition(item: &Item) -> String {
     match &item.kind {
-        Kind::Typedef(target) => format!("typedef {}", target.declare(&item.name)),
+        Kind::Typedef(target) => format!("typedef {}", target.declare_with_lens(&item.name)),
         Kind::Record(record) if record.union => format!("union {}", item.name),
         Kind::Record(_) => format!("struct {}", item.name),
         _ => format!("enum {}", item.name),
@@ -38,9 +39,9 @@ pub fn definition(item: &Item) -> String {
 }
 
 /// As C. A string's backticks and unprintable bytes are escaped, so it is safe inside a sentence.
-pub fn value(side: &Side<'_>, named: &Named<'_>) -> String {
+pub fn value(index: &Index<'_>, named: &NamedValue<'_>) -> String {
     match &named.value {
-        Value::Int(value) => match named.ty.and_then(|ty| side.index.primitive(ty)) {
+        Value::Int(value) => match named.ty.and_then(|ty| index.primitive(ty)) {
             Some(primitive) if primitive.is_unsigned() => value.cast_unsigned().to_string(),
             _ => value.to_string(),
         },
@@ -112,7 +113,7 @@ pub fn type_summary(finding: &Finding, successor: Option<&str>) -> String {
     match (finding.rule, parts.last()) {
         (Rule::TypeRespelled, None) => "now opaque".to_owned(),
         (Rule::TypeAdded, None) => "no longer opaque".to_owned(),
-
+        (Rule::GrowthSized, Some(_)) => parts.join("; ") + "; it carries its size",
         (Rule::ReservedUsed, Some(_)) if !only_reserved => parts.join("; ") + " in reserved space",
         (Rule::PaddingUsed, Some(_)) => parts.join("; ") + " in former padding",
         _ => parts.join("; "),

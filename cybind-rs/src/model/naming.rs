@@ -15,6 +15,10 @@ fn is_any(word: &str, of: &[&str]) -> bool {
     of.contains(&word)
 }
 
+fn ends_in(name: &str, of: &[&str]) -> bool {
+    words(name).last().is_some_and(|word| is_any(word, of))
+}
+
 /// `reserved2` and `_internal_padding` are reserved space; `reservedBytesPerBlock` is not.
 pub fn is_reserved(name: &str, ty: &Type) -> bool {
     const MARKS: &[&str] = &["reserved", "rsvd", "pad", "padding", "unused", "spare"];
@@ -45,14 +49,116 @@ pub fn sounds_like_limit(name: &str) -> bool {
 }
 
 pub fn sounds_like_mask(name: &str) -> bool {
-    words(name).last().is_some_and(|word| is_any(word, &["all", "mask", "flags"]))
+    ends_in(name, &["all", "mask", "flags"])
 }
 
-/// `API_VERSION`, `API_VERSION_STR`, `LIB_VER_MINOR`
-pub fn sounds_like_version(name: &str) -> bool {
-    const PARTS: &[&str] =
-        &["str", "string", "major", "minor", "patch", "micro", "revision", "number", "num"];
+/// A limit, or what may count the enumerators before it: `KIND_SIZE`, `KIND_COUNTS`.
+pub fn may_be_count(name: &str) -> bool {
+    sounds_like_limit(name) || ends_in(name, &["size", "counts", "total", "number", "cnt", "nb"])
+}
+
+/// Whether `count`, less its last word, is how `member` starts, or says nothing but a plural count.
+pub fn names_series_of(count: &str, member: &str) -> bool {
+    let words_of_count = words(count);
+    ends_in(count, &["counts", "cnt", "nb"])
+        || words_of_count.split_last().is_some_and(|(_, stem)| words(member).starts_with(stem))
+}
+
+/// `KIND_LAST` and `KIND_COUNT`
+pub fn are_bounds_of_one_series(one: &str, other: &str) -> bool {
+    let stem = |name: &str| words(name).split_last().map(|(_, stem)| stem.to_vec());
+    [one, other].iter().all(|name| ends_in(name, &["max", "count", "num", "last", "end", "sentinel"]))
+        && stem(one) == stem(other)
+}
+
+/// `KIND_FORCE_INT`, which is there to make its enum wide.
+pub fn sounds_like_widening(name: &str) -> bool {
+    matches!(&words(name)[..], [.., force, ty] if force == "force" && is_any(ty, &["int", "uint", "dword", "bit", "size"]))
+}
+
+/// `NAME_MAX_LEN`, by which callers size what the library fills.
+pub fn sounds_like_buffer_length(name: &str) -> bool {
     let words = words(name);
-    let last = words.iter().rfind(|word| !is_any(word, PARTS));
-    last.is_some_and(|word| is_any(word, &["version", "ver", "vernum"]))
+    words.iter().any(|word| is_any(word, &["len", "length", "buf", "buffer", "bufsize"]))
+        || words.iter().any(|word| is_any(word, &["name", "path", "string", "str"]))
+            && words.last().is_some_and(|word| is_any(word, &["size", "max", "bytes", "name", "path"]))
+}
+
+pub fn sounds_like_size(name: &str) -> bool {
+    words(name).iter().any(|word| is_any(word, &["size", "sizeof"]))
+}
+
+/// A field that can only be the size of its own struct. A plain `size` may be that of anything.
+pub fn sounds_like_own_size(field: &str) -> bool {
+    matches!(&words(field)[..], [first, last] if is_any(first, &["struct", "cb"]) && last == "size")
+}
+
+/// `NAME_V1` and `NAME_v2` are versions of `NAME`.
+pub fn is_version_of(versioned: &str, name: &str) -> bool {
+    let number =
+        versioned.strip_prefix(name).and_then(|rest| rest.strip_prefix("_V").or(rest.strip_prefix("_v")));
+    number.is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+pub fn start_alike(one: &str, other: &str) -> bool {
+    words(one).first() == words(other).first()
+}
+
+const VERSION_WORDS: &[&str] = &["version", "ver", "vernum"];
+/// The parts of a version that mean one without the word.
+const VERSION_PARTS: &[&str] = &["major", "minor", "patch", "patchlevel", "micro", "subminor"];
+/// What else may follow the word or a part.
+const VERSION_DETAILS: &[&str] = &[
+    "str",
+    "string",
+    "text",
+    "number",
+    "num",
+    "code",
+    "hex",
+    "int",
+    "id",
+    "full",
+    "level",
+    "build",
+    "release",
+    "revision",
+    "subrevision",
+    "rev",
+    "tweak",
+    "suffix",
+    "extra",
+    "pre",
+    "prerelease",
+    "is",
+    "date",
+    "latest",
+    "current",
+];
+
+/// The words before those that make the name a version's. `None` if it is not.
+fn version_subject(name: &str) -> Option<Vec<String>> {
+    let mut words = words(name);
+    let says_version = |word: &String| is_any(word, VERSION_WORDS) || is_any(word, VERSION_PARTS);
+    let start = words.iter().rposition(|word| !says_version(word) && !is_any(word, VERSION_DETAILS));
+    let tail = words.split_off(start.map_or(0, |at| at + 1));
+    let is_stamp = match (&words[..], &tail[..]) {
+        ([_], [part]) => is_any(part, &["suffix", "build", "revision", "date", "prerelease"]),
+        _ => false,
+    };
+    // `PROTOCOL_VERSION_2` names one version for good, and `ROW_MAJOR` none.
+    let is_other = name.ends_with(|letter: char| letter.is_ascii_digit())
+        || words.last().is_some_and(|word| is_any(word, &["row", "col", "column"]));
+    ((is_stamp || tail.iter().any(says_version)) && !is_other).then_some(words)
+}
+
+/// `API_VERSION`, `API_VERSION_STR`, `LIB_VER_BUILD`, `LIB_MINOR`
+pub fn sounds_like_version(name: &str) -> bool {
+    version_subject(name).is_some()
+}
+
+/// Whether the name is a prefix and a version, with no other subject: not `OPT_HTTP_VERSION`.
+pub fn is_plain_version(name: &str) -> bool {
+    const OWN: &[&str] = &["api", "abi", "lib", "library", "header", "sdk", "so"];
+    version_subject(name).is_some_and(|subject| subject.iter().skip(1).all(|word| is_any(word, OWN)))
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::markup::Markup;
 use super::project::step_file;
 use crate::assets::Templates;
-use crate::diff::{Finding, Matrix, Pair, Remedy, Severity, Step, listed};
+use crate::diff::{Crossing, Finding, Matrix, Remedy, Severity, Step, listed};
 use crate::error::Result;
 use crate::release::Release;
 
@@ -39,22 +39,22 @@ struct Reason {
 pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Templates) -> Result<String> {
     let mut cells = BTreeMap::new();
     let mut all_reasons: Vec<Reasons> = Vec::new();
-    for pair in &matrix.pairs {
-        let [old_code, new_code] = if !pair.share_a_file {
+    for crossing in &matrix.crossings {
+        let [old_code, new_code] = if !crossing.share_a_file {
             [word(Remedy::OtherFile); 2].map(str::to_owned)
-        } else if pair.breaking.is_empty() {
+        } else if crossing.breaking.is_empty() {
             ["ok"; 2].map(str::to_owned)
         } else {
-            let reasons = reasons(pair, &matrix.library, steps);
+            let reasons = reasons(crossing, &matrix.library, steps);
             let number = 1 + all_reasons.iter().position(|known| *known == reasons).unwrap_or_else(|| {
                 all_reasons.push(reasons);
                 all_reasons.len() - 1
             });
-            let remedies = || pair.breaking.iter().filter_map(|finding| finding.bindings);
+            let remedies = || crossing.breaking.iter().filter_map(|finding| finding.bindings);
             let worst = [remedies().map(|it| it.old_code).min(), remedies().map(|it| it.new_code).min()];
             worst.map(|remedy| format!("[{}](#reasons-{number})", word(remedy.unwrap_or(Remedy::Unguarded))))
         };
-        cells.extend([((pair.old, pair.new), old_code), ((pair.new, pair.old), new_code)]);
+        cells.extend([((crossing.old, crossing.new), old_code), ((crossing.new, crossing.old), new_code)]);
     }
     let releases = &matrix.releases[..];
     let mut cell = |bindings, library| cells.remove(&(bindings, library)).unwrap_or_else(|| "=".to_owned());
@@ -66,9 +66,9 @@ pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Template
     templates.render("reports/matrix.md", page)
 }
 
-fn reasons(pair: &Pair, library: &str, steps: &[Step]) -> Reasons {
+fn reasons(crossing: &Crossing, library: &str, steps: &[Step]) -> Reasons {
     let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
-    for finding in &pair.breaking {
+    for finding in &crossing.breaking {
         if let Some(bindings) = finding.bindings {
             groups
                 .entry((finding.rule, bindings.old_code, bindings.new_code))
@@ -82,9 +82,9 @@ fn reasons(pair: &Pair, library: &str, steps: &[Step]) -> Reasons {
         old_code: word(old_code),
         new_code: word(new_code),
     });
-    let items: BTreeSet<&str> = pair.breaking.iter().map(|finding| finding.item.as_str()).collect();
+    let items: BTreeSet<&str> = crossing.breaking.iter().map(|finding| finding.item.as_str()).collect();
     let explains = |finding: &Finding| finding.library == library && items.contains(finding.item.as_str());
-    let between = steps.iter().filter(|step| pair.old <= step.old && step.new <= pair.new);
+    let between = steps.iter().filter(|step| crossing.old <= step.old && step.new <= crossing.new);
     let reports = between
         .filter(|step| {
             step.comparison.findings.iter().take_while(|it| it.severity <= Severity::Source).any(explains)

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::compare::{Pair, record_item};
 use super::headers::Headers;
 use super::versions;
+use crate::compat::Mix;
 use crate::error::{Error, Result};
 use crate::model::{Index, Kind, Target, Type};
 use crate::spec::{FileSpec, LibrarySpec, StructSpec};
@@ -47,15 +47,11 @@ fn first_change<'s, 'a>(
     ty: &Type,
     releases: &'s [Headers<'a>],
 ) -> Option<(&'s Headers<'a>, &'s Headers<'a>)> {
-    let having: Vec<_> = (releases.iter())
-        .filter_map(|headers| Some((headers, record_item(&headers.index, ty)?.1)))
-        .filter(|(_, record)| record.layout.is_some())
-        .collect();
-    having.iter().zip(having.iter().skip(1)).find_map(|(&(old, old_record), &(new, new_record))| {
-        let holds = |&target: &Target| {
-            let pair = Pair::new(&old.index, &new.index, target);
-            pair.agree(ty, ty) && pair.fits_in_place(old_record, new_record).is_some()
-        };
+    let is_defined =
+        |headers: &&Headers| headers.index.record(ty).is_some_and(|record| record.layout.is_some());
+    let having: Vec<_> = releases.iter().filter(is_defined).collect();
+    having.iter().zip(having.iter().skip(1)).find_map(|(&old, &new)| {
+        let holds = |&target: &Target| Mix::new(spec, &old.index, &new.index, target).agree(ty, ty);
         (!spec.about.platforms.iter().all(holds)).then_some((old, new))
     })
 }

@@ -1,10 +1,9 @@
 //! Decides what bindings of one release do when they meet the library of another.
 //!
-//! `compare` finds whether two releases agree, `translate` maps an output struct between two that
+//! `compat` finds whether two releases agree, `translate` maps an output struct between two that
 //! do not, and `tables` does both for every pair of distinct layouts in a project.
 
 mod claims;
-mod compare;
 mod declarations;
 mod headers;
 mod plain;
@@ -23,9 +22,9 @@ pub use records::StructFields;
 pub use tables::{Action, FileTables, Guard, Plans, plan};
 pub use translate::Translation;
 
+use crate::compat::{Fit, Mismatch, Mix};
 use crate::model::{Function, Index, Kind, PerTarget, Target};
 use crate::spec::{Abi, Access, LibrarySpec, Role};
-use compare::Pair;
 
 /// What a function's slot gets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,27 +87,18 @@ fn adaptation(
     (loaded, theirs): (&Index, &Function),
 ) -> Result<Option<Action>, String> {
     let (ours, theirs) = (&ours.signature, &theirs.signature);
-    if ours.params.len() != theirs.params.len() || ours.variadic != theirs.variadic {
-        return Err("the library's function takes other parameters".to_owned());
-    }
     let first = spec.about.platforms.first().copied().unwrap_or(Target::Linux);
-    let pair = |target| {
-        Pair::new(bindings, loaded, if spec.about.platforms.contains(&target) { target } else { first })
+    let mix = |target| {
+        Mix::new(spec, bindings, loaded, if spec.about.platforms.contains(&target) { target } else { first })
     };
-    let (linux, windows) = (pair(Target::Linux), pair(Target::Windows));
-    if !(linux.agree(&ours.returns, &theirs.returns) && windows.agree(&ours.returns, &theirs.returns)) {
-        return Err("the library's function returns another type".to_owned());
-    }
+    let (linux, windows) = (mix(Target::Linux), mix(Target::Windows));
+    let fits = [linux.call(ours, theirs).map_err(refusal)?, windows.call(ours, theirs).map_err(refusal)?];
 
     let mut outputs = Vec::new();
     for (position, (our, their)) in ours.params.iter().zip(&theirs.params).enumerate() {
         let differs =
             |why: &str| format!("`{}` differs in the library, and {why}", our.ty.declare(&our.name));
-        let namesake = theirs.params.iter().position(|other| !our.name.is_empty() && other.name == our.name);
-        if namesake.is_some_and(|other| other != position) {
-            return Err(format!("the library's function takes `{}` in another position", our.name));
-        }
-        if linux.agree(&our.ty, &their.ty) && windows.agree(&our.ty, &their.ty) {
+        if fits.iter().all(|fits| fits[position] == Fit::Whole) {
             continue;
         }
         if !matches!(
@@ -117,7 +107,7 @@ fn adaptation(
         ) {
             return Err(differs("only a single output struct can be translated"));
         }
-        let on = |pair| translate::output(spec, pair, &our.ty, &their.ty).map_err(|why| differs(&why));
+        let on = |mix| translate::output(spec, mix, &our.ty, &their.ty).map_err(|why| differs(&why));
         outputs.push((position, PerTarget::new(on(&linux)?, on(&windows)?)));
     }
     if outputs.is_empty() {
@@ -126,4 +116,15 @@ fn adaptation(
     let signature = PlainSignature::of(bindings, ours)
         .ok_or("an output differs in the library, and no adapter can have this function's signature")?;
     Ok(Some(Action::Adapt { signature, outputs }))
+}
+
+fn refusal(mismatch: Mismatch) -> String {
+    let difference = match mismatch {
+        Mismatch::Parameters => "takes other parameters".to_owned(),
+        Mismatch::Convention => "has another calling convention".to_owned(),
+        Mismatch::Moved(name) => format!("takes `{name}` in another position"),
+        Mismatch::Registers(ty) => format!("passes `{ty}` in other registers"),
+        Mismatch::Result => "returns another type".to_owned(),
+    };
+    format!("the library's function {difference}")
 }

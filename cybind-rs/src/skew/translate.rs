@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::compare::{Pair, record_item};
+use crate::compat::{Mix, record_item};
 use crate::model::{Index, Member, Type};
 use crate::spec::{LibrarySpec, StructSpec};
 
@@ -23,18 +23,18 @@ pub struct Translation {
 }
 
 /// `ours` and `theirs` are a parameter's types. The error completes "it differs, and …".
-pub fn output(spec: &LibrarySpec, pair: &Pair, ours: &Type, theirs: &Type) -> Result<Translation, String> {
+pub fn output(spec: &LibrarySpec, mix: &Mix, ours: &Type, theirs: &Type) -> Result<Translation, String> {
     let not_a_struct = || "it does not point to a struct in both".to_owned();
     let (Type::Pointer { to: ours, .. }, Type::Pointer { to: theirs, .. }) =
-        (pair.bindings.resolve(ours), pair.loaded.resolve(theirs))
+        (mix.bindings.resolve(ours), mix.loaded.resolve(theirs))
     else {
         return Err(not_a_struct());
     };
-    pair.bindings.record(ours).ok_or_else(not_a_struct)?;
-    let our_layout = pair.bindings.layout(ours, pair.target).ok_or_else(not_a_struct)?;
-    let their_layout = pair.loaded.layout(theirs, pair.target).ok_or_else(not_a_struct)?;
+    mix.bindings.record(ours).ok_or_else(not_a_struct)?;
+    let our_layout = mix.bindings.layout(ours, mix.target).ok_or_else(not_a_struct)?;
+    let their_layout = mix.loaded.layout(theirs, mix.target).ok_or_else(not_a_struct)?;
 
-    let mut walk = Walk { pair, entries: spec.structs_in(pair.bindings), plan: Translation::default() };
+    let mut walk = Walk { mix, entries: spec.structs_in(mix.bindings), plan: Translation::default() };
     walk.value("it", (ours, 0), (theirs, 0))?;
     let mut plan = Translation { size: our_layout.size, ..walk.plan };
     let in_place = our_layout.size == their_layout.size
@@ -42,7 +42,7 @@ pub fn output(spec: &LibrarySpec, pair: &Pair, ours: &Type, theirs: &Type) -> Re
         && plan.shared.iter().all(|(our, their, _)| our == their);
     if in_place {
         plan.shared.clear();
-    } else if holds_pointer(pair.bindings, ours) || holds_pointer(pair.loaded, theirs) {
+    } else if holds_pointer(mix.bindings, ours) || holds_pointer(mix.loaded, theirs) {
         // A pointer may be an input, or lead back into the struct.
         return Err("it holds a pointer".to_owned());
     } else {
@@ -54,7 +54,7 @@ pub fn output(spec: &LibrarySpec, pair: &Pair, ours: &Type, theirs: &Type) -> Re
 }
 
 struct Walk<'p, 'a> {
-    pair: &'p Pair<'a>,
+    mix: &'p Mix<'a>,
     entries: BTreeMap<&'p str, &'p StructSpec>,
     plan: Translation,
 }
@@ -69,14 +69,14 @@ impl Walk<'_, '_> {
         (ours, our_at): Placed,
         (theirs, their_at): Placed,
     ) -> Result<(), String> {
-        let Pair { bindings, loaded, .. } = *self.pair;
+        let Mix { bindings, loaded, .. } = *self.mix;
         if self.plan.shared.len() + self.plan.absent.len() > MOST_RUNS {
             return Err("too many of its fields moved".to_owned());
         }
         if let Type::Array { len: 0, .. } = bindings.resolve(ours) {
             return Err(format!("{label} has no fixed length"));
         }
-        if self.pair.agree(ours, theirs) && !self.ends_open(ours) {
+        if self.mix.agree(ours, theirs) && !self.ends_open(ours) {
             self.share(our_at, their_at, self.size(bindings, ours));
             return Ok(());
         }
@@ -95,7 +95,7 @@ impl Walk<'_, '_> {
                 )
             });
         }
-        let (Some((item, our_record)), Some((_, their_record))) =
+        let (Some((item, _)), Some((their_item, _))) =
             (record_item(bindings, ours), record_item(loaded, theirs))
         else {
             return Err(format!("{label} has another type"));
@@ -104,29 +104,29 @@ impl Walk<'_, '_> {
             return Err(format!("{label} states its own version"));
         }
 
-        let matched = self.pair.match_members(our_record, their_record);
+        let matched = self.mix.match_members(item, their_item);
         for (our, their) in &matched.shared {
             let label = format!("its field `{}`", our.name);
             let (our_at, their_at) = (our_at + our.bit_offset / 8, their_at + their.bit_offset / 8);
             if our.field.bit_width.or(their.field.bit_width).is_some() {
                 return Err(format!("{label} is a bitfield"));
             }
-            if (our.in_union || their.in_union) && !self.pair.agree(&our.field.ty, &their.field.ty) {
+            if (our.in_union || their.in_union) && !self.mix.agree(&our.field.ty, &their.field.ty) {
                 return Err(format!("{label} changed inside a union"));
             }
             self.value(&label, (&our.field.ty, our_at), (&their.field.ty, their_at))?;
         }
-        for our in matched.only_ours.iter().filter(|our| !self.pair.overlays_shared(our, &matched)) {
+        for (owner, our) in &matched.absent {
             if our.field.bit_width.is_some() {
                 return Err(format!("its field `{}` is a bitfield", our.name));
             }
-            self.absent_member(&item.name, our, our_at)?;
+            self.absent_member(&owner.name, our, our_at)?;
         }
         Ok(())
     }
 
     fn absent_member(&mut self, record: &str, member: &Member, record_at: u64) -> Result<(), String> {
-        let bindings = self.pair.bindings;
+        let bindings = self.mix.bindings;
         let (ty, at) = (&member.field.ty, record_at + member.bit_offset / 8);
         if self.ends_open(ty) {
             return Err(format!("its field `{}` has no fixed length", member.name));
@@ -141,7 +141,7 @@ impl Walk<'_, '_> {
         }
         // The fields of an absent struct may have values of their own.
         if let Some((item, inner)) = record_item(bindings, ty) {
-            for member in bindings.members(inner, self.pair.target) {
+            for member in bindings.members(inner, self.mix.target) {
                 if member.field.bit_width.is_none() {
                     self.absent_member(&item.name, &member, at)?;
                 }
@@ -159,13 +159,13 @@ impl Walk<'_, '_> {
 
     /// Whether `ty` is, or ends in, a flexible array.
     fn ends_open(&self, ty: &Type) -> bool {
-        let last = self.pair.bindings.record(ty).and_then(|record| record.fields.last());
-        matches!(self.pair.bindings.resolve(ty), Type::Array { len: 0, .. })
+        let last = self.mix.bindings.record(ty).and_then(|record| record.fields.last());
+        matches!(self.mix.bindings.resolve(ty), Type::Array { len: 0, .. })
             || last.is_some_and(|field| self.ends_open(&field.ty))
     }
 
     fn size(&self, index: &Index, ty: &Type) -> u64 {
-        index.layout(ty, self.pair.target).map_or(0, |layout| layout.size)
+        index.layout(ty, self.mix.target).map_or(0, |layout| layout.size)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::compare::record_item;
+use crate::compat::record_item;
 use crate::model::{Function, Index, Type};
 use crate::spec::{Access, LibrarySpec, Role, StructSpec};
 

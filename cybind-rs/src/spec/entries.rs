@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
+use std::num::NonZeroU64;
 use std::ops::Deref;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -67,6 +68,8 @@ pub struct StructSpec {
     pub version: Option<VersionField>,
     pub absent: BTreeMap<Spanned<String>, i64>,
     pub stable: Option<Spanned<String>>,
+    pub size_field: Option<Spanned<String>>,
+    pub needs_alignment: Option<NonZeroU64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -79,7 +82,19 @@ pub struct VersionField {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ConstantSpec {
-    pub skip: String,
+    pub skip: Option<String>,
+    pub kind: Option<ConstantKind>,
+}
+
+/// What a constant is, and so what a change of its value means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConstantKind {
+    Value,
+    Version,
+    Count,
+    Size,
+    Mask,
 }
 
 #[derive(Debug, Deserialize)]

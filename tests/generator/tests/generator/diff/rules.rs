@@ -90,6 +90,16 @@ const CASES: &[(&str, &[&str])] = &[
     ("«|__attribute__((deprecated))» int f(void);", &["deprecated f"]),
     ("int f(void); «|int g(void);»", &["function-added g"]),
     ("int f(void); «|typedef struct s_st { int x; } s;»", &["type-added s"]),
+    ("static inline int f(«int|long» a) { return a; }", &["inline-changed f"]),
+    (
+        "enum e { «E_A = 1, E_A_V2 = 5|E_A_V1 = 1, E_A = 5» };",
+        &["constant-superseded E_A", "name-removed E_A_V2", "constant-added E_A_V1"],
+    ),
+    ("struct s { unsigned long structSize; «|int x;» }; int f(struct s *it);", &["growth-sized s"]),
+    (
+        "struct s { int x; «|int y;» };\n#define S_BYTES sizeof(struct s)",
+        &["size-changed s", "size-followed S_BYTES"],
+    ),
     ("int f(int «a|b»); typedef int id; struct s { «int|id» x; };", &[]),
 ];
 

@@ -1,24 +1,26 @@
-//! One library of one release, with the look-ups that comparing it needs.
+//! One version of a library, with the look-ups that comparing it needs.
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
 use crate::model::naming::{is_mere_tag, resembles};
-use crate::model::{Function, Index, Item, Kind, Library, Type};
+use crate::model::{Declared, Function, Index, Item, Kind, Library, Record, Type};
 
-pub struct Side<'a> {
+pub struct Declarations<'a> {
     pub index: Index<'a>,
     /// All names of each record or enum that has a typedef. First is the one that C users write.
     names: FxHashMap<&'a str, Vec<&'a str>>,
     symbols: FxHashMap<&'a str, (&'a Item, &'a Function)>,
+    unbound: FxHashMap<&'a str, Vec<Declared>>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> Declarations<'a> {
     pub fn new(library: &'a Library) -> Self {
         let index = Index::new(library);
         let mut names: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
         let mut symbols = FxHashMap::default();
+        let mut unbound: FxHashMap<&str, Vec<Declared>> = FxHashMap::default();
         for item in &library.items {
             match &item.kind {
                 Kind::Typedef(target) => {
@@ -34,6 +36,7 @@ impl<'a> Side<'a> {
                         symbols.entry(symbol.as_str()).or_insert((&**item, function));
                     }
                 }
+                Kind::Unbound(it) => unbound.entry(&item.name).or_default().push(it.what),
                 _ => {}
             }
         }
@@ -45,7 +48,7 @@ impl<'a> Side<'a> {
                 (Reverse(resemblance), is_mere_tag(name), depth, name.len())
             });
         }
-        Self { index, names, symbols }
+        Self { index, names, symbols, unbound }
     }
 
     /// The library's own declarations, in header order.
@@ -87,9 +90,28 @@ impl<'a> Side<'a> {
         self.symbols.get(symbol).copied()
     }
 
-    /// Whether the header declares `name` in a form that the model cannot describe.
-    pub fn is_unbound(&self, name: &str) -> bool {
-        self.items().any(|item| matches!(item.kind, Kind::Unbound(_)) && item.name == name)
+    /// Counts a declaration that the model cannot describe, as when a later macro hides it.
+    pub fn declares_symbol(&self, symbol: &str) -> bool {
+        self.symbols.contains_key(symbol) || self.unbound(symbol).any(|what| what == Declared::Function)
+    }
+
+    /// What the header declares as `name` in a form that the model cannot describe.
+    pub fn unbound(&self, name: &str) -> impl Iterator<Item = Declared> {
+        self.unbound.get(name).into_iter().flatten().copied()
+    }
+}
+
+/// Versions usually share an item that did not change.
+pub(super) fn is_same(old: &Item, new: &Item) -> bool {
+    std::ptr::eq(old, new) || old.kind == new.kind
+}
+
+/// The struct or union that `ty` is, behind any typedefs.
+pub fn record_item<'a>(index: &Index<'a>, ty: &Type) -> Option<(&'a Item, &'a Record)> {
+    let item = index.definition(ty)?;
+    match &item.kind {
+        Kind::Record(record) => Some((item, record)),
+        _ => None,
     }
 }
 

@@ -75,13 +75,17 @@ rules! {
     TypeRespelled, "type-respelled", Source, "A typedef has another type with the same representation, or a struct turns opaque";
     SignatureRespelled, "signature-respelled", Source, "A signature has other types with the same representation";
     SymbolRemapped, "symbol-remapped", Source, "A name binds a symbol with another signature; the old symbol is still declared";
+    InlineChanged, "inline-changed", Source, "A function that the header defines has another signature";
+    ConstantSuperseded, "constant-superseded", Source, "An enumerator has another value, and the old one stays as `NAME_V1`";
     ConstantRetyped, "constant-retyped", Source, "A constant keeps its value and has another type";
     NameRemoved, "name-removed", Source, "A type, enumerator, constant or alias is gone, or can no longer be bound";
     GrowthHeld, "growth-held", Compatible, "A struct changes at its end, and is used only inside parents that keep their layout";
+    GrowthSized, "growth-sized", Compatible, "A struct that carries its own size grows at its end";
     ReservedUsed, "reserved-used", Compatible, "Reserved space is put to use or rearranged";
     UnionExtended, "union-extended", Compatible, "A union gains a member that fits";
     SymbolUpgraded, "symbol-upgraded", Compatible, "A name binds a symbol with the same signature; the old symbol is still declared";
     SentinelMoved, "sentinel-moved", Compatible, "A count or limit at the end of a series has another value";
+    SizeFollowed, "size-followed", Compatible, "A macro is the size of a struct, which has its own verdict";
     MaskWidened, "mask-widened", Compatible, "A set of flags gains bits and loses none";
     VersionBumped, "version-bumped", Compatible, "A version macro has another value";
     Deprecated, "deprecated", Compatible, "A declaration is newly deprecated";

@@ -1,0 +1,36 @@
+//! The declarations that a comparison cannot see into, so that silence on them is not taken for sameness.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Compared;
+use crate::model::Kind;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Uncompared {
+    pub library: String,
+    pub item: String,
+    pub reason: String,
+}
+
+/// Those of either side, sorted by name.
+pub fn declarations(sides: Compared<'_>) -> Vec<Uncompared> {
+    let mut reasons: BTreeMap<&str, &str> = BTreeMap::new();
+    for item in sides.old.items().chain(sides.new.items()) {
+        match &item.kind {
+            Kind::Unbound(unbound) => _ = reasons.insert(&item.name, &unbound.reason),
+            Kind::Inline(_) => {
+                _ = reasons.entry(&item.name).or_insert("only its signature is read, not its body")
+            }
+            _ => {}
+        }
+    }
+    let library = &sides.new.index.library.name;
+    let entry = |(item, reason): (&str, &str)| Uncompared {
+        library: library.clone(),
+        item: item.to_owned(),
+        reason: reason.to_owned(),
+    };
+    reasons.into_iter().map(entry).collect()
+}
