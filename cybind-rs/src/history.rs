@@ -79,6 +79,10 @@ impl<K, V> Default for FirstSeen<K, V> {
 }
 
 impl<K: Hash + Eq, V: Copy> FirstSeen<K, V> {
+    pub fn get(&self, key: &K) -> Option<V> {
+        self.0.get(key).copied()
+    }
+
     pub fn claim(&mut self, key: K, claimant: V) -> V {
         *self.0.entry(key).or_insert(claimant)
     }

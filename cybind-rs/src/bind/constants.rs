@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::hash::Hash;
 
-use super::Binder;
+use super::{Binder, Group};
 use crate::history::{Origin, View};
-use crate::model::{Declared, Kind, PerTarget, Target, Type, Value};
+use crate::model::{Declared, Enumerator, Kind, PerTarget, Target, Type, Value};
 use crate::release::Release;
 
 pub struct ConstantBinding<'a> {
     pub name: &'a str,
     pub origin: Origin<'a>,
+    pub group: Option<Group<'a>>,
+    pub kind: ConstantKind,
     /// The first release with this name.
     pub since: Release,
     pub ty: Cow<'a, Type>,
@@ -18,11 +20,21 @@ pub struct ConstantBinding<'a> {
     pub doc: Option<&'a str>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ConstantKind {
+    Macro,
+    Enumerator,
+    /// Of another library's enum. It is exported beside the enum, if that library defines it.
+    BorrowedEnumerator,
+}
+
 impl<'a> ConstantBinding<'a> {
     pub(super) fn identity(&self, view: &View<'a>) -> impl Hash + Eq + use<'a> {
         // A named type is told by its revision alone, which spares most constants a copy of the name.
         let spelled = (!matches!(*self.ty, Type::Named(_))).then(|| self.ty.clone());
-        (self.origin.library, self.name, view.revisions_in([&*self.ty]), spelled, self.value.clone())
+        // Libraries that share an enum share its enumerators, so that globs of both do not clash.
+        let library = (self.kind == ConstantKind::Macro).then_some(self.origin.library);
+        (library, self.name, view.revisions_in([&*self.ty]), spelled, self.value.clone())
     }
 }
 
@@ -30,19 +42,30 @@ impl<'a> Binder<'a> {
     pub(super) fn constants(&mut self) -> Vec<ConstantBinding<'a>> {
         let origin = self.origin();
         let mut constants = Vec::new();
-        for item in self.items().filter(|item| !item.foreign) {
+        for item in self.items() {
             match &item.kind {
                 Kind::Enum(definition) if !self.missing_types.contains_key(item.name.as_str()) => {
-                    constants.extend(definition.enumerators.iter().map(|enumerator| ConstantBinding {
-                        name: &enumerator.name,
-                        origin,
-                        since: origin.release,
-                        ty: Cow::Owned(Type::Named(item.name.clone())),
-                        value: Cow::Owned(PerTarget::Same(Value::Int(enumerator.value))),
-                        doc: enumerator.doc.as_deref(),
+                    let kind = if item.foreign {
+                        ConstantKind::BorrowedEnumerator
+                    } else {
+                        ConstantKind::Enumerator
+                    };
+                    let is_free =
+                        |it: &&Enumerator| !item.foreign || self.index.value_item(&it.name).is_none();
+                    constants.extend(definition.enumerators.iter().filter(is_free).map(|enumerator| {
+                        ConstantBinding {
+                            name: &enumerator.name,
+                            origin,
+                            group: None,
+                            kind,
+                            since: origin.release,
+                            ty: Cow::Owned(Type::Named(item.name.clone())),
+                            value: Cow::Owned(PerTarget::Same(Value::Int(enumerator.value))),
+                            doc: enumerator.doc.as_deref(),
+                        }
                     }));
                 }
-                Kind::Constant(constant) => {
+                Kind::Constant(constant) if !item.foreign => {
                     let is_callback = matches!(self.index.resolve(&constant.ty),
                         Type::Pointer { to, .. } if matches!(self.index.resolve(to), Type::Function(_)));
                     if let Some(reason) = self.obstacle(item).or_else(|| self.needs_missing_type(item)) {
@@ -54,6 +77,8 @@ impl<'a> Binder<'a> {
                     } else {
                         constants.push(ConstantBinding {
                             name: &item.name,
+                            group: None,
+                            kind: ConstantKind::Macro,
                             origin,
                             since: origin.release,
                             ty: Cow::Borrowed(&constant.ty),

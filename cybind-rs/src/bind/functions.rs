@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Spanned;
 
-use super::{Binder, Module, Status, Wrapper, names};
+use super::{Binder, Group, Module, Status, Wrapper, names};
 use crate::error::{Error, Result};
 use crate::history::{FirstSeen, Origin, Revision, View};
 use crate::model::{Declared, Function, Item, Kind, Signature, Target, Type};
@@ -20,7 +20,7 @@ pub struct FunctionBinding<'a> {
     pub variant: Option<&'a str>,
     pub origin: Origin<'a>,
     /// That of the first type in its signature that has one.
-    pub group: Option<&'a str>,
+    pub group: Option<Group<'a>>,
     /// The first release with this symbol.
     pub since: Release,
     pub fallback: Fallback<'a>,

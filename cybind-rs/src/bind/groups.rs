@@ -1,8 +1,8 @@
-//! Sets apart the items that a later release is likely to supersede.
+//! Sets apart the items that a later release is likely to supersede, and those behind a feature.
 //!
 //! Features switch whole files, and a file never changes when a release is pinned. So a struct that may
-//! be superseded needs files of its own, with what takes it, or later releases would compile it in vain.
-//! Such a struct is a group: one that has changed before, or that changes whenever another does.
+//! be superseded needs a file of its own, with what takes it, or later releases would compile it in vain.
+//! That is a struct that has changed before, or that changes whenever another does.
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +10,16 @@ use super::{Module, TypeBinding};
 use crate::history::{FirstSeen, Revision};
 use crate::model::{Item, Kind, Record};
 
-/// Groups name files, and two that are cut to one name merely share theirs.
+/// Items that share a file of their own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group<'a> {
+    /// A struct that may be superseded, with its typedefs and the functions that take it.
+    Struct(&'a str),
+    /// What the spec puts behind a feature, with all that needs it.
+    Feature(&'a str),
+}
+
+/// Structs name files, and two that are cut to one name merely share theirs.
 const LONGEST: usize = 64;
 
 /// What the releases so far have settled.
@@ -18,6 +27,7 @@ const LONGEST: usize = 64;
 pub(super) struct Groups<'a> {
     first_revisions: FirstSeen<(&'a str, &'a str), Option<Revision>>,
     of_records: FirstSeen<Option<Revision>, Option<&'a str>>,
+    of_types: FirstSeen<Option<Revision>, Option<Group<'a>>>,
     /// One spelling for names that a file system may not tell apart.
     spellings: FirstSeen<(&'a str, String), &'a str>,
 }
@@ -25,14 +35,56 @@ pub(super) struct Groups<'a> {
 impl<'a> Groups<'a> {
     pub fn assign(&mut self, module: &mut Module<'a>) {
         let behind = records_behind(&module.types);
-        let groups = self.of_records(module, &behind);
-        let group_of = |name: &str| *groups.get(behind.get(name)?)?;
+        let structs = self.of_records(module, &behind);
+        let features = self.features_of_types(module);
+        let mut groups: FxHashMap<&str, Option<Group<'a>>> = FxHashMap::default();
         for ty in &mut module.types {
-            ty.group = group_of(&ty.item.name);
+            let name = ty.item.name.as_str();
+            let of_struct = || (*structs.get(behind.get(name)?)?).map(Group::Struct);
+            let group = features.get(name).copied().map(Group::Feature).or_else(of_struct);
+            ty.group = self.of_types.claim(module.view.revision(name), group);
+            groups.insert(name, ty.group);
         }
         for function in &mut module.functions {
-            function.item.for_each_mention(&mut |name| function.group = function.group.or(group_of(name)));
+            let mut feature = module.spec.feature_of(&function.item.name);
+            function.item.for_each_mention(&mut |name| {
+                feature = feature.or(features.get(name).copied());
+                function.group = function.group.or(groups.get(name).copied().flatten());
+            });
+            function.group = feature.map(Group::Feature).or(function.group);
         }
+        for constant in &mut module.constants {
+            let mut feature = module.spec.feature_of(constant.name);
+            constant.ty.for_each_mention(&mut |name| feature = feature.or(features.get(name).copied()));
+            constant.group = feature.map(Group::Feature);
+        }
+    }
+
+    fn features_of_types(&self, module: &Module<'a>) -> FxHashMap<&'a str, &'a str> {
+        let mut features: FxHashMap<&str, &str> = FxHashMap::default();
+        let mut undecided: Vec<&Item> = Vec::new();
+        for item in module.types.iter().map(|ty| ty.item) {
+            match (self.of_types.get(&module.view.revision(&item.name)), module.spec.feature_of(&item.name)) {
+                (Some(Some(Group::Feature(feature))), _) | (None, Some(feature)) => {
+                    features.insert(&item.name, feature);
+                }
+                (None, None) => undecided.push(item),
+                (Some(_), _) => {}
+            }
+        }
+        // Pointers may lead forward, so one pass in header order is not always enough.
+        let mut known = 0;
+        while features.len() > known {
+            known = features.len();
+            for item in &undecided {
+                item.for_each_mention(&mut |name| {
+                    if let Some(&feature) = features.get(name) {
+                        features.entry(&item.name).or_insert(feature);
+                    }
+                });
+            }
+        }
+        features
     }
 
     fn of_records(

@@ -22,10 +22,12 @@ use rustc_hash::FxHashMap;
 
 pub use accessors::{Accessor, AccessorKind};
 pub use constants::ConstantBinding;
+use constants::ConstantKind;
 pub use functions::{Fallback, FunctionBinding, Wrapping};
+pub use groups::Group;
 pub use layout::{Packing, Slot};
 pub use status::{Code, Status};
-pub use types::{RecordBinding, TypeBinding};
+pub use types::{Conversion, RecordBinding, TypeBinding};
 pub use wrappers::{Argument, Pass, ReturnKind, Wrapper};
 
 use crate::error::{Error, Result};
@@ -64,6 +66,7 @@ pub struct LeftOut<'a> {
 
 /// What the passes over one module share.
 struct Binder<'a> {
+    specs: &'a Specs,
     view: &'a View<'a>,
     index: &'a Index<'a>,
     spec: &'a LibrarySpec,
@@ -82,7 +85,7 @@ pub fn modules<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module
     Error::check_all(specs.libraries.iter().flat_map(|spec| unmatched::entries(spec, views)))?;
     let bound: Vec<(Module<'a>, Problems)> = views
         .par_iter()
-        .filter_map(|view| Some(module(specs.library(view.origin.library)?, view)))
+        .filter_map(|view| Some(module(specs, specs.library(view.origin.library)?, view)))
         .collect::<Result<_>>()?;
     let (mut modules, problems): (Vec<Module<'a>>, Vec<Problems>) = bound.into_iter().unzip();
     Error::check_all(problems.into_iter().flatten().collect::<Problems>().into_values())?;
@@ -91,13 +94,14 @@ pub fn modules<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module
     Ok(modules)
 }
 
-fn module<'a>(spec: &'a LibrarySpec, view: &'a View<'a>) -> Result<(Module<'a>, Problems)> {
+fn module<'a>(specs: &'a Specs, spec: &'a LibrarySpec, view: &'a View<'a>) -> Result<(Module<'a>, Problems)> {
     let release = view.origin.release;
     let file = spec.file(release).ok_or_else(|| {
         Error::new(format!("{} names no file to load in {release}", spec.source.path))
             .help("add a `[[library.file]]` whose range has that release")
     })?;
     let mut binder = Binder {
+        specs,
         view,
         index: &view.index,
         spec,
@@ -148,15 +152,20 @@ fn assign_origins(modules: &mut [Module<'_>]) {
     for module in modules {
         let Origin { library, release } = module.view.origin;
         module.first_release = first_releases.claim(library, release);
-        for constant in &mut module.constants {
+        groups.assign(module);
+        module.constants.retain_mut(|constant| {
+            let identity = constant.identity(module.view);
+            if constant.kind == ConstantKind::BorrowedEnumerator && constants.get(&identity).is_none() {
+                return false;
+            }
             constant.since = constant_names.claim((library, constant.name), release);
-            constant.origin = constants.claim(constant.identity(module.view), constant.origin);
-        }
+            (constant.origin, constant.group) = constants.claim(identity, (constant.origin, constant.group));
+            true
+        });
         if let Some(status) = &mut module.status {
             status.origin = statuses.claim(status.identity(module.view), status.origin);
         }
         functions.assign(module.view, &module.file, &mut module.functions);
-        groups.assign(module);
     }
 }
 

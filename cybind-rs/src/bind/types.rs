@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{self, RecordLayout, Slot};
-use super::{Accessor, Binder};
+use super::{Accessor, Binder, Group, names};
 use crate::history::Origin;
 use crate::model::{Declared, Item, Kind, Record, Target, Type};
 use crate::spec::StructSpec;
@@ -11,8 +11,7 @@ use crate::spec::StructSpec;
 pub struct TypeBinding<'a> {
     pub item: &'a Item,
     pub origin: Origin<'a>,
-    /// The struct whose files it shares, if that may be superseded.
-    pub group: Option<&'a str>,
+    pub group: Option<Group<'a>>,
     /// False for the type of an anonymous member, which only its parent uses.
     pub exported: bool,
     /// For a record with a definition.
@@ -24,6 +23,15 @@ pub struct RecordBinding<'a> {
     pub accessors: Vec<Accessor<'a>>,
     /// The field that `Default` sets, and the constant that it gets.
     pub version: Option<(&'a str, &'a str)>,
+    pub conversion: Option<Conversion<'a>>,
+}
+
+/// A type of another crate that has the same bits as a record.
+pub struct Conversion<'a> {
+    /// A path, such as `half::f16`.
+    pub ty: &'a str,
+    /// The optional dependency that has it, which is also a feature.
+    pub dependency: &'a str,
 }
 
 impl<'a> Binder<'a> {
@@ -65,7 +73,7 @@ impl<'a> Binder<'a> {
                     let entry = entries.get(name).copied();
                     let accessors = if exported { self.accessors(name, record, entry) } else { Vec::new() };
                     let version = self.version_field(record, &layout, entry);
-                    Some(RecordBinding { layout, accessors, version })
+                    Some(RecordBinding { layout, accessors, version, conversion: self.conversion(entry) })
                 }
                 _ => None,
             };
@@ -85,6 +93,20 @@ impl<'a> Binder<'a> {
                 }
             }
         }
+    }
+
+    fn conversion(&mut self, entry: Option<&'a StructSpec>) -> Option<Conversion<'a>> {
+        let key = entry?.same_bits_as.as_ref()?;
+        let ty = key.get_ref().as_str();
+        let is_its_crate = |name: &&String| ty.starts_with(&format!("{}::", name.replace('-', "_")));
+        let dependency = self.specs.project.krate.optional_dependencies.keys().find(is_its_crate);
+        if dependency.is_none() || !ty.split("::").all(names::is_identifier) {
+            let error =
+                self.spec.source.error(key.span(), format!("`{ty}` is no type of an optional dependency"));
+            let help = "write it as `krate::Type`, and list the crate under `crate.optional_dependencies`";
+            self.report(key.span().start, error.help(help));
+        }
+        Some(Conversion { ty, dependency: dependency? })
     }
 
     fn version_field(

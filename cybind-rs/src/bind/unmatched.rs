@@ -25,6 +25,16 @@ pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Error> {
     for name in spec.constants.keys().chain(hints) {
         checker.constant(name, &views);
     }
+    for pattern in spec.about.features.values().flatten() {
+        let all = || {
+            views
+                .iter()
+                .flat_map(|view| names(&[view], |_| true).into_iter().chain(constant_names(&view.index)))
+        };
+        if !all().any(|name| matches(pattern.get_ref(), name)) {
+            checker.unknown(pattern, "declaration", all());
+        }
+    }
     for name in &spec.about.device_addresses {
         if !views.iter().any(|view| view.index.type_item(name.get_ref()).is_some()) {
             checker.unknown(name, "type", names(&views, Item::is_type));

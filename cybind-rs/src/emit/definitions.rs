@@ -10,7 +10,7 @@ use super::format::{BANNER, formatted, ident};
 use super::scope::{Scope, TypeUnits};
 use super::unit::{Layer, Unit};
 use super::{constants, functions, gates, status, types, wrappers};
-use crate::bind::Module;
+use crate::bind::{Group, Module};
 use crate::error::Result;
 use crate::spec::Specs;
 
@@ -79,8 +79,8 @@ impl<'a> Writer<'a> {
             let mut code = quote!(use crate::support::prelude::*; #imports #items);
             if unit.group.is_some() {
                 // Another library may switch the file on for its types alone.
-                let enabled =
-                    (unit.layer != Layer::Types).then(|| gates::library_condition(self.module.spec));
+                let enabled = (!matches!(unit.layer, Layer::Types | Layer::Constants))
+                    .then(|| gates::library_condition(self.module.spec));
                 let (enabled, layer) = (enabled.into_iter(), ident(unit.layer.name()));
                 code = quote!(#(#[cfg(#enabled)])* pub mod #layer { #code });
             }
@@ -98,7 +98,8 @@ fn title(module: &Module<'_>, unit: Unit<'_>) -> String {
         format!("that are new or changed in {release}")
     };
     match unit.group {
-        Some(group) => format!("The items that go with `{group}` {which}."),
+        Some(Group::Struct(name)) => format!("The items that go with `{name}` {which}."),
+        Some(Group::Feature(name)) => format!("The items of the feature `{name}` {which}."),
         None if unit.layer == Layer::Status => format!("How `{library}` reports failure, from {release} on."),
         None => format!("The {layer} of `{library}` {which}."),
     }

@@ -118,26 +118,30 @@ impl<'a> Features<'a> {
         reached.contains(library)
     }
 
-    /// The features that users name: one for each library, and one for each release.
+    /// The features that users name: of libraries, releases, further declarations and dependencies.
     pub fn public(&self) -> Result<FeatureTable> {
         let libraries = self.specs.libraries.iter();
         let mut table: FeatureTable =
             libraries.map(|spec| (spec.name.clone(), vec![types_feature(&spec.name)])).collect();
         for (series, releases) in &self.releases {
             for &release in releases {
-                let name = self.specs.feature(series, release);
-                if table.iter().any(|(known, _)| *known == name) {
-                    return Err(Error::new(format!("two things need the feature `{name}`"))
-                        .help("change `feature_prefix` in specs/project.toml, or rename the library"));
-                }
                 let mut enabled = vec![revisions_feature(series, release), until_feature(series, release)];
                 if let Series::Own(library) = series {
                     enabled.insert(0, library.clone());
                 }
-                table.push((name, enabled));
+                table.push((self.specs.feature(series, release), enabled));
             }
         }
-        Ok(table)
+        table.extend(self.specs.further_features().into_keys().map(|name| (name.to_owned(), Vec::new())));
+        let dependencies = self.specs.project.krate.optional_dependencies.keys();
+        table.extend(dependencies.map(|name| (name.clone(), vec![format!("dep:{name}")])));
+
+        let mut names = BTreeSet::new();
+        match table.iter().find(|(name, _)| !names.insert(name)) {
+            Some((name, _)) => Err(Error::new(format!("two things need the feature `{name}`"))
+                .help("rename a library or a feature, or change `feature_prefix` in specs/project.toml")),
+            None => Ok(table),
+        }
     }
 
     pub fn private(&self) -> FeatureTable {

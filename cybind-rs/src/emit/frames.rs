@@ -1,5 +1,7 @@
 //! The files of the crate that come whole from templates.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use toml::{Table, Value};
 
@@ -26,6 +28,7 @@ struct Frame<'a> {
     libraries: Vec<LibraryFrame<'a>>,
     /// The libraries that have versions of their own.
     series: Vec<LibraryFrame<'a>>,
+    further_features: BTreeMap<&'a str, Vec<&'a str>>,
     features: FeatureTable,
     private_features: FeatureTable,
     examples: Vec<(&'a String, &'a Vec<String>)>,
@@ -124,6 +127,7 @@ fn frame<'a>(specs: &'a Specs, features: &Features<'_>) -> Result<Frame<'a>> {
         // An example for a release or library that this project lacks would make the manifest invalid.
         examples: project.examples.iter().filter(|(_, needed)| needed.iter().all(is_known)).collect(),
         private_features: features.private(),
+        further_features: specs.further_features(),
         features: public,
     })
 }

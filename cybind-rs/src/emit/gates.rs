@@ -85,9 +85,10 @@ fn revisions_tree(spec: &LibrarySpec, features: &Features<'_>) -> TokenStream {
         // What is still in use names no later release, so pinning one leaves its line alone.
         let until = last.map(|last| until_feature(&series, last)).map(|feature| quote!(feature = #feature));
         let library = (!unit.holds_types()).then(|| library_condition(spec));
-        let (conditions, name) = (library.into_iter().chain(until), ident(&unit.module()));
+        let further = unit.feature().map(|feature| quote!(feature = #feature));
+        let (conditions, name) = (library.into_iter().chain(further).chain(until), ident(&unit.module()));
         let (layers, groups) = by_release.entry(unit.origin.release).or_default();
-        let list = if unit.group.is_some() { groups } else { layers };
+        let list = if unit.is_in_subfolder() { groups } else { layers };
         list.extend(quote!(#(#[cfg(#conditions)])* pub mod #name;));
     }
     let releases = by_release.iter().map(|(&release, (layers, groups))| {

@@ -7,7 +7,7 @@ use super::docs::Doc;
 use super::format::{ident, number};
 use super::scope::{Scope, enum_integer, per_target, primitive_type};
 use super::{accessors, constants};
-use crate::bind::{Packing, RecordBinding, Slot, TypeBinding, names};
+use crate::bind::{Conversion, Packing, RecordBinding, Slot, TypeBinding, names};
 use crate::model::{Enum, Field, Item, Kind, Layout, PerTarget, Primitive, Record, Target, Type};
 
 pub fn definitions(scope: &Scope<'_>, types: &[&TypeBinding<'_>]) -> TokenStream {
@@ -51,12 +51,29 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
             let checks = layout_checks(scope, &item.name, record, *layout);
             let traits = plain_data(scope, &item.name, record, bound);
 
+            let conversions = bound.conversion.as_ref().map(|conversion| conversions(&name, conversion));
             let accessors = accessors::methods(scope, &name, &bound.accessors);
-            quote!(#doc #body #checks #traits #accessors)
+            quote!(#doc #body #checks #traits #accessors #conversions)
         }
         (Kind::Record(_), _) => quote!(opaque!(#comment #name);),
         _ => quote!(),
     }
+}
+
+/// rustc checks that the sizes agree, and the spec vouches for the rest.
+fn conversions(record: &Ident, conversion: &Conversion<'_>) -> TokenStream {
+    let (feature, path) = (conversion.dependency, conversion.ty.split("::").map(ident));
+    let (ours, theirs) = (quote!(#record), quote!(#(::#path)*));
+    let from = |(from, to): (&TokenStream, &TokenStream)| {
+        quote! {
+            #[cfg(feature = #feature)]
+            impl From<#from> for #to {
+                #[inline]
+                fn from(bits: #from) -> Self { unsafe { core::mem::transmute(bits) } }
+            }
+        }
+    };
+    [(&ours, &theirs), (&theirs, &ours)].into_iter().map(from).collect()
 }
 
 /// The enum that `ty` is, if that is a newtype in Rust.

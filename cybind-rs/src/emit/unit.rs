@@ -6,7 +6,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::format::ident;
-use crate::bind::{ConstantBinding, FunctionBinding, Status, TypeBinding, Wrapping, names};
+use crate::bind::{ConstantBinding, FunctionBinding, Group, Status, TypeBinding, Wrapping, names};
 use crate::history::Origin;
 
 /// The subfolder of the types that have a file of their own.
@@ -38,7 +38,7 @@ impl Layer {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unit<'a> {
     pub origin: Origin<'a>,
-    pub group: Option<&'a str>,
+    pub group: Option<Group<'a>>,
     pub layer: Layer,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn of_constant(constant: &ConstantBinding<'a>) -> Self {
-        Self { origin: constant.origin, layer: Layer::Constants, group: None }
+        Self { origin: constant.origin, layer: Layer::Constants, group: constant.group }
     }
 
     pub fn of_status(status: &Status<'a>) -> Self {
@@ -76,19 +76,35 @@ impl<'a> Unit<'a> {
 
     /// Whether other libraries may need its file. One that also has functions gates those itself.
     pub fn holds_types(self) -> bool {
-        self.whole_file().layer == Layer::Types
+        matches!(self.whole_file().layer, Layer::Types | Layer::Constants)
+    }
+
+    /// The further feature that it is behind.
+    pub fn feature(self) -> Option<&'a str> {
+        match self.group? {
+            Group::Feature(feature) => Some(feature),
+            Group::Struct(_) => None,
+        }
+    }
+
+    pub fn is_in_subfolder(self) -> bool {
+        matches!(self.group, Some(Group::Struct(_)))
     }
 
     /// The name of its file's module.
     pub fn module(self) -> String {
-        self.group.map_or_else(|| self.layer.name().to_owned(), names::item)
+        match self.group {
+            Some(Group::Struct(name) | Group::Feature(name)) => names::item(name),
+            None => self.layer.name().to_owned(),
+        }
     }
 
     pub fn path(self) -> TokenStream {
         let (library, release) = (ident(self.origin.library), ident(&self.origin.release.module()));
         let group = self.group.map(|_| {
-            let (groups, group) = (ident(GROUPS), ident(&self.module()));
-            quote!(#groups::#group::)
+            let (groups, group) =
+                (self.is_in_subfolder().then(|| ident(GROUPS)).into_iter(), ident(&self.module()));
+            quote!(#(#groups::)* #group::)
         });
         let layer = ident(self.layer.name());
         quote!(crate::revisions::#library::#release::#group #layer)
@@ -110,7 +126,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn file(self) -> String {
-        let subfolder = self.group.map(|_| format!("{GROUPS}/")).unwrap_or_default();
+        let subfolder = self.is_in_subfolder().then(|| format!("{GROUPS}/")).unwrap_or_default();
         format!("{}/{subfolder}{}.rs", revisions_folder(self.origin), self.module())
     }
 }
@@ -145,7 +161,9 @@ impl<'a> Imports<'a> {
                 let (name, defined) = (ident(name), defined.as_deref().map(ident).into_iter());
                 quote!(#(#defined as)* #name)
             });
-            quote!(#visibility use #path::{#(#names),*};)
+            // A private import is in a file that has the same feature.
+            let feature = unit.feature().filter(|_| !visibility.is_empty()).into_iter();
+            quote!(#(#[cfg(feature = #feature)])* #visibility use #path::{#(#names),*};)
         });
         lists.collect()
     }

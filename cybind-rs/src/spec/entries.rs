@@ -70,6 +70,7 @@ pub struct StructSpec {
     pub stable: Option<Spanned<String>>,
     pub size_field: Option<Spanned<String>>,
     pub needs_alignment: Option<NonZeroU64>,
+    pub same_bits_as: Option<Spanned<String>>,
 }
 
 #[derive(Debug, Deserialize)]

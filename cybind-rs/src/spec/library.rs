@@ -46,6 +46,9 @@ pub struct About {
     /// The libraries whose headers these include. `None` lets a toolkit's library see all of them.
     pub uses: Option<Vec<Spanned<String>>>,
     pub series: Option<SeriesSpec>,
+    /// The names, or patterns of names, that each further feature switches on.
+    #[serde(default)]
+    pub features: BTreeMap<String, Vec<Spanned<String>>>,
     #[serde(default)]
     pub defines: Vec<String>,
     /// Reserved names that an `#if` may take for 0.
@@ -164,6 +167,12 @@ impl LibrarySpec {
         let file = self.about.files.iter().find(in_range)?;
         let expand = |name: &str| name.replace("{major}", &release.major.to_string());
         Some(FileSpec { linux: expand(&file.linux), windows: file.windows.as_deref().map(expand), ..*file })
+    }
+
+    /// The further feature that the spec puts the declaration `name` behind.
+    pub fn feature_of(&self, name: &str) -> Option<&str> {
+        let covers = |patterns: &[Spanned<String>]| patterns.iter().any(|it| matches(it.get_ref(), name));
+        self.about.features.iter().find(|(_, patterns)| covers(patterns)).map(|(feature, _)| feature.as_str())
     }
 
     /// The struct entries, each under the name of the record that it means in `index`.

@@ -11,6 +11,7 @@ mod series;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub use entries::{Acknowledgement, ConstantKind, ConstantSpec, Failure, FunctionSpec, Returns, StructSpec};
@@ -32,6 +33,17 @@ pub struct Specs {
 impl Specs {
     pub fn library(&self, name: &str) -> Option<&LibrarySpec> {
         self.libraries.iter().find(|library| library.name == name)
+    }
+
+    /// The libraries that have each further feature.
+    pub fn further_features(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut features: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for library in &self.libraries {
+            for name in library.about.features.keys() {
+                features.entry(name).or_default().push(&library.name);
+            }
+        }
+        features
     }
 }
 

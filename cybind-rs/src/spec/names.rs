@@ -15,6 +15,7 @@ pub fn of_project(project: &ProjectSpec) -> Vec<Error> {
     [("crate name", &krate.name), ("feature prefix", &krate.feature_prefix)]
         .into_iter()
         .chain(examples)
+        .chain(krate.optional_dependencies.keys().map(|name| ("dependency", name)))
         .filter(|(_, name)| !is_made_of(name, "-_"))
         .map(|(what, name)| {
             Error::new(format!("specs/project.toml: Cargo does not accept the {what} `{name}`"))
@@ -26,7 +27,14 @@ pub fn of_project(project: &ProjectSpec) -> Vec<Error> {
 pub fn of_library(library: &LibrarySpec) -> Vec<Error> {
     let variants = library.about.variants.keys().map(|name| check_module_name(name, &["symbols", "sys"]));
     let at_root = library.about.series.as_ref().map(|_| check_root_module_name(&library.name));
-    let errors = variants.chain([check_library_name(&library.name)]).chain(at_root).filter_map(Result::err);
+    let files =
+        ["constants", "default", "functions", "handwritten", "status", "structs", "types", "wrappers"];
+    let features = library.about.features.keys().map(|name| check_module_name(name, &files));
+    let errors = variants
+        .chain(features)
+        .chain([check_library_name(&library.name)])
+        .chain(at_root)
+        .filter_map(Result::err);
     errors.map(|error| error.context(&library.source.path)).collect()
 }
 

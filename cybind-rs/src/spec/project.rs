@@ -47,6 +47,9 @@ pub struct CrateSpec {
     pub feature_prefix: String,
     #[serde(default)]
     pub default_features: Vec<String>,
+    /// The version of each crate that a feature of its name brings in.
+    #[serde(default)]
+    pub optional_dependencies: BTreeMap<String, String>,
     /// A template for the crate's README and front page.
     pub readme: Option<String>,
 }

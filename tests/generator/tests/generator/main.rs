@@ -6,6 +6,7 @@ mod c_types;
 mod coverage;
 mod diff;
 mod faults;
+mod further_features;
 mod handwritten;
 mod init;
 mod installed;
