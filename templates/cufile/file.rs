@@ -1,16 +1,29 @@
 #[cfg(declared = "cuFileReadv")]
 mod vectored;
 
-use std::ffi::c_int;
-use std::fs::File;
+use std::ffi::{CString, c_char, c_int};
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use super::{Driver, sys};
 use crate::Result;
 use crate::libraries::cufile::transfer::file_offset;
+
+const F_GETFL: c_int = 3;
+const O_ACCMODE: c_int = 3;
+const O_RDONLY: c_int = 0;
+const O_WRONLY: c_int = 1;
+const R_OK: c_int = 4;
+const W_OK: c_int = 2;
+
+unsafe extern "C" {
+    fn fcntl(descriptor: c_int, command: c_int, ...) -> c_int;
+    fn euidaccess(path: *const c_char, access: c_int) -> c_int;
+}
 
 /// An open file that is registered with cuFile.
 ///
@@ -68,16 +81,20 @@ impl RegisteredFile {
 
     /// Whether the file was opened for a transfer in this direction.
     pub(super) fn allows(&self, opcode: sys::CUfileOpcode_t) -> bool {
-        unsafe extern "C" {
-            fn fcntl(descriptor: c_int, command: c_int, ...) -> c_int;
-        }
-        const F_GETFL: c_int = 3;
-        const O_ACCMODE: c_int = 3;
-        const O_RDONLY: c_int = 0;
-        const O_WRONLY: c_int = 1;
         // SAFETY: this command takes no argument and changes nothing.
         let mode = unsafe { fcntl(self.file().as_raw_fd(), F_GETFL) } & O_ACCMODE;
         mode != if opcode == sys::CUFILE_READ { O_WRONLY } else { O_RDONLY }
+    }
+
+    /// Whether its path still gives the same access. For a batch or a list of buffers, the library may
+    /// open that path to get a descriptor with other flags.
+    pub(super) fn can_be_reopened(&self) -> bool {
+        let access = [(sys::CUFILE_READ, R_OK), (sys::CUFILE_WRITE, W_OK)];
+        let access = access.iter().filter(|(opcode, _)| self.allows(*opcode)).map(|(_, bit)| bit).sum();
+        let path = fs::read_link(format!("/proc/self/fd/{}", self.file().as_raw_fd()));
+        let path = path.ok().and_then(|path| CString::new(path.into_os_string().into_vec()).ok());
+        // SAFETY: the string ends in a zero. Opening the file instead would drop the process's locks on it.
+        path.is_some_and(|path| unsafe { euidaccess(path.as_ptr(), access) } == 0)
     }
 }
 

@@ -26,6 +26,10 @@ pub struct Request {
     buffer: Vec<u8>,
 }
 
+// SAFETY: `base` points into the owned buffer, or to memory that the caller vouched for until the
+// request ends. Neither host nor device addresses belong to a thread.
+unsafe impl Send for Request {}
+
 /// How a [`Request`] ended.
 #[non_exhaustive]
 pub struct Completion {
@@ -117,8 +121,21 @@ impl Completion {
     }
 
     /// The part of the host buffer that was transferred.
+    ///
+    /// # Errors
+    ///
+    /// The request's own error, or [`Error::Rejected`] for a request on raw memory, which has no host
+    /// buffer. Its count is in [`result`](Self::result).
     pub fn into_bytes(mut self) -> Result<Vec<u8>> {
-        self.buffer.truncate(self.result?);
+        let count = self.result?;
+        if self.buffer.is_empty() && self.requested > 0 {
+            let reason = format!(
+                "it holds no host buffer, as after `read_raw` or `write_raw`. {count} bytes were transferred: \
+                 read `result` for that count"
+            );
+            return Err(Error::rejected("Completion::into_bytes", reason));
+        }
+        self.buffer.truncate(count);
         Ok(self.buffer)
     }
 }

@@ -34,6 +34,10 @@ struct Queued {
     request: Option<Request>,
 }
 
+// SAFETY: any thread may query, await and destroy an event, whichever context is current there, and
+// nothing else on the host points to `slots`.
+unsafe impl Send for Queued {}
+
 struct Slots {
     size: usize,
     file_offset: i64,

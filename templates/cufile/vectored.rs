@@ -1,8 +1,10 @@
 use std::io::{IoSlice, IoSliceMut};
 
 use super::super::{RegisteredFile, readv, sys, writev};
-use crate::Result;
-use crate::libraries::cufile::transfer::file_offset;
+use crate::libraries::cufile::transfer::{cannot_reopen, file_offset};
+use crate::{Error, Result};
+
+const EIO: i32 = 5;
 
 impl RegisteredFile {
     /// Like [`read_at`](Self::read_at), but fills each of `buffers` in turn.
@@ -13,7 +15,7 @@ impl RegisteredFile {
             .collect();
         let offset = file_offset("cuFileReadv", offset, total(&iov))?;
         // SAFETY: the handle and the slices are borrowed for the whole of this blocking call.
-        unsafe { readv(self.as_raw(), &iov, offset, 0) }
+        unsafe { readv(self.as_raw(), &iov, offset, 0) }.map_err(|error| self.explain(error))
     }
 
     /// Like [`write_at`](Self::write_at), but writes each of `buffers` in turn.
@@ -24,7 +26,19 @@ impl RegisteredFile {
             .collect();
         let offset = file_offset("cuFileWritev", offset, total(&iov))?;
         // SAFETY: the handle and the slices are borrowed for the whole of this call, which only reads them.
-        unsafe { writev(self.as_raw(), &iov, offset, 0) }
+        unsafe { writev(self.as_raw(), &iov, offset, 0) }.map_err(|error| self.explain(error))
+    }
+
+    /// The library reports a file that it cannot open again as a bare `EIO`.
+    fn explain(&self, error: Error) -> Error {
+        match &error {
+            Error::Os { function, source }
+                if source.raw_os_error() == Some(EIO) && !self.can_be_reopened() =>
+            {
+                cannot_reopen(function, &error)
+            }
+            _ => error,
+        }
     }
 }
 

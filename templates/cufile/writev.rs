@@ -1,11 +1,12 @@
-use super::{symbols, sys};
+use super::{get_parameter_size_t, symbols, sys};
 use crate::Result;
 use crate::libraries::cufile::transfer;
 
 /// Writes to a registered file from device or host memory, and returns the number of bytes transferred.
 ///
 /// The transfer starts at `file_offset` and goes through each buffer of `iov` in turn. Empty buffers are
-/// left out, because the library aborts the process on one. `flags` is reserved: pass 0.
+/// left out, because the library aborts the process on one. A long list takes several calls of the
+/// library. `flags` is reserved: pass 0.
 /// A write can be short, as when the disk fills.
 ///
 /// This wraps [`sys::cuFileWritev`]. For host slices,
@@ -29,11 +30,10 @@ pub unsafe fn writev(
     file_offset: i64,
     flags: u32,
 ) -> Result<usize> {
+    let batch_size = || get_parameter_size_t(sys::CUFILE_PARAM_PROPERTIES_IO_BATCHSIZE);
     // SAFETY: the caller vouches for the handle and the buffers.
-    transfer::run_vectored(
-        symbols::cuFileWritev,
-        iov,
-        |buffer| buffer.len,
-        |iov| unsafe { sys::cuFileWritev(handle, iov.as_ptr(), iov.len(), file_offset, flags) },
-    )
+    let call = |part: &[sys::CUfileIOVec_t], offset| unsafe {
+        sys::cuFileWritev(handle, part.as_ptr(), part.len(), offset, flags)
+    };
+    transfer::run_vectored(symbols::cuFileWritev, iov, |buffer| buffer.len, file_offset, batch_size, call)
 }

@@ -1,6 +1,7 @@
 //! Applies the specs to the models: decides what each module holds, and where each revision is defined.
 
 mod accessors;
+mod bounds;
 mod constants;
 mod functions;
 mod groups;
@@ -21,6 +22,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use accessors::{Accessor, AccessorKind};
+pub use bounds::Bound;
 pub use constants::ConstantBinding;
 use constants::ConstantKind;
 pub use functions::{Fallback, FunctionBinding, Wrapping};

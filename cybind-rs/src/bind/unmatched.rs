@@ -103,6 +103,13 @@ impl Checker<'_> {
             for key in entry.params.keys().filter(|key| !gives_a_role(key)) {
                 self.unknown(key, &format!("{what} of `{name}`"), params().map(|param| param.name.as_str()));
             }
+            for key in entry.bounds.keys().filter(|key| params().all(|param| param.name != *key.get_ref())) {
+                self.unknown(
+                    key,
+                    &format!("parameter of `{name}`"),
+                    params().map(|param| param.name.as_str()),
+                );
+            }
             for key in entry.types.keys().filter(|key| !gives_a_role(key)) {
                 let types: Vec<String> = params().map(|param| param.ty.to_string()).collect();
                 self.unknown(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::accessors::is_byte;
 use super::hazards::Hazard;
-use super::{Binder, Status, Wrapping, names};
+use super::{Binder, Bound, Status, Wrapping, names};
 use crate::error::Result;
 use crate::model::{Item, Parameter, Primitive, Signature, Target, Type};
 use crate::spec::{Access, Capacity, FunctionEntry, Returns, Role};
@@ -14,6 +14,7 @@ pub struct Wrapper<'a> {
     pub name: String,
     /// One for each C parameter.
     pub arguments: Vec<Argument<'a>>,
+    pub bounds: Vec<Bound>,
     pub return_kind: ReturnKind,
     /// Why it is safe, if it is.
     pub safe: Option<&'a str>,
@@ -156,6 +157,7 @@ impl<'a> Binder<'a> {
             safe: self.safe(item, &complete, entry)?,
             safety: entry.get(|entry| entry.safety.as_deref()),
             before: self.before(entry)?,
+            bounds: self.bounds(item, &complete, entry)?,
             arguments: complete,
         };
         Ok(Wrapping::Generated { defined_as: wrapper.name.clone(), wrapper, origin: self.origin() })

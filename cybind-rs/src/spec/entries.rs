@@ -26,6 +26,8 @@ pub struct FunctionSpec {
     pub params: Entries<Role>,
     /// The roles of parameters, by their C type.
     pub types: BTreeMap<Spanned<String>, Role>,
+    /// The least and the greatest value of parameters, by name.
+    pub bounds: BTreeMap<Spanned<String>, [Limit; 2]>,
     pub returns: Option<Returns>,
     pub also_ok: Vec<Spanned<String>>,
     pub safe: Option<Spanned<String>>,
@@ -48,6 +50,13 @@ impl FunctionSpec {
 pub enum Returns {
     String,
     Value,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "a number or a constant's name")]
+pub enum Limit {
+    Number(i64),
+    Constant(String),
 }
 
 #[derive(Debug, Deserialize)]

@@ -14,7 +14,9 @@ mod tests;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-pub use entries::{Acknowledgement, ConstantKind, ConstantSpec, Failure, FunctionSpec, Returns, StructSpec};
+pub use entries::{
+    Acknowledgement, ConstantKind, ConstantSpec, Failure, FunctionSpec, Limit, Returns, StructSpec,
+};
 pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec, definitions_meant};
 pub use names::check_library_name;
 pub use project::{CrateSpec, ProjectSpec, StandardHeaders};

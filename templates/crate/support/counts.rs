@@ -1,4 +1,7 @@
-//! Turns the lengths of slices into C's counts, and back.
+//! Turns the lengths of slices into C's counts, and back, and checks numbers against their bounds.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use crate::{Error, Result};
 
@@ -24,4 +27,17 @@ pub(crate) fn shared_count<N: TryFrom<usize>>(function: &'static str, lengths: &
 #[inline]
 pub(crate) fn to_length(count: impl TryInto<usize>) -> usize {
     count.try_into().unwrap_or(0)
+}
+
+pub(crate) fn within<N: Copy + Display + TryInto<i64>>(
+    function: &'static str,
+    what: &str,
+    value: N,
+    bounds: RangeInclusive<i64>,
+) -> Result<()> {
+    if value.try_into().is_ok_and(|value| bounds.contains(&value)) {
+        return Ok(());
+    }
+    let (min, max) = bounds.into_inner();
+    Err(Error::rejected(function, format_args!("{what} must be from {min} to {max}, not {value}")))
 }

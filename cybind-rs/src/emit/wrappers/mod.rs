@@ -1,6 +1,7 @@
 //! The wrappers over `sys`.
 
 mod arguments;
+mod bounds;
 
 use std::collections::BTreeMap;
 
@@ -135,12 +136,13 @@ impl<'a, 'm> Builder<'a, 'm> {
         let call = quote!(sys::#sys_name(#(#passed),*));
         let body =
             self.body(&symbol, if unsafety.is_some() { call } else { quote!(unsafe { #call }) }, values);
+        let bounds = self.bound_checks();
         let reports_absence = self.binding.fallback == Fallback::Status
             && matches!(self.wrapper.return_kind, ReturnKind::Status { .. });
         let resolve = (!reports_absence || before.is_some()).then(|| quote!(symbols::#sys_name.resolve()?;));
         quote! {
             #doc #deprecation #[inline]
-            pub #unsafety fn #name(#(#inputs),*) -> Result<#returned> { #lengths #resolve #before #body }
+            pub #unsafety fn #name(#(#inputs),*) -> Result<#returned> { #lengths #bounds #resolve #before #body }
         }
     }
 
@@ -204,6 +206,7 @@ impl<'a, 'm> Builder<'a, 'm> {
             let labels: Vec<&str> = self.outputs.iter().map(|(label, ..)| label.as_str()).collect();
             doc = doc.line(format!("Returns {}.", labels.join(", ")));
         }
+        doc = self.document_bounds(doc);
         match self.wrapper.safe {
             Some(reason) => doc.text(&format!("Safe: {reason}")),
             None => self.safety_section(doc),

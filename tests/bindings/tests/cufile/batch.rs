@@ -1,7 +1,7 @@
 //! Batches. Without a GPU the library runs them at once; `conventions` and the GPU tests cover the rest.
 
 use std::fs::{self, File};
-use std::mem;
+use std::{mem, thread};
 
 use cybind_cuda::v13_4::cufile::{Batch, Completion, Driver, RegisteredFile, Request};
 use test_support::cufile::with_library;
@@ -75,5 +75,61 @@ fn a_dropped_batch_releases_its_file_and_a_leaked_one_keeps_it() {
 
         mem::forget(started("leaked"));
         assert_ne!(descriptors_of(&folder.join("leaked")), 0);
+    });
+}
+
+#[test]
+fn a_request_on_a_file_without_a_path_fails_alone() {
+    for release in ["13.1", "13.4", "13.5"] {
+        with_library(release, |folder| {
+            let [kept, used, unlinked, linked] =
+                ["kept", "used", "unlinked", "linked"].map(|name| registered(&folder.join(name), b"text"));
+            let read = |file| Request::read(file, vec![0; 4], 0);
+            let mut batch = Batch::new(&Driver::open().unwrap(), 5).unwrap();
+            batch.submit([read(&used)]).unwrap();
+            batch.wait().unwrap();
+            // Its count of links stays 1, yet the path that it was opened by is gone.
+            fs::hard_link(folder.join("linked"), folder.join("other")).unwrap();
+            for name in ["used", "unlinked", "linked"] {
+                fs::remove_file(folder.join(name)).unwrap();
+            }
+
+            let write = Request::write(&linked, b"new".to_vec(), 0);
+            batch.submit([read(&kept), read(&unlinked), read(&used), write, read(&kept)]).unwrap();
+            let [first, refused, reopened, unwritten, last] = batch.wait().unwrap().try_into().unwrap();
+            assert_eq!([first, reopened, last].map(|done| done.into_bytes().unwrap()), [b"text"; 3]);
+            assert_says(&refused.result, "the file is unlinked");
+            assert_says(&unwritten.result, "the file is unlinked");
+            assert_eq!(unwritten.buffer, b"new");
+
+            assert_ne!(descriptors_of(&folder.join("unlinked (deleted)")), 0);
+            drop(unlinked);
+            assert_eq!(descriptors_of(&folder.join("unlinked (deleted)")), 0);
+        });
+    }
+}
+
+#[test]
+fn a_request_on_raw_memory_has_no_bytes_to_give() {
+    with_library("13.4", |folder| {
+        let (file, mut memory) = (registered(&folder.join("data"), b"text"), [0u8; 9]);
+        let mut batch = Batch::new(&Driver::open().unwrap(), 2).unwrap();
+        let raw = unsafe { Request::read_raw(&file, memory.as_mut_ptr().cast(), 9, 0, 0) };
+        batch.submit([raw, Request::read(&file, Vec::new(), 0)]).unwrap();
+        let [raw, empty] = batch.wait().unwrap().try_into().unwrap();
+        assert_says(&raw.into_bytes(), "4 bytes were transferred");
+        assert_eq!((&memory[..4], empty.into_bytes().unwrap()), (&b"text"[..], Vec::new()));
+    });
+}
+
+#[test]
+fn requests_and_batches_move_between_threads() {
+    with_library("13.4", |folder| {
+        let request = Request::read(&registered(&folder.join("data"), b"text"), vec![0; 9], 0);
+        let mut batch = Batch::new(&Driver::open().unwrap(), 1).unwrap();
+        let mut batch =
+            thread::spawn(move || batch.submit([request]).map(|()| batch)).join().unwrap().unwrap();
+        let mut done = thread::spawn(move || batch.wait()).join().unwrap().unwrap();
+        assert_eq!(done.remove(0).into_bytes().unwrap(), b"text");
     });
 }

@@ -47,6 +47,10 @@ fn each_failure_convention_is_decoded() {
                 &transfer(-5027, 2),
                 "CU_FILE_HANDLE_NOT_REGISTERED (5027). If registering itself failed",
             );
+            assert_says(
+                &transfer(-5027, 2),
+                "1.16 and later also take a file on tmpfs, which older versions refuse",
+            );
             assert_says(&transfer(-1, 5030), "CU_FILE_INTERNAL_ERROR (5030). cufile.log has the cause");
             assert_says(&transfer(-5999, 0), "an unknown status (5999)");
             assert_says(&transfer(-1, 0), "an I/O error");

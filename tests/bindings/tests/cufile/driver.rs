@@ -139,3 +139,8 @@ fn the_stats_example_runs_on_both_layouts() {
         assert!(printed.contains("writes: 1, 1048576 bytes\nreads: 3, 1118208 bytes"), "{printed}");
     }
 }
+
+#[test]
+fn safe_wrappers_hold_for_extreme_values() {
+    crate::extremes::sweep(|release, body| with_library(release, body));
+}

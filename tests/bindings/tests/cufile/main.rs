@@ -5,6 +5,7 @@
 mod batch;
 mod conventions;
 mod driver;
+mod extremes;
 mod transfers;
 
 use std::fs::{self, File};

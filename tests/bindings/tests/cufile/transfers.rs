@@ -117,3 +117,40 @@ fn the_last_clone_deregisters_and_closes_the_file() {
         assert_eq!((descriptors_of(&path), deregistered()), (0, 1));
     });
 }
+
+/// A library that hangs at exit fails this by the time limit.
+#[test]
+fn vectored_transfers_take_any_number_of_buffers() {
+    for (release, batch_size) in [("13.4", 128), ("13.5", 128), ("13.5", 5)] {
+        with_library(release, |folder| {
+            Driver::set_parameter(sys::CUFILE_PARAM_PROPERTIES_IO_BATCHSIZE, batch_size).unwrap();
+            for count in [32, 33, 128, 129, 1100] {
+                let (path, data) = (folder.join(count.to_string()), pattern(count * 7));
+                let file = registered(&path, b"abc");
+                let parts: Vec<_> = data.chunks(7).map(IoSlice::new).collect();
+                assert_eq!(file.write_vectored_at(&parts, 3).unwrap(), data.len());
+                assert_eq!(fs::read(&path).unwrap()[3..], data);
+
+                for spare in [0, 500] {
+                    let mut buffer = vec![0; data.len() + spare];
+                    let mut parts: Vec<_> = buffer.chunks_mut(7).map(IoSliceMut::new).collect();
+                    assert_eq!(file.read_vectored_at(&mut parts, 3).unwrap(), data.len());
+                    assert_eq!(buffer, [&data[..], &vec![0; spare]].concat());
+                }
+            }
+        });
+    }
+}
+
+#[test]
+fn a_vectored_transfer_on_an_unlinked_file_says_why_it_fails() {
+    with_library("13.5", |folder| {
+        let file = registered(&folder.join("data"), b"text");
+        fs::remove_file(folder.join("data")).unwrap();
+        assert_says(
+            &file.write_vectored_at(&[b"a", b"b"].map(|part| IoSlice::new(part)), 0),
+            "the file is unlinked",
+        );
+        assert_eq!(file.read_at(&mut [0; 9], 0).unwrap(), 4);
+    });
+}

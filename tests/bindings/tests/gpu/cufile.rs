@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 use std::fs::{self, File};
-use std::mem;
 use std::path::Path;
+use std::{mem, thread};
 
 use cybind_cuda::v13_4::cufile::{self, AsyncTransfer, Batch, Driver, RegisteredFile, Request, sys};
 use cybind_cuda::v13_4::driver;
@@ -174,6 +174,32 @@ fn gpu_cufile_async_transfers_own_their_host_buffers() {
             drop(file);
             driver::ctx_synchronize().unwrap();
             assert!(fs::read(&path).unwrap() == [9; SIZE]);
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_cufile_safe_wrappers_hold_for_extreme_values() {
+    crate::extremes::sweep(|release, body| on_gpu(release, body));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_cufile_transfers_end_on_threads_without_a_context() {
+    for release in RELEASES {
+        on_gpu(release, |folder| unsafe {
+            let data = pattern(SIZE);
+            let (file, buffer) = (registered(&folder.join("data"), &data), zeros(SIZE));
+            let transfer = AsyncTransfer::start(Request::read(&file, vec![0; SIZE], 0)).unwrap();
+            let done = thread::spawn(move || transfer.is_done().and_then(|_| transfer.wait()));
+            assert!(done.join().unwrap().unwrap().into_bytes().unwrap() == data);
+
+            let request = Request::read_raw(&file, buffer, SIZE, 0, 0);
+            let mut batch = Batch::new(&Driver::open().unwrap(), 1).unwrap();
+            let done = thread::spawn(move || batch.submit([request]).and_then(|()| batch.wait()));
+            assert_eq!(done.join().unwrap().unwrap().remove(0).result.unwrap(), SIZE);
+            assert!(download(buffer as _, SIZE) == data);
         });
     }
 }

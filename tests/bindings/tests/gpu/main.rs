@@ -4,6 +4,8 @@
 
 mod cufile;
 mod examples;
+#[path = "../cufile/extremes.rs"]
+mod extremes;
 mod nvml;
 mod work;
 

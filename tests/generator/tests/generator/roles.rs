@@ -78,6 +78,7 @@ tiny_sum = { params = { pair = "in", extra = "optional in", sum = "out" }, safe 
 tiny_pair_get.params.pair = "out"
 tiny_double = { params.value = "inout", rename = "twice" }
 tiny_add.params = { left = "in[count]", right = "optional in[count]", sums = "out[count]" }
+tiny_add.bounds = { left = [-5, 99], count = [0, 200] }
 tiny_fill.params.bytes = "inout[size]"
 tiny_corners.params = { in = "in[2]", out = "out[2]", reserved = "null" }
 tiny_name.params = { prefix = "string", name = "string_out[size; TINY_NAME_SIZE]" }
@@ -85,6 +86,7 @@ tiny_label.params.label = "string_out"
 tiny_list.params.items = "fetch[count]"
 tiny_grow.params.items = "fetch[count; 4]"
 tiny_table.params.table = "copy[count]"
+tiny_poll.bounds.busy = [0, "TINY_NAME_SIZE"]
 tiny_poll.also_ok = ["TINY_BUSY"]
 tiny_fail.params.untouched = "out"
 tiny_motto.returns = "string"
@@ -109,6 +111,10 @@ const PROGRAM: &str = r#"
     assert_eq!(tiny::add(&[], None).unwrap(), []);
     println!("{}", tiny::add(&[1, 2], Some(&[1])).unwrap_err());
     println!("{}", tiny::add(&[0; 256], None).unwrap_err());
+    assert_eq!((tiny::add(&[-5, 99], None).unwrap(), tiny::poll(4).unwrap()), (vec![-5, 99], false));
+    println!("{}", tiny::add(&[1, -6], None).unwrap_err());
+    println!("{}", tiny::add(&[0; 201], None).unwrap_err());
+    println!("{}", tiny::poll(5).unwrap_err());
     let mut bytes = [0; 3];
     tiny::fill(&mut bytes[..2]).unwrap();
     assert_eq!(bytes, [9, 9, 0]);
@@ -158,6 +164,9 @@ fn every_role_carries_its_values() {
     run_program(&project, "tiny", PROGRAM).prints(&[
         "tiny_add: slices that share a length have 2 and 1 elements",
         "tiny_add: 256 elements are more than its count can hold",
+        "tiny_add: each element of `left` must be from -5 to 99, not -6",
+        "tiny_add: the number of elements must be from 0 to 200, not 201",
+        "tiny_poll: `busy` must be from 0 to 4, not 5",
         "tiny_fail failed with TINY_BAD (1). Mind the \"input\".",
         "far at 32",
     ]);
