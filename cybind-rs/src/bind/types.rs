@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::layout::{self, RecordLayout, Slot};
 use super::{Accessor, Binder, Group, names};
 use crate::history::Origin;
-use crate::model::{Declared, Item, Kind, Record, Target, Type};
+use crate::model::{Declared, Field, Item, Kind, PerTarget, Record, Target, Type};
 use crate::spec::StructSpec;
 
 pub struct TypeBinding<'a> {
@@ -21,8 +21,8 @@ pub struct TypeBinding<'a> {
 pub struct RecordBinding<'a> {
     pub layout: RecordLayout<'a>,
     pub accessors: Vec<Accessor<'a>>,
-    /// The field that `Default` sets, and the constant that it gets.
-    pub version: Option<(&'a str, &'a str)>,
+    /// The field by which the library tells the struct's version or size, with its value in `Default`.
+    pub version: Option<(&'a Field, PerTarget<i64>)>,
     pub conversion: Option<Conversion<'a>>,
 }
 
@@ -114,19 +114,28 @@ impl<'a> Binder<'a> {
         record: &'a Record,
         layout: &RecordLayout<'a>,
         entry: Option<&'a StructSpec>,
-    ) -> Option<(&'a str, &'a str)> {
-        let version = entry?.version.as_ref()?;
-        let (name, constant) = (version.field.get_ref(), version.value.get_ref());
-        let field = record.fields.iter().find(|field| field.name.as_ref() == Some(name))?;
+    ) -> Option<(&'a Field, PerTarget<i64>)> {
+        let entry = entry?;
+        let version = entry.version.as_ref();
+        let name = version.map(|version| &version.field).or(entry.size_field.as_ref())?;
+        let field = record.fields.iter().find(|field| field.name.as_ref() == Some(name.get_ref()))?;
         let is_integer = self.index.primitive(&field.ty).is_some_and(|primitive| primitive.is_integer());
-        let problem = if !is_integer || !layout.slots.contains(&Slot::Field(field)) || record.union {
-            format!("`{name}` is not a plain integer field")
-        } else if self.index.integer(constant, Target::Linux).is_none() {
-            format!("the struct exists but the integer constant `{constant}` does not")
-        } else {
-            return Some((name, constant));
+        let value = |target: Target| match version {
+            Some(version) => self.index.integer(version.value.get_ref(), target),
+            None if entry.size_without_padding => {
+                self.index.end_of_fields(record, target).map(u64::cast_signed)
+            }
+            None => record.layout.map(|layout| layout.on(target).size.cast_signed()),
         };
-        self.report(version.value.span().start, self.error(version.value.span(), problem));
+        let key = version.map_or(name, |version| &version.value);
+        let problem = match value(Target::Linux).zip(value(Target::Windows)) {
+            _ if !is_integer || !layout.slots.contains(&Slot::Field(field)) || record.union => {
+                format!("`{name}` is not a plain integer field")
+            }
+            Some((linux, windows)) => return Some((field, PerTarget::new(linux, windows))),
+            None => format!("the struct exists but the integer constant `{key}` does not"),
+        };
+        self.report(key.span().start, self.error(key.span(), problem));
         None
     }
 }

@@ -57,8 +57,8 @@ pub fn verdict<'a>(users: &Users<'_, 'a>, name: &str) -> Option<Verdict<'a>> {
     let new = look_up(graph.new, name, graph.target);
     let (rule, related) = match &new {
         None => (Rule::NameRemoved, heirs(graph, &old).next()),
-        Some(new) if old.value != new.value => changed(graph, &old, new),
-        Some(new) if old.ty != new.ty => (Rule::ConstantRetyped, None),
+        Some(new) if old.value != new.value && !has_same_bits(graph, &old, new) => changed(graph, &old, new),
+        Some(new) if old.ty != new.ty || old.value != new.value => (Rule::ConstantRetyped, None),
         Some(_) => return None,
     };
     let mut functions = Vec::new();
@@ -69,6 +69,15 @@ pub fn verdict<'a>(users: &Users<'_, 'a>, name: &str) -> Option<Verdict<'a>> {
         functions.dedup();
     }
     Some(Verdict { rule, old, new, related, functions })
+}
+
+/// `-1` and `(uint32_t)0xFFFFFFFF` fill a field or an argument alike.
+fn has_same_bits(graph: &Graph<'_>, old: &NamedValue<'_>, new: &NamedValue<'_>) -> bool {
+    let bits = |index: &Index<'_>, value: &NamedValue<'_>| {
+        let is_32_bits = index.layout(value.ty?, graph.target)?.size == 4;
+        value.integer().filter(|_| is_32_bits).map(|number| number as u32)
+    };
+    bits(graph.old, old).is_some_and(|old| Some(old) == bits(graph.new, new))
 }
 
 /// What the spec says comes first, and then what the name and its neighbours suggest.
@@ -142,9 +151,7 @@ fn sized_struct<'a>(graph: &Graph<'a>, old: &NamedValue<'_>, new: &NamedValue<'_
         return None;
     }
     let measures = |index: &Index<'_>, ty: &Type, value: &NamedValue<'_>| -> Option<bool> {
-        let last = index.record(ty)?.fields.last()?;
-        let end =
-            (last.bit_offset.on(graph.target) / 8).checked_add(index.layout(&last.ty, graph.target)?.size)?;
+        let end = index.end_of_fields(index.record(ty)?, graph.target)?;
         Some([end, index.layout(ty, graph.target)?.size].contains(&value.integer()?.cast_unsigned()))
     };
     let mut types = graph.new.library.items.iter().rev().filter(|item| item.is_type());

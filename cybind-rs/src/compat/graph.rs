@@ -24,6 +24,8 @@ pub struct Graph<'a> {
     pub target: Target,
     pub nodes: Vec<Node<'a>>,
     pub(super) calls: Vec<Call<'a>>,
+    /// The nodes whose new record is handed out in place of the old.
+    pub(super) superseded: Vec<NodeId>,
     ids: FxHashMap<(&'a str, &'a str), NodeId>,
     unchanged: FxHashMap<&'a str, bool>,
     /// The old and the new definition behind each type name of both versions.
@@ -106,8 +108,8 @@ impl<'a> Graph<'a> {
         new: &'a Index<'a>,
         target: Target,
     ) -> Self {
-        let (nodes, calls, ids, unchanged, namesakes, spec_entries) = Default::default();
-        Self { spec, old, new, target, nodes, calls, ids, unchanged, namesakes, spec_entries }
+        let (nodes, calls, superseded, ids, unchanged, namesakes, spec_entries) = Default::default();
+        Self { spec, old, new, target, nodes, calls, superseded, ids, unchanged, namesakes, spec_entries }
     }
 
     /// The node for a type name of both versions, unless nothing about it changed.

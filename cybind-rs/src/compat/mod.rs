@@ -9,6 +9,7 @@ mod declarations;
 mod graph;
 mod leaves;
 mod mix;
+mod numbered;
 mod record;
 mod relate;
 mod rules;

@@ -60,6 +60,7 @@ rules! {
     SizeChanged, "size-changed", Breaking, "The size changes, and no fixed-size parent holds the type";
     AlignmentChanged, "alignment-changed", Breaking, "The alignment changes, and no fixed-size parent holds the type";
     PaddingUsed, "padding-used", Breaking, "A new field lies in padding, which older code need not initialise";
+    RecordSuperseded, "record-superseded", Breaking, "The library hands out a newer numbered struct in place of this one";
     TypeChanged, "type-changed", Breaking, "A typedef, callback or enum has another representation";
     SignatureChanged, "signature-changed", Breaking, "The same symbol takes, returns or holds something else";
     ValueChanged, "value-changed", Breaking, "An enumerator or constant has another value";
@@ -77,7 +78,7 @@ rules! {
     SymbolRemapped, "symbol-remapped", Source, "A name binds a symbol with another signature; the old symbol is still declared";
     InlineChanged, "inline-changed", Source, "A function that the header defines has another signature";
     ConstantSuperseded, "constant-superseded", Source, "An enumerator has another value, and the old one stays as `NAME_V1`";
-    ConstantRetyped, "constant-retyped", Source, "A constant keeps its value and has another type";
+    ConstantRetyped, "constant-retyped", Source, "A constant keeps its value, or its bits, and has another type";
     NameRemoved, "name-removed", Source, "A type, enumerator, constant or alias is gone, or can no longer be bound";
     GrowthHeld, "growth-held", Compatible, "A struct changes at its end, and is used only inside parents that keep their layout";
     GrowthSized, "growth-sized", Compatible, "A struct that carries its own size grows at its end";

@@ -31,7 +31,7 @@ impl<'a> Neighbours<'a> {
                 before.reverse();
                 (
                     before,
-                    all.filter(|it| it.1 < WIDENING_VALUE && !naming::sounds_like_widening(it.0)).collect(),
+                    all.filter(|it| it.1 < WIDENING_VALUE && !naming::sounds_like_filler(it.0)).collect(),
                 )
             }
             _ => {

@@ -41,7 +41,10 @@ impl ComparedSignatures {
     pub fn into_links(self, may_be_output: impl Fn(usize) -> bool) -> impl Iterator<Item = Link> {
         let params = self.params.into_iter().enumerate().map(move |(at, param)| (param, may_be_output(at)));
         [(self.result, false)].into_iter().chain(params).flat_map(|(value, may_be_output)| {
-            value.links.into_iter().map(move |link| Link { may_be_output, ..link })
+            value
+                .links
+                .into_iter()
+                .map(move |link| Link { may_be_output: may_be_output && link.may_be_output, ..link })
         })
     }
 }

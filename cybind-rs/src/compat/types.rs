@@ -19,7 +19,16 @@ pub struct Verdict<'g, 'a> {
 }
 
 pub fn verdicts<'g, 'a>(users: &Users<'g, 'a>) -> impl Iterator<Item = Verdict<'g, 'a>> {
-    (0..users.graph.nodes.len()).filter_map(|id| verdict(users, id))
+    let superseded = users.graph.superseded.iter().map(|&id| Verdict {
+        rule: Rule::RecordSuperseded,
+        node: &users.graph.nodes[id],
+        reach: Reach::default(),
+        holders: Vec::new(),
+        causes: Vec::new(),
+        is_succession: true,
+        old_alignment_serves: false,
+    });
+    (0..users.graph.nodes.len()).filter_map(|id| verdict(users, id)).chain(superseded)
 }
 
 fn verdict<'g, 'a>(users: &Users<'g, 'a>, id: NodeId) -> Option<Verdict<'g, 'a>> {

@@ -1,17 +1,14 @@
 //! Holds breaking findings against the specs' acknowledgements.
 
-use super::{Finding, Step};
+use super::remedy::share_a_file;
+use super::{Finding, Rule, Step};
 use crate::error::{Error, Result};
 use crate::release::Release;
-use crate::spec::{Acknowledgement, LibrarySpec};
+use crate::spec::{self, Acknowledgement, LibrarySpec};
 
-/// An entry covers its item and the findings that the item causes. A final `*` matches any ending.
+/// An entry covers the items that its pattern matches, and the findings that those cause.
 fn covers(entry: &Acknowledgement, finding: &Finding) -> bool {
-    let pattern = entry.item.get_ref();
-    let matches = |name: &str| match pattern.strip_suffix('*') {
-        Some(prefix) => name.starts_with(prefix),
-        None => name == pattern,
-    };
+    let matches = |name: &str| spec::matches(entry.item.get_ref(), name);
     finding.is_breaking() && (matches(&finding.item) || matches(finding.root()))
 }
 
@@ -23,16 +20,20 @@ pub fn reason(spec: &LibrarySpec, finding: &Finding, old: Release, new: Release)
     entries.rfind(|entry| covers(entry, finding)).map(|entry| entry.reason.clone())
 }
 
-/// One error for each root cause, within a major, that no spec accepts.
-pub fn unacknowledged(steps: &[Step]) -> Vec<Error> {
+/// Whether code built before the step may meet the library after it, or was promised that it could.
+fn is_gated(specs: &[&LibrarySpec], step: &Step, finding: &Finding) -> bool {
+    let keeps_file =
+        |spec: &&LibrarySpec| spec.name == finding.library && share_a_file(spec, step.old, step.new);
+    step.old.major == step.new.major || finding.rule != Rule::LibraryRemoved && specs.iter().any(keeps_file)
+}
+
+/// One error for each root cause that no spec accepts, within a major or under one soname.
+pub fn unacknowledged(specs: &[&LibrarySpec], steps: &[Step]) -> Vec<Error> {
     let mut errors = Vec::new();
-    for step in steps.iter().filter(|step| step.old.major == step.new.major) {
-        let open: Vec<&Finding> = step
-            .comparison
-            .findings
-            .iter()
-            .filter(|it| it.is_breaking() && it.acknowledged.is_none())
-            .collect();
+    for step in steps {
+        let is_open =
+            |it: &&Finding| it.is_breaking() && it.acknowledged.is_none() && is_gated(specs, step, it);
+        let open: Vec<&Finding> = step.comparison.findings.iter().filter(is_open).collect();
         for finding in &open {
             let Finding { library, item, summary, .. } = finding;
             if item != finding.root()

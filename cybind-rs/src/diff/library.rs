@@ -65,6 +65,7 @@ fn compare_on<'a>(
     // A type without a name is compared as part of its parent.
     for item in items.iter().filter(|item| item.is_type() && !is_unnamed(item)) {
         graph.node_named(&item.name);
+        graph.find_successor(&item.name);
     }
     let symbol = |item: &&'a Item| {
         let verdict = compat::symbols::verdict(&mut graph, (sides.old, sides.new), item)?;

@@ -4,6 +4,7 @@ mod finding;
 mod gate;
 mod library;
 mod matrix;
+mod patches;
 mod presence;
 mod remedy;
 mod symbols;
@@ -19,7 +20,7 @@ use rayon::prelude::*;
 
 pub use finding::{Bits, Comparison, Directions, FieldChange, Finding, Holder, Place, Remedy, Sides};
 pub use matrix::{Crossing, Matrix};
-pub use timeline::{Timeline, timelines};
+pub use timeline::{Span, Timeline, timelines};
 pub use uncompared::Uncompared;
 pub use wording::{layout_change, listed};
 
@@ -91,10 +92,10 @@ fn review_series(specs: &Specs, catalog: &Catalog, series: Series) -> Result<Rev
     let matrix = |spec: &&LibrarySpec| {
         let sides =
             indexed.iter().filter_map(|it| Some((it.release?, it.libraries.get(spec.name.as_str())?)));
-        matrix::matrix(spec, &sides.collect::<Vec<_>>(), &steps)
+        matrix::matrix(spec, catalog, &sides.collect::<Vec<_>>(), &steps)
     };
     let matrices = libraries.par_iter().map(matrix).collect();
-    Ok(Review { series, unacknowledged: gate::unacknowledged(&steps), steps, matrices })
+    Ok(Review { series, unacknowledged: gate::unacknowledged(&libraries, &steps), steps, matrices })
 }
 
 /// What a newer patch does that a published module cannot follow: anything but adding items,

@@ -66,6 +66,9 @@ impl<'a> Direction<'a> {
         if finding.rule == Rule::ValueChanged {
             return Remedy::Unguarded;
         }
+        if finding.rule == Rule::RecordSuperseded {
+            return Remedy::Unguarded;
+        }
         let remedies = finding.functions.iter().map(|name| self.for_function(finding, name));
         remedies.min().unwrap_or_else(|| self.doing_nothing(finding, None))
     }
@@ -90,9 +93,14 @@ impl<'a> Direction<'a> {
                 (false, _) => self.doing_nothing(finding, None),
             };
         };
+        let is_still_exported = || {
+            self.replaced == Remedy::OldSymbolKept
+                && self.spec.function_in_any_release(name).any(|(_, entry)| entry.still_exported.is_some())
+        };
         let lacks = |symbol: &String| self.loaded.symbol(symbol).is_none();
         match (self.action(name), self.loaded.symbol(&ours.symbol)) {
             (Some(remedy), _) => remedy,
+            (None, None) if is_still_exported() => Remedy::OldSymbolKept,
             (None, None) if self.loaded.index.function(name).is_some() => self.replaced,
             (None, None) => Remedy::Refuse,
             (None, Some(_)) if is_about_symbol && ours.variants.values().any(lacks) => Remedy::Refuse,

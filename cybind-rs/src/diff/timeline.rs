@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Finding, IndexedRelease, Severity, steps, wording};
+use super::{Finding, IndexedRelease, Severity, patches, steps, wording};
 use crate::compat::{Declarations, constants};
 use crate::console::counted;
 use crate::error::{Error, Result};
@@ -14,6 +14,8 @@ use crate::spec::Specs;
 pub struct Timeline {
     pub library: String,
     pub spans: Vec<Span>,
+    /// The patches in which it is not as in their pin. Their findings lead from the pin to the patch.
+    pub patches: Vec<Span>,
 }
 
 /// Releases over which the item does not change.
@@ -29,33 +31,35 @@ pub struct Span {
 pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Timeline>> {
     let mut timelines = Vec::new();
     let mut known_names = BTreeSet::new();
-    for library in specs.libraries.iter().map(|spec| spec.name.as_str()) {
+    for spec in &specs.libraries {
+        let library = spec.name.as_str();
         let models = catalog.releases([library]);
         let indexed = IndexedRelease::all(&models);
         let steps = steps(specs, &indexed);
         known_names.extend(all_names(&indexed).into_iter().map(str::to_owned));
+        let pins: Vec<_> =
+            indexed.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?))).collect();
         let mut spans: Vec<Span> = Vec::new();
-        for (release, side) in indexed.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?)))
-        {
-            let declaration = describe(side, name);
-            let names = other_names(side, name);
-            let concerns = |finding: &&Finding| {
-                let passes =
-                    finding.is_breaking() && finding.functions.iter().any(|it| names.contains(&**it));
-                finding.library == library
-                    && finding.severity != Severity::Added
-                    && (names.contains(&*finding.item) || passes)
-            };
+        for &(release, side) in &pins {
             let changes =
                 steps.iter().filter(|step| step.new == release).flat_map(|step| &step.comparison.findings);
-            let findings: Vec<Finding> = changes.filter(concerns).cloned().collect();
+            let next = span(release, side, name, changes);
             match spans.last_mut() {
-                Some(span) if span.declaration == declaration && findings.is_empty() => span.last = release,
-                _ => spans.push(Span { first: release, last: release, declaration, findings }),
+                Some(span) if span.declaration == next.declaration && next.findings.is_empty() => {
+                    span.last = release
+                }
+                _ => spans.push(next),
             }
         }
-        if spans.iter().any(|span| span.declaration.is_some()) {
-            timelines.push(Timeline { library: library.to_owned(), spans });
+        let differs = |patch: &Span| {
+            let pin = spans.iter().rfind(|span| span.first.without_patch() <= patch.first);
+            !patch.findings.is_empty() || pin.is_some_and(|pin| pin.declaration != patch.declaration)
+        };
+        let patches = patches::of(spec, catalog, &pins);
+        let patches = patches.iter().map(|it| span(it.release, &it.declarations, name, it.findings.iter()));
+        let patches: Vec<Span> = patches.filter(differs).collect();
+        if spans.iter().chain(&patches).any(|span| span.declaration.is_some()) {
+            timelines.push(Timeline { library: library.to_owned(), spans, patches });
         }
     }
     if timelines.is_empty() {
@@ -64,6 +68,21 @@ pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Tim
             .suggest(name, known_names.iter().map(String::as_str)));
     }
     Ok(timelines)
+}
+
+fn span<'a, 'f>(
+    release: Release,
+    side: &Declarations<'a>,
+    name: &'a str,
+    changes: impl Iterator<Item = &'f Finding>,
+) -> Span {
+    let names = other_names(side, name);
+    let concerns = |finding: &&Finding| {
+        let passes = finding.is_breaking() && finding.functions.iter().any(|it| names.contains(&**it));
+        finding.severity != Severity::Added && (names.contains(&*finding.item) || passes)
+    };
+    let findings = changes.filter(concerns).cloned().collect();
+    Span { first: release, last: release, declaration: describe(side, name), findings }
 }
 
 /// The names under which findings may tell of `name`.

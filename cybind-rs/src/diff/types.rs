@@ -34,6 +34,12 @@ pub fn finding<'a>(sides: Compared<'a>, target: Target, verdict: Verdict<'_, 'a>
             wording::UNAFFECTED,
         );
     }
+    if verdict.rule == Rule::RecordSuperseded {
+        let misread =
+            |given: &str, taken: &str| format!("takes the `{given}` that it is handed for `{taken}`");
+        let effects = (misread(successor, &finding.item), misread(&finding.item, successor));
+        return finding.with_effects(effects.0, effects.1);
+    }
     finding.effects =
         finding.is_breaking().then(|| wording::type_effects(&finding, verdict.reach.is_written));
     finding

@@ -19,7 +19,7 @@ pub fn declarations(sides: Compared<'_>) -> Vec<Uncompared> {
     let mut reasons: BTreeMap<&str, &str> = BTreeMap::new();
     for item in sides.old.items().chain(sides.new.items()) {
         match &item.kind {
-            Kind::Unbound(unbound) => _ = reasons.insert(&item.name, &unbound.reason),
+            Kind::Unbound(unbound) if !unbound.is_empty => _ = reasons.insert(&item.name, &unbound.reason),
             Kind::Inline(_) => {
                 _ = reasons.entry(&item.name).or_insert("only its signature is read, not its body")
             }

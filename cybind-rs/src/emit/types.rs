@@ -179,12 +179,7 @@ fn is_inside_a_run(scope: &Scope<'_>, fields: &[Field], position: usize) -> bool
 
 fn plain_data(scope: &Scope<'_>, c_name: &str, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
     let name = ident(&names::item(c_name));
-    let versioned = bound.version.and_then(|(field, constant)| {
-        let field = record.fields.iter().find(|candidate| candidate.name.as_deref() == Some(field))?;
-        let value = |target: Target| scope.index.integer(constant, target);
-        Some((field, PerTarget::new(value(Target::Linux)?, value(Target::Windows)?)))
-    });
-    match versioned {
+    match bound.version {
         Some((field, value)) => per_target(&value, |value| {
             let (field, value) =
                 (field_name(c_name, record, field), constants::integer(scope, &field.ty, *value));

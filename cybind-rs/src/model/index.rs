@@ -175,6 +175,14 @@ impl<'a> Index<'a> {
         })
     }
 
+    /// The size of a struct without its final padding.
+    pub fn end_of_fields(&self, record: &Record, target: Target) -> Option<u64> {
+        let last = record.fields.last()?;
+        let type_bits = self.layout(&last.ty, target)?.size.checked_mul(8)?;
+        let end = last.bit_offset.on(target).checked_add(last.bit_width.map_or(type_bits, u64::from))?;
+        Some(end.div_ceil(8))
+    }
+
     pub fn members(&self, record: &'a Record, target: Target) -> Vec<Member<'a>> {
         let mut members = Vec::with_capacity(record.fields.len());
         for field in &record.fields {

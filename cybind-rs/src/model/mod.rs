@@ -201,6 +201,9 @@ pub struct Unbound {
     /// `header.h:12`, relative to the include folder.
     pub place: String,
     pub reason: String,
+    /// A macro that stands for nothing, such as an include guard.
+    #[serde(default, rename = "empty", skip_serializing_if = "is_default")]
+    pub is_empty: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -71,9 +71,11 @@ pub fn are_bounds_of_one_series(one: &str, other: &str) -> bool {
         && stem(one) == stem(other)
 }
 
-/// `KIND_FORCE_INT`, which is there to make its enum wide.
-pub fn sounds_like_widening(name: &str) -> bool {
-    matches!(&words(name)[..], [.., force, ty] if force == "force" && is_any(ty, &["int", "uint", "dword", "bit", "size"]))
+/// `KIND_FORCE_INT` or `KIND_RESERVED`, which may stand after the count and are not counted.
+pub fn sounds_like_filler(name: &str) -> bool {
+    let is_type = |word: &str| is_any(word, &["int", "uint", "dword", "bit", "size"]);
+    matches!(&words(name)[..], [.., force, ty] if force == "force" && is_type(ty))
+        || ends_in(name, &["reserved", "invalid", "unknown", "force"])
 }
 
 /// `NAME_MAX_LEN`, by which callers size what the library fills.

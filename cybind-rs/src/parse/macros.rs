@@ -38,6 +38,7 @@ pub fn own_definitions(cursors: &[Cursor<'_>], source: &Source) -> Vec<Definitio
 pub struct Macro<'a> {
     definition: &'a Definition,
     tokens: Result<Vec<Token<'a>>, Reason>,
+    is_empty: bool,
 }
 
 impl<'a> Macro<'a> {
@@ -65,7 +66,9 @@ pub fn left<'a>(definitions: &'a [Definition], expansions: &'a Expansions) -> Re
         }
         let tokens =
             if definition.takes_arguments { Err("it takes arguments") } else { tokens_of(expansion) };
-        macros.push(Macro { definition, tokens });
+        let is_empty =
+            !definition.takes_arguments && expansion.as_ref().is_some_and(|text| text.trim().is_empty());
+        macros.push(Macro { definition, tokens, is_empty });
     }
     Ok(macros)
 }
@@ -175,7 +178,10 @@ impl Constants<'_> {
             }
             kind => kind,
         };
-        let kind = kind.unwrap_or_else(|reason| unbound(Declared::Macro, reason));
+        let mut kind = kind.unwrap_or_else(|reason| unbound(Declared::Macro, reason));
+        if let Kind::Unbound(unbound) = &mut kind {
+            unbound.is_empty = own.is_empty;
+        }
         let item = Item {
             name: name.to_owned(),
             kind,

@@ -4,6 +4,8 @@ use super::markup::Markup;
 use super::view::{headline, remedy_sentence};
 use crate::diff::{Comparison, Severity, listed};
 
+const MOST_NOT_COMPARED: usize = 100;
+
 pub fn annotations(comparison: &Comparison) -> String {
     let plain = Markup::Plain;
     let (old, new) = (plain.text(&comparison.old), plain.text(&comparison.new));
@@ -31,6 +33,11 @@ pub fn annotations(comparison: &Comparison) -> String {
         );
         let title = plain.text(&format!("{} {} ({})", finding.library, finding.item, finding.rule.id()));
         commands += &command(level, &title, &lines.join("\n"));
+    }
+    for library in comparison.not_compared.chunk_by(|one, next| one.library == next.library) {
+        let items: Vec<&str> = library.iter().map(|it| it.item.as_str()).collect();
+        let title = plain.text(&format!("{} not compared", library[0].library));
+        commands += &command("notice", &title, &plain.prose(&listed(&items, MOST_NOT_COMPARED)));
     }
     commands + &command("notice", &format!("{old} to {new}"), &headline(comparison))
 }

@@ -18,6 +18,8 @@ struct Page<'a> {
     title: String,
     releases: &'a [Release],
     rows: Vec<(Release, Vec<String>)>,
+    patches: &'a [Release],
+    patch_rows: Vec<(Release, Vec<String>)>,
     /// Cells with the same reasons link to the same ones.
     reasons: Vec<Reasons>,
 }
@@ -58,11 +60,12 @@ pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Template
     }
     let releases = &matrix.releases[..];
     let mut cell = |bindings, library| cells.remove(&(bindings, library)).unwrap_or_else(|| "=".to_owned());
-    let rows = releases
-        .iter()
-        .map(|&row| (row, releases.iter().map(|&column| cell(row, column)).collect()))
-        .collect();
-    let page = Page { title: Markup::Markdown.text(title), releases, rows, reasons: all_reasons };
+    let mut table = |columns: &[Release]| {
+        releases.iter().map(|&row| (row, columns.iter().map(|&column| cell(row, column)).collect())).collect()
+    };
+    let (rows, patch_rows) = (table(releases), table(&matrix.patches));
+    let title = Markup::Markdown.text(title);
+    let page = Page { title, releases, rows, patches: &matrix.patches, patch_rows, reasons: all_reasons };
     templates.render("reports/matrix.md", page)
 }
 
@@ -84,7 +87,8 @@ fn reasons(crossing: &Crossing, library: &str, steps: &[Step]) -> Reasons {
     });
     let items: BTreeSet<&str> = crossing.breaking.iter().map(|finding| finding.item.as_str()).collect();
     let explains = |finding: &Finding| finding.library == library && items.contains(finding.item.as_str());
-    let between = steps.iter().filter(|step| crossing.old <= step.old && step.new <= crossing.new);
+    let between =
+        steps.iter().filter(|step| crossing.old.without_patch() <= step.old && step.new <= crossing.new);
     let reports = between
         .filter(|step| {
             step.comparison.findings.iter().take_while(|it| it.severity <= Severity::Source).any(explains)

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::markup::Markup;
 use super::view::{List, Note, Report, Row, Story};
-use crate::diff::{Severity, Timeline};
+use crate::diff::{Severity, Span, Timeline};
 
 pub const MOST_NAMES: usize = 1000;
 const WIDTH: usize = 100;
@@ -39,6 +39,13 @@ pub fn report(report: &Report) -> String {
         page.wrapped(2, &format!("{}, {}: {}", added.library, added.what, added.names.shown.join(", ")));
         page.more(4, added.names.more);
     }
+    if !report.not_compared.is_empty() {
+        page.line(0, &format!("\n{BOLD}Not compared{BOLD:#}"));
+    }
+    for group in &report.not_compared {
+        page.wrapped(2, &format!("{}, {}: {}", group.library, group.what, group.names.shown.join(", ")));
+        page.more(4, group.names.more);
+    }
     page.0
 }
 
@@ -51,21 +58,11 @@ pub fn history(name: &str, timelines: &[Timeline]) -> String {
             0,
             &format!("{gap}{BOLD}{}{BOLD:#} in {}", plain.text(name), plain.text(&timeline.library)),
         );
-        for span in &timeline.spans {
-            let (first, last) = (span.first, span.last);
-            let releases = if first == last { first.to_string() } else { format!("{first} to {last}") };
-            let declaration = span.declaration.as_deref().unwrap_or("not declared");
-            page.line(2, &format!("{BOLD}{releases:<14}{BOLD:#}{}", plain.text(declaration)));
-            for finding in &span.findings {
-                let (style, severity) = (style(finding.severity), finding.severity.name());
-                let item = if finding.item == name { String::new() } else { format!("`{}`: ", finding.item) };
-                let summary = plain.prose(&format!("{item}{}", finding.summary));
-                page.line(
-                    16,
-                    &format!("{style}{severity}{style:#} {summary} {DIM}[{}]{DIM:#}", finding.rule.id()),
-                );
-            }
+        timeline.spans.iter().for_each(|span| page.span(name, span));
+        if !timeline.patches.is_empty() {
+            page.line(2, "Patches that differ from their release's pin, with the way from the pin to them:");
         }
+        timeline.patches.iter().for_each(|span| page.span(name, span));
     }
     page.0
 }
@@ -100,6 +97,23 @@ impl Page {
             line.extend([word, " "]);
         }
         self.line(at, &line);
+    }
+
+    fn span(&mut self, name: &str, span: &Span) {
+        let plain = Markup::Plain;
+        let (first, last) = (span.first, span.last);
+        let releases = if first == last { first.to_string() } else { format!("{first} to {last}") };
+        let declaration = span.declaration.as_deref().unwrap_or("not declared");
+        self.line(2, &format!("{BOLD}{releases:<14}{BOLD:#}{}", plain.text(declaration)));
+        for finding in &span.findings {
+            let (style, severity) = (style(finding.severity), finding.severity.name());
+            let item = if finding.item == name { String::new() } else { format!("`{}`: ", finding.item) };
+            let summary = plain.prose(&format!("{item}{}", finding.summary));
+            self.line(
+                16,
+                &format!("{style}{severity}{style:#} {summary} {DIM}[{}]{DIM:#}", finding.rule.id()),
+            );
+        }
     }
 
     fn heading(&mut self, severity: Severity, title: &str) {

@@ -1,6 +1,6 @@
 //! A comparison arranged for reading. Each string is finished markup, which templates print as it is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -8,7 +8,8 @@ use super::byte_map::ByteMap;
 use super::markup::Markup;
 use crate::console::counted;
 use crate::diff::{
-    Change, Comparison, FieldChange, Finding, Place, Remedy, Rule, Severity, layout_change, listed,
+    Change, Comparison, FieldChange, Finding, Place, Remedy, Rule, Severity, Uncompared, layout_change,
+    listed,
 };
 
 const MOST_FUNCTIONS: usize = 8;
@@ -28,7 +29,9 @@ pub struct Report {
     pub stories: List<Story>,
     pub source: List<Row>,
     pub compatible: List<Row>,
-    pub added: Vec<Additions>,
+    pub added: Vec<Names>,
+    pub not_compared: Vec<Names>,
+    pub not_compared_count: usize,
 }
 
 /// The start of a list that may be too long.
@@ -82,8 +85,9 @@ pub struct FieldRow {
     pub new: String,
 }
 
+/// Names of one library, of which one thing is true.
 #[derive(Serialize)]
-pub struct Additions {
+pub struct Names {
     pub library: String,
     /// "3 functions"
     pub what: String,
@@ -117,6 +121,8 @@ impl Report {
             source: builder.list(of(Severity::Source), |finding| builder.row(finding)),
             compatible: builder.list(compatible, |finding| builder.row(finding)),
             added: builder.additions(&of(Severity::Added).collect::<Vec<_>>()),
+            not_compared: builder.not_compared(&comparison.not_compared),
+            not_compared_count: comparison.not_compared.len(),
             old,
             new,
         }
@@ -125,11 +131,15 @@ impl Report {
 
 /// "3 breaking, 0 source, 25 compatible, 90 added."
 pub fn headline(comparison: &Comparison) -> String {
-    if comparison.findings.is_empty() {
-        return "No findings: the two sides declare the same.".to_owned();
-    }
     let count = |severity| comparison.findings.iter().filter(|finding| finding.severity == severity).count();
-    Severity::ALL.map(|severity| format!("{} {}", count(severity), severity.name())).join(", ") + "."
+    let counts = Severity::ALL.map(|severity| format!("{} {}", count(severity), severity.name())).join(", ");
+    let unseen = counted(comparison.not_compared.len(), "declaration");
+    match (comparison.findings.is_empty(), comparison.not_compared.is_empty()) {
+        (true, true) => "No findings: the two sides declare the same.".to_owned(),
+        (true, false) => format!("No findings, and {unseen} not compared."),
+        (false, true) => format!("{counts}."),
+        (false, false) => format!("{counts}. {unseen} not compared."),
+    }
 }
 
 /// The breaking findings, by cause: a type with those that embed it, or a run of symbols or values
@@ -195,10 +205,18 @@ impl Builder {
     fn row(&self, finding: &Finding) -> Row {
         let is_prototype = finding.functions == [finding.item.as_str()];
         let sides = finding.declaration.iter().filter(|_| is_prototype);
+        let mut line = self.line(finding);
+        if let Some(bindings) = finding.bindings.filter(|_| !finding.is_breaking()) {
+            for (side, remedy) in [(&self.old, bindings.old_code), (&self.new, bindings.new_code)] {
+                if remedy != Remedy::Unaffected {
+                    line.summary += &format!("; our bindings for {side} {}", remedy_sentence(remedy));
+                }
+            }
+        }
         Row {
             declarations: sides.flat_map(|it| [&it.old, &it.new]).map(|it| self.markup.code(it)).collect(),
             map: (self.markup == Markup::Html).then(|| ByteMap::new(finding)).flatten(),
-            ..self.line(finding)
+            ..line
         }
     }
 
@@ -302,7 +320,20 @@ impl Builder {
         }
     }
 
-    fn additions(&self, added: &[&Finding]) -> Vec<Additions> {
+    fn not_compared(&self, declarations: &[Uncompared]) -> Vec<Names> {
+        let mut groups: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+        for Uncompared { library, item, reason } in declarations {
+            groups.entry((library, reason)).or_default().push(item);
+        }
+        let names = |((library, reason), items): ((&str, &str), Vec<&str>)| Names {
+            library: self.markup.text(library),
+            what: self.markup.prose(&format!("{} ({reason})", counted(items.len(), "declaration"))),
+            names: self.list(items, |item| self.markup.code(item)),
+        };
+        groups.into_iter().map(names).collect()
+    }
+
+    fn additions(&self, added: &[&Finding]) -> Vec<Names> {
         let kinds = [
             (Rule::LibraryAdded, "library"),
             (Rule::FunctionAdded, "function"),
@@ -313,7 +344,7 @@ impl Builder {
         for library in added.chunk_by(|one, next| one.library == next.library) {
             for (rule, noun) in kinds {
                 let names: Vec<_> = library.iter().filter(|finding| finding.rule == rule).collect();
-                additions.extend(names.first().map(|first| Additions {
+                additions.extend(names.first().map(|first| Names {
                     library: self.markup.text(&first.library),
                     what: counted(names.len(), noun),
                     names: self.list(&names, |finding| self.markup.code(&finding.item)),

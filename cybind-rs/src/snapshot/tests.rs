@@ -120,7 +120,8 @@ fn kind() -> impl Strategy<Value = Kind> {
         (text(), text()).prop_map(|(place, reason)| Kind::Unbound(Unbound {
             what: Declared::Macro,
             place,
-            reason
+            reason,
+            is_empty: false
         })),
     ]
 }

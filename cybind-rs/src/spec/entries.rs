@@ -37,6 +37,7 @@ pub struct FunctionSpec {
     pub signature: Option<Spanned<String>>,
     pub before: Option<Spanned<String>>,
     pub guard: bool,
+    pub still_exported: Option<String>,
 }
 
 impl FunctionSpec {
@@ -78,6 +79,8 @@ pub struct StructSpec {
     pub absent: BTreeMap<Spanned<String>, i64>,
     pub stable: Option<Spanned<String>>,
     pub size_field: Option<Spanned<String>>,
+    pub size_without_padding: bool,
+    pub newest_only: bool,
     pub needs_alignment: Option<NonZeroU64>,
     pub same_bits_as: Option<Spanned<String>>,
 }

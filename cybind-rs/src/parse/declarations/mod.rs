@@ -35,7 +35,7 @@ pub struct Declarations {
 }
 
 pub fn unbound(what: Declared, reason: impl Into<String>) -> Kind {
-    Kind::Unbound(Unbound { what, place: String::new(), reason: reason.into() })
+    Kind::Unbound(Unbound { what, place: String::new(), reason: reason.into(), is_empty: false })
 }
 
 /// Reads the top-level declarations `cursors`. Functions still have the names that libclang saw.

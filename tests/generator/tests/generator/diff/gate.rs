@@ -31,8 +31,12 @@ fn a_break_fails_the_check_until_its_cause_is_acknowledged() {
 }
 
 #[test]
-fn a_new_major_needs_no_acknowledgement() {
+fn a_new_major_needs_an_acknowledgement_only_if_the_soname_stays() {
     let tiny = project(&[("1.0", OLD), ("2.0", NEW)]);
+    tiny.run(&["regenerate"]).expect(0).says(&["unacknowledged"]);
+    tiny.run(&["regenerate", "--check"]).expect(1).says(&["release = \"2.0\"", "item = \"a\""]);
+
+    tiny.replace("specs/tiny.toml", ".so.1", ".so.{major}");
     tiny.run(&["regenerate"]).expect(0).prints(&["2 breaking"]);
     tiny.run(&["regenerate", "--check"]).expect(0);
 }

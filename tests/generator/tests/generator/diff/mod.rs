@@ -3,9 +3,11 @@
 mod formats;
 mod gate;
 mod gcc;
+mod matrices;
 mod random;
 mod releases;
 mod rules;
+mod trust;
 
 use serde_json::Value;
 use test_support::{Run, cybind, run};

@@ -106,7 +106,10 @@ const CASES: &[(&str, &[&str])] = &[
 /// Their pair is in `a_library_comes_and_goes`.
 const LIBRARY_RULES: [&str; 2] = ["library-added", "library-removed"];
 
-fn sides(header: &str) -> [String; 2] {
+/// It takes a spec, so its pair is in `trust.rs`.
+const SPEC_RULE: &str = "record-superseded";
+
+pub fn sides(header: &str) -> [String; 2] {
     [0, 1].map(|side| {
         let parts = header.split(['«', '»']).enumerate();
         parts.map(|(at, part)| if at % 2 == 0 { part } else { part.split('|').nth(side).unwrap() }).collect()
@@ -137,7 +140,8 @@ fn every_documented_rule_has_a_pair() {
     let table = manual.split("### Rules").nth(1).unwrap().split("###").next().unwrap();
     let documented: BTreeSet<&str> = table.lines().filter_map(|row| row.split('`').nth(1)).collect();
     let expectations = CASES.iter().flat_map(|case| case.1);
-    let tested = expectations.filter_map(|it| it.split(' ').next()).chain(LIBRARY_RULES).collect();
+    let tested =
+        expectations.filter_map(|it| it.split(' ').next()).chain(LIBRARY_RULES).chain([SPEC_RULE]).collect();
     assert_eq!(documented, tested);
 }
 
