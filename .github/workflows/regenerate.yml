@@ -40,7 +40,7 @@ jobs:
       - name: Report the layout changes of the newest release
         if: ${{ !cancelled() }}
         run: |
-          mapfile -t newest < <(basename --suffix .jsonl generated/abi/*.jsonl | sort --version-sort | tail -n 2)
+          mapfile -t newest < <(sed -n 's/^\[release\."\([0-9.]*\)"\]$/\1/p' specs/ctk.lock | tail -n 2)
           cargo xtask diff "${newest[@]}" --format markdown >> "$GITHUB_STEP_SUMMARY"
 
       - name: Report the changes to the Rust API

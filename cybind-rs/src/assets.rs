@@ -8,6 +8,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
+use walkdir::WalkDir;
 
 use crate::error::{Context, Error, Result};
 
@@ -36,7 +37,7 @@ impl Assets {
     pub(crate) fn read(&self, folder: &str) -> Result<BTreeMap<String, String>> {
         let mut files = BTreeMap::new();
         match &self.0 {
-            Location::Folder(root) => read_tree(&root.join(folder), "", &mut files)?,
+            Location::Folder(root) => read_tree(&root.join(folder), &mut files)?,
             Location::Embedded(embedded) => {
                 for (path, bytes) in embedded {
                     if let Some(name) = path.replace('\\', "/").strip_prefix(&format!("{folder}/")) {
@@ -49,19 +50,16 @@ impl Assets {
     }
 }
 
-fn read_tree(folder: &Path, prefix: &str, files: &mut BTreeMap<String, String>) -> Result<()> {
+fn read_tree(folder: &Path, files: &mut BTreeMap<String, String>) -> Result<()> {
     if !folder.is_dir() {
         return Ok(());
     }
-    let unreadable = || format!("cannot read {}", folder.display());
-    for entry in fs::read_dir(folder).context(unreadable)? {
-        let entry = entry.context(unreadable)?;
-        let (path, name) = (entry.path(), format!("{prefix}{}", entry.file_name().display()));
-        if path.is_dir() {
-            read_tree(&path, &format!("{name}/"), files)?;
-        } else {
-            let bytes = fs::read(&path).context(|| format!("cannot read {}", path.display()))?;
-            files.insert(name, decode_text(&bytes));
+    for entry in WalkDir::new(folder).follow_links(true) {
+        let entry = entry.context(|| format!("cannot read {}", folder.display()))?;
+        if let (false, Ok(below)) = (entry.file_type().is_dir(), entry.path().strip_prefix(folder)) {
+            let bytes =
+                fs::read(entry.path()).context(|| format!("cannot read {}", entry.path().display()))?;
+            files.insert(below.to_string_lossy().replace('\\', "/"), decode_text(&bytes));
         }
     }
     Ok(())
@@ -69,19 +67,14 @@ fn read_tree(folder: &Path, prefix: &str, files: &mut BTreeMap<String, String>) 
 
 /// Text as editors save it (UTF-8, UTF-16 or Latin-1, any line ends), as UTF-8 with `\n` and no BOM.
 pub(crate) fn decode_text(bytes: &[u8]) -> String {
-    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = units.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        String::from_utf16_lossy(&units)
+    let text = match encoding_rs::UTF_8.decode(bytes) {
+        // Locks hold the hashes of Latin-1 headers, so those keep their letters.
+        (_, _, true) if encoding_rs::Encoding::for_bom(bytes).is_none() => {
+            encoding_rs::mem::decode_latin1(bytes)
+        }
+        (text, ..) => text,
     };
-    let text = match bytes {
-        [0xFF, 0xFE, units @ ..] => utf16(units, u16::from_le_bytes),
-        [0xFE, 0xFF, units @ ..] => utf16(units, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, plain @ ..] | plain => match str::from_utf8(plain) {
-            Ok(text) => text.to_owned(),
-            Err(_) => plain.iter().copied().map(char::from).collect(),
-        },
-    };
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }
 
 /// The front end's templates, overlaid by the project's own.
@@ -93,7 +86,7 @@ pub(crate) struct Templates {
 impl Templates {
     pub fn load(assets: &Assets, project: &Path) -> Result<Self> {
         let mut sources = assets.read("templates")?;
-        read_tree(&project.join("templates"), "", &mut sources)?;
+        read_tree(&project.join("templates"), &mut sources)?;
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         let syntax =

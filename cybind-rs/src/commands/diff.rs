@@ -4,7 +4,8 @@ use super::Exit;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::report::{self, FailOn, Format};
-use crate::{console, diff, sources};
+use crate::sources::{Selection, Sources};
+use crate::{console, diff};
 
 /// Show what changed between two releases, and who is hurt
 #[derive(clap::Args)]
@@ -12,6 +13,7 @@ use crate::{console, diff, sources};
 Examples:
   {cybind} diff 13.3 13.4
   {cybind} diff 13.4.1 13.4.2 --library cufile
+  {cybind} diff 2.26 2.27 --library nccl
   {cybind} diff 12.9 13.0 --format html > report.html
   {cybind} diff 13.4 /usr/local/cuda/include --fail-on breaking")]
 pub struct Args {
@@ -19,7 +21,8 @@ pub struct Args {
     old: String,
     /// The same for the other side
     new: String,
-    /// Compare only this library. Repeat it for several [default: all]
+    /// Compare only this library. Repeat it for several. If it has versions of its own, the sides are
+    /// those [default: the toolkit's libraries]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     library: Vec<String>,
     /// How to write the report
@@ -32,23 +35,12 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let specs = &project.specs;
-    if let Some(unknown) = args.library.iter().find(|name| specs.library(name).is_none()) {
-        let known: Vec<&str> = specs.libraries.iter().map(|library| library.name.as_str()).collect();
-        return Err(Error::new(format!("there is no library `{unknown}`"))
-            .help(format!("use one of: {}", known.join(", ")))
-            .suggest(unknown, known));
-    }
-    let (old_release, mut old) = sources::side(project, &args.old, &args.library)?;
-    let (new_release, mut new) = sources::side(project, &args.new, &args.library)?;
-    if !args.library.is_empty() {
-        for model in [&mut old, &mut new] {
-            model.libraries.retain(|library| args.library.contains(&library.name));
-        }
-        let lacking = |name: &&String| old.library(name).or(new.library(name)).is_none();
-        if let Some(name) = args.library.iter().find(lacking) {
-            return Err(Error::new(format!("neither {} nor {} has `{name}`", old.label, new.label))
-                .help("compare sides that have its headers, or leave it out of --library"));
-        }
+    let (selection, sources) = (Selection::of_one_series(specs, &args.library)?, Sources::open(project)?);
+    let (old_release, old) = sources.side(&args.old, &selection)?;
+    let (new_release, new) = sources.side(&args.new, &selection)?;
+    if let Some(name) = args.library.iter().find(|name| old.library(name).or(new.library(name)).is_none()) {
+        return Err(Error::new(format!("neither {} nor {} has `{name}`", old.label, new.label))
+            .help("compare sides that have its headers, or leave it out of --library"));
     }
     let comparison = diff::compare(specs, (old_release, &old), (new_release, &new));
     console::print(report::render(&comparison, args.format, &project.templates)?)?;

@@ -5,7 +5,7 @@ use crate::console;
 use crate::error::Result;
 use crate::project::Project;
 use crate::release::Release;
-use crate::sources::Sources;
+use crate::sources::{Selection, Sources};
 
 /// Print a cached folder that holds a release's include/ and lib/
 #[derive(clap::Args)]
@@ -13,17 +13,23 @@ use crate::sources::Sources;
 Examples:
   {cybind} fetch --ctk 13.4      The pinned patch of 13.4
   {cybind} fetch --ctk 13.4.1    That patch, pinned or not
+  {cybind} fetch --ctk 13.4 --library cufile
   gcc -I \"$({cybind} fetch --ctk 13.4)/include\" -c probe.c")]
 pub struct Args {
     /// The release or patch. Repeat it for one line each
-    #[arg(long, value_name = "V", required = true)]
+    #[arg(long, visible_alias = "release", value_name = "V", required = true)]
     ctk: Vec<Release>,
+    /// Only this library and those that it uses. Repeat it for several. If it has versions of its own,
+    /// --ctk names one of those [default: the toolkit's libraries, but for those that come on request]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    library: Vec<String>,
 }
 
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
+    let selection = Selection::of_one_series(&project.specs, &args.library)?;
     let sources = Sources::open(project)?;
     for release in args.ctk {
-        console::print(format_args!("{}\n", sources.fetch(release)?.display()))?;
+        console::print(format_args!("{}\n", sources.fetch(release, &selection)?.display()))?;
     }
     Ok(Exit::Fine)
 }

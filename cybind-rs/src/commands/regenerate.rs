@@ -1,6 +1,5 @@
 //! `regenerate`: the whole pipeline, from headers to `generated/`.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Exit;
@@ -10,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::output::{self, Changes, GENERATED};
 use crate::project::Project;
 use crate::release::Release;
-use crate::sources::Sources;
+use crate::sources::{Selection, Sources};
 use crate::{bind, console, diff, emit, history, report, skew};
 
 /// Parse headers and rewrite generated/: the crate, the ABI snapshots and the reports
@@ -21,11 +20,19 @@ Examples:
   {cybind} regenerate --ctk 13.4      Parse one, pinning it if it is new; the rest come from snapshots
   {cybind} regenerate --ctk 13.4.2    Pin that patch
   {cybind} regenerate --check         Write nothing; exit 1 if anything would change
+  {cybind} regenerate --patches       Look for patches that were published since
+  {cybind} regenerate --library nccl --release 2.27
   {cybind} regenerate --ctk 13.4 --include-dir /usr/local/cuda")]
 pub struct Args {
     /// A release or patch to parse. Repeat it for several [default: every release]
-    #[arg(long, value_name = "V", value_delimiter = ',')]
+    #[arg(long, visible_alias = "release", value_name = "V", value_delimiter = ',')]
     ctk: Vec<Release>,
+    /// Parse only this library. Repeat it for several. If it has versions of its own, --ctk names those
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    library: Vec<String>,
+    /// Compare every published patch with its release's pin, even if the lock has a verdict
+    #[arg(long, conflicts_with = "offline")]
+    patches: bool,
     /// Write and pin nothing; show each stale, missing or orphaned file
     #[arg(long)]
     check: bool,
@@ -39,12 +46,18 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         return Err(Error::new("--include-dir holds the headers of one release").help("give one --ctk"));
     }
     let Project { root, specs, templates, .. } = project;
+    let select = if args.ctk.is_empty() { Selection::of } else { Selection::of_one_series };
+    let mut selection = select(specs, &args.library)?;
     let output_lock = output::lock_output(root)?;
 
     let mut sources = Sources::open(project)?;
-    let parsed = sources.pin(&args.ctk)?;
-    let (catalog, mut files) = sources.load(&parsed, args.include_dir.as_deref())?;
+    sources.pin(&args.ctk, &mut selection)?;
+    let mut catalog = sources.load(&selection, args.include_dir.as_deref())?;
     sources.check_new_patches(&catalog)?;
+    // A check must not depend on what the index offers today.
+    if args.patches || !(args.check || project.offline) {
+        sources.compare_patches(&mut catalog, &selection, args.patches)?;
+    }
 
     let views = history::views(specs, &catalog);
     let modules = bind::modules(specs, &views)?;
@@ -53,6 +66,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         || emit::crate_files(specs, &modules, &guards, templates),
         || diff::review(specs, &catalog),
     );
+    let mut files = sources.snapshots(&catalog)?;
     files.extend(bindings?);
     let reviews = reviews?;
     files.extend(report::files(specs, &reviews, templates)?);
@@ -63,7 +77,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     }
     changes.apply(&output_lock)?;
     let releases = modules.chunk_by(Module::shares_release_with).count();
-    summarize(&args, project, &changes, &reviews, releases, &parsed)
+    summarize(project, &changes, &reviews, releases, &selection)
 }
 
 fn unacknowledged(reviews: &[Review]) -> Option<Error> {
@@ -74,8 +88,10 @@ fn check(args: &Args, project: &Project, changes: &Changes, reviews: &[Review]) 
     if changes.count() == 0 {
         console::print(format_args!("{GENERATED}/ is up to date.\n"))?;
     } else {
+        let libraries: String = args.library.iter().map(|library| format!(" --library {library}")).collect();
         let releases: String = args.ctk.iter().map(|release| format!(" --ctk {release}")).collect();
-        let mend = project.command_line(&format!("regenerate{releases}"));
+        let patches = if args.patches { " --patches" } else { "" };
+        let mend = project.command_line(&format!("regenerate{libraries}{releases}{patches}"));
         let count = console::counted(changes.count(), "file");
         console::print(format_args!(
             "{}\n{count} out of date. To mend, run:\n    {mend}\n",
@@ -90,12 +106,11 @@ fn check(args: &Args, project: &Project, changes: &Changes, reviews: &[Review]) 
 }
 
 fn summarize(
-    args: &Args,
     project: &Project,
     changes: &Changes,
     reviews: &[Review],
     releases: usize,
-    parsed: &BTreeSet<Release>,
+    selection: &Selection,
 ) -> Result<Exit> {
     if let Some(unacknowledged) = unacknowledged(reviews) {
         console::warnings(&unacknowledged);
@@ -109,11 +124,10 @@ fn summarize(
     if project.stock.is_some() {
         summary += "This folder had no specs/, so it got the stock ones.\n";
     }
-    for review in reviews {
+    for review in reviews.iter().filter(|review| selection.has_series(&review.series)) {
         // After a run over everything, the newest release is the news.
         let newest = review.steps.last().map(|step| step.new);
-        let releases =
-            if args.ctk.is_empty() { Vec::from_iter(newest) } else { Vec::from_iter(parsed.clone()) };
+        let releases = selection.releases.clone().unwrap_or_else(|| newest.into_iter().collect());
         for news in releases.into_iter().map(|release| report::summary(review, release)) {
             if !news.is_empty() {
                 summary += &format!("\n{news}");

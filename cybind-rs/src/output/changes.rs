@@ -9,6 +9,7 @@ use std::{fs, io};
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 use similar::TextDiff;
+use walkdir::{DirEntry, WalkDir};
 
 use super::swap::Stage;
 use super::{Files, GENERATED, OutputLock};
@@ -53,8 +54,7 @@ impl Changes {
         let folder = project.join(GENERATED);
         let mut on_disk = BTreeMap::new();
         if folder.exists() {
-            list(&folder, Path::new(""), &mut on_disk)
-                .context(|| format!("cannot read {}", folder.display()))?;
+            list(&folder, &mut on_disk).context(|| format!("cannot read {}", folder.display()))?;
         }
         let compare = |(name, text): (&String, &String)| match on_disk.get(name) {
             None => Some((name.clone(), Change::Missing)),
@@ -124,18 +124,13 @@ impl Changes {
     }
 }
 
-/// Adds the path of everything but folders in `folder.join(below)`, by its name with `/`.
-fn list(folder: &Path, below: &Path, found: &mut BTreeMap<String, PathBuf>) -> io::Result<()> {
-    for entry in fs::read_dir(folder.join(below))? {
+/// Adds the path from `folder` of everything but folders in it, by its name with `/`.
+fn list(folder: &Path, found: &mut BTreeMap<String, PathBuf>) -> io::Result<()> {
+    let is_kept = |entry: &DirEntry| entry.depth() == 1 && KEPT.iter().any(|kept| entry.file_name() == *kept);
+    for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|entry| !is_kept(entry)) {
         let entry = entry?;
-        let path = below.join(entry.file_name());
-        if KEPT.iter().any(|kept| path == Path::new(kept)) {
-            continue;
-        }
-        if entry.file_type()?.is_dir() {
-            list(folder, &path, found)?;
-        } else {
-            found.insert(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"), path);
+        if let (false, Ok(path)) = (entry.file_type().is_dir(), entry.path().strip_prefix(folder)) {
+            found.insert(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"), path.to_owned());
         }
     }
     Ok(())

@@ -17,15 +17,27 @@ fn record(fields: Vec<Field>) -> Kind {
     Kind::Record(Record { spelling: None, union: false, layout: None, own_align: None, fields })
 }
 
-fn model(items: impl IntoIterator<Item = Item>) -> Model {
+const VERSION: Release = Release { major: 1, minor: 0, patch: None };
+
+fn model(items: impl IntoIterator<Item = Item>) -> Library {
     let items = items.into_iter().map(Arc::new).collect();
-    let library = Library {
+    Library {
         name: "tiny".to_owned(),
         label: "1.0".to_owned(),
         package_version: Some("1.2".to_owned()),
         items,
-    };
-    Model { label: "1.0".to_owned(), libraries: vec![library] }
+    }
+}
+
+/// Stores `models` as 1.0, 1.1 and so on.
+fn encode_all(models: &[&Library], inputs: &str) -> String {
+    let entry =
+        |(model, minor)| Entry { version: Release { minor, ..VERSION }, inputs: inputs.to_owned(), model };
+    encode("tiny", &Vec::from_iter(models.iter().copied().zip(0..).map(entry)))
+}
+
+fn decode(bytes: impl AsRef<[u8]>, inputs: &str) -> Result<Option<Library>> {
+    Snapshot::decode(&crate::assets::decode_text(bytes.as_ref()))?.model(VERSION, inputs)
 }
 
 fn text() -> impl Strategy<Value = String> + Clone {
@@ -134,36 +146,44 @@ fn any_model_round_trips_and_any_cut_or_changed_byte_is_noticed() {
             Item { name: format!("item{number}"), kind, foreign, deprecated, place: Option::clone(&doc), doc }
         });
         let model = model([item(MENTIONED, record(Vec::new()))].into_iter().chain(items));
-        let text = encode(&model, &inputs);
-        let reader = Reader::default();
-        prop_assert_eq!(reader.decode(&text).unwrap(), (model.clone(), inputs.clone()));
+        let text = encode_all(&[&model], &inputs);
+        prop_assert_eq!(decode(&text, &inputs).unwrap(), Some(model.clone()));
         prop_assert_eq!(
-            reader.decode(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(),
-            (model, inputs)
+            decode(format!("\u{feff}{}", text.replace('\n', "\r\n")), &inputs).unwrap(),
+            Some(model)
         );
+        prop_assert_eq!(decode(&text, "other inputs").unwrap(), None);
 
         let mut bytes = text.into_bytes();
         let spot = spot.index(bytes.len());
-        prop_assert!(reader.decode(&String::from_utf8_lossy(&bytes[..spot])).is_err());
+        prop_assert!(decode(&bytes[..spot], &inputs).is_err());
         bytes[spot] ^= 1;
-        prop_assert!(reader.decode(&String::from_utf8_lossy(&bytes)).is_err());
+        prop_assert!(decode(&bytes, &inputs).is_err());
         Ok(())
     };
     TestRunner::deterministic().run(&(details, text(), any::<proptest::sample::Index>()), test).unwrap();
 }
 
 #[test]
-fn releases_share_equal_items() {
-    let text = encode(&model([item("a", Kind::Typedef(Type::Void))]), "");
-    let reader = Reader::default();
-    let [first, second] = [(); 2].map(|()| reader.decode(&text).unwrap().0);
-    assert!(Arc::ptr_eq(&first.libraries[0].items[0], &second.libraries[0].items[0]));
+fn an_item_is_stored_once_and_a_new_version_only_adds_lines() {
+    let of = |names: &str| model(names.split(' ').map(|name| item(name, Kind::Typedef(Type::Void))));
+    let (old, new) = (of("a b c d"), of("a x c d b"));
+    let (before, after) = (encode_all(&[&old], ""), encode_all(&[&old, &new], ""));
+    let body = |text: &str| text.split_once('\n').unwrap().1.to_owned();
+    let added = body(&after).strip_prefix(&body(&before)).unwrap().to_owned();
+    assert!(added.lines().count() == 2 && added.contains("\"0 4 2-3 1\""), "{added}");
+
+    let snapshot = Snapshot::decode(&after).unwrap();
+    let [first, second] =
+        [0, 1].map(|minor| snapshot.model(Release { minor, ..VERSION }, "").unwrap().unwrap());
+    assert_eq!((&first, &second), (&old, &new));
+    assert!(Arc::ptr_eq(&first.items[0], &second.items[0]));
 }
 
 #[test]
 fn a_newer_format_is_not_called_damage() {
-    let error = Reader::default().decode("{\"format\":2,\"other\":[]}\n").unwrap_err().to_string();
-    assert!(error.contains("format 2") && error.contains("update cybind"), "{error}");
+    let error = decode("{\"format\":3,\"other\":[]}\n", "").unwrap_err().to_string();
+    assert!(error.contains("format 3") && error.contains("update cybind"), "{error}");
 }
 
 #[test]
@@ -173,7 +193,7 @@ fn a_model_that_later_stages_could_not_walk_is_refused() {
     let holding = |ty| {
         record(vec![Field { name: None, ty, bit_offset: PerTarget::Same(0), bit_width: None, doc: None }])
     };
-    let decode = |a, b| Reader::default().decode(&encode(&model([item("a", a), item("b", b)]), ""));
+    let decode = |a, b| decode(encode_all(&[&model([item("a", a), item("b", b)])], ""), "");
     for (a, b, flaw) in [
         (Kind::Typedef(named("c")), record(Vec::new()), "`a` needs `c`"),
         (Kind::Typedef(named("b")), holding(named("a")), "contains itself"),

@@ -1,48 +1,34 @@
-//! Gets each release's model from its snapshot or its headers.
+//! Gets the model of each version of each library, from its snapshot or its headers.
 
+mod input;
 mod origin;
+mod patches;
 mod pins;
+mod selection;
+mod sides;
+mod stored;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
 use self::origin::Origin;
-use crate::assets::decode_text;
+pub use self::selection::Selection;
+use self::stored::Stored;
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Library, Model};
-use crate::output::{Files, GENERATED};
-use crate::parse::{Input, Parser};
+use crate::model::{Catalog, Library};
+use crate::parse::Parser;
 use crate::project::Project;
-use crate::release::Release;
-use crate::spec::LibrarySpec;
-use crate::toolkit::{self, Lock, Pin, Toolkits};
+use crate::toolkit::{self, Lock, Toolkits};
 use crate::{console, snapshot};
 
-/// One side of a comparison: a release, a patch or a header folder. If `only` names
-/// libraries, a folder's other headers need not parse.
-pub fn side(project: &Project, typed: &str, only: &[String]) -> Result<(Option<Release>, Model)> {
-    let sources = Sources::open(project)?;
-    match typed.parse::<Release>() {
-        // A folder named like a release is written `./13.4`.
-        Ok(wanted) => {
-            let (release, origin) = sources.find(wanted)?;
-            Ok((Some(release), sources.load_one(release, origin)?))
-        }
-        Err(_) if Path::new(typed).is_dir() => Ok((None, sources.parse_folder(typed, only)?)),
-        Err(_) => Err(Error::new(format!("`{typed}` is neither a release nor a folder"))
-            .help("write a release like 13.4 or 13.4.1, or name a folder of headers")),
-    }
-}
-
-/// Every release of the project.
+/// Every version of every library of the project.
 pub fn all(project: &Project) -> Result<Catalog> {
     let mut sources = Sources::open(project)?;
     sources.refresh_pins()?;
-    Ok(sources.load(&BTreeSet::new(), None)?.0)
+    sources.load(&Selection::nothing(), None)
 }
 
 /// A project's releases, and the means to read them.
@@ -53,150 +39,73 @@ pub struct Sources<'a> {
     recorded: Lock,
     /// The lock as this run leaves it.
     lock: Lock,
-    reader: snapshot::Reader,
-}
-
-/// A model, and the snapshot that holds it.
-struct Loaded {
-    model: Model,
-    snapshot: String,
+    stored: Stored,
 }
 
 impl Sources<'_> {
-    /// Every release's model, and its snapshot's file. Those in `to_parse` come from their headers,
-    /// as do all others without a sound snapshot. `installed` holds the headers of `to_parse`.
-    pub fn load(&self, to_parse: &BTreeSet<Release>, installed: Option<&Path>) -> Result<(Catalog, Files)> {
-        let mut origins = self.origins();
+    /// Every model. Those in `to_parse` come from their headers, as do all others without a sound
+    /// snapshot. `installed` holds the headers of `to_parse`.
+    pub fn load(&self, to_parse: &Selection, installed: Option<&Path>) -> Result<Catalog> {
+        let mut origins = self.origins()?;
+        for origin in &mut origins {
+            origin.is_selected = to_parse.has(origin.spec, origin.release);
+        }
         if let Some(folder) = installed {
-            for (release, origin) in origins.iter_mut().filter(|(release, _)| to_parse.contains(release)) {
-                self.take_headers_from(folder, *release, origin)?;
-            }
+            self.take_headers_from(folder, &mut origins)?;
         }
-        let (mut catalog, mut files) = (Catalog::default(), Files::new());
-        for ((release, _), Loaded { model, snapshot }) in
-            origins.iter().zip(self.load_each(&origins, to_parse)?)
-        {
-            for library in model.libraries {
-                catalog.pins.entry(library.name.clone()).or_default().insert(*release, library);
-            }
-            files.insert(snapshot_file(*release), snapshot);
+        let mut catalog = Catalog::default();
+        for (origin, model) in origins.iter().zip(self.load_each(&origins)?) {
+            let versions = if origin.is_other_patch() { &mut catalog.patches } else { &mut catalog.pins };
+            versions.entry(origin.spec.name.clone()).or_default().insert(origin.version, model);
         }
-        Ok((catalog, files))
+        catalog.pins.par_iter_mut().for_each(|(_, versions)| snapshot::share_items(versions.values_mut()));
+        Ok(catalog)
     }
 
-    fn load_one(&self, release: Release, origin: Origin) -> Result<Model> {
-        Ok(self.load_each(&[(release, origin)], &BTreeSet::new())?.swap_remove(0).model)
-    }
-
-    fn load_each(&self, origins: &[(Release, Origin)], to_parse: &BTreeSet<Release>) -> Result<Vec<Loaded>> {
-        let read = |(release, origin): &(Release, Origin)| {
-            // Nothing pins a folder's headers, so only parsing them shows whether they changed.
-            let parse = to_parse.contains(release) || (origin.pin.is_none() && origin.include.is_dir());
-            if parse { None } else { self.read_snapshot(*release, origin) }
-        };
-        let snapshots: Vec<Option<Loaded>> = origins.par_iter().map(read).collect();
-        let unread = origins.iter().zip(&snapshots).filter(|(_, loaded)| loaded.is_none());
-        self.prepare_to_parse(&Vec::from_iter(unread.map(|((_, origin), _)| origin)))?;
-        in_parallel(origins.par_iter().zip(snapshots), |((release, origin), loaded)| {
-            loaded.map_or_else(|| self.parse_release(*release, origin), Ok)
+    fn load_each(&self, origins: &[Origin]) -> Result<Vec<Library>> {
+        let is_open = |origin: &&Origin| !origin.is_selected && !origin.has_unpinned_headers();
+        self.stored.read_files(self.project, origins.iter().filter(is_open));
+        let read = |origin: &Origin| is_open(&origin).then(|| self.stored_model(origin)).flatten();
+        let stored: Vec<Option<Library>> = origins.par_iter().map(read).collect();
+        let unread = origins.iter().zip(&stored).filter(|(_, model)| model.is_none());
+        self.prepare_to_parse(&Vec::from_iter(unread.map(|(origin, _)| origin)))?;
+        in_parallel(origins.par_iter().zip(stored), |(origin, model)| {
+            model.map_or_else(|| self.parse(origin), Ok)
         })
-    }
-
-    /// The release's snapshot, if it is sound and was made from today's inputs.
-    fn read_snapshot(&self, release: Release, origin: &Origin) -> Option<Loaded> {
-        let file = format!("{GENERATED}/{}", snapshot_file(release));
-        let snapshot = decode_text(&fs::read(self.project.root.join(&file)).ok()?);
-        match self.reader.decode(&snapshot) {
-            Ok((model, inputs)) => (inputs == origin.fingerprint()).then_some(Loaded { model, snapshot }),
-            Err(_) => {
-                console::warning(format_args!(
-                    "{file} is damaged or of another format; using the headers instead"
-                ));
-                None
-            }
-        }
     }
 
     /// Gets the headers and libclang, which may mean downloads.
     fn prepare_to_parse(&self, origins: &[&Origin]) -> Result<()> {
-        let is_lacking = |origin: &&Origin, pin| {
-            origin.include == self.toolkits.include(pin) && !self.toolkits.has_headers(pin)
-        };
-        let lacking: Vec<&Pin> = origins
-            .par_iter()
-            .filter_map(|origin| origin.pin.as_ref().filter(|pin| is_lacking(origin, pin)))
-            .collect();
-        self.toolkits.provide_headers(&lacking)?;
-        let product = &self.project.specs.project.krate.product;
-        let what = match origins {
-            [] => return Ok(()),
-            [only] => format!("{product} {}", only.label),
-            [first, .., last] => {
-                format!("{} releases of {product}, {} to {}", origins.len(), first.label, last.label)
-            }
-        };
+        if origins.is_empty() {
+            return Ok(());
+        }
+        self.provide_headers(origins)?;
         self.parser()?;
-        console::status("Parsing", what);
+        let specs = &self.project.specs;
+        for series in specs.series() {
+            let of_series =
+                origins.iter().filter(|origin| origin.spec.series() == series && !origin.is_typed_folder);
+            let (patches, pins): (Vec<&&Origin>, _) = of_series.partition(|origin| origin.is_other_patch());
+            let shown = if pins.is_empty() { patches } else { pins };
+            let labels = BTreeSet::from_iter(shown.iter().map(|origin| (origin.version, &origin.label)));
+            let product = specs.product_of(&series);
+            match Vec::from_iter(labels).as_slice() {
+                [] => {}
+                [(_, only)] => console::status("Parsing", format_args!("{product} {only}")),
+                all @ [(_, first), .., (_, last)] => {
+                    console::status(
+                        "Parsing",
+                        format_args!("{} releases of {product}, {first} to {last}", all.len()),
+                    );
+                }
+            }
+        }
         Ok(())
     }
 
-    fn parse_release(&self, release: Release, origin: &Origin) -> Result<Loaded> {
-        if !origin.include.is_dir() {
-            return Err(Error::new(format!("there is no folder {}", origin.include.display()))
-                .help(format!("correct `include` under `[release.\"{release}\"]` in specs/project.toml")));
-        }
-        let snapshot = snapshot::encode(&self.parse(origin)?, &origin.fingerprint());
-        // Reading it back shares equal items with the other releases.
-        Ok(Loaded { model: self.reader.decode(&snapshot)?.0, snapshot })
-    }
-
-    /// Whatever a folder has of the libraries named in `only`, or of all.
-    fn parse_folder(&self, typed: &str, only: &[String]) -> Result<Model> {
-        let specs = &self.project.specs;
-        let include = self.include_folder(Path::new(typed));
-        let has = |header: &String| include.join(header).is_file();
-        let main_header = |library: &LibrarySpec| library.about.headers.first().cloned();
-        let mut present = Vec::from_iter(
-            specs.libraries.iter().filter(|library| main_header(library).as_ref().is_some_and(has)),
-        );
-        if present.is_empty() {
-            let headers = Vec::from_iter(specs.libraries.iter().filter_map(main_header)).join(", ");
-            let init = format!("{} init", self.project.command);
-            return Err(Error::new(format!("{typed} holds none of this project's headers ({headers})"))
-                .help(format!("name an include folder, or make a project for other headers with `{init}`")));
-        }
-        present.retain(|library| only.is_empty() || only.contains(&library.name));
-        let parser = self.parser()?;
-        let libraries = in_parallel(&present, |library| {
-            let absent = Vec::from_iter(library.about.headers.iter().filter(|header| !has(header)));
-            for header in &absent {
-                console::warning(format_args!(
-                    "{typed} has no {header}, so what that declares counts as absent"
-                ));
-            }
-            let input =
-                Input { absent: absent.into_iter().cloned().collect(), ..self.input(library, &include) };
-            Ok(Library { label: typed.to_owned(), ..parser.library(library, &input)? })
-        })?;
-        Ok(Model { label: typed.to_owned(), libraries })
-    }
-
-    fn parse(&self, origin: &Origin) -> Result<Model> {
-        let parser = self.parser()?;
-        let libraries = in_parallel(&origin.libraries, |spec| {
-            let library = parser.library(spec, &self.input(spec, &origin.include))?;
-            Ok(Library { package_version: origin.package_version(spec), ..library })
-        })?;
-        Ok(Model { label: origin.label.clone(), libraries })
-    }
-
-    fn input(&self, spec: &LibrarySpec, include: &Path) -> Input {
-        let others = self.project.specs.libraries.iter().filter(|other| other.name != spec.name);
-        Input {
-            folders: vec![include.to_owned()],
-            foreign_headers: others.flat_map(|other| other.about.headers.iter().cloned()).collect(),
-            absent: Vec::new(),
-        }
+    fn parse(&self, origin: &Origin) -> Result<Library> {
+        let library = self.parser()?.library(origin.spec, &self.input(origin)?)?;
+        Ok(Library { label: origin.label.clone(), package_version: origin.package_version(), ..library })
     }
 
     fn parser(&self) -> Result<&'static Parser> {
@@ -207,17 +116,6 @@ impl Sources<'_> {
         });
         parser.as_ref().map_err(Error::clone)
     }
-
-    fn include_folder(&self, folder: &Path) -> PathBuf {
-        toolkit::include_folder(
-            folder,
-            self.project.specs.libraries.iter().flat_map(|library| &library.about.headers),
-        )
-    }
-}
-
-fn snapshot_file(release: Release) -> String {
-    format!("abi/{release}.jsonl")
 }
 
 /// Fails with the first item's error, not the fastest thread's.

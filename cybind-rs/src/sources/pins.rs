@@ -1,18 +1,19 @@
 //! Which patch each release stands for, and when that may change.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::{fs, io};
 
-use super::Sources;
+use super::stored::Stored;
+use super::{Selection, Sources};
 use crate::assets::decode_text;
 use crate::error::{Context, Error, Result};
 use crate::model::Catalog;
 use crate::output::Files;
 use crate::project::Project;
-use crate::release::Release;
-use crate::toolkit::{LOCK_FILE, Lock, Pin, Toolkits};
-use crate::{diff, snapshot};
+use crate::release::{Release, Series};
+use crate::spec::LibrarySpec;
+use crate::toolkit::{LOCK_FILE, Lock, Needs, Pin, Toolkits};
+use crate::{console, diff};
 
 const MOST_VIOLATIONS_SHOWN: usize = 30;
 
@@ -27,52 +28,106 @@ impl<'a> Sources<'a> {
         };
         let recorded = text.as_deref().map(Lock::decode).transpose()?.unwrap_or_default();
         let toolkits = Toolkits::new(&project.specs, project.offline)?;
-        Ok(Self { project, toolkits, lock: recorded.clone(), recorded, reader: snapshot::Reader::default() })
+        Ok(Self { project, toolkits, lock: recorded.clone(), recorded, stored: Stored::new(project) })
     }
 
-    /// Pins each of `wanted` in memory, and gives their releases: all, if none is named.
-    pub fn pin(&mut self, wanted: &[Release]) -> Result<BTreeSet<Release>> {
-        let mut named = BTreeSet::new();
+    /// Pins each of `wanted` in memory, and narrows `selection` to their releases.
+    pub fn pin(&mut self, wanted: &[Release], selection: &mut Selection) -> Result<()> {
+        let (specs, series) = (&self.project.specs, selection.series());
+        if series != Series::Toolkit {
+            // It may be parsed against their wheels.
+            self.refresh_pins()?;
+        }
+        let libraries = Vec::from_iter(specs.libraries_of(&series));
         for &typed in wanted {
-            if let Some(release) = self.folder_release(typed) {
+            let named = selection.releases.get_or_insert_default();
+            if let Some(release) = self.folder_release(&series, typed) {
                 named.insert(release);
                 continue;
             }
-            let (release, pin) = (typed.without_patch(), self.pin_for(typed)?);
+            let (release, pin) = (typed.without_patch(), self.pin_for(&series, &libraries, typed)?);
             let (patch, again) = (pin.patch, !named.insert(release));
-            if let Some(other) =
-                self.lock.pins.insert(release, pin).filter(|other| again && other.patch != patch)
-            {
+            let replaced = self.lock.pins.insert((series.clone(), release), pin);
+            if let Some(other) = replaced.filter(|other| again && other.patch != patch) {
                 return Err(Error::new(format!("{} and {patch} are patches of one release", other.patch))
                     .help("pin one of them; `diff` compares any two"));
             }
         }
         self.refresh_pins()?;
-        if self.releases().is_empty() {
-            return Err(Error::new("this project has no release yet")
-                .help("pin one with --ctk, or add a `[release.\"1.0\"]` folder to specs/project.toml"));
+        self.warn_of_lacks();
+        self.check_for_releases(selection)
+    }
+
+    /// A series without a release is an error if there is nothing else to do.
+    fn check_for_releases(&self, selection: &Selection) -> Result<()> {
+        let specs = &self.project.specs;
+        let mut selected = specs.series();
+        selected.retain(|series| selection.has_series(series));
+        let (empty, others): (Vec<_>, Vec<_>) =
+            selected.into_iter().partition(|it| self.releases(it).is_empty());
+        let explain = |series: Series| {
+            let (file, table) = specs.folder_entry(&series, Release { major: 1, minor: 0, patch: None });
+            let (owner, option) = match &series {
+                Series::Toolkit => ("this project".to_owned(), String::new()),
+                Series::Own(library) => (format!("`{library}`"), format!("--library {library} ")),
+            };
+            Error::new(format!("{owner} has no release yet"))
+                .help(format!("pin one with {option}--ctk, or add a `{table}` folder to {file}"))
+        };
+        let checked = Error::check_all(empty.into_iter().map(explain));
+        if let (Err(error), [_, ..]) = (&checked, others.as_slice()) {
+            console::warnings(error);
+            return Ok(());
         }
-        Ok(if wanted.is_empty() { self.releases() } else { named })
+        checked
+    }
+
+    fn warn_of_lacks(&self) {
+        for (key @ (series, _), pin) in &self.lock.pins {
+            let is_news = |package: &&String| {
+                self.recorded.pins.get(key).is_none_or(|old| !old.lacks.contains(*package))
+            };
+            for package in pin.lacks.iter().filter(is_news) {
+                let (product, patch) = (self.project.specs.product_of(series), pin.patch);
+                console::warning(format_args!(
+                    "{product} {patch} has no {package}, so what needs it is left out"
+                ));
+            }
+        }
     }
 
     /// Brings the pins in line with the packages and headers that the specs name.
     pub(super) fn refresh_pins(&mut self) -> Result<()> {
-        for pin in self.lock.pins.values_mut().filter(|pin| !self.toolkits.is_current(pin)) {
-            *pin = self.toolkits.refresh(pin)?;
+        let specs = &self.project.specs;
+        let known = specs.series();
+        self.lock.pins.retain(|(series, _), _| *series == Series::Toolkit || known.contains(series));
+        // A library comes after those that it uses, as it has more to use than any of them.
+        let mut keys =
+            Vec::from_iter(self.lock.pins.keys().filter(|(series, _)| known.contains(series)).cloned());
+        keys.sort_by_cached_key(|(series, _)| match series {
+            Series::Toolkit => None,
+            Series::Own(name) => specs.library(name).map(|spec| specs.used_by(spec).len()),
+        });
+        for key in keys {
+            let needs = self.needs(&key.0, &Vec::from_iter(specs.libraries_of(&key.0)))?;
+            let mut pin = self.toolkits.refresh(&needs, &self.lock.pins[&key])?;
+            self.refresh_patches(&key.0, &mut pin)?;
+            self.lock.pins.insert(key, pin);
         }
         Ok(())
     }
 
     /// Refuses a change of patch that would break a module which users already have.
     pub fn check_new_patches(&self, catalog: &Catalog) -> Result<()> {
-        let models = catalog.releases(catalog.pins.keys().map(String::as_str));
-        for (release, old) in &self.recorded.pins {
-            let Some(new) = self.lock.pins.get(release).filter(|new| new.patch != old.patch) else {
-                continue;
-            };
+        let specs = &self.project.specs;
+        for (key @ (series, release), old) in &self.recorded.pins {
+            let Some(new) = self.lock.pins.get(key).filter(|new| new.patch != old.patch) else { continue };
+            let libraries = Vec::from_iter(specs.libraries_of(series));
+            let models = catalog.releases(libraries.iter().map(|spec| spec.name.as_str()));
             let Some(model) = models.get(release) else { continue };
-            let published = self.load_one(*release, self.pinned_origin(self.current(old)?))?;
-            let mut violations = diff::patch_violations(&published, model);
+            let old = self.toolkits.refresh(&self.needs(series, &libraries)?, old)?;
+            let origins = libraries.iter().filter_map(|spec| self.pinned_origin(spec, &old).transpose());
+            let mut violations = diff::patch_violations(&self.model(old.patch.to_string(), origins)?, model);
             if violations.is_empty() {
                 continue;
             }
@@ -95,34 +150,40 @@ impl<'a> Sources<'a> {
         files
     }
 
-    /// A cached folder with the `include/` and `lib/` of `wanted`. The lock stays as it is.
-    pub fn fetch(&self, wanted: Release) -> Result<PathBuf> {
-        if let Some(release) = self.folder_release(wanted) {
-            return Err(Error::new(format!("there is nothing to fetch: {release} is a folder of headers"))
-                .help("see its `include` in specs/project.toml"));
-        }
-        self.toolkits.fetch(&self.pin_for(wanted)?)
-    }
-
-    pub(super) fn releases(&self) -> BTreeSet<Release> {
-        self.project.specs.project.folders.keys().chain(self.lock.pins.keys()).copied().collect()
+    pub(super) fn releases(&self, series: &Series) -> BTreeSet<Release> {
+        let pinned = self.lock.pins_of(series).map(|(release, _)| release);
+        self.project.specs.folders(series).keys().copied().chain(pinned).collect()
     }
 
     /// The folder that `wanted` means: the one of that number, or else its newest patch.
-    pub(super) fn folder_release(&self, wanted: Release) -> Option<Release> {
-        let folders = &self.project.specs.project.folders;
+    pub(super) fn folder_release(&self, series: &Series, wanted: Release) -> Option<Release> {
+        let folders = self.project.specs.folders(series);
         let newest_patch = || folders.keys().copied().rfind(|release| release.without_patch() == wanted);
         if folders.contains_key(&wanted) { Some(wanted) } else { newest_patch() }
     }
 
-    pub(super) fn pin_for(&self, wanted: Release) -> Result<Pin> {
-        match self.lock.pins.get(&wanted.without_patch()) {
-            Some(pin) if wanted.patch.is_none() || wanted == pin.patch => self.current(pin),
-            _ => self.toolkits.resolve(wanted),
+    /// A pin of `wanted` that covers `libraries`: from the lock, or else from the index.
+    pub(super) fn pin_for(
+        &self,
+        series: &Series,
+        libraries: &[&LibrarySpec],
+        wanted: Release,
+    ) -> Result<Pin> {
+        let needs = self.needs(series, libraries)?;
+        let pinned = self.lock.pin(series, wanted.without_patch());
+        let known = pinned.filter(|pin| wanted.patch.is_none() || wanted == pin.patch);
+        match known.or_else(|| pinned?.patches.get(&wanted)) {
+            Some(pin) if needs.are_covered_by(pin) => Ok(pin.clone()),
+            Some(pin) => self.toolkits.refresh(&needs, pin),
+            None => self.toolkits.resolve(&needs, wanted),
         }
     }
 
-    fn current(&self, pin: &Pin) -> Result<Pin> {
-        if self.toolkits.is_current(pin) { Ok(pin.clone()) } else { self.toolkits.refresh(pin) }
+    pub(super) fn needs(&self, series: &Series, libraries: &[&LibrarySpec]) -> Result<Needs<'a>> {
+        let mut borrowed = Vec::new();
+        for spec in libraries {
+            borrowed.extend(self.borrowed(spec)?.into_iter().filter_map(|location| location.wheel));
+        }
+        Ok(Needs::new(&self.project.specs, series, libraries, borrowed))
     }
 }

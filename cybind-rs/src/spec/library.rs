@@ -97,8 +97,14 @@ pub enum Abi {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct PackageSpec {
-    name: String,
+pub struct PackageSpec {
+    pub name: String,
+    /// The parts of the wheel's `include/` that are parsed. Empty for all.
+    #[serde(default)]
+    pub subfolders: Vec<String>,
+    /// Whether `fetch` gives it only to those who name a library.
+    #[serde(default)]
+    pub on_request: bool,
     since: Option<Release>,
     until: Option<Release>,
 }
@@ -150,14 +156,10 @@ impl LibrarySpec {
     }
 
     /// The wheels that hold the library in `release`, without a suffix such as `-cu12`.
-    pub fn packages(&self, release: Release) -> impl Iterator<Item = &str> {
-        self.about
-            .packages
-            .iter()
-            .filter(move |package| {
-                ReleaseRange { since: package.since, until: package.until }.contains(release)
-            })
-            .map(|package| package.name.as_str())
+    pub fn packages(&self, release: Release) -> impl Iterator<Item = &PackageSpec> {
+        self.about.packages.iter().filter(move |package| {
+            ReleaseRange { since: package.since, until: package.until }.contains(release)
+        })
     }
 
     /// The file that bindings for `release` load.

@@ -30,6 +30,11 @@ impl LibrarySpec {
     pub fn uses(&self) -> impl Iterator<Item = &Spanned<String>> {
         self.about.uses.iter().flatten()
     }
+
+    /// Whether it may include any header of its release, as it does not say what it uses.
+    pub fn sees_whole_release(&self) -> bool {
+        self.about.uses.is_none() && self.about.series.is_none()
+    }
 }
 
 impl Specs {
@@ -54,6 +59,31 @@ impl Specs {
     /// What docs and messages put before a release's number.
     pub fn product<'a>(&'a self, spec: &'a LibrarySpec) -> &'a str {
         if spec.about.series.is_some() { &spec.about.title } else { &self.project.krate.product }
+    }
+
+    /// The same for a series.
+    pub fn product_of(&self, series: &Series) -> &str {
+        self.owner(series).map_or(&self.project.krate.product, |spec| self.product(spec))
+    }
+
+    /// The releases of `series` whose headers are in a folder.
+    pub fn folders(&self, series: &Series) -> &BTreeMap<Release, FolderSpec> {
+        self.owner(series)
+            .and_then(|spec| spec.about.series.as_ref())
+            .map_or(&self.project.folders, |own| &own.folders)
+    }
+
+    /// The file and the table that name the folder of `release`, for messages.
+    pub fn folder_entry(&self, series: &Series, release: Release) -> (&str, String) {
+        match self.owner(series) {
+            Some(spec) => (&spec.source.path, format!("[library.series.release.\"{release}\"]")),
+            None => ("specs/project.toml", format!("[release.\"{release}\"]")),
+        }
+    }
+
+    fn owner(&self, series: &Series) -> Option<&LibrarySpec> {
+        let Series::Own(name) = series else { return None };
+        self.library(name)
     }
 
     /// The libraries that `spec` builds on, directly or not, nearest first.

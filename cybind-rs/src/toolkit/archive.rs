@@ -2,41 +2,50 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
-use std::path::{Component, Path, PathBuf};
+use std::io::{self, BufReader, Read, Seek};
+use std::path::{Path, PathBuf};
 
 use zip::ZipArchive;
 
-use super::lock::normalized;
+use super::pin::normalized;
 use crate::error::{Context, Error, Result};
 
 /// The largest wheels of a toolkit hold under 1 GiB, in a few thousand files.
 const MOST_BYTES: u64 = 4 << 30;
 const MOST_ENTRIES: usize = 50_000;
 const MOST_METADATA_BYTES: u64 = 16 << 20;
+const DAMAGED: &str = "the archive is damaged";
+
+pub fn file(wheel: &Path) -> Result<BufReader<File>> {
+    File::open(wheel).map(BufReader::new).context(|| format!("cannot read {}", wheel.display()))
+}
 
 /// Writes each file of `wheel` for which `place` gives a path below `folder`, and lists those paths.
-pub fn unpack(wheel: &Path, folder: &Path, place: impl Fn(&Path) -> Option<PathBuf>) -> Result<Vec<PathBuf>> {
+/// The other files are not read.
+pub fn unpack(
+    wheel: impl Read + Seek,
+    folder: &Path,
+    place: impl Fn(&Path) -> Option<PathBuf>,
+) -> Result<Vec<PathBuf>> {
     unpack_within(MOST_BYTES, wheel, folder, place)
 }
 
 fn unpack_within(
     most_bytes: u64,
-    wheel: &Path,
+    mut wheel: impl Read + Seek,
     folder: &Path,
     place: impl Fn(&Path) -> Option<PathBuf>,
 ) -> Result<Vec<PathBuf>> {
-    let mut archive = open(wheel)?;
+    let mut archive = open(&mut wheel)?;
     let (mut room, mut written) = (most_bytes, Vec::new());
     for index in 0..archive.len() {
-        let mut entry = archive.by_index(index).context(|| "the archive is damaged")?;
-        let name = entry.name().context(|| "the archive is damaged")?.replace('\\', "/");
-        if entry.is_symlink()
-            || !Path::new(&name).components().all(|part| matches!(part, Component::Normal(_)))
-        {
+        let listed = archive.by_index_data(index).context(|| DAMAGED)?;
+        let name = listed.name().context(|| DAMAGED)?.into_owned();
+        let Some(enclosed) = listed.enclosed_name().filter(|_| !listed.is_symlink()) else {
             return Err(unfit(format!("its entry `{name}` is a link or leads out of the archive")));
-        }
-        let Some(relative) = place(Path::new(&name)).filter(|_| entry.is_file()) else { continue };
+        };
+        let Some(relative) = place(&enclosed).filter(|_| listed.is_file()) else { continue };
+        let mut entry = archive.by_index(index).context(|| DAMAGED)?;
         let too_large = || unfit(format!("it unpacks to more than the limit of {} MiB", most_bytes >> 20));
         if entry.size() > room {
             return Err(too_large());
@@ -56,25 +65,31 @@ fn save(content: &mut impl Read, path: &Path) -> io::Result<u64> {
 }
 
 /// The version specifier (`==1.2.*`) of each package that `wheel` requires under any extra.
-pub fn requirements(wheel: &Path) -> Result<BTreeMap<String, String>> {
-    let mut archive = open(wheel)?;
+pub fn requirements(mut wheel: impl Read + Seek) -> Result<BTreeMap<String, String>> {
+    let mut archive = open(&mut wheel)?;
     let name = archive.file_names().flatten().find(|name| name.ends_with(".dist-info/METADATA"));
     let name = name.ok_or_else(|| unfit("it has no METADATA".to_owned()))?.into_owned();
     let mut metadata = String::new();
-    let entry = archive.by_name(&name).context(|| "the archive is damaged")?;
-    entry.take(MOST_METADATA_BYTES).read_to_string(&mut metadata).context(|| "the archive is damaged")?;
+    let entry = archive.by_name(&name).context(|| DAMAGED)?;
+    entry.take(MOST_METADATA_BYTES).read_to_string(&mut metadata).context(|| DAMAGED)?;
     Ok(metadata.lines().filter_map(requirement).collect())
 }
 
+/// A range stands for its lower bound: that is the version which the release came with.
 fn requirement(line: &str) -> Option<(String, String)> {
     let requirement = line.strip_prefix("Requires-Dist:")?.split(';').next()?.replace([' ', '(', ')'], "");
-    let (name, specifier) = requirement.split_at(requirement.find(['=', '<', '>', '~'])?);
-    Some((normalized(name), specifier.to_owned()))
+    let (name, specifier) = requirement.split_at(requirement.find(['=', '<', '>', '~', '!'])?);
+    let lowest = specifier.split(',').find_map(|bound| bound.strip_prefix(">=").or(bound.strip_prefix("~=")));
+    Some((normalized(name), lowest.map_or(specifier.to_owned(), |version| format!("=={version}"))))
 }
 
-fn open(wheel: &Path) -> Result<ZipArchive<BufReader<File>>> {
-    let file = File::open(wheel).context(|| format!("cannot read {}", wheel.display()))?;
-    let archive = ZipArchive::new(BufReader::new(file)).context(|| "the archive is damaged")?;
+/// Behind this, the archive's code is compiled once for files and servers.
+trait Bytes: Read + Seek {}
+
+impl<T: Read + Seek> Bytes for T {}
+
+fn open(wheel: &mut dyn Bytes) -> Result<ZipArchive<&mut dyn Bytes>> {
+    let archive = ZipArchive::new(wheel).context(|| DAMAGED)?;
     if archive.len() > MOST_ENTRIES {
         return Err(unfit(format!("it has more than the limit of {MOST_ENTRIES} entries")));
     }
@@ -101,7 +116,9 @@ mod tests {
         let mut writer = ZipWriter::new(File::create(&wheel).unwrap());
         fill(&mut writer);
         writer.finish().unwrap();
-        let result = unpack_within(1 << 20, &wheel, &folder.path().join("out"), |path| Some(path.to_owned()));
+        let result = unpack_within(1 << 20, file(&wheel).unwrap(), &folder.path().join("out"), |path| {
+            Some(path.to_owned())
+        });
         let mut beside = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().file_name());
         assert!(beside.all(|name| name == "test.whl" || name == "out"));
         result

@@ -1,11 +1,12 @@
 //! The cache folder, which processes share.
 //!
 //! ```text
-//! wheels/{sha256}.whl             downloads
-//! toolkits/{patch}-{digest}/      include/, lib/ and SHA256SUMS, unpacked from a pin's wheels
-//! pins/                           what patches outside a lock resolved to
-//! libclang/                       a libclang, if the machine has none
-//! partial/                        work in progress
+//! headers/{name}-{version}-{digest}/    one wheel's headers
+//! wheels/{sha256}.whl                   whole downloads
+//! fetched/{patch}-{digest}/             include/ and lib/, unpacked from several wheels
+//! resolved/                             what patches outside a lock resolved to
+//! libclang/                             a libclang, if the machine has none
+//! partial/                              work in progress
 //! ```
 //!
 //! Readers take no lock: they check digests, and entries appear by a rename. Writers take turns.
@@ -16,13 +17,10 @@ use std::{env, path};
 
 use tempfile::TempDir;
 
-use super::archive;
-use super::lock::{Pin, Wheel};
+use super::pin::Wheel;
 use super::pip::{self, Download, Refusal};
 use crate::error::{Context, Error, Result};
 use crate::{console, digest};
-
-const SUMS_FILE: &str = "SHA256SUMS";
 
 pub struct Cache {
     pub root: PathBuf,
@@ -50,23 +48,12 @@ impl Cache {
         self.offline
     }
 
-    /// Where `pin` is, or would be, unpacked.
-    pub fn toolkit(&self, pin: &Pin) -> PathBuf {
-        let digests: String = pin.wheels.values().map(|wheel| wheel.sha256.as_str()).collect();
-        self.root.join("toolkits").join(format!("{}-{}", pin.patch, digest::short(digests)))
-    }
-
-    /// Whether every file unpacked for `pin` is there and unchanged.
-    pub fn is_intact(&self, pin: &Pin) -> bool {
-        let folder = self.toolkit(pin);
-        let holds =
-            |line: &str| line.split_once("  ").is_some_and(|(sum, file)| has_digest(&folder.join(file), sum));
-        fs::read_to_string(folder.join(SUMS_FILE))
-            .is_ok_and(|sums| !sums.is_empty() && sums.lines().all(holds))
-    }
-
     pub fn wheel(&self, sha256: &str) -> PathBuf {
         self.root.join("wheels").join(format!("{sha256}.whl"))
+    }
+
+    pub fn has_wheel(&self, wheel: &Wheel) -> bool {
+        digest::of_file(&self.wheel(&wheel.sha256)).is_ok_and(|found| found == wheel.sha256)
     }
 
     /// Waits for other writers, and clears what a killed one left.
@@ -80,7 +67,7 @@ impl Cache {
             }
             // A killed run's pip may still be writing there; a later run gets what is left.
             let _ = fs::remove_dir_all(self.root.join("partial"));
-            for folder in ["partial", "wheels", "toolkits", "pins", "libclang"] {
+            for folder in ["partial", "headers", "wheels", "fetched", "resolved", "libclang"] {
                 fs::create_dir_all(self.root.join(folder))?;
             }
             Ok(lock)
@@ -131,13 +118,11 @@ impl Writer<'_> {
         wheels: impl IntoIterator<Item = (&'w String, &'w Wheel)>,
         platforms: &[String],
     ) -> Result<()> {
-        let is_missing =
-            |(_, wheel): &(_, &Wheel)| !has_digest(&self.cache.wheel(&wheel.sha256), &wheel.sha256);
-        let missing: Vec<_> = wheels.into_iter().filter(is_missing).collect();
+        let missing: Vec<_> = wheels.into_iter().filter(|(_, wheel)| !self.cache.has_wheel(wheel)).collect();
         if !missing.is_empty() && !self.cache.offline {
             console::status(
                 "Downloading",
-                format_args!("{title} ({})", console::counted(missing.len(), "wheel")),
+                format_args!("{title} ({})", console::counted(missing.len(), "whole wheel")),
             );
         }
         let requirements: Vec<_> =
@@ -145,57 +130,15 @@ impl Writer<'_> {
         let received = self.download(&requirements, platforms)?;
         Error::check_all(missing.into_iter().filter_map(|(name, wheel)| {
             let found = received.iter().find(|(package, _)| package == name);
-            let found = found.map_or("nothing", |(_, wheel)| &wheel.sha256);
-            let Wheel { version, sha256 } = wheel;
-            (found != sha256).then(|| {
-                Error::new(format!("{name} {version} has the wrong SHA-256 hash\npinned:     {sha256}\ndownloaded: {found}"))
-                    .help("if specs/ctk.lock was edited, restore it; if not, pip's index serves a damaged or different file: try again, or use another index")
-            })
+            wheel.check_hash(name, found.map_or("nothing", |(_, wheel)| &wheel.sha256)).err()
         }))
     }
 
-    /// Makes sure that `pin` is unpacked and intact.
-    pub fn install(&self, title: &str, pin: &Pin) -> Result<PathBuf> {
-        let (cache, folder) = (self.cache, self.cache.toolkit(pin));
-        if cache.is_intact(pin) {
-            return Ok(folder);
-        }
+    /// Puts the folder `fresh` in the place of `folder`, which may hold a damaged one.
+    pub fn publish(&self, fresh: &Path, folder: &Path) -> Result<()> {
         if folder.exists() {
-            console::warning(format_args!("{} is damaged; unpacking it again", folder.display()));
+            self.cache.changing(fs::rename(folder, self.scratch()?.path().join("damaged")))?;
         }
-        self.provide(title, &pin.wheels, &pip::header_platforms())?;
-        let scratch = self.scratch()?;
-        let fresh = scratch.path().join("fresh");
-        cache
-            .changing(["include", "lib"].iter().try_for_each(|part| fs::create_dir_all(fresh.join(part))))?;
-        let mut files = Vec::new();
-        for (name, wheel) in &pin.wheels {
-            let unpacked = archive::unpack(&cache.wheel(&wheel.sha256), &fresh, place_in_toolkit);
-            files.extend(
-                unpacked.map_err(|error| error.context(format!("cannot unpack {name} {}", wheel.version)))?,
-            );
-        }
-        let publish = || {
-            let line =
-                |file: &PathBuf| Ok(format!("{}  {}\n", digest::of_file(&fresh.join(file))?, file.display()));
-            fs::write(fresh.join(SUMS_FILE), files.iter().map(line).collect::<std::io::Result<String>>()?)?;
-            if folder.exists() {
-                fs::rename(&folder, scratch.path().join("damaged"))?;
-            }
-            fs::rename(&fresh, &folder)
-        };
-        cache.changing(publish())?;
-        Ok(folder)
+        self.cache.changing(fs::rename(fresh, folder))
     }
-}
-
-/// Keeps what is below a wheel's `include/` or `lib/`, apart from static libraries and Python files.
-fn place_in_toolkit(entry: &Path) -> Option<PathBuf> {
-    let place: PathBuf = entry.iter().skip_while(|part| *part != "include" && *part != "lib").collect();
-    let unwanted = place.extension().is_some_and(|extension| extension == "a" || extension == "py");
-    (place.iter().count() > 1 && !unwanted).then_some(place)
-}
-
-fn has_digest(file: &Path, sha256: &str) -> bool {
-    digest::of_file(file).is_ok_and(|found| found == sha256)
 }

@@ -1,46 +1,67 @@
-//! Tells whether a folder holds the headers of a pin.
+//! Follows `#include` lines through folders, and tells whether headers are the pinned ones.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::lock::Pin;
+use super::pin::Header;
 use crate::assets::decode_text;
 use crate::digest;
 
-/// The digests of `roots` and of each header in `include` that they name, under any condition.
-pub fn reached<'a>(include: &Path, roots: impl Iterator<Item = &'a String>) -> BTreeMap<String, String> {
-    let mut waiting: Vec<String> = roots.cloned().collect();
-    let mut digests = BTreeMap::new();
+/// `roots` and each header that they name, under any condition, with the position of its folder.
+pub fn reached<'a>(
+    folders: &[PathBuf],
+    roots: impl IntoIterator<Item = &'a String>,
+) -> BTreeMap<String, usize> {
+    let mut waiting: Vec<String> = roots.into_iter().cloned().collect();
+    let mut found = BTreeMap::new();
     while let Some(header) = waiting.pop() {
-        if digests.contains_key(&header) {
+        if found.contains_key(&header) {
             continue;
         }
-        let Some(text) = read(include, &header) else { continue };
+        let Some((position, text)) = read(folders, &header) else { continue };
         // Dots would give one file endless names.
-        for name in
-            text.lines().filter_map(included).filter(|name| !name.contains("./") && !name.starts_with('/'))
-        {
+        for name in included(&text).filter(|name| !name.contains("./") && !name.starts_with('/')) {
             waiting.extend(header.rsplit_once('/').map(|(folder, _)| format!("{folder}/{name}")));
             waiting.push(name.to_owned());
         }
-        digests.insert(header, digest::of_bytes(text));
+        found.insert(header, position);
     }
-    digests
+    found
 }
 
-fn included(line: &str) -> Option<&str> {
-    let operand = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
-    operand.trim_start().strip_prefix(['"', '<'])?.split(['"', '>']).next()
+fn included(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices('#').filter_map(|(at, _)| {
+        let operand = text[at + 1..].trim_start_matches([' ', '\t']).strip_prefix("include")?;
+        let starts_line =
+            text[..at].trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|it| it == '\n');
+        let name = operand.trim_start().strip_prefix(['"', '<'])?.split(['"', '>', '\n']).next();
+        name.filter(|_| starts_line)
+    })
 }
 
-/// What sets `include` apart from the headers of `pin`. Line ends and encodings do not count.
-pub fn differences(include: &Path, pin: &Pin) -> Vec<String> {
-    let difference = |(header, sha256): (&String, &String)| match read(include, header) {
-        None => Some(format!("{header} is missing")),
-        Some(text) => (digest::of_bytes(text) != *sha256).then(|| format!("{header} differs")),
+/// Line ends and encodings do not count.
+pub fn sha256(folders: &[PathBuf], header: &str) -> Option<String> {
+    read(folders, header).map(|(_, text)| digest::of_bytes(text))
+}
+
+/// What sets the headers in `folders` apart from the `pinned` ones.
+pub fn differences<'a>(
+    folders: &[PathBuf],
+    pinned: impl IntoIterator<Item = (&'a String, &'a Header)>,
+) -> Vec<String> {
+    let difference = |(path, header): (&String, &Header)| match sha256(folders, path) {
+        None => Some(format!("{path} is missing")),
+        Some(found) => (found != header.sha256()).then(|| format!("{path} differs")),
     };
-    pin.headers.iter().filter_map(difference).collect()
+    pinned.into_iter().filter_map(difference).collect()
+}
+
+/// The first few of `differences`, for a message.
+pub fn summary(differences: &[String]) -> String {
+    let (shown, rest) = differences.split_at(differences.len().min(4));
+    let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+    shown.join(", ") + &more
 }
 
 /// `folder` itself if it holds one of `headers`, or else the `include/` of the toolkit whose root it is.
@@ -53,7 +74,7 @@ pub fn include_folder<'a>(folder: &Path, mut headers: impl Iterator<Item = &'a S
     }
 }
 
-fn read(include: &Path, header: &str) -> Option<String> {
-    let path = include.join(header);
-    path.is_file().then(|| fs::read(path).ok()).flatten().map(|bytes| decode_text(&bytes))
+fn read(folders: &[PathBuf], header: &str) -> Option<(usize, String)> {
+    let position = folders.iter().position(|folder| folder.join(header).is_file())?;
+    Some((position, decode_text(&fs::read(folders[position].join(header)).ok()?)))
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::cache::{Cache, Writer};
-use super::lock::Wheel;
+use super::pin::Wheel;
 use super::{archive, pip};
 use crate::console;
 use crate::error::{Context, Error, Result};
@@ -131,7 +131,7 @@ fn install_wheel(writer: &Writer<'_>, folder: &Path) -> Result<()> {
     let wheels = BTreeMap::from([("libclang".to_owned(), wheel)]);
     writer.provide(&format!("libclang {WHEEL_VERSION}"), &wheels, &[platform.to_string()])?;
     let place = |entry: &Path| is_libclang(entry).then_some(Path::new("lib").join(entry.file_name()?));
-    archive::unpack(&writer.cache.wheel(sha256), folder, place).map(drop)
+    archive::unpack(archive::file(&writer.cache.wheel(sha256))?, folder, place).map(drop)
 }
 
 /// A conda environment cannot be moved, so it is made in place.

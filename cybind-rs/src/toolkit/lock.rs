@@ -1,46 +1,24 @@
-//! `specs/ctk.lock`: the patch, wheels and headers that each release stands for.
+//! `specs/ctk.lock`: the pins of every series.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{Display, Write};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use toml::Value;
+use toml::de::{DeTable, Deserializer, ValueDeserializer};
 
+use super::pin::{Compared, Header, Pin, Wheel};
 use crate::error::{Error, Result};
-use crate::release::Release;
+use crate::release::{Release, Series};
 
 pub const LOCK_FILE: &str = "ctk.lock";
-const FORMAT: u32 = 1;
+/// Format 1 is a part of it: one series, no other patches, and headers without their wheel.
+const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Lock {
-    /// By release, without the patch.
-    pub pins: BTreeMap<Release, Pin>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pin {
-    pub patch: Release,
-    /// Packages that a spec names but this patch does not have.
-    #[serde(default)]
-    pub lacks: BTreeSet<String>,
-    /// By their full name.
-    pub wheels: BTreeMap<String, Wheel>,
-    /// The digest of each header that the specs reach, by its path in `include/`.
-    #[serde(default)]
-    pub headers: BTreeMap<String, String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Wheel {
-    pub version: String,
-    pub sha256: String,
-}
-
-#[derive(Deserialize)]
-struct Numbered {
-    format: u32,
+    /// The releases are without their patch.
+    pub pins: BTreeMap<(Series, Release), Pin>,
 }
 
 #[derive(Deserialize)]
@@ -50,6 +28,8 @@ struct LockFile {
     _format: u32,
     #[serde(default)]
     release: BTreeMap<Release, Pin>,
+    #[serde(default)]
+    library: BTreeMap<String, BTreeMap<Release, Pin>>,
 }
 
 impl Lock {
@@ -59,81 +39,93 @@ impl Lock {
         let explain = |error: toml::de::Error| {
             Error::new(error.message()).at(&file, text, error.span().unwrap_or_default()).help(restore)
         };
-        let Numbered { format } = toml::from_str(text).map_err(explain)?;
-        if format != FORMAT {
-            return Err(Error::new(format!("{file} has format {format}, and this cybind reads {FORMAT}"))
-                .help("install a newer cybind"));
-        }
-        let pins = toml::from_str::<LockFile>(text).map_err(explain)?.release;
-        for (release, pin) in &pins {
-            if let Some(fault) = pin.fault(*release) {
-                return Err(Error::new(format!("{file}, release {release}: {fault}")).help(restore));
+        let table = DeTable::parse(text).map_err(explain)?;
+        // The format comes first, so that a newer file is not blamed for its unknown keys.
+        if let Some(value) = table.get_ref().get("format") {
+            let format = u32::deserialize(ValueDeserializer::from(value.clone())).map_err(explain)?;
+            if !(1..=FORMAT).contains(&format) {
+                return Err(Error::new(format!(
+                    "{file} has format {format}, and this cybind reads 1 to {FORMAT}"
+                ))
+                .help(if format > FORMAT { "install a newer cybind" } else { restore }));
             }
         }
-        Ok(Self { pins })
+        let LockFile { release, library, .. } =
+            LockFile::deserialize(Deserializer::from(table)).map_err(explain)?;
+        let own = library.into_iter().map(|(name, pins)| (Series::Own(name), pins));
+        let mut lock = Self::default();
+        for (series, pins) in own.chain([(Series::Toolkit, release)]) {
+            for (release, pin) in pins {
+                if let Some(fault) = pin.fault(release) {
+                    let table = table_name(&series, release);
+                    return Err(Error::new(format!("{file}, `{table}`: {fault}")).help(restore));
+                }
+                lock.pins.insert((series.clone(), release), pin);
+            }
+        }
+        Ok(lock)
     }
 
     pub fn encode(&self) -> String {
-        let quoted = |text: &str| Value::from(text).to_string();
         let mut text =
             format!("# Written by `regenerate`, which pins each release it is given.\nformat = {FORMAT}\n");
-        for (release, pin) in &self.pins {
-            text += &format!("\n[release.\"{release}\"]\npatch = \"{}\"\n", pin.patch);
-            if !pin.lacks.is_empty() {
-                text += &format!("lacks = {}\n", Value::from(Vec::from_iter(pin.lacks.iter().cloned())));
-            }
-            text += &format!("\n[release.\"{release}\".wheels]\n");
-            for (name, Wheel { version, sha256 }) in &pin.wheels {
-                text += &format!("{name} = {{ version = \"{version}\", sha256 = \"{sha256}\" }}\n");
-            }
-            text += &format!("\n[release.\"{release}\".headers]\n");
-            for (header, sha256) in &pin.headers {
-                text += &format!("{} = \"{sha256}\"\n", quoted(header));
-            }
+        for ((series, release), pin) in &self.pins {
+            write_pin(&mut text, &table_name(series, *release), pin);
         }
         text
     }
-}
 
-impl Pin {
-    /// The wheel that a spec calls `package`.
-    pub fn wheel(&self, package: &str) -> Option<&Wheel> {
-        let found = self.wheels.iter().find(|(name, _)| is_package(name, package, self.patch));
-        found.map(|(_, wheel)| wheel)
+    pub fn pin(&self, series: &Series, release: Release) -> Option<&Pin> {
+        self.pins.get(&(series.clone(), release))
     }
 
-    /// Names, versions and digests become pip's arguments and the cache's file names.
-    pub(super) fn fault(&self, release: Release) -> Option<String> {
-        if self.patch.without_patch() != release {
-            return Some(format!("{} is not one of its patches", self.patch));
-        }
-        self.wheels.iter().find_map(|(name, Wheel { version, sha256 })| {
-            if !is_plain(name, "-") || !is_plain(version, ".+!") {
-                Some(format!("`{name}` `{version}` is not a package and a version"))
-            } else if sha256.len() != 64 || !sha256.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-                Some(format!("the hash of {name} is not a SHA-256"))
-            } else {
-                None
-            }
-        })
+    /// Oldest first.
+    pub fn pins_of<'a>(&'a self, series: &Series) -> impl DoubleEndedIterator<Item = (Release, &'a Pin)> {
+        self.pins.iter().filter(move |((own, _), _)| own == series).map(|((_, release), pin)| (*release, pin))
     }
 }
 
-pub(super) fn is_plain(word: &str, punctuation: &str) -> bool {
-    word.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && word.chars().all(|letter| letter.is_ascii_alphanumeric() || punctuation.contains(letter))
+fn table_name(series: &Series, release: Release) -> String {
+    match series {
+        Series::Toolkit => format!("release.\"{release}\""),
+        Series::Own(library) => format!("library.{library}.\"{release}\""),
+    }
 }
 
-/// A package's name as indexes compare them.
-pub(super) fn normalized(name: &str) -> String {
-    name.to_ascii_lowercase().replace(['_', '.'], "-")
+/// By hand, so that each wheel and header is one line of a diff.
+fn write_pin(text: &mut String, table: &str, pin: &Pin) {
+    _ = writeln!(text, "\n[{table}]\npatch = \"{}\"", pin.patch);
+    for line in list("lacks", &pin.lacks).into_iter().chain(list("against", &pin.against)) {
+        _ = writeln!(text, "{line}");
+    }
+    _ = writeln!(text, "\n[{table}.wheels]");
+    for (name, Wheel { version, sha256 }) in &pin.wheels {
+        _ = writeln!(text, "{name} = {{ version = \"{version}\", sha256 = \"{sha256}\" }}");
+    }
+    _ = writeln!(text, "\n[{table}.headers]");
+    for (path, header) in &pin.headers {
+        let value = match header {
+            Header::InWheel { wheel, sha256 } => format!("{{ wheel = \"{wheel}\", sha256 = \"{sha256}\" }}"),
+            Header::Anywhere(sha256) => format!("\"{sha256}\""),
+        };
+        _ = writeln!(text, "{} = {value}", Value::from(path.as_str()));
+    }
+    if !pin.compared.is_empty() {
+        _ = writeln!(text, "\n[{table}.compared]");
+    }
+    for (library, Compared { inputs, alike, differs }) in &pin.compared {
+        let keys = [Some(format!("inputs = \"{inputs}\"")), list("alike", alike), list("differs", differs)];
+        _ = writeln!(text, "{library} = {{ {} }}", Vec::from_iter(keys.into_iter().flatten()).join(", "));
+    }
+    for (patch, pin) in &pin.patches {
+        write_pin(text, &format!("{table}.patches.\"{patch}\""), pin);
+    }
 }
 
-/// Whether `name` is `package`, perhaps with a suffix that names the release's major, like `-cu12`.
-pub(super) fn is_package(name: &str, package: &str, release: Release) -> bool {
-    let Some(suffix) = name.strip_prefix(&normalized(package)) else { return false };
-    let letters = suffix.strip_prefix('-').and_then(|tag| tag.strip_suffix(&release.major.to_string()));
-    suffix.is_empty() || letters.is_some_and(|letters| letters.bytes().all(|byte| byte.is_ascii_lowercase()))
+/// `key = ["a", "b"]`, unless there is nothing to list.
+fn list(key: &str, items: &BTreeSet<impl Display>) -> Option<String> {
+    let words = Vec::from_iter(items.iter().map(ToString::to_string));
+    (!words.is_empty()).then(|| format!("{key} = {}", Value::from(words)))
 }
 
 #[cfg(test)]
@@ -148,24 +140,15 @@ mod tests {
     }
 
     #[test]
-    fn a_package_matches_with_the_suffix_of_its_major_only() {
-        let matches = |name| is_package(name, "nvidia_cufile", "12.9".parse().unwrap());
-        assert!(matches("nvidia-cufile") && matches("nvidia-cufile-cu12"));
-        assert!(
-            !matches("nvidia-cufile-cu11")
-                && !matches("nvidia-cufile-dev-cu12")
-                && !matches("nvidia-cufiles")
-        );
-    }
-
-    #[test]
     fn a_malformed_lock_is_refused() {
         for (old, new, complaint) in [
-            ("format = 1", "format = 2\nnovel = 1", "install a newer cybind"),
+            ("format = 2", "format = 3\nnovel = 1", "install a newer cybind"),
+            ("format = 2", "format = \"2\"", "expected u32"),
             ("sha256 = \"", "sha256 = \"../", "is not a SHA-256"),
             ("version = \"", "version = \"--pre ", "is not a package and a version"),
             ("patch = \"11.8.0", "patch = \"12.0.0", "is not one of its patches"),
             ("patch = ", "<<<<<<< HEAD\npatch = ", "specs/ctk.lock:5"),
+            ("differs = [", "differs = [\"1.2.3\", ", "1.2.3 is said to differ"),
         ] {
             let error = Lock::decode(&STOCK.replacen(old, new, 1)).unwrap_err().to_string();
             assert!(error.contains(complaint), "{error}");

@@ -1,19 +1,26 @@
 //! Downloads wheels with the user's own pip, so that their mirror, proxy and credentials apply.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::OnceLock;
-use std::{env, fs};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{env, fs, thread};
 
-use super::lock::normalized;
+use walkdir::WalkDir;
+
+use super::pin::normalized;
+use crate::console;
 use crate::error::{Context, Error, Result};
-use crate::release::Release;
 
 /// The ways in which people have pip, most specific first.
 const LAUNCHERS: [&[&str]; 5] =
     [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"], &["py", "-m", "pip"]];
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+
+static LAUNCHER: OnceLock<Option<Vec<OsString>>> = OnceLock::new();
 
 /// A file that pip saved.
 pub struct Download {
@@ -25,13 +32,13 @@ pub struct Download {
 /// Why pip gave up.
 pub struct Refusal {
     pub error: Error,
-    /// The releases that the index has, if it lacked the version asked for.
-    pub offered: BTreeSet<Release>,
+    /// The versions that the index has, if it lacked the one asked for.
+    pub offered: Vec<String>,
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self { error, offered: BTreeSet::new() }
+        Self { error, offered: Vec::new() }
     }
 }
 
@@ -50,6 +57,13 @@ pub fn header_platforms() -> Vec<String> {
         .collect()
 }
 
+/// What tells `pip download` which wheels to take.
+pub fn options(platforms: &[String]) -> impl Iterator<Item = String> {
+    // We keep the wheels ourselves, and a damaged copy in pip's cache would never mend.
+    let fixed = ["--no-input", "--no-cache-dir", "--only-binary=:all:", "--python-version=3.12"];
+    fixed.into_iter().map(str::to_owned).chain(platforms.iter().map(|tag| format!("--platform={tag}")))
+}
+
 /// Saves one wheel per requirement in `folder`, which is empty.
 pub fn download(
     requirements: &[String],
@@ -59,15 +73,15 @@ pub fn download(
     let launcher = launcher()?;
     let mut pip = Command::new(&launcher[0]);
     pip.args(&launcher[1..])
-        .args(["download", "--quiet", "--no-deps", "--no-input", "--disable-pip-version-check"])
-        // We keep the wheels ourselves, and a damaged copy in pip's cache would never mend.
-        .args(["--no-cache-dir", "--only-binary=:all:", "--python-version=3.12"])
-        .args(platforms.iter().map(|platform| format!("--platform={platform}")))
+        .args(["download", "--quiet", "--no-deps", "--disable-pip-version-check"])
+        .args(options(platforms))
         .arg("--dest")
         .arg(folder)
         .args(requirements)
-        .env("PIP_REQUIRE_VIRTUALENV", "0");
-    let output = pip.stdin(Stdio::null()).output().context(|| "cannot run pip")?;
+        .env("PIP_REQUIRE_VIRTUALENV", "0")
+        // Unfinished downloads go there too, where they can be measured.
+        .env("TMPDIR", folder);
+    let output = run_with_progress(pip.stdin(Stdio::null()), folder).context(|| "cannot run pip")?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         let error = Error::new(format!(
@@ -82,6 +96,23 @@ pub fn download(
     Ok(saved.flatten().filter_map(|entry| identify(entry.path())).collect())
 }
 
+/// Runs `pip`, and now and then says how much has arrived in `folder`.
+fn run_with_progress(pip: &mut Command, folder: &Path) -> std::io::Result<Output> {
+    let (running, ended) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            while ended.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                let files = WalkDir::new(folder).into_iter().flatten().flat_map(|entry| entry.metadata());
+                let bytes: u64 = files.map(|file| file.len()).sum();
+                console::status("Received", format_args!("{} MB so far", bytes / 1_000_000));
+            }
+        });
+        let output = pip.output();
+        drop(running);
+        output
+    })
+}
+
 /// A wheel is named `{package}-{version}-{tags}.whl`.
 fn identify(path: PathBuf) -> Option<Download> {
     let mut parts = path.file_name()?.to_str()?.strip_suffix(".whl")?.split('-');
@@ -94,15 +125,28 @@ pub fn ending(output: &str) -> String {
     lines[lines.len().saturating_sub(5)..].join("\n")
 }
 
-fn offered(complaint: &str) -> BTreeSet<Release> {
+fn offered(complaint: &str) -> Vec<String> {
     let list = complaint.split_once("(from versions: ").and_then(|(_, rest)| rest.split(')').next());
-    list.unwrap_or_default().split(',').filter_map(|version| version.parse().ok()).collect()
+    list.into_iter().flat_map(|list| list.split(", ")).map(str::to_owned).collect()
+}
+
+/// The interpreters that may have pip. None if the user names a pip, which may have settings of its own.
+pub fn pythons() -> &'static [&'static str] {
+    if chosen().is_some() { &[] } else { &["python3", "python", "py"] }
+}
+
+/// Notes that `python` has pip, which spares the search for one.
+pub fn is_in(python: &str) {
+    LAUNCHER.get_or_init(|| Some([python, "-m", "pip"].map(OsString::from).into()));
+}
+
+fn chosen() -> Option<OsString> {
+    env::var_os("CYBIND_PIP").filter(|program| !program.is_empty())
 }
 
 fn launcher() -> Result<&'static [OsString]> {
-    static FOUND: OnceLock<Option<Vec<OsString>>> = OnceLock::new();
-    let chosen = env::var_os("CYBIND_PIP").filter(|program| !program.is_empty());
-    let found = FOUND.get_or_init(|| match &chosen {
+    let chosen = chosen();
+    let found = LAUNCHER.get_or_init(|| match &chosen {
         Some(program) => Some(vec![program.clone()]).filter(|words| answers(words)),
         None => LAUNCHERS
             .iter()

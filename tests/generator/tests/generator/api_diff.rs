@@ -188,13 +188,17 @@ fn a_new_release_only_adds_and_leaves_older_files_alone() {
     assert_eq!((&report["version"]["needed"], &report["note"]), (&json!("0.1.1"), &Value::Null));
 
     let after = tree(&generated);
-    let is_older =
-        |path: &&PathBuf| ["v1_0", "v1_1", "abi/1."].iter().any(|it| path.to_string_lossy().contains(it));
+    let is_older = |path: &&PathBuf| ["v1_0", "v1_1"].iter().any(|it| path.to_string_lossy().contains(it));
     let older: Vec<&PathBuf> = before.keys().filter(is_older).collect();
     assert!(older.len() >= 10, "{older:?}");
     for path in older {
         assert!(after.get(path) == before.get(path), "{} changed", path.display());
     }
+    // A snapshot only grows, after the line with its checksum.
+    let [before, after] = [before, after].map(|files| {
+        files[&PathBuf::from("abi/tiny.jsonl")].splitn(2, |byte| *byte == b'\n').last().unwrap().to_vec()
+    });
+    assert!(after.starts_with(&before));
 }
 
 #[test]

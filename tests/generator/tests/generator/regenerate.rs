@@ -37,7 +37,7 @@ fn check_fails_on_a_spec_or_header_that_was_not_regenerated() {
     tiny.run(&["regenerate", "--check"]).expect(1);
     tiny.run(&["regenerate"]).expect(0);
     tiny.replace("include/tiny.h", "LIMIT 8", "LIMIT 9");
-    tiny.run(&["regenerate", "--check"]).expect(1).prints(&["stale: generated/abi/1.0.jsonl"]);
+    tiny.run(&["regenerate", "--check"]).expect(1).prints(&["stale: generated/abi/tiny.jsonl"]);
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_checkout_with_autocrlf_passes_the_check() {
     git(&["add", "."]);
     git(&["commit", "--message", "Start"]);
     git(&["clone", "--config", "core.autocrlf=true", ".", clone.root.to_str().unwrap()]);
-    assert!(clone.read("generated/abi/1.0.jsonl").contains("\r\n"));
+    assert!(clone.read("generated/abi/tiny.jsonl").contains("\r\n"));
     clone.run(&["regenerate", "--check"]).expect(0);
 
     // The snapshot, with its line ends changed, still stands in for the headers.

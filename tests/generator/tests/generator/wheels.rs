@@ -1,108 +1,12 @@
 //! Pinning, the cache and their faults: the real pip, on a folder of tiny wheels.
 
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
+use std::path::Path;
 use std::{fs, thread};
 
-use test_support::{Run, run, toolkit, tree, write};
+use test_support::{tree, write};
 
-use crate::tiny::{HEADER, Tiny, assert_same};
-
-/// A project whose releases come from `tiny-toolkit`, with an index and a cache of its own.
-struct Wheels {
-    project: Tiny,
-    outside: Tiny,
-}
-
-impl Wheels {
-    /// The index has 1.0.0, and nothing is pinned.
-    fn new() -> Self {
-        let project = Tiny::new(HEADER);
-        project.replace(
-            "specs/project.toml",
-            "[release.\"1.0\"]\ninclude = \"include\"",
-            "[toolkit]\npackage = \"tiny-toolkit\"",
-        );
-        project.append("specs/tiny.toml", "[[library.package]]\nname = \"tiny-headers\"\n");
-        let wheels = Self { project, outside: Tiny::empty("outside") };
-        wheels.empty_the_cache();
-        wheels.publish("1.0.0", HEADER);
-        wheels
-    }
-
-    fn pinned() -> Self {
-        let wheels = Self::new();
-        wheels.run(&["regenerate", "--ctk", "1.0"]).expect(0);
-        wheels
-    }
-
-    fn publish(&self, patch: &str, header: &str) {
-        self.wheel(
-            "tiny_toolkit",
-            patch,
-            &format!("Requires-Dist: tiny-headers-cu1=={patch}.*; extra == 'all'\n"),
-            &[],
-        );
-        let files = [
-            ("tiny/include/tiny.h", "#include \"detail/all.h\"\n"),
-            ("tiny/include/detail/all.h", header),
-            ("tiny/lib/libtiny.so.1", "code"),
-        ];
-        self.wheel("tiny_headers_cu1", patch, "", &files);
-    }
-
-    fn wheel(&self, name: &str, version: &str, requires: &str, files: &[(&str, &str)]) {
-        let content = self.outside.path(&format!("content/{name}-{version}"));
-        let info = content.join(format!("{name}-{version}.dist-info"));
-        write(
-            info.join("METADATA"),
-            format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}"),
-        );
-        write(info.join("WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
-        files.iter().for_each(|(path, text)| write(content.join(path), text));
-        fs::create_dir_all(self.outside.path("index")).unwrap();
-        let mut zip = Command::new("python3");
-        zip.args(["-m", "zipfile", "--create"])
-            .arg(self.outside.path(&format!("index/{name}-{version}-py3-none-any.whl")));
-        run(zip.args(fs::read_dir(&content).unwrap().map(|entry| entry.unwrap().path()))).expect(0);
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.project.command(arguments);
-        command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", self.outside.path("index"));
-        command.env("CYBIND_CACHE", self.outside.path("cache"));
-        command
-    }
-
-    fn run(&self, arguments: &[&str]) -> Run {
-        run(&mut self.command(arguments))
-    }
-
-    #[track_caller]
-    fn refuses(&self, arguments: &[&str], parts: &[&str]) {
-        self.project.refuses(&mut self.command(arguments), parts);
-    }
-
-    fn fetch(&self, release: &str) -> PathBuf {
-        self.run(&["fetch", "--ctk", release]).expect(0).stdout.trim_end().into()
-    }
-
-    fn empty_the_cache(&self) {
-        // On a machine without libclang, parsing anything puts one in the usual cache.
-        static USUAL_CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
-            Tiny::generated();
-            toolkit("13.4").ancestors().nth(2).unwrap().to_owned()
-        });
-        let cache = self.outside.path("cache");
-        if cache.exists() {
-            fs::remove_dir_all(&cache).unwrap();
-        }
-        fs::create_dir(&cache).unwrap();
-        symlink(USUAL_CACHE.join("libclang"), cache.join("libclang")).unwrap();
-    }
-}
+use crate::index::Wheels;
+use crate::tiny::{HEADER, assert_same};
 
 fn cut_in_half(file: &Path) {
     let bytes = fs::read(file).unwrap();
@@ -178,8 +82,17 @@ fn a_damaged_cache_is_mended() {
     let folder = wheels.fetch("1.0");
     let sound = tree(&folder);
 
-    write(folder.join("include/detail/all.h"), "int still_parses;\n");
+    let headers = fs::read_dir(wheels.outside.path("cache/headers")).unwrap().next().unwrap().unwrap().path();
+    write(headers.join("include/detail/all.h"), "int still_parses;\n");
     wheels.run(&["regenerate", "--check", "--offline"]).expect(0).says(&["is damaged"]);
+
+    // The list of hashes loses its last line, which is the library's.
+    let sums = fs::read_to_string(folder.join("SHA256SUMS")).unwrap();
+    let (kept, lost) = sums.trim_end().rsplit_once('\n').unwrap();
+    assert!(lost.ends_with("lib/libtiny.so.1"));
+    write(folder.join("SHA256SUMS"), format!("{kept}\n"));
+    cut_in_half(&folder.join("lib/libtiny.so.1"));
+    assert_same(&sound, &tree(&wheels.fetch("1.0")));
 
     cut_in_half(&folder.join("lib/libtiny.so.1"));
     fs::read_dir(wheels.outside.path("cache/wheels"))
@@ -207,7 +120,7 @@ fn snapshots_stand_in_for_other_releases_unless_damaged_or_stale() {
     let project = &wheels.project;
     wheels.publish("1.1.0", HEADER);
     wheels.run(&["regenerate", "--ctk", "1.1"]).expect(0).says(&["Parsing tiny 1.1.0"]);
-    let (sound, snapshot) = (project.output(), "generated/abi/1.0.jsonl");
+    let (sound, snapshot) = (project.output(), "generated/abi/tiny.jsonl");
 
     let damages: [&dyn Fn(); 3] = [
         &|| cut_in_half(&project.path(snapshot)),

@@ -87,18 +87,16 @@ struct Types(BTreeMap<String, Value>);
 
 impl Types {
     fn of(release: &str) -> BTreeMap<String, Self> {
-        let snapshot =
-            fs::read_to_string(repository().join(format!("generated/abi/{release}.jsonl"))).unwrap();
-        let mut libraries: Vec<(String, Self)> = Vec::new();
-        for line in snapshot.lines().filter(|line| !line.contains("\"function\":")) {
-            let item: Value = serde_json::from_str(line).unwrap();
-            if let Some(library) = item["library"].as_str() {
-                libraries.push((library.to_owned(), Self::default()));
-            } else if item["record"].is_object() || item["typedef"].is_object() {
-                libraries.last_mut().unwrap().1.0.insert(text(&item["name"]).to_owned(), item);
-            }
-        }
-        libraries.into_iter().collect()
+        let of_library = |library: &str| {
+            let items = crate::snapshots::items(&repository().join("generated"), library, release)?;
+            let types =
+                items.into_iter().filter(|item| item["record"].is_object() || item["typedef"].is_object());
+            Some((
+                library.to_owned(),
+                Self(types.map(|item| (text(&item["name"]).to_owned(), item)).collect()),
+            ))
+        };
+        ["cufile", "driver", "nvml", "runtime"].into_iter().filter_map(of_library).collect()
     }
 
     fn record(&self, name: &str) -> Option<&Value> {

@@ -1,0 +1,99 @@
+//! What `diff` and `fetch` are given: a release or patch, pinned or not, or a folder of headers.
+
+use std::path::{Path, PathBuf};
+
+use super::origin::Origin;
+use super::{Selection, Sources};
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::release::{Release, Series};
+use crate::spec::LibrarySpec;
+use crate::toolkit::{Extent, Pin};
+
+/// Stands for the release of a folder that the project does not know.
+const NO_RELEASE: Release = Release { major: 0, minor: 0, patch: None };
+
+impl Sources<'_> {
+    /// One side of a comparison: the selected libraries that it has, and its release unless it is a folder.
+    pub fn side(&self, typed: &str, selection: &Selection) -> Result<(Option<Release>, Model)> {
+        // A folder named like a release is written `./13.4`.
+        let Ok(wanted) = typed.parse::<Release>() else {
+            return Ok((None, self.typed_folder(typed, selection)?));
+        };
+        let (series, libraries) = (selection.series(), &selection.libraries);
+        if let Some(release) = self.folder_release(&series, wanted) {
+            let origins = libraries.iter().filter_map(|spec| self.origin(spec, release).transpose());
+            return Ok((Some(release), self.model(release.to_string(), origins)?));
+        }
+        let release = wanted.without_patch();
+        let pin = self.pin_for(&series, libraries, wanted)?;
+        let is_pinned = self.lock.pin(&series, release).is_some_and(|pinned| pinned.patch == pin.patch);
+        let origin =
+            |spec| if is_pinned { self.pinned_origin(spec, &pin) } else { self.patch_origin(spec, &pin) };
+        let origins = libraries.iter().copied().filter_map(|spec| origin(spec).transpose());
+        Ok((Some(release), self.model(pin.patch.to_string(), origins)?))
+    }
+
+    pub(super) fn model<'o>(
+        &self,
+        label: String,
+        origins: impl Iterator<Item = Result<Origin<'o>>>,
+    ) -> Result<Model> {
+        Ok(Model { label, libraries: self.load_each(&origins.collect::<Result<Vec<_>>>()?)? })
+    }
+
+    /// The folder's other headers need not parse.
+    fn typed_folder(&self, typed: &str, selection: &Selection) -> Result<Model> {
+        let (folder, series) = (Path::new(typed), selection.series());
+        if !folder.is_dir() {
+            return Err(Error::new(format!("`{typed}` is neither a release nor a folder"))
+                .help("write a release like 13.4 or 13.4.1, or name a folder of headers"));
+        }
+        let is_present = |spec: &LibrarySpec| {
+            spec.about
+                .headers
+                .first()
+                .is_some_and(|header| self.include_folder(spec, folder).join(header).is_file())
+        };
+        let libraries = || self.project.specs.libraries_of(&series);
+        if !libraries().any(is_present) {
+            let headers = libraries().filter_map(|spec| spec.about.headers.first().map(String::as_str));
+            let (headers, init) =
+                (Vec::from_iter(headers).join(", "), format!("{} init", self.project.command));
+            return Err(Error::new(format!("{typed} holds none of this project's headers ({headers})"))
+                .help(format!("name an include folder, or make a project for other headers with `{init}`")));
+        }
+        let origins = selection.libraries.iter().filter(|spec| is_present(spec)).map(|spec| {
+            let origin = self.folder_origin(spec, NO_RELEASE, folder)?;
+            Ok(Origin { label: typed.to_owned(), is_selected: true, is_typed_folder: true, ..origin })
+        });
+        self.model(typed.to_owned(), origins)
+    }
+
+    /// A cached folder with the `include/` and `lib/` of `wanted`. The lock stays as it is.
+    pub fn fetch(&self, wanted: Release, selection: &Selection) -> Result<PathBuf> {
+        let (specs, series) = (&self.project.specs, selection.series());
+        if let Some(release) = self.folder_release(&series, wanted) {
+            let (file, _) = specs.folder_entry(&series, release);
+            return Err(Error::new(format!("there is nothing to fetch: {release} is a folder of headers"))
+                .help(format!("see its `include` in {file}")));
+        }
+        let extent =
+            if selection.is_named || series != Series::Toolkit { Extent::Requested } else { Extent::Usual };
+        let mut libraries = selection.libraries.clone();
+        libraries.retain(|spec| {
+            let mut packages = spec.packages(wanted.without_patch()).peekable();
+            extent == Extent::Requested || packages.peek().is_none_or(|main| !main.on_request)
+        });
+        let (needs, pin): (_, Pin) =
+            (self.needs(&series, &libraries)?, self.pin_for(&series, &libraries, wanted)?);
+        if let Some(spec) = libraries.iter().find(|spec| selection.is_named && !pin.has(spec)) {
+            return Err(Error::new(format!("{} has no `{}`", needs.title(pin.patch), spec.name))
+                .help("fetch another release"));
+        }
+        let used =
+            libraries.iter().flat_map(|spec| specs.used_by(spec)).filter(|used| used.series() == series);
+        let own = libraries.iter().copied().chain(used).flat_map(|spec| pin.wheels_of(specs, spec));
+        self.toolkits.fetch(&needs, &pin, &Vec::from_iter(own.chain(needs.borrowed.clone())), extent)
+    }
+}
