@@ -59,6 +59,8 @@ pub struct Status {
 pub(crate) struct StatusTable {
     pub names: Enumerators,
     pub hints: &'static [(i64, &'static str)],
+    /// Hints that hold for one function, and go before the others.
+    pub function_hints: &'static [(&'static str, i64, &'static str)],
 }
 
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
@@ -73,7 +75,9 @@ impl StatusTable {
     #[cold]
     #[inline]
     pub fn error(&self, function: &'static str, code: i32, cause: Option<Status>) -> Error {
-        Error::Status { function, status: self.describe(code), cause }
+        let own = self.function_hints.iter().find(|(name, known, _)| (*name, *known as i32) == (function, code));
+        let status = self.describe(code);
+        Error::Status { function, status: Status { hint: own.map(|(.., hint)| *hint).or(status.hint), ..status }, cause }
     }
 }
 

@@ -34,6 +34,7 @@ use self::manifest::Manifest;
 use crate::diff::Severity;
 use crate::error::{Error, Result};
 use crate::release::Release;
+use crate::spec::Correction;
 
 #[derive(Debug, Serialize)]
 pub struct ApiDiff {
@@ -61,7 +62,7 @@ impl ApiDiff {
     }
 }
 
-pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
+pub fn compare(old: &Files, new: &Files, corrections: &[Correction]) -> Result<ApiDiff> {
     let at_base = |error: Error| error.context("at the base");
     let old_manifest = Manifest::read(old).map_err(at_base)?;
     let manifest = Manifest::read(new)?.ok_or_else(|| Error::new("there is no generated/Cargo.toml"))?;
@@ -76,7 +77,9 @@ pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
             seen.push((platform, here));
         }
     }
-    let findings = tell_once(&seen);
+    let (base, current) = (old_manifest.map(|old| old.package.version), manifest.package.version);
+    let mut findings = tell_once(&seen);
+    accept(&mut findings, corrections, base)?;
 
     let bump = match findings.first().map(|worst| worst.severity) {
         Some(Severity::Breaking) => Bump::Major,
@@ -84,10 +87,30 @@ pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
         None if old != new => Bump::Patch,
         None => Bump::None,
     };
-    let (base, current) = (old_manifest.map(|old| old.package.version), manifest.package.version);
     let needed = base.map_or(current, |base| base.after(bump));
     let version = Versions { base, current, bump, needed, sufficient: current >= needed };
     Ok(ApiDiff { name: manifest.package.name, version, findings })
+}
+
+/// Makes the breaking findings that `corrections` name for the version `base` compatible ones.
+fn accept(findings: &mut [Finding], corrections: &[Correction], base: Option<Version>) -> Result<()> {
+    for correction in corrections {
+        let version = Version::try_from(correction.version.clone()).map_err(|flaw| {
+            Error::new(flaw)
+                .context(format!("in specs/project.toml, the correction of `{}`", correction.item))
+        })?;
+        let is_named = |finding: &&mut Finding| {
+            finding.severity == Severity::Breaking
+                && Some(version) == base
+                && finding.change.item == correction.item
+                && serde_json::json!(finding.change.rule) == correction.id
+        };
+        for finding in findings.iter_mut().filter(is_named) {
+            (finding.severity, finding.correction) = (Severity::Compatible, Some(correction.reason.clone()));
+        }
+    }
+    findings.sort_by_key(|finding| finding.severity);
+    Ok(())
 }
 
 /// Merges what is the same in several releases or platforms.
@@ -114,6 +137,7 @@ fn tell_once(seen: &[(&'static str, Seen)]) -> Vec<Finding> {
             layer,
             library: library.clone(),
             summary: change.rule.summary(),
+            correction: None,
             releases: Vec::from_iter(releases),
             spares_a_platform: platforms.len() < platforms_with(library),
             platforms: Vec::from_iter(platforms),

@@ -23,11 +23,25 @@ pub struct Accessor<'a> {
 
 pub enum AccessorKind<'a> {
     Value,
-    Bits { width: u32 },
-    CountedArray { element: &'a Type, count: String },
-    CountedPointer { element: &'a Type, constant: bool, count: String },
+    Bits {
+        width: u32,
+    },
+    CountedArray {
+        element: &'a Type,
+        count: String,
+    },
+    CountedPointer {
+        element: &'a Type,
+        constant: bool,
+        count: String,
+        filled: Option<String>,
+    },
     Text,
-    Bytes { len: u64 },
+    /// A pointer to a C string.
+    TextPointer,
+    Bytes {
+        len: u64,
+    },
 }
 
 impl<'a> Binder<'a> {
@@ -58,7 +72,7 @@ impl<'a> Binder<'a> {
                     continue;
                 }
                 Some(Some((key, Ok(kind)))) if !matches!(kind, AccessorKind::Value) => {
-                    if member.in_union || !borrowable {
+                    if member.in_union && !matches!(kind, AccessorKind::Text) || !borrowable {
                         let problem = format!("`{}` is in a union or a packed struct", member.name);
                         self.report(key.span().start, self.error(key.span(), problem));
                         continue;
@@ -78,7 +92,8 @@ impl<'a> Binder<'a> {
                         && is_plain_bytes(self.index, &member.field.ty, true)
                 });
             let mut method = names::snake_case(self.spec, member.name);
-            let has_setter = !matches!(kind, AccessorKind::Text | AccessorKind::Bytes { .. });
+            let has_setter =
+                !matches!(kind, AccessorKind::Text | AccessorKind::TextPointer | AccessorKind::Bytes { .. });
             let (getter, setter) = loop {
                 let (getter, setter) = (names::member(&method), names::member(&format!("set_{method}")));
                 if !(methods.contains(&getter) || has_setter && methods.contains(&setter)) {
@@ -117,21 +132,42 @@ impl<'a> Binder<'a> {
                     || self.index.layout(to, Target::Linux).is_some() && !to.is_va_list()
             };
             let counter = names::field(parent, record, count_field);
+            let filled = entry.filled.get(name).and_then(|filled| {
+                record.fields.iter().find(|field| field.name.as_ref() == Some(filled.get_ref()))
+            });
             let kind = match ty {
                 _ if !counts || count_field.bit_width.is_some() => {
                     Err(format!("`{count}` is not a plain integer"))
                 }
-                Type::Array { of, len: 1.. } => {
+                _ if filled
+                    .is_some_and(|filled| filled.ty != count_field.ty || filled.bit_width.is_some()) =>
+                {
+                    Err(format!("the field that `filled` names is not of the type of `{count}`"))
+                }
+                Type::Array { of, len: 1.. } if filled.is_none() => {
                     Ok(AccessorKind::CountedArray { element: of, count: counter })
                 }
-                Type::Pointer { to, constant } if sized(to) => {
-                    Ok(AccessorKind::CountedPointer { element: to, constant: *constant, count: counter })
-                }
+                Type::Pointer { to, constant } if sized(to) => Ok(AccessorKind::CountedPointer {
+                    element: to,
+                    constant: *constant,
+                    count: counter,
+                    filled: filled.map(|filled| names::field(parent, record, filled)),
+                }),
                 _ => Err(format!("`{name}` is neither a fixed array nor a pointer to elements")),
             };
             Some((key, kind))
         } else if let Some(key) = listed(&entry.strings) {
-            Some((key, byte_array.map(|_| AccessorKind::Text)))
+            let is_pointer = self.is_c_string(ty);
+            Some((
+                key,
+                if is_pointer {
+                    Ok(AccessorKind::TextPointer)
+                } else {
+                    byte_array.map(|_| AccessorKind::Text)
+                },
+            ))
+        } else if let Some((key, _)) = entry.filled.get_key_value(name) {
+            Some((key, Err(format!("`{name}` is `filled`, so it must be `counted` too"))))
         } else if let Some(key) = listed(&entry.bytes) {
             Some((key, byte_array.map(|len| AccessorKind::Bytes { len })))
         } else {

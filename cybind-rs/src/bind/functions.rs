@@ -124,18 +124,19 @@ impl<'a> Binder<'a> {
             bindings.iter().map(FunctionBinding::defined_as).chain(self.items().map(|item| &*item.name));
         let taken: FxHashSet<String> = c_names.map(names::item).collect();
         for binding in bindings {
-            if let Wrapping::Generated { defined_as, .. } = &mut binding.wrapping {
+            if let Wrapping::Generated { wrapper, defined_as, .. } = &mut binding.wrapping {
                 if let Some(variant) = binding.variant {
                     *defined_as = format!("{defined_as}__{variant}");
                 }
-                if taken.contains(defined_as) || names::item(defined_as) != *defined_as {
+                let is_taken = |name: &String| taken.contains(name) || names::item(name) != *name;
+                if wrapper.forms(defined_as).iter().any(|form| is_taken(&form.defined_as)) {
                     defined_as.push_str("__wrapper");
                 }
             }
         }
     }
 
-    fn reason_to_skip(&self, item: &Item, entry: &FunctionEntry<'a>) -> Option<String> {
+    pub(super) fn reason_to_skip(&self, item: &Item, entry: &FunctionEntry<'a>) -> Option<String> {
         let shares_name_with_enum =
             self.index.definition_named(&item.name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)));
         entry
@@ -214,9 +215,9 @@ impl<'a> Binder<'a> {
         let mut owners: FxHashMap<&str, &str> =
             RESERVED.iter().map(|name| (*name, "the module itself")).collect();
         for binding in bindings.iter().filter(|binding| binding.variant.is_none()) {
-            if let Wrapping::Generated { wrapper, .. } = &binding.wrapping
-                && let Some(owner) = owners.insert(&wrapper.name, &binding.item.name)
-            {
+            let Wrapping::Generated { wrapper, .. } = &binding.wrapping else { continue };
+            for wrapper in [wrapper].into_iter().chain(wrapper.legacy.as_deref()) {
+                let Some(owner) = owners.insert(&wrapper.name, &binding.item.name) else { continue };
                 let function = &binding.item.name;
                 let error =
                     Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
@@ -231,12 +232,16 @@ impl<'a> Binder<'a> {
 
     pub(super) fn wrapper_name(&self, item: &Item, entry: &FunctionEntry<'a>) -> Result<String> {
         match entry.get(|entry| entry.rename.as_ref()) {
-            Some(name) if names::is_identifier(name.get_ref()) => Ok(name.get_ref().clone()),
-            Some(name) => {
-                Err(self.spec.source.error(name.span(), format!("`{name}` is not a Rust identifier")))
-            }
+            Some(name) => self.identifier(name),
             None => Ok(names::member(&names::wrapper_name(self.spec, &item.name))),
         }
+    }
+
+    pub(super) fn identifier(&self, name: &Spanned<String>) -> Result<String> {
+        if !names::is_identifier(name.get_ref()) {
+            return Err(self.spec.source.error(name.span(), format!("`{name}` is not a Rust identifier")));
+        }
+        Ok(name.get_ref().clone())
     }
 }
 
@@ -281,7 +286,7 @@ impl<'a> Origins<'a> {
         let Origin { library, release } = view.origin;
         let next = self.files.len();
         let file = *self.files.entry((library, file.linux.clone())).or_insert(next);
-        for binding in bindings {
+        for binding in bindings.iter_mut() {
             let types = types_of(binding.item);
             let identity = Identity {
                 file,
@@ -295,8 +300,16 @@ impl<'a> Origins<'a> {
             };
             binding.origin = self.functions.claim(identity, view.origin);
             binding.since = self.symbols.claim((library, binding.symbol), release);
+        }
+        let plain = bindings.iter().filter(|binding| binding.variant.is_none());
+        let origins: FxHashMap<&str, Origin<'a>> =
+            plain.map(|binding| (binding.item.name.as_str(), binding.origin)).collect();
+        for binding in bindings {
             let earlier = self.wrappers.entry((binding.origin, binding.defined_as())).or_default();
             if let Wrapping::Generated { wrapper, origin, defined_as } = &mut binding.wrapping {
+                wrapper.for_each_sizer(&mut |sizer| {
+                    sizer.origin = origins.get(sizer.function).copied().unwrap_or(sizer.origin)
+                });
                 match earlier.iter().find(|seen| seen.wrapper == *wrapper) {
                     Some(seen) => (*origin, *defined_as) = (seen.origin, seen.defined_as.clone()),
                     None => earlier.push(SeenWrapper {

@@ -30,7 +30,7 @@ pub use groups::Group;
 pub use layout::{Packing, Slot};
 pub use status::{Code, Status};
 pub use types::{Conversion, RecordBinding, TypeBinding};
-pub use wrappers::{Argument, Pass, ReturnKind, Wrapper};
+pub use wrappers::{Argument, Length, Pass, ReturnKind, Sizer, StructFetch, Wrapper};
 
 use crate::error::{Error, Result};
 use crate::history::{FirstSeen, Origin, View};
@@ -149,6 +149,7 @@ fn assign_origins(modules: &mut [Module<'_>]) {
     let mut constant_names = FirstSeen::default();
     let mut constants = FirstSeen::default();
     let mut statuses = FirstSeen::default();
+    let mut results = FirstSeen::default();
     let mut functions = functions::Origins::default();
     let mut groups = groups::Groups::default();
     for module in modules {
@@ -166,6 +167,10 @@ fn assign_origins(modules: &mut [Module<'_>]) {
         });
         if let Some(status) = &mut module.status {
             status.origin = statuses.claim(status.identity(module.view), status.origin);
+            if let Some(ty) = module.view.index.definition(&status.ty).filter(|_| status.defines_result) {
+                status.defines_result =
+                    results.claim(module.view.revision(&ty.name), status.origin) == status.origin;
+            }
         }
         functions.assign(module.view, &module.file, &mut module.functions);
     }

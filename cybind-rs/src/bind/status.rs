@@ -20,6 +20,8 @@ pub struct Status<'a> {
     pub failure: i64,
     pub missing: i64,
     pub too_small: Option<i64>,
+    /// Whether this revision gives the type its `result` method, which only one may.
+    pub defines_result: bool,
 }
 
 /// Where in a status a code is.
@@ -57,6 +59,9 @@ impl<'a> Binder<'a> {
             failure: self.integer(&spec.failure)?,
             missing: self.integer(spec.missing.as_ref().unwrap_or(&spec.failure))?,
             too_small: spec.too_small.as_ref().map(|name| self.integer(name)).transpose()?,
+            defines_result: self.index.definition(&ty).is_some_and(|item| {
+                !item.foreign && !matches!(&item.kind, Kind::Enum(it) if it.spelling.is_none())
+            }),
             ty,
         })
     }

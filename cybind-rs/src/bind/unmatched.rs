@@ -22,6 +22,8 @@ pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Error> {
     }
     checker.repeated_structs(&views);
     let hints = spec.status.iter().flat_map(|status| status.hints.keys());
+    let entries = spec.functions.iter().flat_map(|(_, entries)| entries.iter());
+    let hints = hints.chain(entries.flat_map(|entry| entry.hints.keys()));
     for name in spec.constants.keys().chain(hints) {
         checker.constant(name, &views);
     }
@@ -137,7 +139,7 @@ impl Checker<'_> {
         if !exists {
             return self.unknown(name, "struct or union", names(views, Item::is_type));
         }
-        let fields = (entry.counted.iter().flat_map(|(field, count)| [field, count]))
+        let fields = (entry.counted.iter().chain(&entry.filled).flat_map(|(field, count)| [field, count]))
             .chain(&entry.strings)
             .chain(&entry.bytes)
             .chain(&entry.accessors)

@@ -43,7 +43,11 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         return Err(Error::new(format!("there is no crate in {}", project.root.join("generated").display()))
             .help(format!("run `{}`", project.command_line("regenerate"))));
     }
-    let diff = api_diff::compare(&files::at_revision(&project.root, &args.base)?, &new)?;
+    let diff = api_diff::compare(
+        &files::at_revision(&project.root, &args.base)?,
+        &new,
+        &project.specs.project.corrections,
+    )?;
     let render = match args.format {
         Format::Text => render::text,
         Format::Markdown => render::markdown,

@@ -55,8 +55,20 @@ impl<'a, 'm> Methods<'a, 'm> {
             AccessorKind::Value => self.value(),
             AccessorKind::Bits { width } => self.bits(width),
             AccessorKind::CountedArray { element, ref count } => self.counted_array(element, count),
-            AccessorKind::CountedPointer { element, constant, ref count } => {
-                self.counted_pointer(element, constant, count)
+            AccessorKind::CountedPointer { element, constant, ref count, ref filled } => {
+                self.counted_pointer(element, constant, count, filled.as_deref())
+            }
+            AccessorKind::Text if self.accessor.member.in_union => {
+                let head = self.getter_head();
+                quote!(#head #getter(&self) -> CString { support::c_string(unsafe { &#place }) })
+            }
+            AccessorKind::TextPointer => {
+                let doc = Doc::default()
+                    .line(format!("Copies the text at `{field}`, which is empty if that is null."))
+                    .line("# Safety")
+                    .line(format!("`{field}` is null, or points to a C string."))
+                    .outer();
+                quote!(#doc #[inline] pub unsafe fn #getter(&self) -> CString { unsafe { support::owned_string(#place as _) } })
             }
             AccessorKind::Text => {
                 let doc = summary(format!("The text in `{field}`, up to its first zero or its end."));
@@ -163,11 +175,20 @@ impl<'a, 'm> Methods<'a, 'm> {
         }
     }
 
-    fn counted_pointer(&self, element: &Type, constant: bool, count: &str) -> TokenStream {
+    fn counted_pointer(
+        &self,
+        element: &Type,
+        constant: bool,
+        count: &str,
+        filled: Option<&str>,
+    ) -> TokenStream {
         let Self { field, getter, setter, place, label, .. } = self;
         let (element, counter) = (self.scope.element(element), ident(count));
+        let length = filled
+            .map(ident)
+            .map_or_else(|| quote!(self.#counter), |filled| quote!(self.#filled.min(self.#counter)));
         let getter_doc = Doc::default()
-            .line(format!("Copies the `{count}` elements at `{field}`."))
+            .line(format!("Copies the `{}` elements at `{field}`.", filled.unwrap_or(count)))
             .line("# Safety")
             .line(format!("`{field}` is null, or points to `{count}` elements."))
             .outer();
@@ -182,7 +203,7 @@ impl<'a, 'm> Methods<'a, 'm> {
         };
         quote! {
             #getter_doc #[inline] pub unsafe fn #getter(&self) -> Vec<#element> {
-                unsafe { support::copied(#place as *const #element, self.#counter) }
+                unsafe { support::copied(#place as *const #element, #length) }
             }
             #setter_doc #[inline] pub fn #setter(&mut self, #values: #slice) -> Result<()> {
                 self.#counter = support::to_count(#label, #values.len())?;

@@ -83,8 +83,10 @@ fn library(scope: &Scope<'_>, handwritten: &Handwritten<'_>) -> TokenStream {
         if let (Wrapping::Generated { wrapper, defined_as, .. }, Some(unit)) =
             (&binding.wrapping, Unit::of_wrapper(binding))
         {
-            let imports = exports.entry(binding.variant).or_default();
-            imports.add(unit, defined_as, &wrapper.name);
+            for form in wrapper.forms(defined_as) {
+                let imports = exports.entry(form.variant.or(binding.variant)).or_default();
+                imports.add(unit, &form.defined_as, &form.wrapper.name);
+            }
         }
     }
     let title = format!(

@@ -105,19 +105,30 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
             },
         )
     };
-    let hints = spec.status.iter().flat_map(|status| &status.hints).filter_map(|(name, hint)| {
-        let code = modules
-            .iter()
-            .rev()
-            .find_map(|module| module.view.index.integer(name.get_ref(), Target::Linux))?;
-        let code = number(code);
-        Some(quote!((#code, #hint)))
-    });
-    let table = |name: &str, names: TokenStream, hints: TokenStream| {
-        let (name, enabled) = (ident(name), gates::library_condition(spec));
-        quote!(#[cfg(#enabled)] pub(crate) static #name: StatusTable = StatusTable { names: #names, hints: &[#hints] };)
+    let code = |name: &str| {
+        modules.iter().rev().find_map(|module| module.view.index.integer(name, Target::Linux)).map(number)
     };
-    let main = table("STATUS", names(&status.code), quote!(#(#hints),*));
-    let cause = status.cause.as_ref().map(|(cause, _)| table("CAUSE", names(cause), quote!()));
+    let hints = spec
+        .status
+        .iter()
+        .flat_map(|status| &status.hints)
+        .filter_map(|(name, hint)| code(name.get_ref()).map(|code| quote!((#code, #hint))));
+    let functions: BTreeSet<&str> =
+        modules.iter().flat_map(|module| &module.functions).map(|binding| &*binding.item.name).collect();
+    let function_hints = functions.into_iter().flat_map(|function| {
+        let hints = spec.function_in_any_release(function).flat_map(|(_, entry)| &entry.hints);
+        hints.filter_map(move |(name, hint)| {
+            code(name.get_ref()).map(|code| quote!((#function, #code, #hint)))
+        })
+    });
+    let table = |name: &str, names: TokenStream, hints: TokenStream, function_hints: TokenStream| {
+        let (name, enabled) = (ident(name), gates::library_condition(spec));
+        quote! {
+            #[cfg(#enabled)]
+            pub(crate) static #name: StatusTable = StatusTable { names: #names, hints: &[#hints], function_hints: &[#function_hints] };
+        }
+    };
+    let main = table("STATUS", names(&status.code), quote!(#(#hints),*), quote!(#(#function_hints),*));
+    let cause = status.cause.as_ref().map(|(cause, _)| table("CAUSE", names(cause), quote!(), quote!()));
     Some(quote!(#main #cause))
 }

@@ -38,7 +38,10 @@ pub fn code_value(scope: &Scope<'_>, code: &Code<'_>, value: i64) -> TokenStream
 }
 
 pub fn definitions(scope: &Scope<'_>, statuses: &[&Status<'_>]) -> TokenStream {
-    statuses.iter().flat_map(|status| [checks(scope, status), unavailable(scope, status)]).collect()
+    statuses
+        .iter()
+        .flat_map(|status| [checks(scope, status), result(scope, status), unavailable(scope, status)])
+        .collect()
 }
 
 /// Imports the function that `functions!` calls when there is no symbol.
@@ -93,6 +96,24 @@ fn checks(scope: &Scope<'_>, facts: &Status<'_>) -> TokenStream {
         fn explain_failure(#symbol: &'static crate::loader::Slot, #status: #ty) -> Result<()> {
             #symbol.resolve()?;
             check_by_name(#symbol.function(), #status)
+        }
+    }
+}
+
+fn result(scope: &Scope<'_>, facts: &Status<'_>) -> TokenStream {
+    if !facts.defines_result {
+        return TokenStream::new();
+    }
+    let (ty, status) = (scope.ty(&facts.ty), scope.local("status"));
+    quote! {
+        impl #ty {
+            /// `Ok` for success, and otherwise the error that a wrapper gives, less the function's name.
+            #[inline]
+            pub fn result(self) -> Result<()> { check_by_name("the call", self) }
+        }
+        impl From<#ty> for Result<()> {
+            #[inline]
+            fn from(#status: #ty) -> Self { #status.result() }
         }
     }
 }

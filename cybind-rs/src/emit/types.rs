@@ -7,7 +7,7 @@ use super::docs::Doc;
 use super::format::{ident, number};
 use super::scope::{Scope, enum_integer, per_target, primitive_type};
 use super::{accessors, constants};
-use crate::bind::{Conversion, Packing, RecordBinding, Slot, TypeBinding, names};
+use crate::bind::{Accessor, AccessorKind, Conversion, Packing, RecordBinding, Slot, TypeBinding, names};
 use crate::model::{Enum, Field, Item, Kind, Layout, PerTarget, Primitive, Record, Target, Type};
 
 pub fn definitions(scope: &Scope<'_>, types: &[&TypeBinding<'_>]) -> TokenStream {
@@ -131,8 +131,18 @@ fn record_body(scope: &Scope<'_>, c_name: &str, record: &Record, bound: &RecordB
             quote!(#[cfg_attr(not(windows), #linux)] #[cfg_attr(windows, #windows)])
         }
     };
+    let text_getter = |field: &Ident| {
+        let is_its_text =
+            |it: &&Accessor<'_>| matches!(it.kind, AccessorKind::Text) && it.path == [field.to_string()];
+        bound.accessors.iter().find(is_its_text).map(|accessor| ident(&accessor.getter))
+    };
     if record.union {
         quote!(#repr pub union #name { #(#fields,)* } unread_debug!(#name);)
+    } else if names.iter().any(|field| text_getter(field).is_some()) {
+        let shown = names.iter().map(|field| {
+            text_getter(field).map_or_else(|| quote!(#field), |getter| quote!(#field = #getter))
+        });
+        quote!(#repr pub struct #name { #(#fields,)* } text_debug!(#name #(, #shown)*);)
     } else {
         quote!(#repr #[derive(Debug)] pub struct #name { #(#fields,)* })
     }

@@ -15,11 +15,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub use entries::{
-    Acknowledgement, ConstantKind, ConstantSpec, Failure, FunctionSpec, Limit, Returns, StructSpec,
+    Acknowledgement, ConstantKind, ConstantSpec, Failure, FunctionSpec, LegacySpec, Limit, ParamConstants,
+    Returns, StructSpec,
 };
 pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec, definitions_meant};
 pub use names::check_library_name;
-pub use project::{CrateSpec, ProjectSpec, StandardHeaders};
+pub use project::{Correction, CrateSpec, ProjectSpec, StandardHeaders};
 pub use role::{Access, Capacity, Role};
 pub use rules::{FunctionEntry, is_pattern, matches};
 

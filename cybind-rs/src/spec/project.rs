@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::release::Release;
 
@@ -25,6 +26,26 @@ pub struct ProjectSpec {
     /// The features that each template in `templates/examples/` needs, by its name.
     #[serde(default)]
     pub examples: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    pub corrections: Vec<Correction>,
+}
+
+/// A change that `api-diff` would call breaking, and that only mends what could not be used rightly.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Correction {
+    /// The finding's `item` and `id`.
+    pub item: String,
+    pub id: String,
+    /// The crate's version that has the fault. Against any other base, the entry accepts nothing.
+    pub version: String,
+    #[serde(deserialize_with = "not_blank")]
+    pub reason: String,
+}
+
+fn not_blank<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    if text.trim().is_empty() { Err(D::Error::custom("a correction needs a reason")) } else { Ok(text) }
 }
 
 /// The C library and the predefined macros that headers are parsed with.

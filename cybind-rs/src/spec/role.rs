@@ -19,15 +19,44 @@ pub enum Role {
         size_param: Option<String>,
         capacity: Capacity,
     },
+    /// As many C strings as the parameter `count` says.
+    Strings {
+        count: String,
+    },
     /// The library's own string.
     StringPointer,
     Fetch {
         count: String,
         first_capacity: Option<Capacity>,
     },
+    /// `Fetch`, of no more elements than the caller says.
+    FetchUpTo {
+        count: String,
+    },
+    /// `Fetch`, with the array and its count in a struct.
+    FetchInStruct {
+        array: String,
+        count: String,
+        fields: Vec<(Access, String)>,
+    },
+    /// A buffer whose size another function tells, and the parameter that gets that size.
+    Sized {
+        text: bool,
+        function: String,
+        size_param: Option<String>,
+    },
+    /// An array whose elements end at the first that is `end`.
+    List {
+        capacity: Capacity,
+        end: Capacity,
+    },
     Copy {
         count: String,
     },
+    /// An integer that is always the same.
+    Fixed(Capacity),
+    /// An integer that is the size in bytes of this output.
+    SizeOf(String),
     Null,
     Device,
     /// On the host or the device, as a mode of the handle says.
@@ -56,8 +85,22 @@ impl Capacity {
     }
 }
 
-const ROLES: &str = "in, out, inout, in[n], out[n], inout[n], string, string_out, string_out[n; 256], \
-                     fetch[n], copy[n], null, device, scalar, retained, raw; `optional` may stand before in, inout and string";
+const ROLES: &str = "in, out, inout, in[n], out[n], inout[n], string, strings[n], string_out, string_out[n; 256], \
+                     fetch[n], fetch_up_to[n], fetch_in_struct[array; n], sized[function], string_sized[function], \
+                     list[n; end], copy[n], fixed[value], size_of[output], \
+                     null, device, scalar, retained, raw; `optional` may stand before in, inout and string";
+
+/// `in mode`
+fn field_access(text: &str) -> Option<(Access, String)> {
+    let (word, field) = text.split_once(' ')?;
+    let access = match word {
+        "in" => Access::In,
+        "out" => Access::Out,
+        "inout" => Access::InOut,
+        _ => return None,
+    };
+    Some((access, field.trim().to_owned()))
+}
 
 impl TryFrom<String> for Role {
     type Error = String;
@@ -97,6 +140,27 @@ impl TryFrom<String> for Role {
                 count: count.to_string(),
                 first_capacity: arguments.get(1).copied().map(Capacity::read),
             },
+            ("fetch_up_to", [count]) => Self::FetchUpTo { count: count.to_string() },
+            ("fetch_in_struct", [array, count, fields @ ..]) => Self::FetchInStruct {
+                array: array.to_string(),
+                count: count.to_string(),
+                fields: fields
+                    .iter()
+                    .map(|field| field_access(field))
+                    .collect::<Option<_>>()
+                    .ok_or_else(unknown)?,
+            },
+            ("sized" | "string_sized", [function] | [function, _]) => Self::Sized {
+                text: word == "string_sized",
+                function: function.to_string(),
+                size_param: arguments.get(1).map(|name| name.to_string()),
+            },
+            ("strings", [count]) => Self::Strings { count: count.to_string() },
+            ("list", [capacity, end]) => {
+                Self::List { capacity: Capacity::read(capacity), end: Capacity::read(end) }
+            }
+            ("fixed", [value]) => Self::Fixed(Capacity::read(value)),
+            ("size_of", [output]) => Self::SizeOf(output.to_string()),
             ("copy", [count]) => Self::Copy { count: count.to_string() },
             ("null", []) => Self::Null,
             ("device", []) => Self::Device,

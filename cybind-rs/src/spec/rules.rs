@@ -147,14 +147,15 @@ impl LibrarySpec {
         let entries = self.functions.rules.iter().flat_map(|(_, entries)| entries.iter());
         let keys = entries.flat_map(|rule| {
             [
-                ("safe", &rule.safe),
-                ("rename", &rule.rename),
-                ("handwritten", &rule.handwritten),
-                ("signature", &rule.signature),
+                ("safe", rule.safe.as_ref()),
+                ("rename", rule.rename.as_ref()),
+                ("handwritten", rule.handwritten.as_ref()),
+                ("signature", rule.signature.as_ref()),
+                ("legacy", rule.legacy.as_ref().map(|legacy| &legacy.successor)),
             ]
         });
         let errors = keys.filter_map(|(key, value)| {
-            let error = self.source.error(value.as_ref()?.span(), format!("a rule cannot have `{key}`"));
+            let error = self.source.error(value?.span(), format!("a rule cannot have `{key}`"));
             Some(error.help("move it to each function's own entry"))
         });
         errors.collect()

@@ -33,6 +33,15 @@ pub(crate) fn string_ptr<T>(text: Option<&CStr>) -> *mut T {
     text.map_or(null_mut(), |text| text.as_ptr().cast_mut().cast())
 }
 
+pub(crate) fn string_ptrs(texts: &[&CStr]) -> Vec<*const c_char> {
+    texts.iter().map(|text| text.as_ptr()).collect()
+}
+
+/// Room for a text of `size` bytes, and for a final zero that the size may not count.
+pub(crate) fn text_buffer(function: &'static str, size: impl TryInto<usize>) -> Result<Vec<u8>> {
+    filled(function, to_length(size).saturating_add(1), 0)
+}
+
 /// The text before the first zero, or all of it.
 pub(crate) fn c_string<T: Copy + Into<i16>>(buffer: &[T]) -> CString {
     let text: Vec<u8> = buffer.iter().map(|&byte| byte.into() as u8).take_while(|&byte| byte != 0).collect();
@@ -66,6 +75,11 @@ pub(crate) fn filled<T: Clone>(
 pub(crate) fn truncated<T>(mut values: Vec<T>, count: impl TryInto<usize>) -> Vec<T> {
     values.truncate(to_length(count));
     values
+}
+
+/// The values before the first `end`.
+pub(crate) fn cut_at<T: PartialEq>(values: Vec<T>, end: T) -> Vec<T> {
+    values.into_iter().take_while(|value| *value != end).collect()
 }
 
 /// # Safety

@@ -42,6 +42,8 @@ macro_rules! c_enum {
             }
         }
 
+        enum_into!($name, $integer);
+
         impl core::ops::Not for $name {
             type Output = Self;
 
@@ -82,6 +84,31 @@ macro_rules! c_enum {
                 self.0 &= __other.0;
             }
         }
+    };
+}
+
+/// Lets an enumerator become the integer of a `flags` parameter. The unsigned ones keep its bits.
+macro_rules! enum_into {
+    ($name:ident, i64) => {
+        enum_into!($name, i64, u64);
+    };
+    ($name:ident, $integer:ident) => {
+        enum_into!($name, i32, u32, u64);
+    };
+    ($name:ident, $signed:ident $(, $unsigned:ident)+) => {
+        impl From<$name> for $signed {
+            #[inline]
+            fn from(__value: $name) -> Self {
+                __value.0 as Self
+            }
+        }
+
+        $(impl From<$name> for $unsigned {
+            #[inline]
+            fn from(__value: $name) -> Self {
+                __value.0.cast_unsigned() as Self
+            }
+        })+
     };
 }
 
@@ -160,6 +187,21 @@ macro_rules! plain_data {
             fn default() -> Self {
                 // SAFETY: zero is a value of every C type.
                 Self { $field: $value, ..unsafe { core::mem::zeroed() } }
+            }
+        }
+    };
+}
+
+/// What `#[derive(Debug)]` gives, but a field that has a getter after it shows as text.
+macro_rules! text_debug {
+    ($name:ident $(, $field:ident $(= $getter:ident)?)*) => {
+        impl core::fmt::Debug for $name {
+            #[inline]
+            fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                __formatter
+                    .debug_struct(stringify!($name))
+                    $(.field(stringify!($field), &first!($(self.$getter(),)? self.$field)))*
+                    .finish()
             }
         }
     };

@@ -10,13 +10,19 @@ const MOST_TRIES: u32 = 16;
 pub(crate) struct Sizing {
     function: &'static str,
     capacity: usize,
+    /// The most elements that the caller wants.
+    limit: usize,
     tries: u32,
 }
 
 impl Sizing {
     /// A `capacity` of 0 makes the first try a query with null arrays.
     pub fn new(function: &'static str, capacity: usize) -> Self {
-        Self { function, capacity, tries: 0 }
+        Self { function, capacity, limit: usize::MAX, tries: 0 }
+    }
+
+    pub fn up_to(self, limit: impl TryInto<usize>) -> Self {
+        Self { limit: to_length(limit), ..self }
     }
 
     /// A buffer for the next try, full of `value`.
@@ -33,14 +39,15 @@ impl Sizing {
     /// Returns whether another try is allowed.
     pub fn grow(&mut self, reported: impl TryInto<usize>) -> bool {
         let reported = to_length(reported);
-        self.capacity = if reported > self.capacity { reported } else { self.capacity.saturating_mul(2).max(16) };
+        let wanted = if reported > self.capacity { reported } else { self.capacity.saturating_mul(2).max(16) };
+        self.capacity = wanted.min(self.limit);
         self.tries += 1;
         self.tries < MOST_TRIES
     }
 
     /// Whether all that a successful call reported fitted. If not, grows for another try.
     pub fn was_enough(&mut self, reported: impl TryInto<usize>) -> Result<bool> {
-        match to_length(reported) {
+        match to_length(reported).min(self.limit) {
             reported if reported <= self.capacity => Ok(true),
             reported if self.grow(reported) => Ok(false),
             _ => Err(Error::rejected(self.function, "the number of results keeps growing")),

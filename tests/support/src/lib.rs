@@ -1,6 +1,7 @@
 //! What the end-to-end tests share: the built `cybind`, real toolkits, and assertions on a run.
 
 pub mod cufile;
+pub mod drivers;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

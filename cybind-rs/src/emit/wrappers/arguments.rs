@@ -1,10 +1,10 @@
 //! What each argument adds to a wrapper, and what the C function gets for it.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
-use super::Builder;
-use crate::bind::{Argument, Pass};
+use super::{Builder, Retry};
+use crate::bind::{Argument, Length, Pass};
 use crate::emit::format::number;
 use crate::emit::{constants, types};
 use crate::model::{Primitive, Type};
@@ -21,7 +21,7 @@ impl Builder<'_, '_> {
     }
 
     /// `Default` stops at arrays of 32.
-    fn initial(&self, ty: &Type) -> TokenStream {
+    pub(super) fn initial(&self, ty: &Type) -> TokenStream {
         match self.scope.index.resolve(ty) {
             Type::Array { of, len } => {
                 let (element, len) = (self.initial(of), number(*len));
@@ -76,6 +76,16 @@ impl Builder<'_, '_> {
                 let value = if optional { quote!(#name) } else { quote!(Some(#name)) };
                 (Some(reference(false, optional, quote!(CStr))), quote!(support::string_ptr(#value)))
             }
+            Pass::Strings { .. } => {
+                self.setup.extend(quote!(let #name = support::string_ptrs(#name);));
+                (Some(quote!(&[&CStr])), quote!(support::slice_ptr(&#name).cast()))
+            }
+            Pass::Fixed { value, is_in_signature } => {
+                let (unused, ty) = (self.fresh_name(&format!("_{name}")), &argument.param.ty);
+                self.inputs.extend(is_in_signature.then(|| self.scope.ty(ty)).map(|ty| quote!(#unused: #ty)));
+                (None, constants::integer(self.scope, ty, value))
+            }
+            Pass::SizeOfSized(_) => (None, quote!(#name)),
             Pass::SliceLength => {
                 let (ty, length) =
                     (self.scope.ty(&argument.param.ty), self.length(position, &argument.param.ty));
@@ -84,7 +94,14 @@ impl Builder<'_, '_> {
             }
             Pass::BufferSize { capacity, by_pointer: false } => (None, number(capacity)),
             Pass::BufferSize { capacity, .. } => (None, self.local(argument, &name, number(capacity))),
-            Pass::FetchCount { .. } => (None, self.local(argument, &name, quote!(#sizing.capacity()?))),
+            Pass::FetchCount { first_capacity, is_limited } => {
+                let (function, first_capacity) = (self.function(), number(first_capacity));
+                let limit = is_limited.then(|| quote!(.up_to(#name)));
+                let start = quote!(support::Sizing::new(#function, #first_capacity) #limit);
+                self.retry = Some(Retry { start, count: quote!(#name) });
+                let ty = is_limited.then(|| self.scope.ty(argument.element));
+                (ty, self.local(argument, &name, quote!(#sizing.capacity()?)))
+            }
             Pass::CopyCount => (None, self.local(argument, &name, quote!(0))),
             Pass::Null => (None, self.initial(&argument.param.ty)),
             _ => (Some(self.scope.ty(&argument.param.ty)), quote!(#name)),
@@ -97,6 +114,7 @@ impl Builder<'_, '_> {
     fn length(&self, position: usize, ty: &Type) -> TokenStream {
         let counted = |(argument, name): (&Argument<'_>, &Ident)| match argument.pass {
             Pass::Slice { length, optional, .. } if length == position => Some((name.clone(), optional)),
+            Pass::Strings { length } if length == position => Some((name.clone(), false)),
             _ => None,
         };
         let slices: Vec<(Ident, bool)> =
@@ -123,6 +141,11 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn add_output(&mut self, position: usize, argument: &Argument<'_>) -> TokenStream {
+        match &argument.pass {
+            Pass::StructFetch(fetch) => return self.add_struct_fetch(position, argument, fetch),
+            Pass::Sized { text, .. } => return self.add_sized(position, argument, *text),
+            _ => {}
+        }
         let (name, function, cast) = (&self.names[position], self.function(), self.cast(argument));
         let (element, initial) = (self.element(argument, None), self.initial(argument.element));
         let sizing = self.scope.local("sizing");
@@ -136,6 +159,21 @@ impl Builder<'_, '_> {
                     buffer,
                     None,
                     quote!(#name),
+                )
+            }
+            Pass::List { length, end } => {
+                let length = match length {
+                    Length::Fixed(length) => number(length),
+                    Length::Param(length) => self.names[length].to_token_stream(),
+                };
+                let end =
+                    if end == 0 { initial } else { constants::integer(self.scope, argument.element, end) };
+                (
+                    quote!(Vec<#element>),
+                    quote!(support::filled(#function, #length, #end)?),
+                    buffer,
+                    None,
+                    quote!(support::cut_at(#name, #end)),
                 )
             }
             Pass::Fetch { count } => {

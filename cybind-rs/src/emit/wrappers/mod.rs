@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bounds;
+mod buffers;
 
 use std::collections::BTreeMap;
 
@@ -9,11 +10,11 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::docs::Doc;
-use super::format::{ident, number};
+use super::format::ident;
 use super::scope::Scope;
 use super::unit::{Imports, Unit};
-use super::{functions, status};
-use crate::bind::{Fallback, FunctionBinding, Pass, ReturnKind, Status, Wrapper, Wrapping, names};
+use super::{constants, functions, status};
+use crate::bind::{Fallback, FunctionBinding, ReturnKind, Status, Wrapper, Wrapping, names};
 use crate::model::Signature;
 
 pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
@@ -25,7 +26,8 @@ pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> 
 /// Puts the functions at hand as `sys::NAME`, and their slots as `symbols::NAME`.
 fn wrapped_functions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
     let mut imports = Imports::default();
-    for binding in bindings {
+    let sizers = bindings.iter().flat_map(|binding| buffers::sizers(scope, binding));
+    for binding in bindings.iter().copied().chain(sizers) {
         let name = names::item(binding.defined_as());
         scope.need(Unit::of_function(binding));
         imports.add(Unit::of_function(binding), &name, &name);
@@ -41,7 +43,15 @@ fn wrapped_functions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -
 
 fn definition<'a>(scope: &Scope<'a>, binding: &FunctionBinding<'a>) -> Option<TokenStream> {
     let Wrapping::Generated { wrapper, defined_as, .. } = &binding.wrapping else { return None };
-    Some(Builder::new(scope, binding, &binding.function()?.signature, wrapper).definition(ident(defined_as)))
+    let signature = &binding.function()?.signature;
+    let forms = wrapper.forms(defined_as).into_iter();
+    Some(
+        forms
+            .map(|form| {
+                Builder::new(scope, binding, signature, form.wrapper).definition(ident(&form.defined_as))
+            })
+            .collect(),
+    )
 }
 
 /// Gathers what each argument adds to the parts of a wrapper.
@@ -51,14 +61,27 @@ struct Builder<'a, 'm> {
     signature: &'a Signature,
     wrapper: &'a Wrapper<'a>,
     names: Vec<Ident>,
+    /// The names that no further variable may have.
+    taken: Vec<Ident>,
     inputs: Vec<TokenStream>,
     /// Runs first, because the other parts may use the lengths.
     lengths: TokenStream,
     /// Runs before each try of the call.
     setup: TokenStream,
     passed: Vec<TokenStream>,
+    /// Runs after the try that succeeded.
+    finish: TokenStream,
+    retry: Option<Retry>,
     /// Each returned value's name in the docs, its type and its expression.
     outputs: Vec<(String, TokenStream, TokenStream)>,
+}
+
+/// What a call that is tried until its buffers suffice adds to a wrapper.
+struct Retry {
+    /// The `Sizing` of the first try.
+    start: TokenStream,
+    /// Where the call leaves its count.
+    count: TokenStream,
 }
 
 impl<'a, 'm> Builder<'a, 'm> {
@@ -78,11 +101,14 @@ impl<'a, 'm> Builder<'a, 'm> {
             binding,
             signature,
             wrapper,
+            taken: names.iter().cloned().chain(in_use).collect(),
             names,
             inputs: vec![],
             lengths,
             setup,
             passed: vec![],
+            finish: TokenStream::new(),
+            retry: None,
             outputs: vec![],
         };
         builder.add_returned();
@@ -94,11 +120,31 @@ impl<'a, 'm> Builder<'a, 'm> {
             };
             builder.passed.push(passed);
         }
+        builder.ask_for_sizes();
+        builder.replace_zeros();
         builder
     }
 
     fn function(&self) -> &'a str {
         &self.binding.item.name
+    }
+
+    /// A name after `wanted` for one more variable.
+    fn fresh_name(&mut self, wanted: &str) -> Ident {
+        let mut name = self.scope.local(&names::item(&names::snake_case(self.scope.module.spec, wanted)));
+        while self.taken.contains(&name) {
+            name = self.scope.local(&format!("{name}_"));
+        }
+        self.taken.push(name.clone());
+        name
+    }
+
+    fn replace_zeros(&mut self) {
+        for &(position, value) in &self.wrapper.zero_means {
+            let (name, ty) = (&self.names[position], &self.signature.params[position].ty);
+            let [zero, value] = [0, value].map(|value| constants::integer(self.scope, ty, value));
+            self.lengths.extend(quote!(let #name = if #name == #zero { #value } else { #name };));
+        }
     }
 
     fn add_returned(&mut self) {
@@ -119,7 +165,8 @@ impl<'a, 'm> Builder<'a, 'm> {
 
     fn definition(self, name: Ident) -> TokenStream {
         let sys_name = functions::rust_name(self.binding);
-        let (doc, deprecation) = (self.doc(), functions::deprecation(self.binding));
+        let deprecation = self.wrapper.deprecation.as_ref().map(|note| quote!(#[deprecated = #note]));
+        let (doc, deprecation) = (self.doc(), deprecation.or_else(|| functions::deprecation(self.binding)));
         let unsafety = self.wrapper.safe.is_none().then(|| quote!(unsafe));
         let tuple = |parts: Vec<&TokenStream>| {
             if let [only] = parts[..] { only.clone() } else { quote!((#(#parts),*)) }
@@ -147,12 +194,7 @@ impl<'a, 'm> Builder<'a, 'm> {
     }
 
     fn body(&self, symbol: &TokenStream, call: TokenStream, values: TokenStream) -> TokenStream {
-        let (function, setup) = (self.function(), &self.setup);
-        let fetch =
-            self.wrapper.arguments.iter().zip(&self.names).find_map(|(argument, name)| match argument.pass {
-                Pass::FetchCount { first_capacity } => Some((name, number(first_capacity))),
-                _ => None,
-            });
+        let (setup, finish) = (&self.setup, &self.finish);
         let [returned, sizing, status] = ["returned", "sizing", "status"].map(|name| self.scope.local(name));
         let called = match (&self.wrapper.return_kind, &self.scope.module.status) {
             (ReturnKind::Status { also_ok }, Some(facts)) => {
@@ -161,19 +203,25 @@ impl<'a, 'm> Builder<'a, 'm> {
                     return quote!(#setup let #status = #call; #check);
                 }
                 let expected =
-                    self.expected_statuses(facts, also_ok, fetch.as_ref().map(|(count, _)| *count));
-                quote!(let #status = #call; #expected #check?;)
+                    self.expected_statuses(facts, also_ok, self.retry.as_ref().map(|retry| &retry.count));
+                let null_checks = self.wrapper.null_means.iter().map(|&(position, code)| {
+                    let (name, code) =
+                        (&self.names[position], status::code_value(self.scope, &facts.code, code));
+                    quote!(if #name.is_null() { let #status = #code; #check?; })
+                });
+                quote!(let #status = #call; #expected #check?; #(#null_checks)*)
             }
             (ReturnKind::Value | ReturnKind::String, _) => quote!(let #returned = #call;),
             _ => quote!(#call;),
         };
-        let Some((count, first_capacity)) = fetch else { return quote!(#setup #called Ok(#values)) };
+        let Some(Retry { start, count }) = &self.retry else { return quote!(#setup #called Ok(#values)) };
         quote! {
-            let mut #sizing = support::Sizing::new(#function, #first_capacity);
+            let mut #sizing = #start;
             loop {
                 #setup
                 #called
                 if #sizing.was_enough(#count)? {
+                    #finish
                     return Ok(#values);
                 }
             }
@@ -181,7 +229,12 @@ impl<'a, 'm> Builder<'a, 'm> {
     }
 
     /// Handles a status that is no failure: one that asks for a larger `count`, or that is an answer.
-    fn expected_statuses(&self, facts: &Status<'_>, also_ok: &[i64], count: Option<&Ident>) -> TokenStream {
+    fn expected_statuses(
+        &self,
+        facts: &Status<'_>,
+        also_ok: &[i64],
+        count: Option<&TokenStream>,
+    ) -> TokenStream {
         let is = |value: i64| {
             let (code, value) = (
                 status::code_of(self.scope, &facts.code),
@@ -207,6 +260,15 @@ impl<'a, 'm> Builder<'a, 'm> {
             doc = doc.line(format!("Returns {}.", labels.join(", ")));
         }
         doc = self.document_bounds(doc);
+        for &(position, value) in &self.wrapper.zero_means {
+            doc = doc.line(format!("A `{}` of 0 stands for {value}, as in C.", self.names[position]));
+        }
+        for &(position, _) in &self.wrapper.null_means {
+            doc = doc.line(format!(
+                "Fails where C succeeds with a null `{}`.",
+                self.signature.params[position].name
+            ));
+        }
         match self.wrapper.safe {
             Some(reason) => doc.text(&format!("Safe: {reason}")),
             None => self.safety_section(doc),

@@ -7,7 +7,10 @@ mod examples;
 #[path = "../cufile/extremes.rs"]
 mod extremes;
 mod nvml;
+#[path = "../sweep/mod.rs"]
+mod sweep;
 mod work;
+mod wrappers;
 
 use std::ffi::c_void;
 use std::path::Path;

@@ -5,7 +5,7 @@ use cybind_cuda::v13_4::nvml::{self, sys};
 
 use crate::on_gpu;
 
-fn first_gpu() -> sys::nvmlDevice_t {
+pub fn first_gpu() -> sys::nvmlDevice_t {
     nvml::init().unwrap();
     let bus = driver::device_get_pci_bus_id(driver::device_get(0).unwrap()).unwrap();
     nvml::device_get_handle_by_pci_bus_id(&bus).unwrap()
@@ -65,7 +65,7 @@ fn gpu_nvml_fetches_lists_and_nvlink_state() {
 
 /// `None` where this GPU lacks the feature. Any other failure fails the test.
 #[track_caller]
-fn supported<T>(result: cybind_cuda::Result<T>) -> Option<T> {
+pub fn supported<T>(result: cybind_cuda::Result<T>) -> Option<T> {
     match result {
         Err(error) if error.code() == Some(sys::NVML_ERROR_NOT_SUPPORTED.0) => {
             println!("{error}");

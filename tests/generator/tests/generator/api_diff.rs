@@ -144,6 +144,29 @@ fn a_removed_accessor_breaks_sys() {
 }
 
 #[test]
+fn a_correction_is_accepted_only_by_name_and_with_its_reason() {
+    let project = Project::new();
+    project.edit("specs/tiny.toml", "params.count = 'out'", "params.count = 'inout'");
+    project.regenerate();
+    let entry =
+        "item = 'tiny::count'\nid = 'signature-changed'\nversion = '0.1.0'\nreason = 'It lost the input.'\n";
+    project.append("specs/project.toml", &format!("[[corrections]]\n{entry}"));
+    let gate = || project.api_diff("HEAD", &["--fail-on", "breaking"]);
+    gate().expect(0).prints(&["1 compatible", "as a correction: It lost the input."]);
+    for (right, wrong, code) in [
+        ("tiny::count", "tiny::*", 1),
+        ("signature-changed", "removed", 1),
+        ("0.1.0", "0.0.9", 1),
+        ("It lost the input.", " ", 2),
+    ] {
+        let other = entry.replace(right, wrong);
+        project.edit("specs/project.toml", entry, &other);
+        gate().expect(code);
+        project.edit("specs/project.toml", &other, entry);
+    }
+}
+
+#[test]
 fn a_getter_that_copies_instead_of_borrowing_breaks_wrappers() {
     let project = Project::new();
     project.edit("templates/stats.rs", "&[i32] { &self.0.sizes }", "Vec<i32> { self.0.sizes.to_vec() }");

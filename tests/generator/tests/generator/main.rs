@@ -20,6 +20,7 @@ mod reproducible;
 mod roles;
 mod saved_files;
 mod series;
+mod sized_roles;
 mod skew;
 mod snapshots;
 mod spec_errors;
