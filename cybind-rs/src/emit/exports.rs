@@ -33,7 +33,7 @@ type ByVariant<'a> = BTreeMap<Option<&'a str>, Imports<'a>>;
 
 fn reexports(scope: &Scope<'_>, by_variant: ByVariant<'_>) -> TokenStream {
     let modules = by_variant.into_iter().map(|(variant, imports)| {
-        let lists = imports.tokens(quote!(pub), Unit::path);
+        let lists = imports.reexports(scope.origin.library);
         let Some((name, define)) =
             variant.and_then(|name| scope.module.spec.about.variants.get_key_value(name))
         else {

@@ -1,6 +1,6 @@
 //! The private modules of revisions, and the imports between them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -8,6 +8,7 @@ use quote::quote;
 use super::format::ident;
 use crate::bind::{ConstantBinding, FunctionBinding, Group, Status, TypeBinding, Wrapping, names};
 use crate::history::Origin;
+use crate::release::Release;
 
 /// The subfolder of the types that have a file of their own.
 pub const GROUPS: &str = "structs";
@@ -100,14 +101,19 @@ impl<'a> Unit<'a> {
     }
 
     pub fn path(self) -> TokenStream {
-        let (library, release) = (ident(self.origin.library), ident(&self.origin.release.module()));
+        let (library, below) = (ident(self.origin.library), self.path_in_library());
+        quote!(crate::revisions::#library::#below)
+    }
+
+    /// The path from the module of its library's revisions: `v12_2::types`.
+    pub fn path_in_library(self) -> TokenStream {
         let group = self.group.map(|_| {
             let (groups, group) =
                 (self.is_in_subfolder().then(|| ident(GROUPS)).into_iter(), ident(&self.module()));
             quote!(#(#groups::)* #group::)
         });
-        let layer = ident(self.layer.name());
-        quote!(crate::revisions::#library::#release::#group #layer)
+        let (release, layer) = (ident(&self.origin.release.module()), ident(self.layer.name()));
+        quote!(#release::#group #layer)
     }
 
     /// That of the slots of its functions.
@@ -151,6 +157,16 @@ impl<'a> Imports<'a> {
     /// The unit that all are from, if there is just one.
     pub fn only_unit(&self) -> Option<Unit<'a>> {
         self.0.keys().next().copied().filter(|_| self.0.len() == 1)
+    }
+
+    /// Public re-exports. Those of `library` start from a release's module, which keeps long lists short.
+    pub fn reexports(&self, library: &str) -> TokenStream {
+        let is_own = |unit: &Unit<'_>| unit.origin.library == library;
+        let releases: BTreeSet<Release> = self.0.keys().filter(|unit| is_own(unit)).map(|unit| unit.origin.release).collect();
+        let (library, modules) = (ident(library), releases.iter().map(|release| ident(&release.module())));
+        let imports = (!releases.is_empty()).then(|| quote!(use crate::revisions::#library::{#(#modules),*};));
+        let lists = self.tokens(quote!(pub), |unit| if is_own(&unit) { unit.path_in_library() } else { unit.path() });
+        quote!(#imports #lists)
     }
 
     /// `path` gives the module to take a unit's names from.

@@ -26,7 +26,7 @@ pub(crate) use {
     guard::{Action, Guard, Releases, StructFields},
     library::{Description, Library},
     outputs::{Absent, Shared, Translation},
-    symbol::{Arguments, Missing, Slot, Source, Symbol},
+    symbol::{Arguments, Missing, Slot, Source, Symbol, call, slot},
     version::{Probe, Version},
 };
 

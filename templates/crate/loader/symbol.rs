@@ -43,29 +43,30 @@ pub(crate) enum Missing {
 pub(crate) trait Arguments {
     /// # Safety
     ///
-    /// As for [`Slot::call`].
+    /// As for [`call`].
     unsafe fn pass_to<R>(self, function: NonNull<c_void>) -> R;
 }
 
+/// An empty slot.
+pub(crate) const fn slot(source: &'static Source, record: &'static str) -> Slot {
+    Slot { address: AtomicPtr::new(ptr::null_mut()), source, record }
+}
+
+/// Calls the function of `slot`, or `otherwise` if there is none to call.
+///
+/// # Safety
+///
+/// The function takes `arguments`, returns an `R`, and may be called so.
+#[inline]
+pub(crate) unsafe fn call<R>(slot: &Slot, arguments: impl Arguments, otherwise: fn(Missing) -> R) -> R {
+    match slot.stored().map_or_else(|| slot.bind_or_missing(), Ok) {
+        // SAFETY: the caller vouches for the signature.
+        Ok(address) => unsafe { arguments.pass_to(address) },
+        Err(missing) => otherwise(missing),
+    }
+}
+
 impl Slot {
-    pub const fn new(source: &'static Source, record: &'static str) -> Self {
-        Self { address: AtomicPtr::new(ptr::null_mut()), source, record }
-    }
-
-    /// Calls the function, or `otherwise` if there is none to call.
-    ///
-    /// # Safety
-    ///
-    /// The function takes `arguments`, returns an `R`, and may be called so.
-    #[inline]
-    pub unsafe fn call<R>(&self, arguments: impl Arguments, otherwise: fn(Missing) -> R) -> R {
-        match self.stored().map_or_else(|| self.bind_or_missing(), Ok) {
-            // SAFETY: the caller vouches for the signature.
-            Ok(address) => unsafe { arguments.pass_to(address) },
-            Err(missing) => otherwise(missing),
-        }
-    }
-
     #[inline]
     fn stored(&self) -> Option<NonNull<c_void>> {
         NonNull::new(self.address.load(Ordering::Acquire))

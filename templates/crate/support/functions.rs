@@ -28,7 +28,7 @@ macro_rules! functions {
 
             static __SOURCE: Source = Source { library: &$library::loading::$file, newest_pin: $library::NEWEST_PIN };
 
-            $(pub(crate) static $name: Slot = Slot::new(&__SOURCE, call_record!($(#$attribute)* $name, $library, $revision));)*
+            $(pub(crate) static $name: Slot = crate::loader::slot(&__SOURCE, call_record!($(#$attribute)* $name, $library, $revision));)*
         }
 
         $(function!(#$first $(#$attribute)* $name $parameters $(-> $returns)?);)*
@@ -55,7 +55,7 @@ macro_rules! function {
         $(#[deprecated $(= $note)?])?
         #[inline]
         pub unsafe fn $name($($parameter: $type),*) $(-> $returns)? {
-            crate::loader::Slot::call(&symbols::$name, ($($parameter,)*), first!($(|_| $failure,)? unavailable))
+            crate::loader::call(&symbols::$name, ($($parameter,)*), first!($(|_| $failure,)? unavailable))
         }
     };
     (
