@@ -67,7 +67,7 @@ pub(crate) struct StatusTable {
 impl StatusTable {
     #[inline]
     pub fn describe(&self, code: i32) -> Status {
-        let name = self.names.iter().find(|(known, _)| *known as i32 == code).map(|(_, name)| *name);
+        let name = self.names.name_where(|known| known as i32 == code);
         let hint = self.hints.iter().find(|(known, _)| *known as i32 == code).map(|(_, hint)| *hint);
         Status { code, name, hint }
     }

@@ -166,12 +166,15 @@ fn handwritten_modules(scope: &Scope<'_>, children: &BTreeMap<String, String>, f
         scope.module.functions.iter().filter(|binding| binding.variant.is_none()).filter_map(|binding| {
             let name = ident(words.get(&*names::item(&binding.item.name))?);
             let slots = Unit::of_function(binding).symbols_path();
-            Some(quote!(pub static #name: &crate::loader::Slot = &#slots::#name;))
+            Some(quote!(pub static #name: &Slot = &#slots::#name;))
         });
     let check = scope.module.status.iter().map(|status| Unit::of_status(status).path());
     let children = children.iter().map(|(name, file)| {
         let (name, path) = (ident(name), file.replacen("src/", "../../", 1));
         quote!(#[path = #path] #[allow(clippy::duplicate_mod)] mod #name; pub use #name::*;)
     });
-    quote!(#(#children)* #(#[allow(unused_imports)] use #check::check_by_name as check;)* #[allow(dead_code, non_upper_case_globals)] mod symbols { #(#symbols)* })
+    quote!(#(#children)* #(#[allow(unused_imports)] use #check::check_by_name as check;)* 
+        /// The functions that the handwritten modules name.
+        #[allow(dead_code, unused_imports, non_upper_case_globals)]
+        mod symbols { use crate::loader::Slot; #(#symbols)* })
 }

@@ -44,22 +44,19 @@ pub fn files(
         use crate::error::StatusTable;
         pub(crate) mod names;
         #(#[cfg(#enabled)] pub(crate) mod #children;)*
-        /// Tells `cybind audit` which releases the bindings in a binary knew.
+        /// Tells a reader of a binary which releases its bindings knew.
         pub(crate) static NEWEST_PIN: &str = pin_record!(library = #library, newest = #newest);
         #statuses
     };
-    for (module, tokens) in [
-        ("mod", index),
-        ("names", enumerator_names(spec, modules)),
-        ("loading", loading::tokens(specs, spec, tables)),
-    ] {
+    for (module, tokens) in [("mod", index), ("loading", loading::tokens(specs, spec, tables))] {
         files.insert(path(module), rust_file(&path(module), tokens)?);
     }
+    files.insert(path("names"), verbatim(&path("names"), &enumerator_names(spec, modules))?);
     Ok(files)
 }
 
 /// Where releases disagree, as on the value of a sentinel, the newest names the value.
-fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
+fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> String {
     let mut enums: BTreeMap<&str, BTreeMap<i64, &str>> = BTreeMap::new();
     let mut seen: BTreeSet<*const Enum> = BTreeSet::new();
     // A library that only borrows an enum adds no names: adding it must change no file of another.
@@ -77,18 +74,15 @@ fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
             }
         }
     }
-    let tables = enums.into_iter().map(|(name, names)| {
-        let name = ident(&names::item(name));
-        let rows = names.iter().map(|(value, name)| {
-            let value = number(*value);
-            quote!((#value, #name))
-        });
-        quote!(pub(crate) const #name: crate::support::Enumerators = &[#(#rows),*];)
-    });
-    quote! {
-        //! The enumerators of each enum in any release, for `Debug` and for errors.
-        #(#tables)*
+    // Written as text, because prettyplease would fill each line of a macro's body.
+    let mut text =
+        "//! The enumerators of each enum in any release, for `Debug` and for errors.\n".to_owned();
+    for (name, enumerators) in enums {
+        let rows: String =
+            enumerators.iter().map(|(value, name)| format!("    {value} => {name:?},\n")).collect();
+        text += &format!("\nenumerators!({} {{\n{rows}}});\n", names::item(name));
     }
+    text
 }
 
 fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStream> {
@@ -98,7 +92,7 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
         let binding =
             code.definition.and_then(|item| newest.types.iter().find(|ty| ty.item.name == item.name));
         binding.map_or_else(
-            || quote!(&[]),
+            || quote!(crate::support::Enumerators::NONE),
             |ty| {
                 let (library, name) = (ident(ty.origin.library), ident(&names::item(&ty.item.name)));
                 quote!(super::#library::names::#name)
@@ -130,5 +124,13 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
     };
     let main = table("STATUS", names(&status.code), quote!(#(#hints),*), quote!(#(#function_hints),*));
     let cause = status.cause.as_ref().map(|(cause, _)| table("CAUSE", names(cause), quote!(), quote!()));
-    Some(quote!(#main #cause))
+    let cause = cause.into_iter();
+    Some(quote! {
+        /// The names of the status codes, and advice on some.
+        #main
+        #(
+            /// The names of the codes that a status passes on.
+            #cause
+        )*
+    })
 }

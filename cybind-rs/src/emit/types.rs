@@ -136,6 +136,7 @@ fn record_body(scope: &Scope<'_>, c_name: &str, record: &Record, bound: &RecordB
             |it: &&Accessor<'_>| matches!(it.kind, AccessorKind::Text) && it.path == [field.to_string()];
         bound.accessors.iter().find(is_its_text).map(|accessor| ident(&accessor.getter))
     };
+    let is_packed = |target: Target| matches!(bound.layout.packing.on(target), Packing::Packed(_));
     if record.union {
         quote!(#repr pub union #name { #(#fields,)* } unread_debug!(#name);)
     } else if names.iter().any(|field| text_getter(field).is_some()) {
@@ -143,8 +144,10 @@ fn record_body(scope: &Scope<'_>, c_name: &str, record: &Record, bound: &RecordB
             text_getter(field).map_or_else(|| quote!(#field), |getter| quote!(#field = #getter))
         });
         quote!(#repr pub struct #name { #(#fields,)* } text_debug!(#name #(, #shown)*);)
-    } else {
+    } else if is_packed(Target::Linux) || is_packed(Target::Windows) {
         quote!(#repr #[derive(Debug)] pub struct #name { #(#fields,)* })
+    } else {
+        quote!(#repr pub struct #name { #(#fields,)* } field_debug!(#name #(, #names)*);)
     }
 }
 

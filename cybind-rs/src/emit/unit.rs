@@ -162,10 +162,13 @@ impl<'a> Imports<'a> {
     /// Public re-exports. Those of `library` start from a release's module, which keeps long lists short.
     pub fn reexports(&self, library: &str) -> TokenStream {
         let is_own = |unit: &Unit<'_>| unit.origin.library == library;
-        let releases: BTreeSet<Release> = self.0.keys().filter(|unit| is_own(unit)).map(|unit| unit.origin.release).collect();
+        let releases: BTreeSet<Release> =
+            self.0.keys().filter(|unit| is_own(unit)).map(|unit| unit.origin.release).collect();
         let (library, modules) = (ident(library), releases.iter().map(|release| ident(&release.module())));
-        let imports = (!releases.is_empty()).then(|| quote!(use crate::revisions::#library::{#(#modules),*};));
-        let lists = self.tokens(quote!(pub), |unit| if is_own(&unit) { unit.path_in_library() } else { unit.path() });
+        let imports =
+            (!releases.is_empty()).then(|| quote!(use crate::revisions::#library::{#(#modules),*};));
+        let lists =
+            self.tokens(quote!(pub), |unit| if is_own(&unit) { unit.path_in_library() } else { unit.path() });
         quote!(#imports #lists)
     }
 

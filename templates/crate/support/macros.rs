@@ -112,6 +112,14 @@ macro_rules! enum_into {
     };
 }
 
+/// The names that the values of an enum have in any release.
+macro_rules! enumerators {
+    ($name:ident { $($value:literal => $enumerator:literal,)* }) => {
+        pub(crate) const $name: crate::support::Enumerators =
+            crate::support::Enumerators { values: &[$($value),*], names: concat!($($enumerator, " "),*) };
+    };
+}
+
 macro_rules! opaque {
     ($(#[$attribute:meta])* $name:ident) => {
         /// A type that only the library knows, for use behind pointers.
@@ -187,6 +195,18 @@ macro_rules! plain_data {
             fn default() -> Self {
                 // SAFETY: zero is a value of every C type.
                 Self { $field: $value, ..unsafe { core::mem::zeroed() } }
+            }
+        }
+    };
+}
+
+/// What `#[derive(Debug)]` gives a struct that is not packed, in two thirds of the time.
+macro_rules! field_debug {
+    ($name:ident $(, $field:ident)*) => {
+        impl core::fmt::Debug for $name {
+            #[inline]
+            fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                crate::support::debug_struct(__formatter, stringify!($name), stringify!($($field)*), &[$(&self.$field),*])
             }
         }
     };

@@ -40,8 +40,34 @@ pub(crate) fn symbol_of<'a>(function: &'a str, renamed: &[(&str, &'a str)]) -> &
     renamed.iter().find(|(name, _)| *name == function).map_or(function, |(_, symbol)| symbol)
 }
 
-/// The values of an enum, each with its name.
-pub(crate) type Enumerators = &'static [(i64, &'static str)];
+/// What `enumerators!` makes.
+pub(crate) struct Enumerators {
+    pub values: &'static [i64],
+    /// A word for each value.
+    pub names: &'static str,
+}
+
+impl Enumerators {
+    pub const NONE: Self = Self { values: &[], names: "" };
+
+    pub fn name_where(&self, is_wanted: impl Fn(i64) -> bool) -> Option<&'static str> {
+        self.names.split(' ').nth(self.values.iter().position(|&value| is_wanted(value))?)
+    }
+}
+
+/// `names` has a word for each of `fields`.
+pub(crate) fn debug_struct(
+    formatter: &mut fmt::Formatter<'_>,
+    name: &str,
+    names: &str,
+    fields: &[&dyn fmt::Debug],
+) -> fmt::Result {
+    let mut output = formatter.debug_struct(name);
+    for (name, field) in names.split_ascii_whitespace().zip(fields) {
+        output.field(name, field);
+    }
+    output.finish()
+}
 
 pub(crate) fn debug_enum(
     formatter: &mut fmt::Formatter<'_>,
@@ -49,8 +75,8 @@ pub(crate) fn debug_enum(
     value: i64,
     enumerators: Enumerators,
 ) -> fmt::Result {
-    match enumerators.iter().find(|(known, _)| *known == value) {
-        Some((_, enumerator)) => formatter.write_str(enumerator),
+    match enumerators.name_where(|known| known == value) {
+        Some(enumerator) => formatter.write_str(enumerator),
         None => write!(formatter, "{name}({value})"),
     }
 }
