@@ -1,0 +1,83 @@
+//! A stripped program holds the records of the functions that it calls, and of no others.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use test_support::{cargo, repository, run, write};
+
+const TWO_CALLS: &str = r#"
+use cybind_cuda::v13_4::driver;
+fn main() {
+    println!("{:?}", unsafe { driver::sys::cuMemAlloc(&mut 0, 1) });
+    println!("{:?}", driver::is_available("cuInit"));
+    println!("{:?}", unsafe { driver::stream_get_id(std::ptr::null_mut()) });
+}"#;
+
+const GUARDED_CALL: &str = r#"fn main() { println!("{:?}", cybind_cuda::v13_4::cufile::get_stats_l1()); }"#;
+
+/// The words of each record, from the format's number on. This follows docs/records.md.
+fn records(binary: &Path) -> Vec<String> {
+    let bytes = fs::read(binary).unwrap();
+    let found = bytes.split(|&byte| byte == 0).filter_map(|text| text.strip_prefix(b"cybind-record "));
+    let mut records: Vec<String> = found.map(|text| String::from_utf8(text.to_vec()).unwrap()).collect();
+    records.sort();
+    records
+}
+
+/// The crate as records name it, and its newest release.
+fn crate_and_newest_pin() -> (String, String) {
+    let manifest: toml::Table =
+        fs::read_to_string(repository().join("generated/Cargo.toml")).unwrap().parse().unwrap();
+    let features = manifest["features"].as_table().unwrap().keys();
+    let releases: BTreeSet<(u32, u32)> = features
+        .filter_map(|feature| feature.strip_prefix("ctk-")?.split_once('-'))
+        .map(|(major, minor)| (major.parse().unwrap(), minor.parse().unwrap()))
+        .collect();
+    let (major, minor) = releases.last().unwrap();
+    (format!("cybind-cuda@{}", manifest["package"]["version"].as_str().unwrap()), format!("{major}.{minor}"))
+}
+
+fn assert_records(profile: &str, settings: &str) {
+    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("records-{profile}"));
+    let manifest = format!(
+        "[workspace]\n[package]\nname = 'records'\nedition = '2024'\n[dependencies]\n\
+         cybind-cuda = {{ path = {:?}, default-features = false, features = ['ctk-13-4', 'driver', 'cufile'] }}\n\
+         [profile.dev]\nstrip = true\ndebug = false\nincremental = false\n{settings}\n",
+        repository().join("generated"),
+    );
+    write(package.join("Cargo.toml"), manifest);
+    write(package.join("src/bin/two_calls.rs"), TWO_CALLS);
+    write(package.join("src/bin/guarded_call.rs"), GUARDED_CALL);
+    fs::copy(repository().join("Cargo.lock"), package.join("Cargo.lock")).unwrap();
+    run(cargo().args(["build", "--quiet", "--offline", "--target-dir", "target"]).current_dir(&package))
+        .expect(0);
+
+    let (name, newest) = crate_and_newest_pin();
+    let call = |fields: &str| format!("1 call crate={name} {fields}");
+    let pin = |library: &str| format!("1 pin crate={name} library={library} newest={newest}");
+    assert_eq!(
+        records(&package.join("target/debug/two_calls")),
+        [
+            call("library=driver symbol=cuMemAlloc_v2 revision=11.8 function=cuMemAlloc"),
+            call("library=driver symbol=cuStreamGetId revision=12.0 function=cuStreamGetId since=12.0"),
+            pin("driver"),
+        ]
+    );
+    let statistics =
+        "symbol=cuFileGetStatsL1 revision=13.4 function=cuFileGetStatsL1 since=13.0 flags=guarded";
+    assert_eq!(
+        records(&package.join("target/debug/guarded_call")),
+        [call(&format!("library=cufile {statistics}")), pin("cufile")]
+    );
+}
+
+#[test]
+fn without_lto() {
+    assert_records("plain", "");
+}
+
+#[test]
+fn with_lto() {
+    assert_records("lto", "opt-level = 3\nlto = 'fat'\ncodegen-units = 1");
+}
