@@ -31,7 +31,7 @@ impl Case {
 }
 
 pub fn cases(libraries: &[&str]) -> impl Iterator<Item = &'static Case> {
-    wrappers::ALL.iter().filter(|case| libraries.iter().any(|library| case.path.starts_with(library)))
+    wrappers::ALL.iter().filter(|case| libraries.iter().any(|library| case.name().starts_with(library)))
 }
 
 /// Makes the arguments of one call. A library may refuse the first odd number before it reads the second,
@@ -67,12 +67,19 @@ impl Arguments {
     }
 }
 
-/// Fails with a list of the wrappers of `libraries` that crash or hang. Each child begins with `start`.
 #[track_caller]
 pub fn assert_none_crashes(process: Process, libraries: &[&str], start: fn()) {
+    let crashes = crashes(process, libraries, start);
+    println!("{} wrappers were swept.", cases(libraries).count());
+    assert!(crashes.is_empty(), "these need `bounds` in their spec:\n{}", crashes.join("\n"));
+}
+
+/// A report for each wrapper of `libraries` that crashes or hangs. Each child begins with `start`.
+pub fn crashes(process: Process, libraries: &[&str], start: fn()) -> Vec<String> {
     if let Ok(name) = env::var(WRAPPER) {
         start();
-        return call_with_extremes(cases(libraries).find(|case| case.name() == name).unwrap());
+        call_with_extremes(cases(libraries).find(|case| case.name() == name).unwrap());
+        std::process::exit(0);
     }
     let test = thread::current().name().unwrap().to_owned();
     let waiting = Mutex::new(Vec::from_iter(cases(libraries)));
@@ -94,12 +101,10 @@ pub fn assert_none_crashes(process: Process, libraries: &[&str], start: fn()) {
         };
         std::iter::from_fn(next).filter_map(failure).collect::<Vec<String>>()
     };
-    let failures: Vec<String> = thread::scope(|scope| {
+    thread::scope(|scope| {
         let workers: Vec<_> = (0..PROCESSES).map(|_| scope.spawn(work)).collect();
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
-    });
-    println!("{} wrappers were swept.", cases(libraries).count());
-    assert!(failures.is_empty(), "these need `bounds` in their spec:\n{}", failures.join("\n"));
+    })
 }
 
 fn call_with_extremes(case: &Case) {

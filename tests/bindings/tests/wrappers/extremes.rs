@@ -5,7 +5,7 @@ mod sweep;
 
 use std::collections::BTreeSet;
 
-use cybind_cuda::v13_5::{driver, runtime};
+use cybind_cuda::v13_5::{driver, nvml, runtime};
 use test_support::cufile::Process;
 use test_support::{drivers, repository, tree};
 
@@ -19,6 +19,22 @@ fn no_argument_crashes_the_runtime_without_a_driver() {
 fn no_argument_crashes_a_driver_that_has_no_gpu() {
     let process = Process::new("13.5").env("CYBIND_DRIVER_PATH", drivers::libcuda());
     sweep::assert_none_crashes(process, &["driver", "runtime"], || drop(driver::loaded_path().unwrap()));
+}
+
+#[test]
+#[ignore = "needs Debian 12's apt"]
+fn no_argument_crashes_an_nvml_that_has_no_driver() {
+    let process = Process::new("13.5").env("CYBIND_NVML_PATH", drivers::nvml());
+    sweep::assert_none_crashes(process, &["nvml"], || drop(nvml::loaded_path().unwrap()));
+}
+
+#[test]
+fn the_sweep_names_a_wrapper_that_crashes() {
+    let crashes = sweep::crashes(Process::new("13.4"), &["runtime::get_error_"], || crate::use_fakes("13.4"));
+    assert!(
+        matches!(&crashes[..], [only] if only.starts_with("runtime::get_error_name: signal")),
+        "{crashes:?}"
+    );
 }
 
 /// A wrapper that becomes safe fails this until the sweep lists it.

@@ -68,6 +68,11 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **address, u
     return cudaSuccess;
 }
 
+/* The first checks only the upper bound, as a real library might, for the sweep to find. */
+const char *names[] = { "cudaSuccess", "cudaErrorInvalidValue" };
+const char *cudaGetErrorName(cudaError_t code) { return (int)code < 2 ? names[(int)code] : ""; }
+const char *cudaGetErrorString(cudaError_t code) { return code ? "" : names[0]; }
+
 CUresult cuInit(unsigned flags) { return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH; }
 cudaError_t cudaGetDeviceCount(int *count) { return cudaErrorSystemDriverMismatch; }
 
