@@ -49,5 +49,8 @@ jobs:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: cargo xtask api-diff --base "$BASE" --format markdown | tee --append "$GITHUB_STEP_SUMMARY"
 
+      - name: Check that the released API still holds
+        run: .ci/run api
+
       - name: Test
         run: cargo test --workspace

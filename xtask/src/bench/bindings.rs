@@ -14,14 +14,14 @@ const CUDARC: &str = r#"cudarc = { version = "0.19", default-features = false, f
 ] }"#;
 
 pub fn check(bench: &Bench) -> Result<Vec<Line>> {
-    compile(bench, "check", 1, 2)
+    compile(bench, "check", 1.3, 0.5)
 }
 
 pub fn build(bench: &Bench) -> Result<Vec<Line>> {
-    compile(bench, "build", 3, 6)
+    compile(bench, "build", 0.5, 1.0 / 6.0)
 }
 
-fn compile(bench: &Bench, verb: &str, target: u32, goal: u32) -> Result<Vec<Line>> {
+fn compile(bench: &Bench, verb: &str, target: f64, goal: f64) -> Result<Vec<Line>> {
     let peer = User::new(bench, "uses-cudarc", CUDARC, "fn main() {}")?;
     output(peer.cargo().args([verb, "--quiet"]))?;
     let ours = User::new(

@@ -30,7 +30,13 @@ pub fn regenerate_all(bench: &Bench) -> Result<Vec<Line>> {
     };
     let costs = side_by_side(bench.runs, ours, || toolkits.iter().map(|toolkit| bindgen.run(toolkit)).sum())?;
     Ok(vec![
-        Line::time(&format!("`regenerate`, {} releases", releases.len()), &bindgen.version, costs, 3, 10),
+        Line::time(
+            &format!("`regenerate`, {} releases", releases.len()),
+            &bindgen.version,
+            costs,
+            1.0 / 3.0,
+            0.1,
+        ),
         Line::memory("Peak memory of that", &bindgen.version, costs, 500.0, 250.0),
     ])
 }
@@ -44,7 +50,7 @@ pub fn regenerate_one(bench: &Bench) -> Result<Vec<Line>> {
         cost(&mut bench.cybind(&bench.project, &["regenerate", "--offline", "--ctk", RELEASE]))
     };
     let costs = side_by_side(bench.runs, ours, || bindgen.run(&toolkit))?;
-    Ok(vec![Line::time(&format!("`regenerate --ctk {RELEASE}`"), &bindgen.version, costs, 1, 3)])
+    Ok(vec![Line::time(&format!("`regenerate --ctk {RELEASE}`"), &bindgen.version, costs, 1.0, 1.0 / 3.0)])
 }
 
 pub fn diff(bench: &Bench) -> Result<Vec<Line>> {
@@ -74,8 +80,8 @@ pub fn diff(bench: &Bench) -> Result<Vec<Line>> {
         &format!("`diff {PREVIOUS} {RELEASE}`"),
         &format!("gcc, then {version}"),
         costs,
-        5,
-        20,
+        0.2,
+        0.05,
     )])
 }
 

@@ -12,6 +12,9 @@ use super::{Args, Result};
 pub const RELEASE: &str = "13.4";
 pub const PREVIOUS: &str = "13.3";
 
+/// The peers are given the headers of these libraries only.
+const KEPT_SPECS: [&str; 6] = ["project", "ctk", "cufile", "driver", "nvml", "runtime"];
+
 pub struct Bench {
     pub runs: u16,
     pub folder: PathBuf,
@@ -45,6 +48,12 @@ impl Bench {
         remove(&project)?;
         for part in ["specs", "templates"] {
             copy(&repository.join(part), &project.join(part))?;
+        }
+        for spec in fs::read_dir(project.join("specs"))? {
+            let spec = spec?.path();
+            if !spec.file_stem().is_some_and(|name| KEPT_SPECS.iter().any(|kept| name == *kept)) {
+                fs::remove_file(spec)?;
+            }
         }
         let is_release_build = args.cybind.is_none();
         Ok(Self {

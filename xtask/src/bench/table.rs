@@ -24,12 +24,9 @@ struct Bound {
 }
 
 impl Line {
-    /// `target` and `goal` are how many times faster than the peer.
-    pub fn time(work: &str, peer_name: &str, (ours, peer): (Cost, Cost), target: u32, goal: u32) -> Self {
-        let share = |times: u32| Bound {
-            most: 1.0 / f64::from(times),
-            text: if times == 1 { "1".to_owned() } else { format!("1/{times}") },
-        };
+    /// `target` and `goal` are shares of the peer's time.
+    pub fn time(work: &str, peer_name: &str, (ours, peer): (Cost, Cost), target: f64, goal: f64) -> Self {
+        let share = |most: f64| Bound { most, text: format!("{most:.2}") };
         let figure = ours.seconds / peer.seconds;
         Self {
             work: work.to_owned(),

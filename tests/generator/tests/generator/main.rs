@@ -14,6 +14,7 @@ mod init;
 mod installed;
 mod migration;
 mod name_clashes;
+mod ownership;
 mod patches;
 mod ranges;
 mod regenerate;
