@@ -144,22 +144,23 @@ fn older_name<'a>(graph: &Graph<'a>, old: &NamedValue<'_>, new: &NamedValue<'_>)
     earlier_owners.all(|owner| naming::is_version_of(&owner.name, old.name)).then_some(heir)
 }
 
-/// The struct whose size, with or without its final padding, a macro is in both versions.
+/// The struct whose size a macro is in both versions, with or without its final padding. One that is
+/// named after its struct may also stop at an earlier field.
 fn sized_struct<'a>(graph: &Graph<'a>, old: &NamedValue<'_>, new: &NamedValue<'_>) -> Option<&'a str> {
     let is_size_t = graph.new.primitive(new.ty?) == Some(Primitive::Size);
     if !is_size_t && !naming::sounds_like_size(new.name) {
         return None;
     }
-    let measures = |index: &Index<'_>, ty: &Type, value: &NamedValue<'_>| -> Option<bool> {
-        let end = index.end_of_fields(index.record(ty)?, graph.target)?;
-        Some([end, index.layout(ty, graph.target)?.size].contains(&value.integer()?.cast_unsigned()))
+    let measures = |index: &Index<'_>, name: &str, value: &NamedValue<'_>| -> Option<bool> {
+        let (ty, bytes) = (Type::Named(name.to_owned()), value.integer()?.cast_unsigned());
+        let (end, size) =
+            (index.end_of_fields(index.record(&ty)?, graph.target)?, index.layout(&ty, graph.target)?.size);
+        Some(bytes == end || bytes == size || bytes < size && naming::is_size_of(value.name, name))
     };
-    let mut types = graph.new.library.items.iter().rev().filter(|item| item.is_type());
-    let measured = types.find(|item| {
-        let ty = Type::Named(item.name.clone());
-        measures(graph.new, &ty, new) == Some(true) && measures(graph.old, &ty, old) == Some(true)
-    })?;
-    Some(&measured.name)
+    let types = graph.new.library.items.iter().rev().filter(|item| item.is_type());
+    types.map(|item| item.name.as_str()).find(|name| {
+        measures(graph.new, name, new) == Some(true) && measures(graph.old, name, old) == Some(true)
+    })
 }
 
 impl NamedValue<'_> {

@@ -90,6 +90,11 @@ pub fn sounds_like_size(name: &str) -> bool {
     words(name).iter().any(|word| is_any(word, &["size", "sizeof"]))
 }
 
+/// `Params_STRUCT_SIZE` for `Params`.
+pub fn is_size_of(constant: &str, record: &str) -> bool {
+    constant.strip_prefix(record).is_some_and(sounds_like_own_size)
+}
+
 /// A field that can only be the size of its own struct. A plain `size` may be that of anything.
 pub fn sounds_like_own_size(field: &str) -> bool {
     matches!(&words(field)[..], [first, last] if is_any(first, &["struct", "cb"]) && last == "size")

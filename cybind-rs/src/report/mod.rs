@@ -5,6 +5,7 @@ mod github;
 mod markup;
 mod matrix;
 mod project;
+mod stories;
 mod text;
 mod view;
 

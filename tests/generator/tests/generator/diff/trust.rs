@@ -137,6 +137,11 @@ const FALSE_ALARMS: Cases = &[
         "struct sized_tail { long size; int a; «|int b;» }; int take_tail(struct sized_tail *it);",
         &["growth-sized sized_tail"],
     ),
+    (
+        "typedef struct { long structSize; int a, b; «|int c;» } Params; int query(Params *it);\n\
+         #define Params_STRUCT_SIZE (__builtin_offsetof(Params, «a|c») + sizeof(int))",
+        &["growth-sized Params", "size-followed Params_STRUCT_SIZE"],
+    ),
     ("struct bits { unsigned «int|char» a : 3; int b; };", &["field-respelled bits"]),
     ("void decayed(char «out[20]|*out»);", &[]),
     ("int typed(«void|long» *a);", &["signature-respelled typed"]),
