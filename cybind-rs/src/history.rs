@@ -64,9 +64,18 @@ pub fn views<'a>(specs: &Specs, catalog: &'a Catalog) -> Vec<View<'a>> {
         .collect();
     let mut identities = Identities::default();
     for view in &mut views {
-        view.revisions = identities.of(&view.index);
+        view.revisions = identities.of(&view.index, &defaults(specs, view));
     }
     views
+}
+
+/// The initialiser that the spec gives a struct as its `Default`, which is then part of its identity.
+fn defaults<'a>(specs: &Specs, view: &View<'a>) -> FxHashMap<&'a str, &'a Kind> {
+    let initializers = specs.library(view.origin.library).map(|spec| spec.initializers()).unwrap_or_default();
+    let find = |(name, record): (String, String)| {
+        Some((view.index.definition_named(&record)?.name.as_str(), &view.index.value_item(&name)?.kind))
+    };
+    initializers.into_iter().filter_map(find).collect()
 }
 
 /// Remembers who had each key first.
@@ -137,18 +146,30 @@ enum Reach {
 
 #[derive(Default)]
 struct Identities<'a> {
-    declarations: FirstSeen<(&'a str, Declaration<'a>), usize>,
+    declarations: FirstSeen<(&'a str, Declaration<'a>, Option<&'a Kind>), usize>,
     revisions: FirstSeen<(usize, Reach), usize>,
 }
 
 impl<'a> Identities<'a> {
-    fn of(&mut self, index: &Index<'a>) -> FxHashMap<&'a str, Revision> {
+    fn of(
+        &mut self,
+        index: &Index<'a>,
+        defaults: &FxHashMap<&str, &'a Kind>,
+    ) -> FxHashMap<&'a str, Revision> {
         let types: Vec<&Item> =
             index.library.items.iter().map(|item| &**item).filter(|item| item.is_type()).collect();
         let positions: FxHashMap<&str, usize> =
             types.iter().enumerate().map(|(position, item)| (item.name.as_str(), position)).collect();
-        let declarations: Vec<usize> =
-            types.iter().map(|item| self.declarations.number((&item.name, Declaration::of(item)))).collect();
+        let declarations: Vec<usize> = types
+            .iter()
+            .map(|item| {
+                self.declarations.number((
+                    &item.name,
+                    Declaration::of(item),
+                    defaults.get(&*item.name).copied(),
+                ))
+            })
+            .collect();
         let mut mentions: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
         let mut users: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
         for (user, item) in types.iter().enumerate() {

@@ -31,11 +31,12 @@ impl Project {
                 .help(format!("create it, or start a project with `{} init`", front.command)));
         }
         let stock = if root.join("specs").exists() { None } else { Some(front.assets.read("specs")?) };
-        let specs = match &stock {
+        let mut specs = match &stock {
             Some(files) => Specs::from_files(files.clone())?,
             None => Specs::load(&root)?,
         };
         let templates = Templates::load(&front.assets, &root)?;
+        specs.read_stand_ins(&templates)?;
         Ok(Self { command: front.command, root, specs, templates, offline, stock, root_typed })
     }
 

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::{Binder, Group};
 use crate::history::{Origin, View};
-use crate::model::{Declared, Enumerator, Kind, PerTarget, Target, Type, Value};
+use crate::model::{Constant, Declared, Enumerator, Kind, PerTarget, Target, Type, Value};
 use crate::release::Release;
 
 pub struct ConstantBinding<'a> {
@@ -39,6 +39,16 @@ impl<'a> ConstantBinding<'a> {
 }
 
 impl<'a> Binder<'a> {
+    /// Why Rust cannot build the struct that `constant` is, if it is one.
+    pub(super) fn unsettable(&self, constant: &'a Constant) -> Option<String> {
+        self.spec.about.platforms.iter().find_map(|&target| match constant.value.on(target) {
+            Value::Members(members) => {
+                super::initializers::assignments(self.index, &constant.ty, members, target).err()
+            }
+            _ => None,
+        })
+    }
+
     pub(super) fn constants(&mut self) -> Vec<ConstantBinding<'a>> {
         let origin = self.origin();
         let mut constants = Vec::new();
@@ -68,7 +78,11 @@ impl<'a> Binder<'a> {
                 Kind::Constant(constant) if !item.foreign => {
                     let is_callback = matches!(self.index.resolve(&constant.ty),
                         Type::Pointer { to, .. } if matches!(self.index.resolve(to), Type::Function(_)));
-                    if let Some(reason) = self.obstacle(item).or_else(|| self.needs_missing_type(item)) {
+                    if let Some(reason) = self
+                        .obstacle(item)
+                        .or_else(|| self.needs_missing_type(item))
+                        .or_else(|| self.unsettable(constant))
+                    {
                         self.leave_out(&item.name, Declared::Macro, reason);
                     } else if is_callback && *constant.value.on(Target::Linux) != Value::Int(0) {
                         let reason =

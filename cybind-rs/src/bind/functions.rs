@@ -145,6 +145,11 @@ impl<'a> Binder<'a> {
             .or_else(|| self.obstacle(item))
             .or_else(|| self.needs_missing_type(item))
             .or_else(|| {
+                let adds_sizes = matches!(&item.kind, Kind::Function(it) if !it.added_sizes.is_empty());
+                (adds_sizes && crate::skew::guards(self.spec, &item.name))
+                    .then(|| "It adds arguments to a guarded function, which is bound itself.".to_owned())
+            })
+            .or_else(|| {
                 shares_name_with_enum
                     .then(|| "In Rust, the enum of the same name takes its place.".to_owned())
             })

@@ -6,6 +6,7 @@ mod constants;
 mod functions;
 mod groups;
 mod hazards;
+pub mod initializers;
 mod layout;
 pub mod names;
 mod obstacles;

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::layout::{self, RecordLayout, Slot};
 use super::{Accessor, Binder, Group, names};
 use crate::history::Origin;
-use crate::model::{Declared, Field, Item, Kind, PerTarget, Record, Target, Type};
+use crate::model::{Constant, Declared, Field, Item, Kind, PerTarget, Record, Target, Type};
 use crate::spec::StructSpec;
 
 pub struct TypeBinding<'a> {
@@ -23,6 +23,8 @@ pub struct RecordBinding<'a> {
     pub accessors: Vec<Accessor<'a>>,
     /// The field by which the library tells the struct's version or size, with its value in `Default`.
     pub version: Option<(&'a Field, PerTarget<i64>)>,
+    /// The initialiser that is its `Default`.
+    pub default: Option<&'a Constant>,
     pub conversion: Option<Conversion<'a>>,
 }
 
@@ -73,7 +75,8 @@ impl<'a> Binder<'a> {
                     let entry = entries.get(name).copied();
                     let accessors = if exported { self.accessors(name, record, entry) } else { Vec::new() };
                     let version = self.version_field(record, &layout, entry);
-                    Some(RecordBinding { layout, accessors, version, conversion: self.conversion(entry) })
+                    let (default, conversion) = (self.default(name, entry), self.conversion(entry));
+                    Some(RecordBinding { layout, accessors, version, default, conversion })
                 }
                 _ => None,
             };
@@ -107,6 +110,24 @@ impl<'a> Binder<'a> {
             self.report(key.span().start, error.help(help));
         }
         Some(Conversion { ty, dependency: dependency? })
+    }
+
+    fn default(&mut self, record: &str, entry: Option<&'a StructSpec>) -> Option<&'a Constant> {
+        let name = entry?.default.as_ref()?;
+        let problem = match self.index.value_item(name.get_ref()).map(|item| &item.kind) {
+            _ if entry?.version.is_some() => "a struct has either `default` or `version`".to_owned(),
+            Some(Kind::Constant(constant))
+                if self.index.definition(&constant.ty).is_some_and(|it| it.name == record) =>
+            {
+                match self.unsettable(constant) {
+                    Some(reason) => reason,
+                    None => return Some(constant),
+                }
+            }
+            _ => format!("`{record}` exists, but `{name}` is no macro that initialises it with constants"),
+        };
+        self.report(name.span().start, self.error(name.span(), problem));
+        None
     }
 
     fn version_field(

@@ -97,6 +97,10 @@ fn changed<'a>(graph: &Graph<'a>, old: &NamedValue<'a>, new: &NamedValue<'a>) ->
         };
         return (rule, None);
     }
+    // An initialiser follows its struct and the version, and programs built with the old one keep that.
+    if matches!((&old.value, &new.value), (Value::Members(_), Value::Members(_))) {
+        return (Rule::VersionBumped, None);
+    }
     if let Some(heir) = older_name(graph, old, new) {
         return (Rule::ConstantSuperseded, Some(heir));
     }

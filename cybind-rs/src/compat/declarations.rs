@@ -31,7 +31,7 @@ impl<'a> Declarations<'a> {
                             .push(&item.name);
                     }
                 }
-                Kind::Function(function) => {
+                Kind::Function(function) if function.added_sizes.is_empty() => {
                     for symbol in function.variants.values().chain([&function.symbol]) {
                         symbols.entry(symbol.as_str()).or_insert((&**item, function));
                     }

@@ -57,6 +57,15 @@ pub fn value(index: &Index<'_>, named: &NamedValue<'_>) -> String {
             }
             literal + "\""
         }
+        Value::Members(members) => {
+            let member = |(path, member): &(String, Value)| {
+                format!(
+                    ".{path} = {}",
+                    value(index, &NamedValue { value: member.clone(), ty: None, ..*named })
+                )
+            };
+            format!("{{ {} }}", Vec::from_iter(members.iter().map(member)).join(", "))
+        }
     }
 }
 

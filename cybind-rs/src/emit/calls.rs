@@ -14,7 +14,8 @@ const PATH: &str = "src/support/tuples.rs";
 pub fn files(modules: &[Module<'_>]) -> Result<Files> {
     let functions =
         modules.iter().flat_map(|module| &module.functions).filter_map(|binding| binding.function());
-    let counts: BTreeSet<usize> = functions.map(|function| function.signature.params.len()).collect();
+    let counts: BTreeSet<usize> =
+        functions.map(|function| function.signature.params.len() + function.added_sizes.len()).collect();
     let tuples = counts.into_iter().map(|count| {
         let types = (1..=count).map(|position| format_ident!("A{position}"));
         quote!(arguments!(#(#types),*);)

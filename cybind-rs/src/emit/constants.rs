@@ -9,8 +9,9 @@ use super::docs::Doc;
 use super::format::{ident, number};
 use super::scope::{Scope, enum_integer, per_target};
 use super::types::newtype_of;
+use crate::bind::initializers::{self, Assignment, Destination, Step};
 use crate::bind::{ConstantBinding, names};
-use crate::model::{Kind, Primitive, Target, Type, Value};
+use crate::model::{Kind, PerTarget, Primitive, Target, Type, Value};
 
 pub fn definitions(scope: &Scope<'_>, constants: &[&ConstantBinding<'_>]) -> TokenStream {
     constants.iter().map(|constant| definition(scope, constant)).collect()
@@ -18,9 +19,9 @@ pub fn definitions(scope: &Scope<'_>, constants: &[&ConstantBinding<'_>]) -> Tok
 
 fn definition(scope: &Scope<'_>, constant: &ConstantBinding<'_>) -> TokenStream {
     let name = ident(&names::item(constant.name));
-    per_target(&constant.value, |value| {
+    per_target(&by_target(scope, &constant.ty, &constant.value), |(target, value)| {
         let doc = Doc::default().comment(constant.doc).optional_line(history(scope, constant)).outer();
-        let (ty, value) = typed_value(scope, &constant.ty, value);
+        let (ty, value) = typed_value(scope, &constant.ty, value, *target);
         quote!(#doc pub const #name: #ty = #value;)
     })
 }
@@ -35,7 +36,65 @@ fn history(scope: &Scope<'_>, constant: &ConstantBinding<'_>) -> Option<String> 
     since.into_iter().chain(changed).reduce(|since, changed| format!("{since} {changed}"))
 }
 
-fn typed_value(scope: &Scope<'_>, ty: &Type, value: &Value) -> (TokenStream, TokenStream) {
+/// A struct's members may lie elsewhere on Windows, even if they have the same values.
+pub fn by_target<'v>(
+    scope: &Scope<'_>,
+    ty: &Type,
+    value: &'v PerTarget<Value>,
+) -> PerTarget<(Target, &'v Value)> {
+    let (linux, windows) = (value.on(Target::Linux), value.on(Target::Windows));
+    let text = |value: &Value, target: Target| typed_value(scope, ty, value, target).1.to_string();
+    let is_same = linux == windows
+        && (!matches!(linux, Value::Members(_))
+            || text(linux, Target::Linux) == text(windows, Target::Windows));
+    if is_same {
+        PerTarget::Same((Target::Linux, linux))
+    } else {
+        PerTarget::Split { linux: (Target::Linux, linux), windows: (Target::Windows, windows) }
+    }
+}
+
+/// The statements that give a struct: zeros, then each member that its initialiser sets.
+pub fn record(scope: &Scope<'_>, ty: &Type, value: &Value, target: Target) -> TokenStream {
+    let members: &[(String, Value)] = if let Value::Members(members) = value { members } else { &[] };
+    let (record, rust_ty) = (scope.local("value"), scope.ty(ty));
+    let assign = |Assignment { place, ty, value }: Assignment<'_>| match (place, value) {
+        (Destination::Bits { offset, width }, &Value::Int(value)) => {
+            let (offset, width, value) = (number(offset), number(width), number(value));
+            quote!(unsafe { support::write_bits(&mut #record, #offset, #width, #value) };)
+        }
+        (Destination::Bits { .. }, _) => quote!(),
+        (Destination::Path(steps), _) => {
+            let steps = steps.iter().map(|step| match step {
+                Step::Field(name) => {
+                    let name = ident(name);
+                    quote!(.#name)
+                }
+                Step::Element(position) => {
+                    let position = number(*position);
+                    quote!([#position])
+                }
+                Step::Unwrap => quote!(.0),
+            });
+            let value = match value {
+                Value::Int(value) => integer(scope, ty, *value),
+                _ => {
+                    let (_, literal) = typed_value(scope, ty, value, target);
+                    if matches!(value, Value::Text(_)) { quote!(#literal.as_ptr() as _) } else { literal }
+                }
+            };
+            quote!(#record #(#steps)* = #value;)
+        }
+    };
+    let assignments = initializers::assignments(scope.index, ty, members, target).unwrap_or_default();
+    if assignments.is_empty() {
+        return quote!(unsafe { core::mem::zeroed() });
+    }
+    let assignments = assignments.into_iter().map(assign);
+    quote!(let mut #record: #rust_ty = unsafe { core::mem::zeroed() }; #(#assignments)* #record)
+}
+
+fn typed_value(scope: &Scope<'_>, ty: &Type, value: &Value, target: Target) -> (TokenStream, TokenStream) {
     match value {
         Value::Int(value) => {
             // C makes such a literal a `long long` where `long` is too short for it.
@@ -49,6 +108,10 @@ fn typed_value(scope: &Scope<'_>, ty: &Type, value: &Value) -> (TokenStream, Tok
                 _ => ty,
             };
             (scope.ty(widened), integer(scope, widened, *value))
+        }
+        Value::Members(members) => {
+            let statements = record(scope, ty, value, target);
+            (scope.ty(ty), if members.is_empty() { statements } else { quote!({ #statements }) })
         }
         Value::Float(bits) => (scope.ty(ty), float(scope, ty, f64::from_bits(*bits))),
         Value::Text(text) => {

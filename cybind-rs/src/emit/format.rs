@@ -69,7 +69,7 @@ pub fn verbatim(template: &str, text: &str) -> Result<String> {
 
 /// Whether a blank line belongs between two lines. prettyplease writes none.
 fn is_between_items(previous: &str, line: &str) -> bool {
-    const ALWAYS_APART: [&str; 12] = [
+    const ALWAYS_APART: [&str; 13] = [
         "///",
         "c_enum!",
         "opaque!",
@@ -81,6 +81,7 @@ fn is_between_items(previous: &str, line: &str) -> bool {
         "#[address",
         "#[cold",
         "#[inline",
+        "#[passes",
         "#[path",
     ];
     const APART_AFTER_A_BLOCK: [&str; 7] =

@@ -10,7 +10,7 @@ use super::format::{functions_macro, ident};
 use super::scope::Scope;
 use super::{constants, loading, status};
 use crate::bind::{Fallback, FunctionBinding, names};
-use crate::model::{Function, Kind, Primitive, Signature, Type, Variable};
+use crate::model::{AddedSize, Function, Kind, Primitive, Signature, Type, Variable};
 use crate::skew;
 
 /// One call of `functions!`, which templates/crate/support/functions.rs describes.
@@ -101,7 +101,14 @@ fn plain(scope: &Scope<'_>, binding: &FunctionBinding<'_>, function: &Function) 
     let types = signature.params.iter().map(|param| scope.ty(&param.ty));
     let returns = scope.returns(&signature.returns);
     let failure = failure(scope, binding.fallback, &signature.returns);
-    quote!(#doc #attributes #failure pub fn #name(#(#params: #types),*) #returns;)
+    let mut arguments: Vec<TokenStream> = params.iter().map(|param| quote!(#param)).collect();
+    for AddedSize { position, parameter } in &function.added_sizes {
+        let pointee = signature.params.get(*parameter).and_then(|param| scope.index.pointee(&param.ty));
+        let pointee = pointee.map(|pointee| scope.ty(pointee));
+        arguments.insert(arguments.len().min(*position), quote!(core::mem::size_of::<#pointee>()));
+    }
+    let passes = (!function.added_sizes.is_empty()).then(|| quote!(#[passes(#(#arguments),*)]));
+    quote!(#passes #doc #attributes #failure pub fn #name(#(#params: #types),*) #returns;)
 }
 
 fn failure(scope: &Scope<'_>, fallback: Fallback<'_>, returns: &Type) -> Option<TokenStream> {

@@ -192,6 +192,14 @@ fn is_inside_a_run(scope: &Scope<'_>, fields: &[Field], position: usize) -> bool
 
 fn plain_data(scope: &Scope<'_>, c_name: &str, record: &Record, bound: &RecordBinding<'_>) -> TokenStream {
     let name = ident(&names::item(c_name));
+    if let Some(default) = bound.default {
+        let ty = Type::Named(c_name.to_owned());
+        let default = per_target(&constants::by_target(scope, &ty, &default.value), |(target, value)| {
+            let statements = constants::record(scope, &ty, value, *target);
+            quote!(impl Default for #name { #[inline] fn default() -> Self { #statements } })
+        });
+        return quote!(plain_data!(#name without Default); #default);
+    }
     match bound.version {
         Some((field, value)) => per_target(&value, |value| {
             let (field, value) =

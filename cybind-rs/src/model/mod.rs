@@ -160,6 +160,18 @@ pub struct Function {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub variants: BTreeMap<String, String>,
     pub signature: Signature,
+    /// What an inline function of this `signature` adds to its arguments, to call `symbol`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub added_sizes: Vec<AddedSize>,
+}
+
+/// An argument `sizeof(*parameter)`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AddedSize {
+    /// Among the symbol's arguments.
+    pub position: usize,
+    /// The position of the pointer in the signature.
+    pub parameter: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -191,6 +203,8 @@ pub enum Value {
     Float(u64),
     /// The bytes of a string literal without its final zero, each as the character of that number.
     Text(String),
+    /// A struct: each member that is not zero, by its path in C (`inner.values[2]`).
+    Members(Vec<(String, Value)>),
 }
 
 /// A declaration that the model cannot describe, kept so that nothing is dropped silently.

@@ -129,6 +129,12 @@ impl Files {
         decode_text(self.bytes(file))
     }
 
+    /// Up to `most` bytes, from `place` on.
+    pub fn text_from(&self, place: Place, most: usize) -> String {
+        let rest = self.bytes(place.file).get(place.offset as usize..).unwrap_or_default();
+        String::from_utf8_lossy(&rest[..rest.len().min(most)]).replace('\r', "")
+    }
+
     /// The identifier that is written at `place`.
     pub fn word_at(&self, place: Place) -> &[u8] {
         let rest = self.bytes(place.file).get(place.offset as usize..).unwrap_or_default();

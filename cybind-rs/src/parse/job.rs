@@ -9,9 +9,10 @@ use super::expansions::Expansions;
 use super::macros::{self, Constants};
 use super::request::{Parsed, Request};
 use super::source::{Pass, Source};
-use super::{finish, windows};
+use super::standard::Dialect;
+use super::{cplusplus, finish, forwarders, windows};
 use crate::error::{Error, Result};
-use crate::model::{Index, Item, Kind, Library, Target};
+use crate::model::{Index, Item, Kind, Library};
 
 pub fn run(libclang: &Libclang, request: &Request) -> Result<Parsed> {
     Job { libclang, request, undefined_names: Vec::new() }.run()
@@ -26,17 +27,22 @@ struct Job<'a> {
 impl Job<'_> {
     fn run(mut self) -> Result<Parsed> {
         let request = self.request;
-        let source = self.read(Target::Linux, None, &[])?;
+        let source = self.read(Dialect::Linux, None, &[])?;
         let files = &source.files;
         let docs = if request.doxygen { Docs::read(files) } else { Docs::default() };
         let cursors = source.unit.top_level();
         let Declarations { mut entries, names } =
             declarations::collect(&cursors, &source, &docs).map_err(|fault| fault.into_error(files))?;
+        if request.cplusplus {
+            (self.read(Dialect::CPlusPlus, None, &[]))
+                .and_then(|source| cplusplus::add_functions(&mut entries, files, &docs, &source))
+                .map_err(|error| error.context("as C++, which the spec's `cplusplus` asks for"))?;
+        }
 
         // Only now are the macros known, so they take a reading of their own.
         let definitions = macros::own_definitions(&cursors, &source);
         let macro_names = Vec::from_iter(definitions.iter().map(|definition| definition.name.as_str()));
-        let expansions = self.read(Target::Linux, None, &macro_names)?.expansions;
+        let expansions = self.read(Dialect::Linux, None, &macro_names)?.expansions;
         let mut macros = macros::left(&definitions, &expansions).map_err(|fault| fault.into_error(files))?;
         macros::name_functions(&mut entries, &mut macros, files);
         for (variant, define) in &request.variants {
@@ -48,7 +54,16 @@ impl Job<'_> {
 
         let declared = nameable(&entries);
         let index = Index::new(&declared);
-        let constants = Constants { index: &index, names: &names, docs: &docs, windows: windows.as_ref() };
+        if request.forwarders {
+            forwarders::bind(&mut entries, &index, &macros, files);
+        }
+        let constants = Constants {
+            index: &index,
+            names: &names,
+            docs: &docs,
+            windows: windows.as_ref(),
+            initializers: &request.initializers,
+        };
         entries.extend(macros.iter().filter_map(|each| constants.entry(each)));
 
         finish::spread_unbound(&mut entries);
@@ -60,8 +75,8 @@ impl Job<'_> {
         Ok(Parsed { items: library.items, undefined_names })
     }
 
-    fn read(&mut self, target: Target, variant: Option<&str>, macros: &[&str]) -> Result<Source> {
-        let mut source = Source::read(self.libclang, self.request, &Pass { target, variant, macros })?;
+    fn read(&mut self, dialect: Dialect, variant: Option<&str>, macros: &[&str]) -> Result<Source> {
+        let mut source = Source::read(self.libclang, self.request, &Pass { dialect, variant, macros })?;
         for (name, error) in source.undefined_names.drain(..) {
             if self.undefined_names.iter().all(|(known, _)| *known != name) {
                 self.undefined_names.push((name, error));
@@ -73,7 +88,7 @@ impl Job<'_> {
     fn add_variant(&mut self, entries: &mut [Entry], variant: &str, define: &str) -> Result<()> {
         let functions = entries.iter().filter(|entry| matches!(entry.item.kind, Kind::Function(_)));
         let names = Vec::from_iter(functions.map(|entry| entry.item.name.as_str()));
-        let source = self.read(Target::Linux, Some(define), &names)?;
+        let source = self.read(Dialect::Linux, Some(define), &names)?;
         let symbols = (source.unit.top_level().into_iter())
             .filter(|cursor| cursor.form() == Form::Function && cursor.is_external())
             .map(|function| (function.name(), function.asm_label().unwrap_or_else(|| function.name())))
@@ -84,7 +99,7 @@ impl Job<'_> {
 
     /// Adds the layouts on Windows, and returns what `macros` expand to there.
     fn add_windows(&mut self, entries: &mut [Entry], macros: &[&str]) -> Result<Expansions> {
-        let source = self.read(Target::Windows, None, macros)?;
+        let source = self.read(Dialect::Windows, None, macros)?;
         let mut types = source.unit.top_level();
         types.retain(|cursor| cursor.form() != Form::Function);
         let windows = declarations::collect(&types, &source, &Docs::default())

@@ -1,5 +1,7 @@
 //! What the macros left at the end of the headers mean: names of functions, constants and types.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clang::{Cursor, Form};
@@ -12,6 +14,11 @@ use super::limits;
 use super::source::Source;
 use super::tokens::{self, Class, Token};
 use crate::model::{Constant, Declared, Index, Item, Kind, PerTarget, Target, Type};
+
+const INITIALIZER_ENDINGS: [&str; 6] =
+    ["init", "initializer", "initialiser", "staticinit", "default", "defaults"];
+const NO_NAMESAKE: Reason =
+    "it is an initialiser, and neither its name nor a `default` in the spec tells of which struct";
 
 /// A `#define` in one of the library's own files.
 pub struct Definition {
@@ -42,6 +49,10 @@ pub struct Macro<'a> {
 }
 
 impl<'a> Macro<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.definition.name
+    }
+
     fn word(&self) -> Option<&'a str> {
         single_word(self.tokens.as_ref().ok()?)
     }
@@ -160,6 +171,8 @@ pub struct Constants<'c> {
     pub names: &'c TypeNames,
     pub docs: &'c Docs,
     pub windows: Option<&'c Expansions>,
+    /// The struct that the spec names for an initialiser.
+    pub initializers: &'c BTreeMap<String, String>,
 }
 
 impl Constants<'_> {
@@ -195,11 +208,13 @@ impl Constants<'_> {
 
     fn kind(&self, own: &Macro<'_>) -> Result<Kind, Reason> {
         let tokens = own.tokens.as_ref().map_err(|reason| *reason)?;
-        let (ty, linux) = match evaluate::meaning(tokens, &self.scope(Target::Linux))? {
+        let is_list = tokens.first().is_some_and(|first| first.text == "{");
+        let record = is_list.then(|| self.initialized_by(own.name())).transpose()?;
+        let (ty, linux) = match evaluate::meaning(tokens, record.as_ref(), &self.scope(Target::Linux))? {
             Meaning::Type(ty) => return Ok(Kind::Typedef(ty)),
             Meaning::Value(ty, value) => (ty, value),
         };
-        let Some(Meaning::Value(windows_ty, windows)) = self.on_windows(&own.definition.name) else {
+        let Some(Meaning::Value(windows_ty, windows)) = self.on_windows(own.name(), record.as_ref()) else {
             return Ok(Kind::Constant(Constant { ty, value: PerTarget::Same(linux) }));
         };
         // A literal beyond 32 bits is a `long` on Linux only, but a `long long` holds it on both.
@@ -209,9 +224,30 @@ impl Constants<'_> {
         Ok(Kind::Constant(Constant { ty, value: PerTarget::new(linux, windows) }))
     }
 
-    fn on_windows(&self, name: &str) -> Option<Meaning> {
+    /// `GIT_FETCH_OPTIONS_INIT` is for `git_fetch_options`, and `NCCL_CONFIG_INITIALIZER` for `ncclConfig_t`.
+    fn initialized_by(&self, name: &str) -> Result<Type, Reason> {
+        if let Some(record) = self.initializers.get(name).filter(|it| self.index.type_item(it).is_some()) {
+            return Ok(Type::Named(record.clone()));
+        }
+        let squeezed = |name: &str| name.to_ascii_lowercase().replace('_', "");
+        let whole = squeezed(name);
+        let stems =
+            Vec::from_iter(INITIALIZER_ENDINGS.iter().filter_map(|ending| whole.strip_suffix(ending)));
+        let types = self.index.library.items.iter().filter(|item| !stems.is_empty() && item.is_type());
+        let mut namesakes = types
+            .filter(|item| {
+                stems.contains(&squeezed(item.name.strip_suffix("_t").unwrap_or(&item.name)).as_str())
+            })
+            .map(|item| Type::Named(item.name.clone()))
+            .filter(|ty| self.index.record(ty).is_some());
+        let first = namesakes.next_back().ok_or(NO_NAMESAKE)?;
+        let is_same = |other: Type| self.index.resolve(&other) == self.index.resolve(&first);
+        if namesakes.all(is_same) { Ok(first) } else { Err(NO_NAMESAKE) }
+    }
+
+    fn on_windows(&self, name: &str, record: Option<&Type>) -> Option<Meaning> {
         let tokens = tokens_of(self.windows?.get(name)?).ok()?;
-        evaluate::meaning(&tokens, &self.scope(Target::Windows)).ok()
+        evaluate::meaning(&tokens, record, &self.scope(Target::Windows)).ok()
     }
 
     fn scope(&self, target: Target) -> Scope<'_> {

@@ -2,12 +2,14 @@
 //! their macros expand to is then evaluated here.
 
 mod clang;
+mod cplusplus;
 mod declarations;
 mod doxygen;
 mod evaluate;
 mod expansions;
 mod files;
 mod finish;
+mod forwarders;
 mod job;
 mod limits;
 mod macros;
@@ -100,6 +102,10 @@ fn request(spec: &LibrarySpec, input: &Input) -> Result<Request> {
         variants: about.variants.clone(),
         has_windows: about.platforms.contains(&Target::Windows),
         doxygen: about.doxygen,
+        cplusplus: about.cplusplus,
+        forwarders: about.forwarders,
+        initializers: spec.initializers(),
+        stand_ins: spec.stand_ins.clone(),
         system: is_system.then(System::find).transpose()?,
     };
     for header in &request.headers {

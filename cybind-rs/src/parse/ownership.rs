@@ -12,9 +12,17 @@ use super::standard::{self, Role};
 /// So the order of the includes does not matter.
 pub fn own_files(files: &Files, includes: &[(u32, u32)], request: &Request) -> FxHashSet<u32> {
     let find = |header: &String| files.find(&request.find(header)?);
-    let listed: FxHashSet<u32> = request.headers.iter().filter_map(find).collect();
+    let stand_ins = |is_foreign: bool| {
+        request
+            .stand_ins
+            .iter()
+            .filter(move |(_, stand_in)| stand_in.is_foreign == is_foreign)
+            .map(|(name, _)| name)
+    };
+    let listed: FxHashSet<u32> = request.headers.iter().chain(stand_ins(false)).filter_map(find).collect();
     let role = |file: u32| standard::role(&files.get(file).path, request.system.as_ref());
-    let mut unvisited: Vec<u32> = request.foreign_headers.iter().filter_map(find).collect();
+    let mut unvisited: Vec<u32> =
+        request.foreign_headers.iter().chain(stand_ins(true)).filter_map(find).collect();
     let mut included_by: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
     let roles: Vec<Role> = files.ids().map(role).collect();
     for &(includer, included) in includes {

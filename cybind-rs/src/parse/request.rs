@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::standard::System;
 use crate::error::Error;
 use crate::model::Item;
+use crate::spec::StandIn;
+
+/// The folder, in memory only, of the spec's stand-ins.
+pub const STAND_INS: &str = "/cybind-stand-ins";
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {
@@ -25,6 +29,11 @@ pub struct Request {
     pub variants: BTreeMap<String, String>,
     pub has_windows: bool,
     pub doxygen: bool,
+    pub cplusplus: bool,
+    pub forwarders: bool,
+    /// The struct of each initialiser macro that the spec names.
+    pub initializers: BTreeMap<String, String>,
+    pub stand_ins: BTreeMap<String, StandIn>,
     /// `None` for the built-in standard headers.
     pub system: Option<System>,
 }
@@ -47,6 +56,9 @@ impl Request {
     }
 
     pub fn find(&self, header: &str) -> Option<PathBuf> {
+        if self.stand_ins.contains_key(header) {
+            return Some(Path::new(STAND_INS).join(header));
+        }
         self.search_path().map(|folder| folder.join(header)).find(|path| path.is_file())
     }
 

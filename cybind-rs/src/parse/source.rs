@@ -10,20 +10,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::clang::{Cursor, Diagnostic, Form, Libclang, MemoryFiles, Unit};
 use super::expansions::{Expansions, Probes};
 use super::files::{Files, Place};
-use super::request::Request;
-use super::standard::{self, System};
+use super::request::{Request, STAND_INS};
+use super::standard::{self, Dialect, System};
 use super::worker::Budget;
 use super::{limits, ownership};
 use crate::assets::decode_text;
 use crate::error::{Error, Result};
-use crate::model::Target;
 
 const MEND_HEADER: &str = "mend the header. It must be C, with each header that it needs listed before \
                            it in the spec's `headers`, and each macro that it needs in `defines`";
 
 /// How to read the headers this time.
 pub struct Pass<'a> {
-    pub target: Target,
+    pub dialect: Dialect,
     /// One more macro to define.
     pub variant: Option<&'a str>,
     /// The names to expand after the headers.
@@ -45,7 +44,7 @@ impl Source {
         let mut invocation = Invocation::new(request, pass);
         loop {
             let unit = invocation.run(libclang)?;
-            let folders = Vec::from_iter(request.folders().map(Path::to_owned));
+            let folders = Vec::from_iter(request.folders().chain([Path::new(STAND_INS)]).map(Path::to_owned));
             let files = Files::of(&unit, &invocation.memory, &folders, &invocation.system_folders)?;
             let includes = includes(&unit, &files);
             let (in_probes, in_headers): (Vec<Diagnostic>, Vec<Diagnostic>) = unit
@@ -131,9 +130,9 @@ struct Invocation<'a> {
 impl<'a> Invocation<'a> {
     fn new(request: &'a Request, pass: &Pass<'a>) -> Self {
         // No system here has Microsoft's headers.
-        let system = request.system.as_ref().filter(|_| pass.target == Target::Linux);
+        let system = request.system.as_ref().filter(|_| pass.dialect != Dialect::Windows);
         let standard::Setting { mut memory, arguments, system_folders, predefined } =
-            standard::setting(pass.target, system, request);
+            standard::setting(pass.dialect, system, request);
         let define = |define: &str| {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             format!("#define {name} {}\n", value.replace('\n', " "))
@@ -146,7 +145,7 @@ impl<'a> Invocation<'a> {
         for path in [&predefined, &defines] {
             text += &format!("#include \"{}\"\n", path.display());
         }
-        for header in &request.headers {
+        for header in request.headers.iter().chain(request.stand_ins.keys()) {
             text += &format!("#include \"{header}\"\n");
         }
         let probes = Probes::append(&mut text, pass.macros);
@@ -196,7 +195,8 @@ impl<'a> Invocation<'a> {
         }
         // What a header leaves open is noticed only after its end.
         if place.file == 0
-            && let Some(last) = includes.iter().rfind(|include| include.place.file == 0)
+            && let Some(last) =
+                includes.iter().rfind(|include| self.request.headers.contains(&include.written))
             && let Some(file) = last.path.as_deref().and_then(|path| files.find(path))
         {
             place = Place { file, line: files.text(file).trim_end().lines().count() as u32, offset: 0 };

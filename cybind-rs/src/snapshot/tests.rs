@@ -116,6 +116,7 @@ fn kind() -> impl Strategy<Value = Kind> {
         })),
         (text(), vec(text(), 0..2), btree_map(text(), text(), 0..2), signature(ty())).prop_map(
             |(symbol, aliases, variants, signature)| Kind::Function(Function {
+                added_sizes: Vec::new(),
                 symbol,
                 aliases,
                 variants,

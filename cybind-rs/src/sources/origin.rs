@@ -89,6 +89,10 @@ pub fn later_parse_keys(spec: &LibrarySpec) -> Value {
     let keys = [
         ("uses", json!(Vec::from_iter(spec.uses()))),
         ("system_headers", json!(spec.standard_headers == Some(StandardHeaders::System))),
+        ("stand_ins", json!(spec.stand_ins)),
+        ("cplusplus", json!(spec.about.cplusplus)),
+        ("forwarders", json!(spec.about.forwarders)),
+        ("initializers", json!(spec.initializers())),
     ];
     let is_set = |value: &Value| ![Value::Null, json!(false), json!([]), json!({})].contains(value);
     keys.into_iter().filter(|(_, value)| is_set(value)).collect()

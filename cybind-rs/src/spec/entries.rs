@@ -105,6 +105,8 @@ pub struct StructSpec {
     pub bytes: Vec<Spanned<String>>,
     pub accessors: Vec<Spanned<String>>,
     pub version: Option<VersionField>,
+    /// The initialiser macro that gives its `Default`.
+    pub default: Option<Spanned<String>>,
     pub absent: BTreeMap<Spanned<String>, i64>,
     pub stable: Option<Spanned<String>>,
     pub size_field: Option<Spanned<String>>,

@@ -20,6 +20,9 @@ pub struct LibrarySpec {
     pub name: String,
     #[serde(skip)]
     pub source: Source,
+    /// By the header that each replaces. See `Specs::read_stand_ins`.
+    #[serde(skip)]
+    pub stand_ins: BTreeMap<String, super::StandIn>,
     /// The project's choice.
     #[serde(skip)]
     pub standard_headers: Option<super::StandardHeaders>,
@@ -54,6 +57,13 @@ pub struct About {
     /// Reserved names that an `#if` may take for 0.
     #[serde(default)]
     pub undefined: Vec<String>,
+    /// The template that takes the place of each header.
+    #[serde(default)]
+    pub stand_ins: BTreeMap<String, Spanned<String>>,
+    #[serde(default)]
+    pub cplusplus: bool,
+    #[serde(default)]
+    pub forwarders: bool,
     /// The macro that selects each variant, by the variant's name.
     #[serde(default)]
     pub variants: BTreeMap<String, String>,
@@ -188,7 +198,15 @@ impl LibrarySpec {
         entries
     }
 
-    /// The same, under the name that the key has, unless that is a pattern.
+    /// The key of each struct's entry that has a `default`, by that macro.
+    pub fn initializers(&self) -> BTreeMap<String, String> {
+        let entries = self.structs.iter();
+        entries
+            .filter_map(|(key, entry)| Some((entry.default.as_ref()?.to_string(), key.to_string())))
+            .collect()
+    }
+
+    /// As `structs_in`, under the name that the key has, unless that is a pattern.
     pub fn structs_by_key<'a>(&'a self, index: &Index<'a>) -> BTreeMap<&'a str, &'a StructSpec> {
         let mut entries = self.structs_in(index);
         for key in self.structs.keys().map(Spanned::get_ref) {

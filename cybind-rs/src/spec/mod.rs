@@ -8,6 +8,7 @@ mod project;
 mod role;
 mod rules;
 mod series;
+mod stand_ins;
 #[cfg(test)]
 mod tests;
 
@@ -23,6 +24,7 @@ pub use names::check_library_name;
 pub use project::{Correction, CrateSpec, ProjectSpec, StandardHeaders};
 pub use role::{Access, Capacity, Role};
 pub use rules::{FunctionEntry, is_pattern, matches};
+pub use stand_ins::StandIn;
 
 use crate::error::Error;
 

@@ -15,6 +15,7 @@
 /// | `failure` | What to return when there is nothing to call | The status from `unavailable` |
 ///
 /// A variadic function or a global variable has `#[address]` before its docs, and returns a pointer.
+/// An inline function of C that adds arguments has `#[passes(…)]` there, with all that the symbol gets.
 macro_rules! functions {
     // The attributes are taken apart one function at a time. Here that would take rustc quadratic time.
     (
@@ -56,6 +57,27 @@ macro_rules! function {
         #[inline]
         pub unsafe fn $name($($parameter: $type),*) $(-> $returns)? {
             crate::loader::call(&symbols::$name, ($($parameter,)*), first!($(|_| $failure,)? unavailable))
+        }
+    };
+    (
+        #[passes($($argument:expr),* $(,)?)]
+        $(#[doc = $doc:tt])*
+        $(#[deprecated $(= $note:tt)?])?
+        $(#[symbol = $symbol:tt])?
+        $(#[function = $function:tt])?
+        $(#[since = $since:tt])?
+        $(#[failure = $failure:expr])?
+        $name:ident($($parameter:ident: $type:ty),* $(,)?) $(-> $returns:ty)?
+    ) => {
+        $(#[doc = $doc])*
+        ///
+        /// # Safety
+        ///
+        /// The call keeps to all that the C function's documentation asks.
+        $(#[deprecated $(= $note)?])?
+        #[inline]
+        pub unsafe fn $name($($parameter: $type),*) $(-> $returns)? {
+            crate::loader::Slot::call(&symbols::$name, ($($argument,)*), first!($(|_| $failure,)? unavailable))
         }
     };
     (

@@ -181,20 +181,23 @@ macro_rules! plain_data {
         }
     };
     ($name:ident, $field:ident = $value:expr) => {
-        impl Copy for $name {}
-
-        impl Clone for $name {
-            #[inline]
-            fn clone(&self) -> Self {
-                *self
-            }
-        }
+        plain_data!($name without Default);
 
         impl Default for $name {
             #[inline]
             fn default() -> Self {
                 // SAFETY: zero is a value of every C type.
                 Self { $field: $value, ..unsafe { core::mem::zeroed() } }
+            }
+        }
+    };
+    ($name:ident without Default) => {
+        impl Copy for $name {}
+
+        impl Clone for $name {
+            #[inline]
+            fn clone(&self) -> Self {
+                *self
             }
         }
     };

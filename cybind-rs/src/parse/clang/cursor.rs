@@ -30,6 +30,8 @@ pub enum Form {
     AsmLabel,
     Macro,
     Include,
+    /// `extern "C"`, in C++.
+    Linkage,
     Other,
 }
 
@@ -73,6 +75,8 @@ impl<'u> Cursor<'u> {
             CXCursor_FunctionDecl => Form::Function,
             CXCursor_VarDecl => Form::Variable,
             CXCursor_AsmLabelAttr => Form::AsmLabel,
+            // Older versions do not name it.
+            CXCursor_LinkageSpec | CXCursor_UnexposedDecl => Form::Linkage,
             CXCursor_MacroDefinition => Form::Macro,
             CXCursor_InclusionDirective => Form::Include,
             _ => Form::Other,
@@ -196,6 +200,10 @@ impl<'u> Cursor<'u> {
         let text = take_string(unsafe { clang_getCursorPrettyPrinted(self.0, std::ptr::null_mut()) });
         let has = |word: &str| text.split([' ', '(', ')']).any(|each| each == word);
         !has("inline") || (has("extern") && !has("always_inline"))
+    }
+
+    pub fn has_c_linkage(self) -> bool {
+        !take_string(unsafe { clang_Cursor_getMangling(self.0) }).starts_with("_Z")
     }
 
     pub fn is_thread_local(self) -> bool {

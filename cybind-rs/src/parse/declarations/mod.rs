@@ -181,7 +181,13 @@ impl<'u> Collector<'_, 'u> {
                     return Kind::Inline(signature);
                 }
                 let symbol = cursor.asm_label().unwrap_or_else(|| name.to_owned());
-                Kind::Function(Function { symbol, aliases: Vec::new(), variants: BTreeMap::new(), signature })
+                Kind::Function(Function {
+                    symbol,
+                    aliases: Vec::new(),
+                    variants: BTreeMap::new(),
+                    added_sizes: Vec::new(),
+                    signature,
+                })
             }
             Err(reason) if cursor.is_external() => unbound(Declared::Function, reason),
             Err(reason) => unbound(Declared::InlineFunction, reason),

@@ -1,6 +1,7 @@
 //! Gives an expanded macro its C type and value.
 
 mod builtins;
+mod initializer;
 mod literal;
 mod number;
 mod objects;
@@ -30,25 +31,17 @@ pub enum Meaning {
     Value(Type, Value),
 }
 
-pub fn meaning(tokens: &[Token<'_>], scope: &Scope<'_>) -> Result<Meaning, Reason> {
+/// `record` is the struct that the tokens initialise, if they are a list in braces.
+pub fn meaning(tokens: &[Token<'_>], record: Option<&Type>, scope: &Scope<'_>) -> Result<Meaning, Reason> {
     let mut evaluator = Evaluator { tokens, scope, target: scope.target, depth: 0, skipping: false };
-    let meaning = match evaluator.type_name()? {
-        Some(ty) => Meaning::Type(ty),
-        None => match evaluator.expression()? {
-            Operand::Number(number, declared) => Meaning::Value(
-                declared.unwrap_or(Type::Primitive(number.ty)),
-                match number.amount {
-                    Amount::Int(value) => Value::Int(value as i64),
-                    Amount::Float(value) => Value::Float(value.to_bits()),
-                },
-            ),
-            Operand::Address(address, ty) => Meaning::Value(ty, Value::Int(address)),
-            Operand::Object(..) => return Err(NOT_CONSTANT),
-            Operand::Text(bytes, _) => Meaning::Value(
-                Type::Pointer { to: Box::new(Type::Primitive(Primitive::Char)), constant: true },
-                Value::Text(bytes.into_iter().map(char::from).collect()),
-            ),
-        },
+    let meaning = if let Some(ty) = evaluator.compound_literal().or_else(|| record.cloned()) {
+        let value = evaluator.initializer(&ty)?;
+        Meaning::Value(ty, value)
+    } else if let Some(ty) = evaluator.type_name()? {
+        Meaning::Type(ty)
+    } else {
+        let (ty, value) = evaluator.expression()?.value()?;
+        Meaning::Value(ty, value)
     };
     evaluator.finish(meaning)
 }
@@ -64,6 +57,24 @@ enum Operand {
 }
 
 impl Operand {
+    fn value(self) -> Result<(Type, Value), Reason> {
+        Ok(match self {
+            Self::Number(number, declared) => (
+                declared.unwrap_or(Type::Primitive(number.ty)),
+                match number.amount {
+                    Amount::Int(value) => Value::Int(value as i64),
+                    Amount::Float(value) => Value::Float(value.to_bits()),
+                },
+            ),
+            Self::Address(address, ty) => (ty, Value::Int(address)),
+            Self::Text(bytes, _) => (
+                Type::Pointer { to: Box::new(Type::Primitive(Primitive::Char)), constant: true },
+                Value::Text(bytes.into_iter().map(char::from).collect()),
+            ),
+            Self::Object(..) => return Err(NOT_CONSTANT),
+        })
+    }
+
     fn number(self) -> Result<Number, Reason> {
         match self {
             Self::Number(number, _) => Ok(number),

@@ -19,11 +19,13 @@
 #endif
 
 #if __GNUC__ >= 7 && !defined __clang__
+#ifndef __cplusplus
 #define _Float32 float
 #define _Float32x double
 #define _Float64 double
 #define _Float64x long double
 #define _Float128 __float128
+#endif
 #define __float80 long double
 #define __builtin_sysv_va_list __builtin_va_list
 /* gcc 11 lets the attribute name the function that frees. */

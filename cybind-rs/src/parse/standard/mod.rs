@@ -6,7 +6,6 @@
 mod names;
 mod system;
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -16,8 +15,7 @@ pub use self::names::{Role, may_be_the_systems, role};
 pub use self::system::{SEARCH_VARIABLES, System};
 use super::clang::MemoryFiles;
 use super::limits;
-use super::request::Request;
-use crate::model::Target;
+use super::request::{Request, STAND_INS};
 
 static HEADERS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/parse/standard/include");
 
@@ -52,6 +50,14 @@ pub fn is_built_in(path: &Path) -> bool {
     path.starts_with(BUILT_IN)
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Linux,
+    Windows,
+    /// For Linux.
+    CPlusPlus,
+}
+
 /// What makes libclang act as the compiler of a target.
 pub struct Setting {
     pub arguments: Vec<OsString>,
@@ -62,10 +68,10 @@ pub struct Setting {
     pub system_folders: Vec<PathBuf>,
 }
 
-pub fn setting(target: Target, system: Option<&System>, request: &Request) -> Setting {
-    let (triple, macros) = match target {
-        Target::Linux => ("--target=x86_64-unknown-linux-gnu", include_str!("linux.h")),
-        Target::Windows => ("--target=x86_64-pc-windows-msvc", include_str!("windows.h")),
+pub fn setting(dialect: Dialect, system: Option<&System>, request: &Request) -> Setting {
+    let (triple, macros) = match dialect {
+        Dialect::Linux | Dialect::CPlusPlus => ("--target=x86_64-unknown-linux-gnu", include_str!("linux.h")),
+        Dialect::Windows => ("--target=x86_64-pc-windows-msvc", include_str!("windows.h")),
     };
     let common = [
         triple,
@@ -88,6 +94,15 @@ pub fn setting(target: Target, system: Option<&System>, request: &Request) -> Se
         predefined: built_in_path("predefined"),
         system_folders: vec![BUILT_IN.into()],
     };
+    setting.use_stand_ins(request);
+    setting.arguments.extend(
+        match (dialect, system) {
+            (Dialect::CPlusPlus, _) => ["-xc++", "-std=gnu++11"],
+            (_, Some(_)) => ["-xc", system::STANDARD],
+            (_, None) => ["-xc", "-std=c11"],
+        }
+        .map(OsString::from),
+    );
     let macros = match system {
         Some(system) => {
             setting.use_system(system, request);
@@ -98,15 +113,31 @@ pub fn setting(target: Target, system: Option<&System>, request: &Request) -> Se
             [include_str!("compiler.h"), macros].concat()
         }
     };
-    let macros = [include_str!("questions.h"), &macros].concat();
+    let macros = [include_str!("questions.h"), &macros, include_str!("cplusplus.h")].concat();
     setting.memory.insert(setting.predefined.clone(), macros.into());
     setting
 }
 
 impl Setting {
+    fn use_stand_ins(&mut self, request: &Request) {
+        self.search("-I", [STAND_INS.into()]);
+        for (name, stand_in) in &request.stand_ins {
+            self.memory
+                .insert(Path::new(STAND_INS).join(name), format!("{}\n#pragma once\n", stand_in.text).into());
+            self.hide(name, request.search_path());
+        }
+    }
+
+    /// Makes `#include "name"` skip that file beside the including one, in each of `folders`.
+    fn hide(&mut self, name: &str, folders: impl IntoIterator<Item = PathBuf>) {
+        for path in folders.into_iter().map(|folder| folder.join(name)).filter(|path| path.is_file()) {
+            self.memory.insert(path, format!("#include <{name}>\n").into());
+        }
+    }
+
     fn use_system(&mut self, system: &System, request: &Request) {
         // libclang 14 has `_Float16` only with that feature.
-        self.arguments.extend([system::STANDARD, "-mavx512fp16"].map(OsString::from));
+        self.arguments.push("-mavx512fp16".into());
         self.search("-I", request.search_path());
         self.system_folders.extend(system.folders.iter().cloned());
         self.search("-isystem", self.system_folders.clone());
@@ -116,17 +147,14 @@ impl Setting {
     }
 
     fn use_built_in(&mut self, request: &Request) {
-        self.arguments
-            .extend(["-std=c11", "-Werror=implicit-int", "-Wundef", "-Wsystem-headers"].map(OsString::from));
+        self.arguments.extend(["-Werror=implicit-int", "-Wundef", "-Wsystem-headers"].map(OsString::from));
         self.search("-I", [BUILT_IN.into()].into_iter().chain(request.search_path()));
         // `#include "stdio.h"` must not reach the host's C library in a folder that holds it.
         let with_c_library =
             Vec::from_iter(request.folders().filter(|folder| folder.join("stdio.h").is_file()));
         for (name, text) in built_in_headers() {
             self.memory.insert(built_in_path(name), format!("#pragma once\n{text}\n").into());
-            for path in with_c_library.iter().map(|folder| folder.join(name)).filter(|path| path.is_file()) {
-                self.memory.insert(path, Cow::Owned(format!("#include <{name}>\n")));
-            }
+            self.hide(name, with_c_library.iter().map(PathBuf::from));
         }
     }
 

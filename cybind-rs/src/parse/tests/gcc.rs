@@ -63,17 +63,12 @@ fn claims(library: &Library) -> Vec<String> {
                 definition.enumerators.iter().map(|each| format!("(long){} == {}L", each.name, each.value)),
             ),
             (Kind::Constant(constant), _) => {
-                claims.push(match constant.value.on(Target::Linux) {
-                    Value::Int(value) => format!("(unsigned long)({name}) == {}UL", value.cast_unsigned()),
-                    Value::Float(bits) => {
-                        format!("(union {{ double d; unsigned long u; }}){{ {name} }}.u == {bits}UL")
-                    }
-                    Value::Text(text) => {
-                        let octal: String =
-                            text.chars().map(|byte| format!("\\{:o}", u32::from(byte))).collect();
-                        format!("__builtin_memcmp({name}, \"{octal}\", sizeof({name})) == 0")
-                    }
-                });
+                match constant.value.on(Target::Linux) {
+                    Value::Members(members) => claims.extend(members.iter().map(|(path, value)| {
+                        has_value(&format!("({{ {} it = {name}; it.{path}; }})", constant.ty), value)
+                    })),
+                    value => claims.push(has_value(name, value)),
+                }
                 if let Type::Primitive(primitive) = constant.ty {
                     let (size, ty) = (primitive.layout(Target::Linux).size, primitive.c_name());
                     claims.push(format!(
@@ -85,4 +80,18 @@ fn claims(library: &Library) -> Vec<String> {
         }
     }
     claims
+}
+
+fn has_value(expression: &str, value: &Value) -> String {
+    match value {
+        Value::Int(value) => format!("(unsigned long)({expression}) == {}UL", value.cast_unsigned()),
+        Value::Float(bits) => {
+            format!("(union {{ double d; unsigned long u; }}){{ {expression} }}.u == {bits}UL")
+        }
+        Value::Text(text) => {
+            let octal: String = text.chars().map(|byte| format!("\\{:o}", u32::from(byte))).collect();
+            format!("__builtin_memcmp({expression}, \"{octal}\", {}) == 0", text.chars().count() + 1)
+        }
+        Value::Members(_) => unreachable!("members have plain values"),
+    }
 }

@@ -137,6 +137,7 @@ fn describe(item: &Item) -> String {
                 Value::Int(value) => value.to_string(),
                 Value::Float(bits) => format!("{:?}", f64::from_bits(*bits)),
                 Value::Text(text) => format!("{text:?}"),
+                Value::Members(members) => format!("{members:?}"),
             });
             format!("{} = {value}", constant.ty.declare(name))
         }

@@ -59,6 +59,10 @@ impl Library {
         fs::write(&source, includes + code).unwrap();
         let mut gcc = Command::new("gcc");
         gcc.args(["-std=gnu11", "-w", "-ftrack-macro-expansion=0", "-I"]).arg(self.toolkit.join("include"));
+        // C has no half types. A test of the generator compares these with the C++ classes.
+        for stand_in in ["cuda_fp16.h", "cuda_bf16.h"] {
+            gcc.arg("-include").arg(repository().join("templates/include").join(stand_in));
+        }
         run(gcc.arg(source.path()).args(flags)).expect(0).stdout
     }
 
