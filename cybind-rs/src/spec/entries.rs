@@ -28,6 +28,8 @@ pub struct FunctionSpec {
     pub types: BTreeMap<Spanned<String>, Role>,
     /// The least and the greatest value of parameters, by name.
     pub bounds: BTreeMap<Spanned<String>, [Limit; 2]>,
+    /// `char` buffers that hold binary data.
+    pub bytes: Vec<Spanned<String>>,
     pub returns: Option<Returns>,
     pub also_ok: Vec<Spanned<String>>,
     pub safe: Option<Spanned<String>>,

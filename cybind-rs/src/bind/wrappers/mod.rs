@@ -128,6 +128,17 @@ impl<'a> Binder<'a> {
             Ok(arguments) => arguments,
             Err(reason) => return Ok(Err(reason)),
         };
+        for name in
+            entry.get(|entry| Some(&entry.bytes).filter(|names| !names.is_empty())).into_iter().flatten()
+        {
+            let position = self.position(&arguments, name)?;
+            if !self.is_c_string(&arguments[position].param.ty) && *arguments[position].element != Type::Void
+            {
+                return Err(self.error(name.span(), format!("`{name}` does not point to `char`")));
+            }
+            // What stands for bytes elsewhere.
+            arguments[position].element = &Type::Void;
+        }
         if arguments.iter().filter(|argument| argument.pass.retries()).count() > 1 {
             return Err(self.error(entry.span(), "all `fetch` arrays of a function must share one count"));
         }
