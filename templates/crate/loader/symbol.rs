@@ -21,7 +21,8 @@ pub(crate) trait Symbol: Copy {
 pub(crate) struct Source {
     pub library: &'static Library,
     /// A record that nothing reads. It is here so that a binary with one of the slots has it too.
-    pub newest_pin: &'static str,
+    /// Pointing to the library's static keeps each codegen unit from having a copy.
+    pub newest_pin: &'static &'static str,
 }
 
 pub(crate) struct Slot {

@@ -27,7 +27,7 @@ macro_rules! functions {
             use crate::libraries::$library;
             use crate::loader::{Slot, Source};
 
-            static __SOURCE: Source = Source { library: &$library::loading::$file, newest_pin: $library::NEWEST_PIN };
+            static __SOURCE: Source = Source { library: &$library::loading::$file, newest_pin: &$library::NEWEST_PIN };
 
             $(pub(crate) static $name: Slot = crate::loader::slot(&__SOURCE, call_record!($(#$attribute)* $name, $library, $revision));)*
         }
