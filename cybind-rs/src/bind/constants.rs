@@ -113,6 +113,14 @@ impl<'a> Binder<'a> {
                 None => true,
             }
         });
+        for constant in &mut constants {
+            if let PerTarget::Same(Value::Int(value)) = *constant.value
+                && let Some(correction) = self.spec.correction(constant.name, value)
+            {
+                constant.value = Cow::Owned(PerTarget::Same(Value::Int(correction.to)));
+                constant.doc = Some(&correction.reason);
+            }
+        }
         constants
     }
 }

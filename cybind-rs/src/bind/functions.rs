@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::history::{FirstSeen, Origin, Revision, View};
 use crate::model::{Declared, Function, Item, Kind, Signature, Target, Type};
 use crate::release::Release;
-use crate::spec::{Failure, FileSpec, FunctionEntry};
+use crate::spec::{Failure, FileSpec, FunctionEntry, LibrarySpec, Numbering};
 
 /// A function, one variant of it, or a global variable.
 pub struct FunctionBinding<'a> {
@@ -261,6 +261,7 @@ struct Identity<'a> {
     fallback: Fallback<'a>,
     types: Vec<Cow<'a, Type>>,
     revisions: Vec<Revision>,
+    ids: Numbering<'a>,
 }
 
 fn types_of(item: &Item) -> Vec<&Type> {
@@ -287,7 +288,13 @@ struct SeenWrapper<'a> {
 }
 
 impl<'a> Origins<'a> {
-    pub fn assign(&mut self, view: &View<'a>, file: &FileSpec, bindings: &mut [FunctionBinding<'a>]) {
+    pub fn assign(
+        &mut self,
+        spec: &LibrarySpec,
+        view: &View<'a>,
+        file: &FileSpec,
+        bindings: &mut [FunctionBinding<'a>],
+    ) {
         let Origin { library, release } = view.origin;
         let next = self.files.len();
         let file = *self.files.entry((library, file.linux.clone())).or_insert(next);
@@ -300,6 +307,10 @@ impl<'a> Origins<'a> {
                 deprecated: binding.item.deprecated,
                 variadic: binding.function().is_some_and(|function| function.signature.variadic),
                 fallback: binding.fallback,
+                ids: binding
+                    .function()
+                    .map(|function| spec.ids_taken(&view.index, &function.signature))
+                    .unwrap_or_default(),
                 revisions: view.revisions_in(types.iter().copied()),
                 types: types.into_iter().map(Type::without_declared_lens).collect(),
             };

@@ -173,7 +173,7 @@ fn assign_origins(modules: &mut [Module<'_>]) {
                     results.claim(module.view.revision(&ty.name), status.origin) == status.origin;
             }
         }
-        functions.assign(module.view, &module.file, &mut module.functions);
+        functions.assign(module.spec, module.view, &module.file, &mut module.functions);
     }
 }
 

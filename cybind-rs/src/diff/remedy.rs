@@ -64,7 +64,17 @@ impl<'a> Direction<'a> {
 
     fn remedy(&self, finding: &Finding) -> Remedy {
         if finding.rule == Rule::ValueChanged {
-            return Remedy::Unguarded;
+            return match skew::constant_handling(
+                self.spec,
+                &finding.item,
+                &self.bindings.index,
+                &self.loaded.index,
+            ) {
+                Some(Handling::Direct) => Remedy::Unaffected,
+                Some(Handling::Translate) => Remedy::Translate,
+                Some(Handling::Refuse) => Remedy::Refuse,
+                None => Remedy::Unguarded,
+            };
         }
         if finding.rule == Rule::RecordSuperseded {
             return Remedy::Unguarded;

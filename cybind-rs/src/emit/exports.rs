@@ -115,7 +115,7 @@ fn queries(scope: &Scope<'_>) -> TokenStream {
             renames.push(quote!((#name, #symbol)));
         }
     }
-    let skew = skew::is_guarded(scope.module.spec).then(|| {
+    let skew = skew::identifies_release(scope.module.spec).then(|| {
         quote! {
             /// Treats a loaded library of an unknown version as if it were of the known release `like`.
             ///

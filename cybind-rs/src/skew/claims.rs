@@ -7,17 +7,17 @@ use super::versions;
 use crate::compat::Mix;
 use crate::error::{Error, Result};
 use crate::model::{Index, Kind, Target, Type};
-use crate::spec::{FileSpec, LibrarySpec, StructSpec};
+use crate::spec::{LibrarySpec, StructSpec};
 
-pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Headers>)]) -> Result<()> {
-    let all: Vec<&Headers> = files.iter().flat_map(|(_, releases)| releases).collect();
+pub(super) fn check(spec: &LibrarySpec, files: &[Vec<&Headers>]) -> Result<()> {
+    let all: Vec<&Headers> = files.concat();
     let mut errors: Vec<Error> = versions::check(spec, &all).err().into_iter().collect();
     let entries: BTreeMap<&str, &StructSpec> =
         all.iter().flat_map(|side| spec.structs_by_key(&side.index)).collect();
     for (name, entry) in entries {
         let ty = Type::Named(name.to_owned());
         if let Some(stable) = &entry.stable
-            && let Some((old, new)) = files.iter().find_map(|(_, releases)| first_change(spec, &ty, releases))
+            && let Some((old, new)) = files.iter().find_map(|releases| first_change(spec, &ty, releases))
         {
             let message =
                 format!("`{ty}` is not stable: its layout changes from {} to {}", old.release, new.release);
@@ -45,11 +45,11 @@ pub(super) fn check(spec: &LibrarySpec, files: &[(FileSpec, Vec<Headers>)]) -> R
 fn first_change<'s, 'a>(
     spec: &LibrarySpec,
     ty: &Type,
-    releases: &'s [Headers<'a>],
+    releases: &[&'s Headers<'a>],
 ) -> Option<(&'s Headers<'a>, &'s Headers<'a>)> {
     let is_defined =
         |headers: &&Headers| headers.index.record(ty).is_some_and(|record| record.layout.is_some());
-    let having: Vec<_> = releases.iter().filter(is_defined).collect();
+    let having: Vec<_> = releases.iter().copied().filter(is_defined).collect();
     having.iter().zip(having.iter().skip(1)).find_map(|(&old, &new)| {
         let holds = |&target: &Target| Mix::new(spec, &old.index, &new.index, target).agree(ty, ty);
         (!spec.about.platforms.iter().all(holds)).then_some((old, new))

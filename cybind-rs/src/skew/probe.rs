@@ -57,10 +57,10 @@ impl Answer {
 }
 
 /// `None` if none of these releases has the function `name`.
-pub(super) fn find(spec: &LibrarySpec, name: &Spanned<String>, all: &[Headers]) -> Result<Option<Probe>> {
+pub(super) fn find(spec: &LibrarySpec, name: &Spanned<String>, all: &[&Headers]) -> Result<Option<Probe>> {
     let error = |message: String| spec.source.error(name.span(), message);
     let mut found: Option<Probe> = None;
-    for Headers { release, index } in all {
+    for Headers { release, index, .. } in all {
         let Some(function) = index.function(name.get_ref()) else { continue };
         let probe = probe(spec, index, function).ok_or_else(|| {
             let prototype = function.signature.prototype(name.get_ref());

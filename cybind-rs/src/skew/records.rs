@@ -16,7 +16,7 @@ pub struct StructFields {
 pub(super) fn fields(all: &[Headers], reached: &BTreeSet<&str>) -> Vec<StructFields> {
     let mut names: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     let mut having: BTreeMap<&str, BTreeMap<&str, Vec<Release>>> = BTreeMap::new();
-    for Headers { release, index } in all {
+    for Headers { release, index, .. } in all {
         for item in index.library.items.iter().filter(|item| item.is_type()) {
             let Some(Item { name, kind: Kind::Record(record), foreign: false, .. }) = index
                 .definition_named(&item.name)

@@ -1,45 +1,28 @@
 //! Everything that the loader needs to know about each file of a library.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::declarations::{self, Declaration};
+use super::builds::{self, Builds};
+use super::guards::{Guard, Planner};
 use super::headers::Headers;
 use super::records::{self, StructFields};
-use super::{PlainSignature, Probe, Translation, claims, decide, probe, versions, writes};
+use super::{Probe, claims, declarations, is_guarded, keys, probe, versions};
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Index, PerTarget};
+use crate::model::{Catalog, Index};
 use crate::release::Release;
 use crate::spec::{FileSpec, LibrarySpec, Specs};
 
 pub struct FileTables {
     pub file: FileSpec,
     /// Each release that binds the file, oldest first, with the version that its library reports.
+    /// A patch is among them if the guards treat it differently.
     pub releases: Vec<(Release, Option<String>)>,
     pub probe: Option<Probe>,
+    pub builds: Option<Builds>,
     pub guards: Vec<Guard>,
     pub structs: Vec<StructFields>,
-}
-
-/// The rules for one symbol, for the releases whose bindings share one layout of it.
-pub struct Guard {
-    pub symbol: String,
-    pub bindings: Vec<Release>,
-    /// The struct that makes a library of an unknown version unsafe to call.
-    pub writes: Option<String>,
-    /// By the loaded library's release. The others get the symbol itself.
-    pub cases: Vec<(Vec<Release>, Action)>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Action {
-    /// `outputs` has the position of each parameter to translate.
-    Adapt { signature: PlainSignature, outputs: Vec<(usize, PerTarget<Translation>)> },
-    /// With what differs.
-    Refuse(String),
-    /// The library may export the symbol all the same, with any signature.
-    Undeclared,
 }
 
 /// The tables of each library, by its name.
@@ -53,68 +36,58 @@ pub fn plan<'a>(specs: &'a Specs, catalog: &Catalog) -> Result<Plans<'a>> {
 
 /// One table for each file, oldest first. Fails if a release contradicts the spec.
 pub(super) fn tables(spec: &LibrarySpec, catalog: &Catalog) -> Result<Vec<FileTables>> {
+    let pins = catalog.pins_of(&spec.name).iter().map(|pin| (pin, true));
+    let patches =
+        catalog.patches_of(&spec.name).iter().filter(|_| is_guarded(spec)).map(|patch| (patch, false));
     let mut files: Vec<(FileSpec, Vec<Headers>)> = Vec::new();
-    for (&release, library) in catalog.pins_of(&spec.name) {
+    for ((&release, library), pinned) in pins.chain(patches) {
         let file = spec.file(release).ok_or_else(|| {
             Error::new(format!("{} names no file to load for {release}", spec.source.path))
                 .help("add a `[[library.file]]` that covers it")
         })?;
-        let headers = Headers { release, index: Index::new(library) };
+        let headers = Headers { release, pinned, index: Index::new(library) };
         match files.iter_mut().find(|(known, _)| known.linux == file.linux) {
-            Some((_, releases)) => releases.push(headers),
-            None => files.push((file, vec![headers])),
+            Some((_, all)) => all.push(headers),
+            None if pinned => files.push((file, vec![headers])),
+            None => {}
         }
     }
-    claims::check(spec, &files)?;
-    files.into_iter().map(|(file, releases)| file_tables(spec, file, &releases)).collect()
+    claims::check(spec, &files.iter().map(|(_, all)| pins_among(all)).collect::<Vec<_>>())?;
+    let tables: Vec<FileTables> =
+        files.into_iter().map(|(file, all)| file_tables(spec, file, all)).collect::<Result<_>>()?;
+    keys::check(spec, catalog, &tables)?;
+    Ok(tables)
 }
 
-fn file_tables(spec: &LibrarySpec, file: FileSpec, all: &[Headers]) -> Result<FileTables> {
-    let declarations = declarations::by_symbol(spec, all);
-    let reached = declarations.values().flatten().flat_map(|declaration| &declaration.reached);
+fn pins_among<'h, 'a>(all: &'h [Headers<'a>]) -> Vec<&'h Headers<'a>> {
+    all.iter().filter(|headers| headers.pinned).collect()
+}
+
+fn file_tables(spec: &LibrarySpec, file: FileSpec, mut all: Vec<Headers>) -> Result<FileTables> {
+    all.sort_by_key(|headers| headers.release);
     let probe = match &spec.about.version {
-        Some(version) => probe::find(spec, &version.function, all)?,
+        Some(version) => probe::find(spec, &version.function, &pins_among(&all))?,
         None => None,
     };
     let reported =
         |headers: &Headers| Ok((headers.release, versions::reported(spec, probe.as_ref(), headers)?));
-    let guards = declarations.iter().flat_map(|(symbol, declarations)| {
-        declarations.iter().map(move |ours| guard(spec, symbol, ours, declarations, all))
-    });
-    Ok(FileTables {
-        file,
-        releases: all.iter().map(reported).collect::<Result<_>>()?,
-        probe,
-        structs: records::fields(all, &reached.map(|item| item.name.as_str()).collect()),
-        guards: guards.filter(|guard| guard.writes.is_some() || !guard.cases.is_empty()).collect(),
-    })
-}
+    let mut releases: Vec<(Release, Option<String>)> = all.iter().map(reported).collect::<Result<_>>()?;
+    if spec.about.builds.is_none() {
+        let redundant = declarations::redundant_patches(spec, &all, &releases);
+        all.retain(|headers| !redundant.contains(&headers.release));
+        releases.retain(|(release, _)| !redundant.contains(release));
+    }
 
-fn guard(
-    spec: &LibrarySpec,
-    symbol: &str,
-    ours: &Declaration,
-    declarations: &[Declaration],
-    all: &[Headers],
-) -> Guard {
-    let declaring: BTreeSet<&Release> = declarations.iter().flat_map(|known| &known.releases).collect();
-    let silent: Vec<Release> =
-        all.iter().map(|headers| headers.release).filter(|release| !declaring.contains(release)).collect();
-    let others = declarations.iter().filter(|theirs| !std::ptr::eq(*theirs, ours));
-    let loaded = others.map(|theirs| (&theirs.releases, Some((theirs.index, theirs.function))));
-
-    let mut cases: Vec<(Vec<Release>, Action)> = Vec::new();
-    for (releases, theirs) in loaded.chain([(&silent, None)]).filter(|(releases, _)| !releases.is_empty()) {
-        let Some(action) = decide(spec, ours.name, (ours.index, ours.function), theirs) else { continue };
-        match cases.iter_mut().find(|(_, known)| *known == action) {
-            Some((known, _)) => known.extend(releases),
-            None => cases.push((releases.clone(), action)),
+    let declarations = declarations::by_symbol(spec, &all);
+    let planner = Planner { spec, all: &all, possibilities: &builds::possibilities(spec, &all) };
+    let guards = declarations.iter().flat_map(|(symbol, declarations)| planner.guards(symbol, declarations));
+    let reached = declarations.values().flatten().flat_map(|declaration| &declaration.reached);
+    let (builds, structs) = match &spec.about.builds {
+        Some(builds) => (Some(builds::table(spec, builds, &pins_among(&all))?), Vec::new()),
+        None if is_guarded(spec) => {
+            (None, records::fields(&all, &reached.map(|item| item.name.as_str()).collect()))
         }
-    }
-    Guard {
-        symbol: symbol.to_owned(),
-        bindings: ours.releases.clone(),
-        writes: writes::unvouched_struct(spec, ours.name, ours.index, ours.function),
-        cases,
-    }
+        None => (None, Vec::new()),
+    };
+    Ok(FileTables { file, releases, probe, builds, guards: guards.collect(), structs })
 }

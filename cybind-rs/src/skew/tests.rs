@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::error::Result;
-use crate::model::Catalog;
+use crate::model::{Catalog, Index, Target};
 use crate::parse::Parser;
 use crate::spec::Specs;
 
@@ -49,10 +49,14 @@ impl Project {
 
     fn translation(&self) -> Translation {
         match &self.tables().unwrap().guards[0].cases[0].1 {
-            Action::Adapt { outputs, .. } => outputs[0].1.on(Target::Linux).clone(),
+            Action::Adapt(_, Adaptation::Outputs(outputs)) => outputs[0].table.on(Target::Linux).clone(),
             other => panic!("{other:?}"),
         }
     }
+}
+
+fn names(all: &[impl ToString]) -> Vec<String> {
+    all.iter().map(ToString::to_string).collect()
 }
 
 fn with_fields(entries: &str, releases: &[&str]) -> Project {
@@ -101,9 +105,23 @@ fn a_changed_signature_is_refused() {
 }
 
 #[test]
-fn an_array_of_outputs_is_refused() {
-    let project = with_fields("[function.get]\nparams.s = 'out[2]'", &["int a;", "int a, b;"]);
-    assert_eq!(project.handling(), Handling::Refuse);
+fn an_array_is_translated_if_it_is_an_output_with_a_known_count() {
+    use Handling::{Refuse, Translate};
+    let header = |fields| format!("struct S {{ {fields} }}; int get(struct S *s, int n, unsigned *found);");
+    for (role, expected) in [
+        ("out[2]", Translate),
+        ("out[n]", Translate),
+        ("fetch[found]", Translate),
+        ("inout[n]", Refuse),
+        ("in[n]", Refuse),
+    ] {
+        let entries = format!("[function.get]\nparams.s = '{role}'");
+        assert_eq!(
+            project(&entries, &[&header("int a;"), &header("int a, b;")]).handling(),
+            expected,
+            "{role}"
+        );
+    }
 }
 
 #[test]
@@ -151,9 +169,9 @@ fn releases_that_share_a_layout_share_a_guard() {
     let tables =
         with_fields(OUT, &["int a;", "int a;", "int a, b;", "int a, b;", "int a;"]).tables().unwrap();
     let minors =
-        |releases: &[crate::release::Release]| releases.iter().map(|it| it.minor).collect::<Vec<_>>();
+        |releases: Vec<String>| releases.iter().map(|it| it[2..].parse().unwrap()).collect::<Vec<u32>>();
     let pairs: Vec<_> =
-        tables.guards.iter().map(|it| (minors(&it.bindings), minors(&it.cases[0].0))).collect();
+        tables.guards.iter().map(|it| (minors(names(&it.bindings)), minors(names(&it.cases[0].0)))).collect();
     assert_eq!(pairs, [(vec![0, 1, 4], vec![2, 3]), (vec![2, 3], vec![0, 1, 4])]);
     assert_eq!(tables.releases[3].1.as_deref(), Some("1.3"));
 }
@@ -171,4 +189,104 @@ fn a_claim_that_a_release_contradicts_is_an_error() {
     for field in ["char a;", "float a;"] {
         assert!(error("[struct.S]\nabsent.a = 300", &[field]).unwrap().contains("can hold 300"));
     }
+}
+
+const BUILDS: &str = "[library.builds]\nfunction = 'version'\n";
+const STATUS: &str = "[status]\ntype = 'status'\nsuccess = 'FINE'\nfailure = 'BAD'\nwrong_version = 'BAD'\n";
+const IDS: &str = "[function.get]\nparams.s = 'inout[n]'\n\
+                   [struct.S]\nids = { field = 'id', prefix = 'ID_', status = 'result', refused = 'BAD' }\n";
+
+fn with_ids(entries: &str, releases: &[&str]) -> Project {
+    let header = |ids| {
+        format!(
+            "typedef enum {{ FINE, BAD }} status; enum {{ {ids} }}; struct S {{ int id; status result; }}; status get(int n, struct S *s);"
+        )
+    };
+    let headers: Vec<String> = releases.iter().map(header).collect();
+    project(&format!("{STATUS}{entries}"), &headers.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+/// What the bindings of 1.0 do with ids, on each kind of library where they do anything.
+fn id_changes(project: &Project) -> Vec<String> {
+    let tables = project.tables().unwrap();
+    let cases = tables.guards[0].cases.iter().map(|(loaded, action)| match action {
+        Action::Adapt(_, Adaptation::Ids { table, .. }) => {
+            format!("{}: {:?}", names(loaded).join(", "), table.on(Target::Linux).changes)
+        }
+        other => format!("{}: {other:?}", names(loaded).join(", ")),
+    });
+    cases.collect()
+}
+
+#[test]
+fn an_id_moves_by_name_and_is_refused_where_its_number_means_another() {
+    let project =
+        with_ids(IDS, &["ID_A, ID_B, ID_C, ID_D = 7, ID_E = 9", "ID_A = 1, ID_B, ID_C = 0, ID_X = 7"]);
+    assert_eq!(id_changes(&project), ["1.1: [(0..=1, Some(1)), (2..=2, Some(0)), (7..=7, None)]"]);
+    let indexes: Vec<Index> = project.catalog.pins_of("toy").values().map(Index::new).collect();
+    let handling = |name| constant_handling(&project.specs.libraries[0], name, &indexes[0], &indexes[1]);
+    assert_eq!(
+        ["ID_A", "ID_D", "BAD"].map(handling),
+        [Some(Handling::Translate), Some(Handling::Refuse), None]
+    );
+}
+
+#[test]
+fn builds_in_doubt_lose_only_the_disputed_ids() {
+    let releases = ["ID_A, ID_B, ID_C", "ID_B, ID_A, ID_C", "ID_A, ID_B, ID_C, ID_D"];
+    let exception = |more: &str| {
+        format!("[[library.builds.exception]]\nlinux = {{ since = '5', until = '6' }}\n{more}\n")
+    };
+    let listed = [exception("releases = ['1.1']"), exception("releases = ['1.1']\ndoubtful = true")].concat();
+    assert_eq!(
+        id_changes(&with_ids(&format!("{IDS}{BUILDS}{listed}"), &releases)),
+        ["like 1.1: [(0..=0, Some(1)), (1..=1, Some(0))]", "perhaps like 1.1, unreadable: [(0..=1, None)]"]
+    );
+    // Nobody listed the builds of 1.1, so any build may be one.
+    assert_eq!(
+        id_changes(&with_ids(&format!("{IDS}{BUILDS}"), &releases)),
+        ["ordinary, unreadable: [(0..=1, None)]"]
+    );
+    // The project does not know the release that these builds are like.
+    let unknown = format!("{IDS}{BUILDS}{}", exception("releases = ['1.7']"));
+    assert_eq!(id_changes(&with_ids(&unknown, &releases[..1])), ["like 1.7: Undeclared"]);
+}
+
+#[test]
+fn a_patch_counts_only_where_it_differs_from_its_pin() {
+    let mut project = with_fields(OUT, &["int a;", "int a, b;"]);
+    let pin = project.catalog.pins_of("toy").values().next().unwrap().clone();
+    let grown = with_fields(OUT, &["int a, b, c;"]).catalog.pins_of("toy").values().next().unwrap().clone();
+    let patches = [("1.0.1".parse().unwrap(), pin), ("1.0.2".parse().unwrap(), grown)];
+    project.catalog.patches.insert("toy".to_owned(), patches.into());
+    let tables = project.tables().unwrap();
+    assert_eq!(names(&Vec::from_iter(tables.releases.iter().map(|it| it.0))), ["1.0", "1.0.2", "1.1"]);
+    assert_eq!(Vec::from_iter(tables.guards.iter().flat_map(|it| names(&it.bindings))), ["1.0", "1.1"]);
+    assert_eq!(names(&tables.guards[0].cases[0].0), ["1.0.2"]);
+}
+
+#[test]
+fn a_key_that_cannot_work_is_an_error() {
+    let header = "typedef enum { FINE, BAD } status; enum { ID_A }; struct S { int id; status result; }; \
+                  status get(int n, struct S *s); status get_old(int n); status get_same(int n, struct S *s);";
+    let error = |entries: &str| {
+        project(&format!("{STATUS}{entries}"), &[header]).tables().err().map(|it| it.to_string())
+    };
+    let backwards =
+        "[[library.builds.exception]]\nreleases = ['1.0']\nlinux = { since = '7', until = '6.9' }";
+    for (entries, part) in [
+        ("[function.get]\nequivalent = 'get_old'", "cannot stand in"),
+        ("[function.get]\nequivalent = 'absent'", "cannot stand in"),
+        (&IDS.replace("'ID_'", "'IDD'"), "no constant starts with `IDD`"),
+        (&IDS.replace("'id'", "'di'"), "no 32-bit integer `di`"),
+        (&IDS.replace("'BAD'", "'WORSE'"), "no `WORSE`"),
+        ("[struct.S]\nolder = 'T'", "`T` is no struct"),
+        ("[struct.S]\nbatches = { field = 'id', too_many = 'BAD' }", "nothing counts `id`"),
+        (&format!("{BUILDS}{backwards}"), "covers nothing"),
+        (&BUILDS.replace("'version'", "'get'"), "cannot report a version"),
+    ] {
+        let message = error(entries).unwrap_or_else(|| panic!("accepted: {entries}"));
+        assert!(message.contains(part) && message.contains("specs/toy.toml"), "{message}");
+    }
+    assert_eq!(error("[function.get]\nequivalent = 'get_same'"), None);
 }

@@ -34,9 +34,7 @@ pub fn output(spec: &LibrarySpec, mix: &Mix, ours: &Type, theirs: &Type) -> Resu
     let our_layout = mix.bindings.layout(ours, mix.target).ok_or_else(not_a_struct)?;
     let their_layout = mix.loaded.layout(theirs, mix.target).ok_or_else(not_a_struct)?;
 
-    let mut walk = Walk { mix, entries: spec.structs_in(mix.bindings), plan: Translation::default() };
-    walk.value("it", (ours, 0), (theirs, 0))?;
-    let mut plan = Translation { size: our_layout.size, ..walk.plan };
+    let mut plan = by_name(mix, spec.structs_in(mix.bindings), None, (ours, theirs))?;
     let in_place = our_layout.size == their_layout.size
         && our_layout.align >= their_layout.align
         && plan.shared.iter().all(|(our, their, _)| our == their);
@@ -48,14 +46,41 @@ pub fn output(spec: &LibrarySpec, mix: &Mix, ours: &Type, theirs: &Type) -> Resu
     } else {
         plan.scratch = Some((their_layout.size, their_layout.align));
     }
-    // Zeros first: a member with a value may share a union with one that has none.
-    plan.absent.sort_by_key(|&(_, _, value)| value != 0);
     Ok(plan)
+}
+
+/// Between two versions of one struct. The spec vouches that fields of one name mean the same.
+pub fn to_older_version(
+    spec: &LibrarySpec,
+    mix: &Mix,
+    ours: &Type,
+    theirs: &Type,
+) -> Result<Translation, String> {
+    let layout = mix.loaded.layout(theirs, mix.target).ok_or("it has no size")?;
+    let versioned = mix.bindings.definition(ours).map(|item| item.name.as_str());
+    let plan = by_name(mix, spec.structs_in(mix.bindings), versioned, (ours, theirs))?;
+    Ok(Translation { scratch: Some((layout.size, layout.align)), ..plan })
+}
+
+fn by_name<'p>(
+    mix: &'p Mix,
+    entries: BTreeMap<&'p str, &'p StructSpec>,
+    versioned: Option<&'p str>,
+    (ours, theirs): (&Type, &Type),
+) -> Result<Translation, String> {
+    let mut walk = Walk { mix, entries, versioned, plan: Translation::default() };
+    walk.plan.size = walk.size(mix.bindings, ours);
+    walk.value("it", (ours, 0), (theirs, 0))?;
+    // Zeros first: a member with a value may share a union with one that has none.
+    walk.plan.absent.sort_by_key(|&(_, _, value)| value != 0);
+    Ok(walk.plan)
 }
 
 struct Walk<'p, 'a> {
     mix: &'p Mix<'a>,
     entries: BTreeMap<&'p str, &'p StructSpec>,
+    /// The struct whose version field the adapter sets itself.
+    versioned: Option<&'p str>,
     plan: Translation,
 }
 
@@ -100,7 +125,9 @@ impl Walk<'_, '_> {
         else {
             return Err(format!("{label} has another type"));
         };
-        if self.entries.get(item.name.as_str()).is_some_and(|entry| entry.version.is_some()) {
+        let states_version =
+            self.entries.get(item.name.as_str()).is_some_and(|entry| entry.version.is_some());
+        if states_version && self.versioned != Some(&item.name) {
             return Err(format!("{label} states its own version"));
         }
 

@@ -1,7 +1,7 @@
 //! Which version the library of each release reports.
 
 use super::headers::Headers;
-use super::{Probe, is_guarded};
+use super::{Probe, identifies_release};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Target, Value};
 use crate::spec::{LibrarySpec, VersionSpec};
@@ -55,14 +55,14 @@ pub(super) fn check(spec: &LibrarySpec, releases: &[&Headers]) -> Result<()> {
         .help("add `[library.version]` with `function`, and `constant` or `package`")
     };
     let Some(version) = &spec.about.version else {
-        return if is_guarded(spec) { Err(needed()) } else { Ok(()) };
+        return if identifies_release(spec) { Err(needed()) } else { Ok(()) };
     };
     let name = version.function.get_ref();
     let error = |message: &str| spec.source.error(version.function.span(), message);
     if version.scale.contains(&0) || version.scale.len() > 4 {
         return Err(error("`scale` takes up to four numbers above 0").help("write one like `[1000, 10]`"));
     }
-    if is_guarded(spec) && version.constant.is_none() && version.package.is_none() {
+    if identifies_release(spec) && version.constant.is_none() && version.package.is_none() {
         return Err(needed());
     }
     match releases.last() {

@@ -13,6 +13,7 @@ use toml::Spanned;
 
 use super::Role;
 use super::rules::Entries;
+use super::skew::{BatchesSpec, Correction, IdsSpec};
 use crate::release::{Release, ReleaseRange};
 
 #[derive(Debug, Default, Deserialize)]
@@ -40,6 +41,7 @@ pub struct FunctionSpec {
     pub before: Option<Spanned<String>>,
     pub guard: bool,
     pub still_exported: Option<String>,
+    pub equivalent: Option<Spanned<String>>,
     /// Advice for a status of this function alone.
     pub hints: BTreeMap<Spanned<String>, String>,
     /// The status to fail with if the call leaves this output null.
@@ -109,6 +111,9 @@ pub struct StructSpec {
     pub version: Option<VersionField>,
     /// The initialiser macro that gives its `Default`.
     pub default: Option<Spanned<String>>,
+    pub older: Option<Spanned<String>>,
+    pub ids: Option<IdsSpec>,
+    pub batches: Option<BatchesSpec>,
     pub absent: BTreeMap<Spanned<String>, i64>,
     pub stable: Option<Spanned<String>>,
     pub size_field: Option<Spanned<String>>,
@@ -130,6 +135,7 @@ pub struct VersionField {
 pub struct ConstantSpec {
     pub skip: Option<String>,
     pub kind: Option<ConstantKind>,
+    pub corrected: Option<Correction>,
 }
 
 /// What a constant is, and so what a change of its value means.

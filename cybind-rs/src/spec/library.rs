@@ -8,7 +8,7 @@ use toml::Spanned;
 use super::entries::OneOrMany;
 use super::rules::{Entries, is_pattern, matches};
 use super::series::SeriesSpec;
-use super::{Acknowledgement, ConstantSpec, FunctionSpec, Source, StructSpec};
+use super::{Acknowledgement, BuildsSpec, ConstantSpec, FunctionSpec, Source, StructSpec};
 use crate::model::{Index, Item, Kind, Target};
 use crate::release::{Release, ReleaseRange};
 
@@ -91,6 +91,7 @@ pub struct About {
     #[serde(rename = "file")]
     files: Vec<FileSpec>,
     pub version: Option<VersionSpec>,
+    pub builds: Option<BuildsSpec>,
 }
 
 fn linux_only() -> Vec<Target> {
@@ -149,6 +150,7 @@ pub struct StatusSpec {
     pub failure: Spanned<String>,
     pub missing: Option<Spanned<String>>,
     pub too_small: Option<Spanned<String>>,
+    pub wrong_version: Option<Spanned<String>>,
     #[serde(default)]
     pub hints: BTreeMap<Spanned<String>, String>,
 }

@@ -9,6 +9,7 @@ mod role;
 mod rules;
 mod series;
 mod stand_ins;
+mod skew;
 #[cfg(test)]
 mod tests;
 
@@ -25,6 +26,7 @@ pub use project::{Correction, CrateSpec, ProjectSpec, StandardHeaders};
 pub use role::{Access, Capacity, Role};
 pub use rules::{FunctionEntry, is_pattern, matches};
 pub use stand_ins::StandIn;
+pub use skew::{BatchesSpec, BuildRange, BuildsSpec, ExceptionSpec, IdsSpec, Numbering};
 
 use crate::error::Error;
 

@@ -2,6 +2,7 @@
 
 use super::adapter::Adapter;
 
+/// Releases, or for a library that has `Builds`, what those call the loaded one.
 pub(crate) type Releases = &'static [&'static str];
 
 /// The rules for one symbol, for the releases whose bindings share one layout of it.
@@ -10,6 +11,8 @@ pub(crate) struct Guard {
     pub bindings: Releases,
     /// A struct that the function may write and that nobody vouches for.
     pub writes: Option<&'static str>,
+    /// An older symbol that does the same, for a library that lacks this one or whose layout is in doubt.
+    pub equivalent: Option<&'static str>,
     /// By the loaded library's release. Any other known release gets the symbol itself.
     pub cases: &'static [(Releases, Action)],
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
+use super::builds::Builds;
 use super::error::LoadError;
 use super::folders::Search;
 use super::guard::{Action, Guard, StructFields};
@@ -28,6 +29,8 @@ pub(crate) struct Description {
     pub major: Option<u32>,
     /// Each release with the version that its library reports, oldest first.
     pub releases: &'static [(&'static str, &'static str)],
+    /// If there are any, they tell the guards what is loaded, and no version is unknown.
+    pub builds: Option<Builds>,
     pub guards: &'static [Guard],
     pub structs: &'static [StructFields],
 }
@@ -125,30 +128,31 @@ impl Library {
         since: Option<&str>,
     ) -> Result<NonNull<c_void>, LoadError> {
         let found = self.load()?;
-        let address = found.handle.symbol(symbol).ok_or_else(|| self.symbol_not_found(found, since))?;
         let applies = |guard: &&Guard| guard.symbol == symbol && guard.bindings.contains(&revision);
-        match self.about.guards.iter().find(applies) {
-            Some(guard) => self.guarded(found, guard, address),
-            None => Ok(address),
-        }
+        let address = match self.about.guards.iter().find(applies) {
+            Some(guard) => self.guarded(found, guard)?,
+            None => found.handle.symbol(symbol),
+        };
+        address.ok_or_else(|| self.symbol_not_found(found, since))
     }
 
-    fn guarded(
-        &self,
-        found: &Found,
-        guard: &Guard,
-        address: NonNull<c_void>,
-    ) -> Result<NonNull<c_void>, LoadError> {
+    /// `None` if the library exports nothing to call.
+    fn guarded(&self, found: &Found, guard: &Guard) -> Result<Option<NonNull<c_void>>, LoadError> {
+        let own = found.handle.symbol(guard.symbol);
+        let equivalent = guard.equivalent.and_then(|symbol| found.handle.symbol(symbol));
         let releases = self.releases(found);
         if let Some(record) = guard.writes
             && releases.is_empty()
+            && own.or(equivalent).is_some()
         {
             let danger = format!("it could write past or misplace the fields of {record}");
             return Err(self.unknown_version(found, &danger));
         }
+        let Some(address) = own else { return Ok(equivalent) };
         let difference = match guard.action(&releases) {
-            Action::Call => return Ok(address),
-            Action::Adapt(adapter) => return Ok(adapter.wrap(address)),
+            Action::Call => return Ok(own),
+            Action::Adapt(adapter) => return Ok(Some(adapter.wrap(address))),
+            _ if equivalent.is_some() => return Ok(equivalent),
             Action::Refuse(difference) => difference,
             Action::Undeclared => "the library's release does not declare it",
         };
@@ -176,9 +180,10 @@ impl Library {
 
     /// The releases that the library may be of, or is assumed to be. Empty if it is unknown.
     fn releases(&self, found: &Found) -> Vec<&'static str> {
-        match self.assumed.get() {
-            Some(assumed) => vec![assumed],
-            None => self.reported_releases(found),
+        match (&self.about.builds, self.assumed.get()) {
+            (Some(builds), _) => vec![builds.identify(&found.handle)],
+            (None, Some(assumed)) => vec![assumed],
+            (None, None) => self.reported_releases(found),
         }
     }
 

@@ -25,14 +25,13 @@ impl Library {
     }
 
     pub(super) fn incompatible(&self, found: &Found, guard: &Guard, difference: &str) -> LoadError {
-        let message = format!(
-            "{difference}. These bindings are for {} {}, and {}. Use the bindings of the library's release, \
-             or set {} to a library of theirs",
-            self.about.product,
-            guard.bindings.join(", "),
-            self.describe(found),
-            self.about.variable(),
-        );
+        let (product, variable) = (self.about.product, self.about.variable());
+        let advice = match self.about.builds {
+            Some(_) => format!("Update the library, or set {variable} to another build"),
+            None => format!("Use the bindings of the library's release, or set {variable} to a library of theirs"),
+        };
+        let (bindings, loaded) = (guard.bindings.join(", "), self.describe(found));
+        let message = format!("{difference}. These bindings are for {product} {bindings}, and {loaded}. {advice}");
         self.error(found, LoadErrorKind::Incompatible, message)
     }
 
@@ -53,8 +52,12 @@ impl Library {
 
     /// A clause that says which file is loaded, and of what version.
     pub(super) fn describe(&self, found: &Found) -> String {
-        let (path, releases) = (found.path.display(), self.reported_releases(found));
-        match self.read_version(found) {
+        let (version, releases) = match &self.about.builds {
+            Some(builds) => (builds.probe.read(&found.handle), Vec::new()),
+            None => (self.read_version(found), self.reported_releases(found)),
+        };
+        let path = found.path.display();
+        match version {
             Err(cause) => format!("the version of {path} cannot be read ({cause})"),
             Ok(version) if releases.is_empty() => format!("{path} is version {version}"),
             Ok(version) => {

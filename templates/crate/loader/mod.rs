@@ -3,13 +3,17 @@
 //! Nothing here knows one library from another: the facts are in each library's `loading.rs`.
 
 mod adapter;
+mod batches;
+mod builds;
 #[cfg(not(windows))]
 mod elf;
 mod error;
 mod folders;
 mod guard;
+mod ids;
 mod library;
 mod messages;
+mod older;
 mod outputs;
 mod search;
 mod symbol;
@@ -22,9 +26,13 @@ pub use error::LoadError;
 #[allow(unused_imports, reason = "which are used depends on the features")]
 pub(crate) use {
     adapter::Adapter,
+    batches::Batches,
+    builds::{Builds, Exception},
     folders::Search,
     guard::{Action, Guard, Releases, StructFields},
+    ids::Renumbering,
     library::{Description, Library},
+    older::OlderVersions,
     outputs::{Absent, Shared, Translation},
     symbol::{Arguments, Missing, Slot, Source, Symbol, call, slot},
     version::{Probe, Version},

@@ -53,12 +53,37 @@ impl Translation {
         loan
     }
 
+    /// The same, for as many structs as `count` points to. That is not read if there are none.
+    ///
+    /// # Safety
+    ///
+    /// As for `lend`, and `count` is null or readable.
+    pub unsafe fn lend_counted<N: TryInto<usize>>(&'static self, ours: *mut c_void, count: *const N) -> Loan {
+        // SAFETY: the caller's promise.
+        unsafe { if ours.is_null() || count.is_null() { self.lend(ours, 0) } else { self.lend(ours, count.read()) } }
+    }
+
+    /// Whether every field that the library lacks already holds the number that stands for "absent".
+    ///
+    /// # Safety
+    ///
+    /// `ours` points to an initialised struct in the caller's layout.
+    pub(super) unsafe fn loses_nothing(&self, ours: *const c_void) -> bool {
+        self.absent.iter().all(|run| {
+            let absent = run.value.to_le_bytes();
+            // A longer run may hold padding, which cannot be read.
+            let Some(absent) = absent.get(..run.length) else { return false };
+            // SAFETY: the caller's promise.
+            absent == unsafe { std::slice::from_raw_parts(ours.cast::<u8>().add(run.ours), run.length) }
+        })
+    }
+
     /// The copies are untyped, so the caller's struct may be uninitialised.
     ///
     /// # Safety
     ///
     /// Each points to a struct in its layout. The generator keeps every run inside those.
-    pub(super) unsafe fn copy_in(&self, ours: *const u8, theirs: *mut u8) {
+    unsafe fn copy_in(&self, ours: *const u8, theirs: *mut u8) {
         for run in self.shared {
             // SAFETY: the caller's promise.
             unsafe { theirs.add(run.theirs).copy_from(ours.add(run.ours), run.length) };
@@ -68,7 +93,7 @@ impl Translation {
     /// # Safety
     ///
     /// As for `copy_in`.
-    pub(super) unsafe fn copy_out(&self, ours: *mut u8, theirs: *const u8) {
+    unsafe fn copy_out(&self, ours: *mut u8, theirs: *const u8) {
         for run in self.shared {
             // SAFETY: the caller's promise.
             unsafe { ours.add(run.ours).copy_from(theirs.add(run.theirs), run.length) };

@@ -37,6 +37,10 @@ impl Version {
         self.parts[2]
     }
 
+    pub(super) fn parts(&self) -> &[u32] {
+        &self.parts[..self.reported]
+    }
+
     /// `None` if there is no part, or one is out of range.
     pub(crate) fn from_parts<T: Copy + TryInto<u32>>(parts: &[T]) -> Option<Self> {
         let mut version = Self { parts: [0; MOST_PARTS], reported: parts.len().min(MOST_PARTS) };
@@ -105,7 +109,7 @@ impl std::hash::Hash for Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> = self.parts[..self.reported].iter().map(u32::to_string).collect();
+        let parts: Vec<String> = self.parts().iter().map(u32::to_string).collect();
         formatter.pad(&parts.join("."))
     }
 }

@@ -1,17 +1,25 @@
 //! The tables of guards and of struct fields.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::sets::Sets;
 use super::{adapters, optional};
 use crate::release::Release;
-use crate::skew::{Action, Guard, StructFields};
+use crate::skew::{Action, Guard, Loaded, StructFields};
+
+/// Guards of one symbol share an adapter that does the same.
+struct Adapter {
+    symbol: String,
+    action: Action,
+    module: Ident,
+    definition: TokenStream,
+}
 
 /// Spells the tables, and collects what they name.
 pub struct Tables {
     sets: Sets,
-    adapters: Vec<TokenStream>,
+    adapters: Vec<Adapter>,
 }
 
 impl Tables {
@@ -21,22 +29,35 @@ impl Tables {
 
     pub fn guard(&mut self, guard: &Guard) -> TokenStream {
         let (symbol, writes) = (&guard.symbol, optional(guard.writes.as_ref()));
+        let equivalent = optional(guard.equivalent.as_ref());
         let bindings = self.sets.spell(&guard.bindings);
         let cases = guard.cases.iter().map(|(loaded, action)| {
-            let (action, loaded) = (self.action(guard, loaded, action), self.sets.spell(loaded));
+            let (action, loaded) = (self.action(guard, loaded, action), self.sets.spell_loaded(loaded));
             quote!((#loaded, #action))
         });
-        quote!(Guard { symbol: #symbol, bindings: #bindings, writes: #writes, cases: &[#(#cases),*] })
+        quote!(Guard { symbol: #symbol, bindings: #bindings, writes: #writes, equivalent: #equivalent, cases: &[#(#cases),*] })
     }
 
-    fn action(&mut self, guard: &Guard, loaded: &[Release], action: &Action) -> TokenStream {
+    fn action(&mut self, guard: &Guard, loaded: &[Loaded], action: &Action) -> TokenStream {
         match action {
             Action::Undeclared => quote!(Action::Undeclared),
             Action::Refuse(difference) => quote!(Action::Refuse(#difference)),
-            Action::Adapt { signature, outputs } => {
-                let (ours, theirs) = (guard.bindings[0].module(), loaded[0].module());
-                let module = format_ident!("{}_{ours}_on_{theirs}", guard.symbol);
-                self.adapters.push(adapters::module(&module, signature, outputs));
+            Action::Adapt(signature, adaptation) => {
+                let symbol = &guard.symbol;
+                let known =
+                    self.adapters.iter().find(|known| known.symbol == *symbol && known.action == *action);
+                let module = known.map(|known| known.module.clone()).unwrap_or_else(|| {
+                    let module =
+                        format_ident!("{symbol}_{}_on_{}", guard.bindings[0].module(), in_a_name(&loaded[0]));
+                    let definition = adapters::module(&module, signature, adaptation);
+                    self.adapters.push(Adapter {
+                        symbol: symbol.clone(),
+                        action: action.clone(),
+                        module: module.clone(),
+                        definition,
+                    });
+                    module
+                });
                 quote!(Action::Adapt(&#module::ADAPTER))
             }
         }
@@ -53,7 +74,15 @@ impl Tables {
 
     /// The definitions of all that the tables name.
     pub fn definitions(&self) -> TokenStream {
-        let (sets, adapters) = (self.sets.constants(), &self.adapters);
+        let (sets, adapters) =
+            (self.sets.constants(), self.adapters.iter().map(|adapter| &adapter.definition));
         quote!(#sets #(#adapters)*)
+    }
+}
+
+fn in_a_name(loaded: &Loaded) -> String {
+    match loaded {
+        Loaded::Release(release) => release.module(),
+        other => other.to_string().replace([' ', '.'], "_"),
     }
 }

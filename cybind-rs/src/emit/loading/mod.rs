@@ -4,6 +4,7 @@
 
 mod adapters;
 mod guards;
+mod plans;
 mod probe;
 mod sets;
 mod signature;
@@ -14,8 +15,8 @@ use quote::{format_ident, quote};
 use self::guards::Tables;
 use crate::model::PerTarget;
 use crate::release::Release;
-use crate::skew::FileTables;
-use crate::spec::{LibrarySpec, Specs};
+use crate::skew::{Builds, FileTables, Loaded};
+use crate::spec::{BuildRange, LibrarySpec, Specs};
 
 pub fn tokens(specs: &Specs, spec: &LibrarySpec, files: &[FileTables]) -> TokenStream {
     let search = &specs.project.search;
@@ -28,7 +29,7 @@ pub fn tokens(specs: &Specs, spec: &LibrarySpec, files: &[FileTables]) -> TokenS
     let definitions = tables.definitions();
     quote! {
         //! How to find the library, and what to do when it is of another release than its caller.
-        #![allow(clippy::too_many_arguments, reason = "the signatures are C's")]
+        #![allow(clippy::too_many_arguments, clippy::unnecessary_cast, clippy::redundant_closure, reason = "the signatures are C's")]
 
         use std::ffi::*;
         use std::mem::transmute;
@@ -93,6 +94,9 @@ fn library(specs: &Specs, spec: &LibrarySpec, file: &FileTables, tables: &mut Ta
     let probe_name = format_ident!("{library}_VERSION");
     let probe_constant = file.probe.as_ref().map(|found| probe::constant(&probe_name, found, scale));
     let probe = optional(file.probe.as_ref().and(Some(probe_name)));
+    let build_name = format_ident!("{library}_BUILD");
+    let build_constant = file.builds.as_ref().map(|builds| probe::constant(&build_name, &builds.probe, &[]));
+    let builds = optional(file.builds.as_ref().map(|table| builds(table, &build_name)));
     let guards: Vec<TokenStream> = file.guards.iter().map(|guard| tables.guard(guard)).collect();
     let structs = file.structs.iter().map(|fields| tables.struct_fields(fields));
     quote! {
@@ -106,12 +110,29 @@ fn library(specs: &Specs, spec: &LibrarySpec, file: &FileTables, tables: &mut Ta
             probe: #probe,
             major: #major,
             releases: &[#(#releases),*],
+            builds: #builds,
             guards: &[#(#guards),*],
             structs: &[#(#structs),*],
         });
 
         #probe_constant
+        #build_constant
     }
+}
+
+fn builds(builds: &Builds, probe: &Ident) -> TokenStream {
+    let spell = |exceptions: &[(BuildRange, Loaded)]| {
+        let exceptions = exceptions.iter().map(|(range, loaded)| {
+            let [since, until] = [&range.since, &range.until]
+                .map(|build| build.0.iter().copied().map(Literal::u32_unsuffixed));
+            let name = loaded.to_string();
+            quote!(Exception { since: &[#(#since),*], until: &[#(#until),*], name: #name })
+        });
+        quote!(&[#(#exceptions),*])
+    };
+    let skip_parts = Literal::usize_unsuffixed(builds.skip_parts);
+    let exceptions = per_platform(spell(&builds.linux), spell(&builds.windows));
+    quote!(Builds { probe: #probe, skip_parts: #skip_parts, exceptions: #exceptions })
 }
 
 /// The major of the file's releases, if the spec gives other majors other files.

@@ -7,6 +7,7 @@ use quote::quote;
 
 use crate::emit::format::ident;
 use crate::release::Release;
+use crate::skew::Loaded;
 
 const MOST_IN_PLACE: usize = 2;
 
@@ -33,6 +34,15 @@ impl Sets {
         quote!(#name)
     }
 
+    pub fn spell_loaded(&mut self, loaded: &[Loaded]) -> TokenStream {
+        let releases =
+            loaded.iter().map(|one| if let Loaded::Release(release) = one { Some(*release) } else { None });
+        match releases.collect::<Option<Vec<Release>>>() {
+            Some(releases) => self.spell(&releases),
+            None => list(loaded),
+        }
+    }
+
     pub fn constants(&self) -> TokenStream {
         let constant = |(releases, name): (&Vec<Release>, &String)| {
             let (name, list) = (ident(name), list(releases));
@@ -52,7 +62,7 @@ impl Sets {
     }
 }
 
-fn list(releases: &[Release]) -> TokenStream {
-    let releases = releases.iter().map(Release::to_string);
+fn list(releases: &[impl ToString]) -> TokenStream {
+    let releases = releases.iter().map(ToString::to_string);
     quote!(&[#(#releases),*])
 }
