@@ -11,6 +11,7 @@ mod files;
 mod finish;
 mod forwarders;
 mod job;
+mod legacy;
 mod limits;
 mod macros;
 mod ownership;
@@ -60,12 +61,21 @@ impl Parser {
 
     /// Parses the headers of `spec`. The result has no label or package version yet.
     pub fn library(&self, spec: &LibrarySpec, input: &Input) -> Result<Library> {
-        let Parsed { items, undefined_names } =
+        let Parsed { mut items, undefined_names } =
             worker::parse(self.libclang.as_deref(), &request(spec, input)?)?;
         match Error::check_all(undefined_names) {
             // A project that is older than the key keeps working.
             Err(names) if spec.standard_headers.is_none() => console::warnings(&names),
             checked => checked?,
+        }
+        if let Some(define) = &spec.about.legacy {
+            let mut request = request(spec, input)?;
+            request.defines.push(define.clone());
+            let parsed = worker::parse(self.libclang.as_deref(), &request);
+            legacy::add(
+                &mut items,
+                parsed.map_err(|error| error.context(format!("with `{define}` defined")))?.items,
+            )?;
         }
         Ok(Library { name: spec.name.clone(), label: String::new(), package_version: None, items })
     }

@@ -67,6 +67,8 @@ pub struct About {
     /// The macro that selects each variant, by the variant's name.
     #[serde(default)]
     pub variants: BTreeMap<String, String>,
+    /// The macro under which the headers declare older symbols.
+    pub legacy: Option<String>,
     since: Option<Release>,
     until: Option<Release>,
     #[serde(default = "linux_only")]

@@ -14,6 +14,7 @@ pub struct Library {
     pub release: String,
     pub name: String,
     pub headers: Vec<String>,
+    spec: toml::Table,
     pub toolkit: PathBuf,
     pub items: Vec<Value>,
 }
@@ -29,7 +30,8 @@ pub static LIBRARIES: LazyLock<Vec<Library>> = LazyLock::new(|| {
                 Some(name) => libraries.push(Library {
                     release: release.to_owned(),
                     name: name.to_owned(),
-                    headers: headers_of(name),
+                    headers: spec_of(name)["library"]["headers"].clone().try_into().unwrap(),
+                    spec: spec_of(name),
                     toolkit: toolkit.clone(),
                     items: Vec::new(),
                 }),
@@ -40,10 +42,8 @@ pub static LIBRARIES: LazyLock<Vec<Library>> = LazyLock::new(|| {
     libraries
 });
 
-fn headers_of(library: &str) -> Vec<String> {
-    let spec: toml::Table =
-        fs::read_to_string(repository().join(format!("specs/{library}.toml"))).unwrap().parse().unwrap();
-    spec["library"]["headers"].clone().try_into().unwrap()
+fn spec_of(library: &str) -> toml::Table {
+    fs::read_to_string(repository().join(format!("specs/{library}.toml"))).unwrap().parse().unwrap()
 }
 
 impl Library {
@@ -74,8 +74,25 @@ impl Library {
 
     /// The header of each `extern` function, by its symbol.
     pub fn declared_functions(&self) -> BTreeMap<String, String> {
+        self.declared_with(&[])
+    }
+
+    /// The symbols that the headers declare only under the spec's `legacy` macro.
+    pub fn legacy_functions(&self) -> BTreeSet<String> {
+        let Some(define) = self.spec["library"].get("legacy") else { return BTreeSet::new() };
+        let (plain, all) = (self.declared_functions(), self.declared_with(&["-D", define.as_str().unwrap()]));
+        all.into_keys().filter(|symbol| !plain.contains_key(symbol)).collect()
+    }
+
+    /// The header's wrong value of a constant that the spec corrects, and the right one.
+    pub fn correction(&self, constant: &str) -> Option<(i64, i64)> {
+        let corrected = self.spec.get("constant")?.get(constant)?.get("corrected")?;
+        Some((corrected["from"].as_integer()?, corrected["to"].as_integer()?))
+    }
+
+    fn declared_with(&self, flags: &[&str]) -> BTreeMap<String, String> {
         let list = tempfile::NamedTempFile::new().unwrap();
-        self.gcc("", &["-fsyntax-only", "-aux-info", list.path().to_str().unwrap()]);
+        self.gcc("", &[&["-fsyntax-only", "-aux-info", list.path().to_str().unwrap()], flags].concat());
         // Lines read `/* include/cuda.h:12:NC */ extern CUresult cuInit (unsigned int);`.
         let read = |line: &str| {
             let (place, prototype) = line.strip_prefix("/* ")?.split_once(" */ extern ")?;

@@ -106,7 +106,8 @@ fn the_functions_are_those_that_gcc_sees() {
         let bound = library.of_kind("function").map(|(_, function)| function["symbol"].as_str().unwrap());
         let unbound = library.of_kind("unbound").filter(|(_, unbound)| unbound["what"] == "function");
         let known: BTreeSet<&str> = bound.chain(unbound.map(|(name, _)| name)).collect();
-        assert_eq!(known, declared.keys().map(String::as_str).collect(), "{library}");
+        let legacy = library.legacy_functions();
+        assert_eq!(known, declared.keys().chain(&legacy).map(String::as_str).collect(), "{library}");
 
         let counts = FUNCTION_COUNTS.iter().find(|(release, _)| *release == library.release);
         let column = ["driver", "runtime", "cufile"].iter().position(|name| *name == library.name);
@@ -123,6 +124,7 @@ fn the_functions_are_those_that_gcc_sees() {
 fn each_name_binds_the_symbol_that_it_does_in_c() {
     for library in LIBRARIES.iter() {
         let names: String = library.of_kind("function").map(|(name, _)| format!("@{name}\n")).collect();
+        let legacy = library.legacy_functions();
         for (variant, flags) in [("", &[][..]), ("per_thread", &["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"])] {
             let expanded = library.gcc(&names, &[&["-E", "-P"], flags].concat());
             let (headers, symbols) = expanded.split_once("\n@").unwrap();
@@ -132,7 +134,12 @@ fn each_name_binds_the_symbol_that_it_does_in_c() {
                 let bound = function["variants"].get(variant).unwrap_or(&function["symbol"]);
                 // CUDA 11.8 maps one name to a function of the header, which calls the plain symbol.
                 let is_inline = || headers.contains(&format!("static inline CUresult {symbol}("));
-                assert!(bound == symbol || is_inline(), "{library}: {name} binds {bound}, and {symbol} in C");
+                let is_legacy =
+                    || name.strip_suffix("_v1").is_some_and(|plain| bound == plain && legacy.contains(plain));
+                assert!(
+                    bound == symbol || is_inline() || is_legacy(),
+                    "{library}: {name} binds {bound}, and {symbol} in C"
+                );
             }
         }
     }

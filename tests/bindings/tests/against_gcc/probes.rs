@@ -56,7 +56,7 @@ pub fn probes(library: &Library) -> Vec<Probe> {
     let types = ["typedef", "record", "enum"]
         .into_iter()
         .flat_map(|kind| library.of_kind(kind).map(move |(name, details)| (name, (kind, details))));
-    let mut probes = Probes { types: types.collect(), list: Vec::new() };
+    let mut probes = Probes { library, types: types.collect(), list: Vec::new() };
     for (name, target) in library.of_kind("typedef") {
         let (kind, details) = probes.resolve(target);
         if kind != "void" && kind != "fn" && (kind != "record" || details.get("layout").is_some()) {
@@ -84,6 +84,7 @@ pub fn probes(library: &Library) -> Vec<Probe> {
 }
 
 struct Probes<'l> {
+    library: &'l Library,
     /// The kind and the details of each type.
     types: BTreeMap<&'l str, (&'l str, &'l Value)>,
     list: Vec<Probe>,
@@ -164,7 +165,11 @@ impl<'l> Probes<'l> {
         match self.resolve(&constant["type"]).0 {
             "enum" => self.enumerator(name),
             "ptr" => self.number(name.to_owned(), format!("Computed(|| sys::{name} as i64)")),
-            _ => self.number(name.to_owned(), format!("Number(sys::{name} as i64)")),
+            _ => {
+                let corrected = |(wrong, right)| format!("({name}) == {wrong} ? {right} : ({name})");
+                let c = self.library.correction(name).map_or(name.to_owned(), corrected);
+                self.number(c, format!("Number(sys::{name} as i64)"));
+            }
         }
     }
 }
