@@ -48,7 +48,7 @@ impl Tables {
                     self.adapters.iter().find(|known| known.symbol == *symbol && known.action == *action);
                 let module = known.map(|known| known.module.clone()).unwrap_or_else(|| {
                     let module =
-                        format_ident!("{symbol}_{}_on_{}", guard.bindings[0].module(), in_a_name(&loaded[0]));
+                        format_ident!("{symbol}_{}_on_{}", guard.bindings[0].module(), in_a_name(loaded));
                     let definition = adapters::module(&module, signature, adaptation);
                     self.adapters.push(Adapter {
                         symbol: symbol.clone(),
@@ -80,8 +80,9 @@ impl Tables {
     }
 }
 
-fn in_a_name(loaded: &Loaded) -> String {
-    match loaded {
+/// The one of `loaded` that an adapter's name mentions.
+fn in_a_name(loaded: &[Loaded]) -> String {
+    match loaded.iter().find(|one| **one == Loaded::Ordinary).unwrap_or(&loaded[0]) {
         Loaded::Release(release) => release.module(),
         other => other.to_string().replace([' ', '.'], "_"),
     }
