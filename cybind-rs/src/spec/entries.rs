@@ -13,7 +13,7 @@ use toml::Spanned;
 
 use super::Role;
 use super::rules::Entries;
-use super::skew::{BatchesSpec, Correction, IdsSpec};
+use super::skew::{BatchesSpec, CorrectedValue, IdsSpec};
 use crate::release::{Release, ReleaseRange};
 
 #[derive(Debug, Default, Deserialize)]
@@ -135,7 +135,7 @@ pub struct VersionField {
 pub struct ConstantSpec {
     pub skip: Option<String>,
     pub kind: Option<ConstantKind>,
-    pub corrected: Option<Correction>,
+    pub corrected: Option<CorrectedValue>,
 }
 
 /// What a constant is, and so what a change of its value means.

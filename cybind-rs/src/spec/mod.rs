@@ -8,8 +8,8 @@ mod project;
 mod role;
 mod rules;
 mod series;
-mod stand_ins;
 mod skew;
+mod stand_ins;
 #[cfg(test)]
 mod tests;
 
@@ -25,8 +25,8 @@ pub use names::check_library_name;
 pub use project::{Correction, CrateSpec, ProjectSpec, StandardHeaders};
 pub use role::{Access, Capacity, Role};
 pub use rules::{FunctionEntry, is_pattern, matches};
-pub use stand_ins::StandIn;
 pub use skew::{BatchesSpec, BuildRange, BuildsSpec, ExceptionSpec, IdsSpec, Numbering};
+pub use stand_ins::StandIn;
 
 use crate::error::Error;
 

@@ -82,7 +82,7 @@ pub struct BatchesSpec {
 /// A value that a header got wrong.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Correction {
+pub struct CorrectedValue {
     pub from: i64,
     pub to: i64,
     pub reason: String,
@@ -124,7 +124,7 @@ impl LibrarySpec {
     }
 
     /// The correction of `constant`, if its header gives it the wrong `value`.
-    pub fn correction(&self, constant: &str, value: i64) -> Option<&Correction> {
+    pub fn correction(&self, constant: &str, value: i64) -> Option<&CorrectedValue> {
         self.constants.get(constant)?.corrected.as_ref().filter(|correction| correction.from == value)
     }
 }
