@@ -35,7 +35,8 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let specs = &project.specs;
-    let (selection, sources) = (Selection::of_one_series(specs, &args.library)?, Sources::open(project)?);
+    let (mut selection, sources) = (Selection::of_one_series(specs, &args.library)?, Sources::open(project)?);
+    sources.narrow_to_folders([&args.old, &args.new], &mut selection);
     let (old_release, old) = sources.side(&args.old, &selection)?;
     let (new_release, new) = sources.side(&args.new, &selection)?;
     if let Some(name) = args.library.iter().find(|name| old.library(name).or(new.library(name)).is_none()) {

@@ -1,7 +1,6 @@
 //! Gets an origin's headers ready for the parser, and tells which of them are another library's.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -11,7 +10,7 @@ use crate::console;
 use crate::error::{Error, Result};
 use crate::parse::Input;
 use crate::release::Series;
-use crate::toolkit::{Header, Pin, PinnedWheel, headers};
+use crate::toolkit::{Pin, PinnedWheel, headers};
 
 impl Sources<'_> {
     /// Downloads or mends the wheels' headers that `origins` read from the cache.
@@ -109,74 +108,4 @@ impl Sources<'_> {
         let unreached = theirs.iter().filter(|(_, position)| !origin.locations[**position].is_own);
         ours.keys().chain(unreached.map(|(path, _)| path)).cloned().collect()
     }
-
-    /// Points the selected origins at an installation, if that holds their pinned headers.
-    pub(super) fn take_headers_from(&self, folder: &Path, origins: &mut [Origin]) -> Result<()> {
-        if !folder.is_dir() {
-            return Err(Error::new(format!("there is no folder {}", folder.display()))
-                .help("give --include-dir a toolkit's root or its include/"));
-        }
-        origins.iter_mut().for_each(|origin| origin.is_selected &= !origin.is_other_patch());
-        let mut selected = Vec::from_iter(origins.iter_mut().filter(|origin| origin.is_selected));
-        let Some(first) = selected.first() else { return Ok(()) };
-        let (specs, spec) = (&self.project.specs, first.spec);
-        let Some(pin) = first.pin else {
-            let (file, _) = specs.folder_entry(&spec.series(), first.release);
-            return Err(Error::new(format!(
-                "--include-dir is for pinned releases, and {} is a folder",
-                first.release
-            ))
-            .help(format!("change its `include` in {file} instead")));
-        };
-        let include = [self.include_folder(spec, folder)];
-        // An installation need not have the packages that come on request. They are taken from the cache.
-        let is_installed = |wheel: &PinnedWheel| {
-            let mut its_headers =
-                pin.headers.iter().filter(|(_, header)| header.wheel() == Some(&wheel.name));
-            !wheel.on_request
-                || spec.series() != Series::Toolkit
-                || its_headers.any(|(path, _)| include[0].join(path).is_file())
-        };
-        let mut installed = BTreeSet::new();
-        for origin in &mut selected {
-            if origin.spec.sees_whole_release() {
-                origin.locations.retain(|it| it.is_own || it.wheel.as_ref().is_some_and(is_installed));
-            }
-            for Location { folder, wheel, .. } in &mut origin.locations {
-                if let Some(wheel) =
-                    wheel.as_ref().filter(|it| pin.wheels.contains_key(&it.name) && is_installed(it))
-                {
-                    installed.insert(wheel.name.clone());
-                    folder.clone_from(&include[0]);
-                }
-            }
-            let main_wheel = pin.wheels_of(specs, origin.spec).into_iter().next();
-            origin.is_selected = main_wheel.is_none_or(|wheel| is_installed(&wheel));
-        }
-        let is_expected = |header: &Header| header.wheel().is_none_or(|wheel| installed.contains(wheel));
-        let differences =
-            headers::differences(&include, pin.headers.iter().filter(|(_, it)| is_expected(it)));
-        if differences.is_empty() {
-            return Ok(());
-        }
-        let help = match self.lock.pins_of(&spec.series()).find(|(_, other)| could_be(&include, other)) {
-            Some((_, other)) if other.patch != pin.patch => {
-                format!("these are the headers of {0}: use --ctk {0}", other.patch)
-            }
-            _ => "give --ctk the exact patch that is installed, or leave out --include-dir".to_owned(),
-        };
-        let (include, product, differences) =
-            (include[0].display(), specs.product(spec), headers::summary(&differences));
-        Err(Error::new(format!(
-            "{include} does not hold the headers of {product} {}: {differences}",
-            pin.patch
-        ))
-        .help(help))
-    }
-}
-
-/// Whether `include` has headers of `pin`, and all of those are unchanged.
-fn could_be(include: &[PathBuf; 1], pin: &Pin) -> bool {
-    let mut present = pin.headers.iter().filter(|(path, _)| include[0].join(path).is_file()).peekable();
-    present.peek().is_some() && headers::differences(include, present).is_empty()
 }

@@ -1,6 +1,7 @@
 //! Gets the model of each version of each library, from its snapshot or its headers.
 
 mod input;
+mod installed;
 mod origin;
 mod patches;
 mod pins;

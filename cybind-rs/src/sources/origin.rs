@@ -195,7 +195,7 @@ impl Sources<'_> {
         })
     }
 
-    fn cached(&self, wheel: PinnedWheel) -> Location {
+    pub(super) fn cached(&self, wheel: PinnedWheel) -> Location {
         Location { folder: self.toolkits.include(&wheel), wheel: Some(wheel), is_own: false }
     }
 

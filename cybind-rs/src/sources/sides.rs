@@ -2,18 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
+use super::installed::holds;
 use super::origin::Origin;
 use super::{Selection, Sources};
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::release::{Release, Series};
 use crate::spec::LibrarySpec;
-use crate::toolkit::{Extent, Pin};
+use crate::toolkit::Extent;
 
 /// Stands for the release of a folder that the project does not know.
 const NO_RELEASE: Release = Release { major: 0, minor: 0, patch: None };
 
 impl Sources<'_> {
+    /// Drops the unnamed libraries that come on request and that one of the `typed` folders lacks.
+    pub fn narrow_to_folders(&self, typed: [&str; 2], selection: &mut Selection) {
+        let Some(newest) = self.releases(&selection.series()).pop_last().filter(|_| !selection.is_named)
+        else {
+            return;
+        };
+        for folder in typed.into_iter().filter(|typed| typed.parse::<Release>().is_err()).map(Path::new) {
+            selection.libraries.retain(|spec| {
+                !spec.is_on_request(newest) || holds(&self.include_folder(spec, folder), spec)
+            });
+        }
+    }
+
     /// One side of a comparison: the selected libraries that it has, and its release unless it is a folder.
     pub fn side(&self, typed: &str, selection: &Selection) -> Result<(Option<Release>, Model)> {
         // A folder named like a release is written `./13.4`.
@@ -49,12 +63,7 @@ impl Sources<'_> {
             return Err(Error::new(format!("`{typed}` is neither a release nor a folder"))
                 .help("write a release like 13.4 or 13.4.1, or name a folder of headers"));
         }
-        let is_present = |spec: &LibrarySpec| {
-            spec.about
-                .headers
-                .first()
-                .is_some_and(|header| self.include_folder(spec, folder).join(header).is_file())
-        };
+        let is_present = |spec: &LibrarySpec| holds(&self.include_folder(spec, folder), spec);
         let libraries = || self.project.specs.libraries_of(&series);
         if !libraries().any(is_present) {
             let headers = libraries().filter_map(|spec| spec.about.headers.first().map(String::as_str));
@@ -64,7 +73,8 @@ impl Sources<'_> {
                 .help(format!("name an include folder, or make a project for other headers with `{init}`")));
         }
         let origins = selection.libraries.iter().filter(|spec| is_present(spec)).map(|spec| {
-            let origin = self.folder_origin(spec, NO_RELEASE, folder)?;
+            let mut origin = self.folder_origin(spec, NO_RELEASE, folder)?;
+            origin.locations.extend(self.supplements(spec, &self.include_folder(spec, folder)));
             Ok(Origin { label: typed.to_owned(), is_selected: true, is_typed_folder: true, ..origin })
         });
         self.model(typed.to_owned(), origins)
@@ -81,12 +91,8 @@ impl Sources<'_> {
         let extent =
             if selection.is_named || series != Series::Toolkit { Extent::Requested } else { Extent::Usual };
         let mut libraries = selection.libraries.clone();
-        libraries.retain(|spec| {
-            let mut packages = spec.packages(wanted.without_patch()).peekable();
-            extent == Extent::Requested || packages.peek().is_none_or(|main| !main.on_request)
-        });
-        let (needs, pin): (_, Pin) =
-            (self.needs(&series, &libraries)?, self.pin_for(&series, &libraries, wanted)?);
+        libraries.retain(|spec| extent == Extent::Requested || !spec.is_on_request(wanted.without_patch()));
+        let (needs, pin) = (self.needs(&series, &libraries)?, self.pin_for(&series, &libraries, wanted)?);
         if let Some(spec) = libraries.iter().find(|spec| selection.is_named && !pin.has(spec)) {
             return Err(Error::new(format!("{} has no `{}`", needs.title(pin.patch), spec.name))
                 .help("fetch another release"));

@@ -176,6 +176,11 @@ impl LibrarySpec {
         })
     }
 
+    /// Whether its own wheel, which is the first, is `on_request`. An installation need not have it.
+    pub fn is_on_request(&self, release: Release) -> bool {
+        self.packages(release).next().is_some_and(|package| package.on_request)
+    }
+
     /// The file that bindings for `release` load.
     pub fn file(&self, release: Release) -> Option<FileSpec> {
         let in_range =

@@ -1,7 +1,7 @@
 //! Unpacks whole wheels into one folder with an `include/` and a `lib/`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::{Needs, Pin, PinnedWheel, Toolkits, archive, pip, sums};
 use crate::error::Result;
@@ -23,7 +23,10 @@ impl Toolkits<'_> {
         wheels.sort_by_key(|it| &it.name);
         wheels.dedup_by_key(|it| &it.name);
         let digests = Vec::from_iter(wheels.iter().map(|it| &it.wheel.sha256));
-        let content = serde_json::json!([digests, extent == Extent::Requested]).to_string();
+        let requested = needs.libraries.iter().filter(|_| extent == Extent::Requested);
+        let sonames =
+            Vec::from_iter(requested.filter_map(|it| Some(it.file(pin.patch.without_patch())?.linux)));
+        let content = serde_json::json!([digests, extent == Extent::Requested, sonames]).to_string();
         let folder =
             self.cache.root.join("fetched").join(format!("{}-{}", pin.patch, digest::short(content)));
         if sums::hold(&folder) {
@@ -49,9 +52,22 @@ impl Toolkits<'_> {
             let unpacked = archive::unpack(wheel, &fresh, |entry| place(entry, extent));
             files.extend(unpacked.map_err(|error| error.context(format!("cannot unpack {pinned}")))?);
         }
+        for soname in sonames {
+            files.extend(self.cache.changing(link_soname(&fresh, &soname, &files))?);
+        }
         self.cache.changing(sums::write(&fresh, &files))?;
         writer.publish(&fresh, &folder)?;
         Ok(folder)
+    }
+}
+
+/// A wheel cannot hold a link, so it may have `libx.so` where programs load `libx.so.4`. Gives the new file.
+fn link_soname(folder: &Path, soname: &str, files: &[PathBuf]) -> io::Result<Option<PathBuf>> {
+    let wanted = Path::new("lib").join(soname);
+    let plain = soname.split_once(".so.").map(|(stem, _)| Path::new("lib").join(format!("{stem}.so")));
+    match plain.filter(|plain| files.contains(plain) && !files.contains(&wanted) && !soname.contains('/')) {
+        Some(plain) => fs::hard_link(folder.join(plain), folder.join(&wanted)).map(|()| Some(wanted)),
+        None => Ok(None),
     }
 }
 

@@ -13,15 +13,25 @@ pub fn reached<'a>(
     folders: &[PathBuf],
     roots: impl IntoIterator<Item = &'a String>,
 ) -> BTreeMap<String, usize> {
+    named(folders, roots).into_iter().filter_map(|(header, position)| Some((header, position?))).collect()
+}
+
+/// The same, and with `None` the names that no folder has.
+pub fn named<'a>(
+    folders: &[PathBuf],
+    roots: impl IntoIterator<Item = &'a String>,
+) -> BTreeMap<String, Option<usize>> {
     let mut waiting: Vec<String> = roots.into_iter().cloned().collect();
     let mut found = BTreeMap::new();
     while let Some(header) = waiting.pop() {
         if found.contains_key(&header) {
             continue;
         }
-        let Some((position, text)) = read(folders, &header) else { continue };
+        let (position, text) = read(folders, &header).unzip();
         // Dots would give one file endless names.
-        for name in included(&text).filter(|name| !name.contains("./") && !name.starts_with('/')) {
+        for name in
+            included(&text.unwrap_or_default()).filter(|name| !name.contains("./") && !name.starts_with('/'))
+        {
             waiting.extend(header.rsplit_once('/').map(|(folder, _)| format!("{folder}/{name}")));
             waiting.push(name.to_owned());
         }

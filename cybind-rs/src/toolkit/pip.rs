@@ -1,5 +1,6 @@
 //! Downloads wheels with the user's own pip, so that their mirror, proxy and credentials apply.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -102,8 +103,13 @@ fn run_with_progress(pip: &mut Command, folder: &Path) -> std::io::Result<Output
     thread::scope(|scope| {
         scope.spawn(move || {
             while ended.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let files = WalkDir::new(folder).into_iter().flatten().flat_map(|entry| entry.metadata());
-                let bytes: u64 = files.map(|file| file.len()).sum();
+                // pip copies what it has finished, so each name counts once.
+                let mut sizes: BTreeMap<OsString, u64> = BTreeMap::new();
+                for entry in WalkDir::new(folder).into_iter().flatten() {
+                    let size = sizes.entry(entry.file_name().to_owned()).or_default();
+                    *size = entry.metadata().map_or(0, |file| file.len()).max(*size);
+                }
+                let bytes: u64 = sizes.values().sum();
                 console::status("Received", format_args!("{} MB so far", bytes / 1_000_000));
             }
         });

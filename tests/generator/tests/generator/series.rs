@@ -28,7 +28,7 @@ fn with_an_extra_header() -> Wheels {
 fn add_spec(wheels: &Wheels, name: &str, more: &str) {
     let spec = format!(
         "format = 1\n[library]\ntitle = \"{name}\"\nheaders = [\"{name}.h\"]\nuses = [\"tiny\"]\n\
-         [[library.file]]\nlinux = \"lib{name}.so\"\n[[library.package]]\nname = \"{name}\"\n{more}"
+         [[library.file]]\nlinux = \"lib{name}.so.4\"\n[[library.package]]\nname = \"{name}\"\n{more}"
     );
     wheels.project.write(&format!("specs/{name}.toml"), spec);
 }
@@ -68,7 +68,7 @@ fn a_toolkits_library_gets_only_its_own_functions_and_comes_on_request() {
 
     assert_eq!(wheels.fetch("1.0"), usual);
     let requested = fetch(&wheels, &["--ctk", "1.0", "--library", "maths"]);
-    assert_eq!(libraries_in(&requested), ["libmaths.so", "libtiny.so.1"]);
+    assert_eq!(libraries_in(&requested), ["libmaths.so", "libmaths.so.4", "libtiny.so.1"]);
 
     // One folder with all headers gives the same, and one without those on request needs only snapshots.
     let installed = wheels.outside.path("installed");
@@ -80,7 +80,7 @@ fn a_toolkits_library_gets_only_its_own_functions_and_comes_on_request() {
         wheels
             .run(&["regenerate", "--check", "--offline", "--ctk", "1.0", "--include-dir", &folder])
             .expect(0);
-        wheels.run(&["diff", "1.0", &folder, "--offline", "--library", "tiny"]).expect(0);
+        wheels.run(&["diff", "1.0", &folder, "--offline", "--fail-on", "breaking"]).expect(0);
     }
     let all = installed.join("all").display().to_string();
     let report = wheels.run(&["diff", "1.0", &all, "--offline", "--library", "maths"]).expect(0).stdout;
@@ -98,7 +98,7 @@ fn a_library_with_its_own_versions_is_pinned_from_its_package() {
             "link",
             version,
             "",
-            &[("link/include/link.h", &header), ("link/lib/liblink.so", "code")],
+            &[("link/include/link.h", &header), ("link/lib/liblink.so.4", "code")],
         );
     }
     add_spec(&wheels, "link", "[library.series]\n");
@@ -120,7 +120,7 @@ fn a_library_with_its_own_versions_is_pinned_from_its_package() {
     assert_eq!(project.read("generated/abi/tiny.jsonl"), snapshot);
     assert_eq!(
         libraries_in(&fetch(&wheels, &["--library", "link", "--ctk", "2.27"])),
-        ["liblink.so", "libtiny.so.1"]
+        ["liblink.so.4", "libtiny.so.1"]
     );
 
     // Another release of the used library gives its types to every version.
