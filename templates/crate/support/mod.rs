@@ -56,6 +56,7 @@ impl Enumerators {
 }
 
 /// `names` has a word for each of `fields`.
+#[inline]
 pub(crate) fn debug_struct(
     formatter: &mut fmt::Formatter<'_>,
     name: &str,
@@ -69,6 +70,7 @@ pub(crate) fn debug_struct(
     output.finish()
 }
 
+#[inline]
 pub(crate) fn debug_enum(
     formatter: &mut fmt::Formatter<'_>,
     name: &str,
