@@ -99,9 +99,30 @@ fn library(scope: &Scope<'_>, handwritten: &Handwritten<'_>) -> TokenStream {
         .line("Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.")
         .inner();
     let (exports, queries) = (reexports(scope, exports), queries(scope));
+    // Specs from before this function may have a wrapper of its name, which stays.
+    let load_from = (!handwritten.has_wrapper(scope.module, "load_from")).then(load_from);
     let children = handwritten.children.get(&scope.origin);
     let handwritten = children.map(|children| handwritten_modules(scope, children, &handwritten.files));
-    quote!(#doc pub mod sys; #[doc(no_inline)] pub use crate::{Error, Result}; #exports #queries #handwritten)
+    quote!(#doc pub mod sys; #[doc(no_inline)] pub use crate::{Error, Result}; #exports #queries #load_from #handwritten)
+}
+
+fn load_from() -> TokenStream {
+    quote! {
+        /// Loads the library from the file at `path`, in place of any search or environment variable.
+        /// All releases that have the same file name then use it, and so do libraries that load it by name.
+        ///
+        /// # Errors
+        ///
+        /// If the file is unusable, or another copy of the library is in the process already.
+        ///
+        /// # Safety
+        ///
+        /// The file is a build of this library. Loading it runs its code.
+        #[inline]
+        pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
+            unsafe { LIBRARY.load_from(path.as_ref()) }
+        }
+    }
 }
 
 fn queries(scope: &Scope<'_>) -> TokenStream {

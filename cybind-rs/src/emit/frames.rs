@@ -22,6 +22,7 @@ struct Frame<'a> {
     krate: &'a CrateSpec,
     /// As Rust code spells it.
     crate_path: String,
+    environment_first: bool,
     /// The toolkit's.
     releases: Vec<ReleaseFrame>,
     /// The toolkit's.
@@ -121,6 +122,7 @@ fn frame<'a>(specs: &'a Specs, features: &Features<'_>) -> Result<Frame<'a>> {
     Ok(Frame {
         krate: &project.krate,
         crate_path: project.krate.name.replace('-', "_"),
+        environment_first: project.search.environment_first,
         releases: releases(&Series::Toolkit),
         libraries: specs.libraries_of(&Series::Toolkit).map(library).collect(),
         series: own_series.map(library).filter(|library| !library.releases.is_empty()).collect(),

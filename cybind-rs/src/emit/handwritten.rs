@@ -19,6 +19,19 @@ pub struct Handwritten<'a> {
     pub files: Files,
     /// The file of each child module, by its name.
     pub children: BTreeMap<Origin<'a>, BTreeMap<String, String>>,
+    /// The public functions of those modules.
+    functions: BTreeMap<Origin<'a>, Vec<String>>,
+}
+
+impl<'a> Handwritten<'a> {
+    /// Whether `module` has a wrapper called `name`, generated or handwritten.
+    pub fn has_wrapper(&self, module: &Module<'a>, name: &str) -> bool {
+        let is_generated = module.functions.iter().any(|binding| {
+            matches!(&binding.wrapping, Wrapping::Generated { wrapper, .. } if wrapper.name == name)
+        });
+        is_generated
+            || self.functions.get(&module.view.origin).is_some_and(|all| all.iter().any(|it| it == name))
+    }
 }
 
 /// A template for one release, then the templates that it declares with `mod NAME;`.
@@ -52,6 +65,7 @@ pub fn render<'a>(modules: &[Module<'a>], templates: &Templates) -> Result<Handw
                 }
             };
             refuse_collisions(module, functions).map_err(at_key)?;
+            handwritten.functions.entry(origin).or_default().extend_from_slice(functions);
             handwritten.children.entry(origin).or_default().insert(name, path.clone());
         }
     }

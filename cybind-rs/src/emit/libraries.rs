@@ -48,7 +48,7 @@ pub fn files(
         pub(crate) static NEWEST_PIN: &str = pin_record!(library = #library, newest = #newest);
         #statuses
     };
-    for (module, tokens) in [("mod", index), ("loading", loading::tokens(specs, spec, tables))] {
+    for (module, tokens) in [("mod", index), ("loading", loading::tokens(specs, spec, tables, modules))] {
         files.insert(path(module), rust_file(&path(module), tokens)?);
     }
     files.insert(path("names"), verbatim(&path("names"), &enumerator_names(spec, modules))?);

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::entries::OneOrMany;
+use super::loading::LoadingSpec;
 use super::rules::{Entries, is_pattern, matches};
 use super::series::SeriesSpec;
 use super::{Acknowledgement, BuildsSpec, ConstantSpec, FunctionSpec, Source, StructSpec};
@@ -92,6 +93,8 @@ pub struct About {
     packages: Vec<PackageSpec>,
     #[serde(rename = "file")]
     files: Vec<FileSpec>,
+    #[serde(default)]
+    pub loading: LoadingSpec,
     pub version: Option<VersionSpec>,
     pub builds: Option<BuildsSpec>,
 }
@@ -179,6 +182,11 @@ impl LibrarySpec {
     /// Whether its own wheel, which is the first, is `on_request`. An installation need not have it.
     pub fn is_on_request(&self, release: Release) -> bool {
         self.packages(release).next().is_some_and(|package| package.on_request)
+    }
+
+    /// The file that bindings for every release load, if that is one.
+    pub fn only_file(&self) -> Option<&FileSpec> {
+        self.about.files.first().filter(|file| self.about.files.len() == 1 && !file.linux.contains("{major}"))
     }
 
     /// The file that bindings for `release` load.

@@ -63,6 +63,7 @@ impl Specs {
         let specs = Self { project, libraries };
         Error::check_all(specs.libraries.iter().flat_map(|library| specs.check_uses(library)))?;
         Error::check_all(specs.libraries.iter().flat_map(LibrarySpec::check_rules))?;
+        Error::check_all(specs.libraries.iter().flat_map(|library| specs.check_loading(library)))?;
         Ok(specs)
     }
 }

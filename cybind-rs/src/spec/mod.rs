@@ -3,6 +3,7 @@
 mod entries;
 mod library;
 mod load;
+mod loading;
 mod names;
 mod project;
 mod role;

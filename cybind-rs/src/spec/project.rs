@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::loading::SearchSpec;
 use crate::release::Release;
 
 #[derive(Debug, Deserialize)]
@@ -88,16 +89,4 @@ pub struct ToolkitSpec {
 pub struct FolderSpec {
     /// Relative to the project.
     pub include: PathBuf,
-}
-
-/// Where the generated loader looks after the system's own search.
-#[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct SearchSpec {
-    /// Environment variables that name an installation's root.
-    pub homes: Vec<String>,
-    /// Folders below a Python environment's `site-packages`. `*` matches any one name.
-    pub wheels: Vec<String>,
-    pub linux: Vec<String>,
-    pub windows: Vec<String>,
 }

@@ -1,20 +1,38 @@
-//! Reads a shared object's soname without loading it.
+//! Reads a shared object without loading it.
 
+use std::env::consts::ARCH;
 use std::fs::File;
+use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// The magic number, 64 bits, little-endian.
-const IDENTITY: &[u8] = b"\x7fELF\x02\x01";
+use super::object::{Defect, Object};
+
+const MAGIC: &[u8] = b"\x7fELF";
+/// 64 bits, little-endian.
+const FORMAT: &[u8] = &[2, 1];
 const HEADER_SIZE: u64 = 64;
 const SEGMENT_SIZE: u64 = 56;
 const PT_LOAD: u64 = 1;
 const PT_DYNAMIC: u64 = 2;
 const DT_NULL: u64 = 0;
+const DT_NEEDED: u64 = 1;
 const DT_STRTAB: u64 = 5;
 const DT_SONAME: u64 = 14;
-/// More than any table that is read here needs.
+const DT_RPATH: u64 = 15;
+const DT_RUNPATH: u64 = 29;
+/// More than any table or text that is read here needs.
 const MOST_BYTES: u64 = 1 << 16;
+/// By Rust's names.
+const MACHINES: &[(u64, &str)] = &[
+    (3, "x86"),
+    (21, "powerpc64"),
+    (40, "arm"),
+    (62, "x86_64"),
+    (183, "aarch64"),
+    (243, "riscv64"),
+    (258, "loongarch64"),
+];
 
 struct Segment {
     kind: u64,
@@ -30,35 +48,64 @@ impl Segment {
     }
 }
 
-/// Fails for a file that is not a library or is cut short: the system loader crashes on the latter.
-pub(super) fn soname(path: &Path) -> Result<Option<String>, String> {
-    let file = File::open(path).map_err(|error| error.to_string())?;
-    let length = file.metadata().map_err(|error| error.to_string())?.len();
-    let header = read(&file, 0, HEADER_SIZE)
-        .filter(|header| header.starts_with(IDENTITY))
-        .ok_or("it is not a 64-bit shared library")?;
-    let fits =
-        |segment: &Segment| segment.kind != PT_LOAD || segment.offset.saturating_add(segment.size) <= length;
-    let segments: Vec<Segment> = read(&file, number(&header[32..40]), number(&header[56..58]) * SEGMENT_SIZE)
-        .map(|table| table.chunks_exact(SEGMENT_SIZE as usize).map(Segment::new).collect())
-        .filter(|segments: &Vec<Segment>| segments.iter().all(fits))
-        .ok_or("the file is cut short")?;
-    Ok(name(&file, &segments))
+pub(super) fn inspect(path: &Path) -> Result<Object, Defect> {
+    let unreadable = |error: io::Error| Defect::Unusable(error.to_string());
+    let other_format = || Defect::Unusable("it is not a 64-bit shared library".to_owned());
+    let file = File::open(path).map_err(unreadable)?;
+    let length = file.metadata().map_err(unreadable)?.len();
+    let header =
+        read(&file, 0, HEADER_SIZE).filter(|header| header.starts_with(MAGIC)).ok_or_else(other_format)?;
+    check_machine(number(&header[18..20]))?;
+    if &header[4..6] != FORMAT {
+        return Err(other_format());
+    }
+    let table = read(&file, number(&header[32..40]), number(&header[56..58]) * SEGMENT_SIZE);
+    let segments: Vec<Segment> =
+        table.ok_or(Defect::CutShort)?.chunks_exact(SEGMENT_SIZE as usize).map(Segment::new).collect();
+    if segments.iter().any(|it| it.kind == PT_LOAD && it.offset.saturating_add(it.size) > length) {
+        return Err(Defect::CutShort);
+    }
+    Ok(describe(&file, &segments, path).unwrap_or_default())
 }
 
-fn name(file: &File, segments: &[Segment]) -> Option<String> {
+fn check_machine(machine: u64) -> Result<(), Defect> {
+    if !MACHINES.iter().any(|&(number, name)| name == ARCH && number != machine) {
+        return Ok(());
+    }
+    let name = MACHINES.iter().find(|(number, _)| *number == machine).map_or("unknown", |(_, name)| name);
+    Err(Defect::Unusable(format!("it is for another architecture ({name}), and this program is for {ARCH}")))
+}
+
+fn describe(file: &File, segments: &[Segment], path: &Path) -> Option<Object> {
     let dynamic = segments.iter().find(|segment| segment.kind == PT_DYNAMIC)?;
-    let table = read(file, dynamic.offset, dynamic.size)?;
-    let value = |tag: u64| {
-        let entries = table.chunks_exact(16).map(|entry| (number(&entry[..8]), number(&entry[8..])));
-        entries.take_while(|entry| entry.0 != DT_NULL).find(|entry| entry.0 == tag).map(|entry| entry.1)
+    let entries: Vec<(u64, u64)> = (read(file, dynamic.offset, dynamic.size)?.chunks_exact(16))
+        .map(|entry| (number(&entry[..8]), number(&entry[8..])))
+        .take_while(|(tag, _)| *tag != DT_NULL)
+        .collect();
+    let (_, strings) = entries.iter().find(|(tag, _)| *tag == DT_STRTAB)?;
+    let texts = |wanted: u64| -> Vec<String> {
+        let offsets = entries.iter().filter(|(tag, _)| *tag == wanted).map(|(_, offset)| *offset);
+        offsets.filter_map(|offset| text(file, segments, strings.checked_add(offset)?)).collect()
     };
-    let address = value(DT_STRTAB)?.checked_add(value(DT_SONAME)?)?;
-    let holds =
-        |segment: &&Segment| segment.kind == PT_LOAD && address.wrapping_sub(segment.address) < segment.size;
-    let segment = segments.iter().find(holds)?;
-    let inside = address.wrapping_sub(segment.address);
-    let bytes = read(file, segment.offset + inside, segment.size - inside)?;
+    let origin = path.parent()?.to_string_lossy();
+    let folders = |tag: u64| -> Vec<PathBuf> {
+        let list = texts(tag).join(":");
+        let folders = list.split(':').filter(|folder| !folder.is_empty());
+        folders
+            .map(|folder| folder.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin).into())
+            .collect()
+    };
+    let runpath = folders(DT_RUNPATH);
+    let rpath = if runpath.is_empty() { folders(DT_RPATH) } else { Vec::new() };
+    Some(Object { soname: texts(DT_SONAME).pop(), needed: texts(DT_NEEDED), rpath, runpath })
+}
+
+/// The C string that would be loaded to `address`.
+fn text(file: &File, segments: &[Segment], address: u64) -> Option<String> {
+    let inside = |segment: &Segment| address.wrapping_sub(segment.address);
+    let segment =
+        segments.iter().find(|segment| segment.kind == PT_LOAD && inside(segment) < segment.size)?;
+    let bytes = read(file, segment.offset + inside(segment), segment.size - inside(segment))?;
     Some(String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next()?).into_owned())
 }
 

@@ -25,7 +25,7 @@ struct Details {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LoadErrorKind {
-    /// No usable file was found. The message lists each place tried.
+    /// No usable file was found, for the library or for one that it loads. The message lists each place tried.
     LibraryNotFound,
     /// The loaded library does not export the function.
     SymbolNotFound,

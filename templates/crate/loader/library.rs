@@ -1,15 +1,17 @@
 //! One shared library: loaded once, never unloaded.
 
 use std::ffi::c_void;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
 use super::builds::Builds;
 use super::error::LoadError;
-use super::folders::Search;
 use super::guard::{Action, Guard, StructFields};
-use super::search::{Found, Searcher};
+use super::places::Search;
+use super::search::{self, Found, Searcher};
+use super::system::{self, Handle};
 use super::version::{Probe, Version};
 use crate::Error;
 
@@ -64,6 +66,29 @@ impl Library {
 
     pub fn path(&'static self) -> crate::Result<PathBuf> {
         Ok(self.load()?.path.clone())
+    }
+
+    /// Loads the file at `path`, unless the process has another copy of the library.
+    ///
+    /// # Safety
+    ///
+    /// The file is a build of this library.
+    pub unsafe fn load_from(&'static self, path: &Path) -> crate::Result<()> {
+        let _forks_wait = system::delay_forks();
+        let ensure_same = |loaded: &Path| {
+            if loaded == path || fs::canonicalize(loaded).is_ok_and(|it| fs::canonicalize(path).ok() == Some(it)) {
+                return Ok(());
+            }
+            let reason = format!("{} is loaded already; call this before anything loads it", loaded.display());
+            Err(Error::rejected("load_from", reason))
+        };
+        if let Some(found) = self.found.get() {
+            return ensure_same(&found.path);
+        }
+        // Other libraries would go on using that copy.
+        Handle::already_loaded(self.about.file).as_ref().and_then(Handle::path).map_or(Ok(()), ensure_same)?;
+        let found = search::named_file(&self.about, path)?;
+        ensure_same(&self.found.get_or_init(|| found).path)
     }
 
     pub fn version(&'static self) -> crate::Result<Version> {
@@ -165,6 +190,7 @@ impl Library {
         if let Some(found) = self.found.get() {
             return Ok(found);
         }
+        let _forks_wait = system::delay_forks();
         let found = self.searcher.find(&self.about)?;
         Ok(self.found.get_or_init(|| found))
     }

@@ -5,16 +5,23 @@
 mod adapter;
 mod batches;
 mod builds;
+mod dependencies;
 #[cfg(not(windows))]
 mod elf;
 mod error;
-mod folders;
+#[cfg(not(windows))]
+mod fork;
 mod guard;
 mod ids;
 mod library;
+mod majors;
 mod messages;
+mod object;
 mod older;
+mod opening;
 mod outputs;
+mod patterns;
+mod places;
 mod search;
 mod symbol;
 #[cfg_attr(not(windows), path = "unix.rs")]
@@ -28,12 +35,13 @@ pub(crate) use {
     adapter::Adapter,
     batches::Batches,
     builds::{Builds, Exception},
-    folders::Search,
     guard::{Action, Guard, Releases, StructFields},
     ids::Renumbering,
     library::{Description, Library},
+    majors::Major,
     older::OlderVersions,
     outputs::{Absent, Shared, Translation},
+    places::{Loaded, Order, Search},
     symbol::{Arguments, Missing, Slot, Source, Symbol, call, slot},
     version::{Probe, Version},
 };

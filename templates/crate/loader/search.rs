@@ -1,25 +1,22 @@
-//! The order of the search, what it refuses, and how often a failed one is repeated.
+//! Tries each place in turn, and limits how often a failed search is repeated.
 
 use std::fmt::Display;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::error::{LoadError, LoadErrorKind};
-use super::folders::{self, variable};
 use super::library::Description;
+pub(super) use super::opening::Found;
+use super::opening::{adopt, open_file, open_loaded};
+use super::places::{Step, variable};
 use super::system::{self, Handle};
+use super::{dependencies, majors};
 
 /// So many failed searches are repeated at once, for a program that mends the cause and retries.
 const PROMPT_RETRIES: u32 = 16;
 /// After those, a failure stands for this long, so that a hot loop does not walk the disk.
 const PAUSE: Duration = Duration::from_millis(250);
-
-pub(super) struct Found {
-    pub handle: Handle,
-    pub path: PathBuf,
-}
 
 pub(super) struct Searcher(Mutex<Option<Failure>>);
 
@@ -60,11 +57,25 @@ impl Searcher {
     }
 }
 
+/// Opens the file that the program names.
+pub(super) fn named_file(about: &Description, path: &Path) -> Result<Found, LoadError> {
+    prepare(about)?;
+    open_file(about, path).map_err(|cause| {
+        not_found(about, format!("cannot load {} from {}: {cause}", about.file, path.display()))
+    })
+}
+
+fn prepare(about: &Description) -> Result<(), LoadError> {
+    open_loaded(about.search)
+        .map_err(|cause| not_found(about, format!("cannot load {}: {cause}", about.file)))
+}
+
 fn not_found(about: &Description, message: String) -> LoadError {
     LoadError::new(LoadErrorKind::LibraryNotFound, about.name, None, message)
 }
 
 fn exact_file(about: &Description, variable: &str, path: &Path) -> Result<Found, LoadError> {
+    prepare(about)?;
     let cause = match open_file(about, path) {
         Ok(found) => return Ok(found),
         Err(cause) => cause,
@@ -82,92 +93,89 @@ fn exact_file(about: &Description, variable: &str, path: &Path) -> Result<Found,
 }
 
 fn search(about: &Description) -> Result<Found, LoadError> {
-    let mut tried = String::new();
-    let mut attempt = |place: &dyn Display, result: Result<Found, String>| match result {
-        Ok(found) => Some(found),
-        Err(cause) => {
-            tried += &format!("\n  {place}: {cause}");
-            None
-        }
-    };
-    let loaded = Handle::already_loaded(about.file).ok_or_else(|| "none".to_owned());
-    if let Some(found) = attempt(&"a copy already loaded", vet_opened(about, loaded)) {
-        return Ok(found);
+    prepare(about)?;
+    let wanted_majors = majors::wanted(about.search.majors);
+    let mut attempts =
+        Attempts { about, wanted_majors, seen: Vec::new(), postponed: Vec::new(), report: String::new() };
+    attempts.run().ok_or_else(|| {
+        let (file, variable, tried) = (about.file, about.variable(), &attempts.report);
+        not_found(
+            about,
+            format!("cannot load {file}. Install it, or set {variable} to its path. Tried:{tried}"),
+        )
+    })
+}
+
+/// The state of one search.
+struct Attempts<'a> {
+    about: &'a Description,
+    wanted_majors: Vec<u32>,
+    seen: Vec<PathBuf>,
+    /// Builds for another major of the toolkit, which serve only if there is no better one.
+    postponed: Vec<PathBuf>,
+    /// A line for each failure.
+    report: String,
+}
+
+impl Attempts<'_> {
+    fn run(&mut self) -> Option<Found> {
+        let about = self.about;
+        let loaded = Handle::already_loaded(about.file).ok_or_else(|| "none".to_owned());
+        let names = [&[about.file], about.search.other_names].concat();
+        self.note("a copy already loaded", loaded.and_then(|handle| adopt(about, handle)))
+            .or_else(|| about.search.steps(&names).into_iter().find_map(|step| self.try_step(step, &names)))
+            .or_else(|| {
+                self.postponed
+                    .clone()
+                    .iter()
+                    .find_map(|file| self.note(file.display(), open_file(about, file)))
+            })
     }
-    if let Some(found) = attempt(&"the system loader", vet_opened(about, Handle::open_by_name(about.file))) {
-        return Ok(found);
-    }
-    for place in &folders::places(about.search) {
-        let files = place.files(about.file);
-        if files.is_empty() {
-            attempt(&place.label, Err(place.why_empty().to_owned()));
+
+    fn try_step(&mut self, step: Step, names: &[&str]) -> Option<Found> {
+        let Step::Folders(place) = step else { return self.try_system_loader() };
+        match place.files(names) {
+            files if files.is_empty() => self.note(&place.label, Err(place.why_empty().to_owned())),
+            files => self.try_files(files),
         }
-        for file in &files {
-            if let Some(found) = attempt(&file.display(), open_file(about, file)) {
-                return Ok(found);
+    }
+
+    /// The system loader stops at its first match, even a stub, and passes over a file of another
+    /// architecture without a word. So its files are also tried one by one.
+    fn try_system_loader(&mut self) -> Option<Found> {
+        let about = self.about;
+        let files = system::candidates(about.file);
+        let is_unwanted =
+            |file: &PathBuf| dependencies::would_crash(about.search, file) || self.is_of_other_major(file);
+        if !files.iter().any(is_unwanted) {
+            let opened = Handle::open_by_name(about.file).and_then(|handle| adopt(about, handle));
+            if let Some(found) = self.note("the system loader", opened) {
+                return Some(found);
             }
         }
+        self.try_files(files)
     }
-    let (file, variable) = (about.file, about.variable());
-    Err(not_found(
-        about,
-        format!("cannot load {file}. Install it, or set {variable} to its path. Tried:{tried}"),
-    ))
-}
 
-/// Checks the file first, so that none of a refused one's code runs.
-fn open_file(about: &Description, path: &Path) -> Result<Found, String> {
-    let path = std::path::absolute(path).map_err(|error| error.to_string())?;
-    match fs::exists(&path) {
-        Ok(true) if path.is_file() => {}
-        Ok(true) if path.is_dir() => return Err("it is a folder, not the library's file".to_owned()),
-        Ok(true) => return Err("it is not a regular file".to_owned()),
-        Ok(false) => return Err("no such file".to_owned()),
-        Err(error) => return Err(error.to_string()),
+    fn try_files(&mut self, files: Vec<PathBuf>) -> Option<Found> {
+        for file in files {
+            if self.seen.contains(&file) {
+                continue;
+            }
+            self.seen.push(file.clone());
+            if self.is_of_other_major(&file) {
+                self.postponed.push(file);
+            } else if let Some(found) = self.note(file.display(), open_file(self.about, &file)) {
+                return Some(found);
+            }
+        }
+        None
     }
-    let named = vet_file(about, &path)?;
-    accept(about, Handle::open_path(&path)?, path, named)
-}
 
-/// Checks the file that the system chose. One that has since been deleted is taken on trust.
-fn vet_opened(about: &Description, opened: Result<Handle, String>) -> Result<Found, String> {
-    let handle = opened?;
-    let path = handle.path().unwrap_or(Path::new(about.file)).to_owned();
-    match if path.is_file() { vet_file(about, &path) } else { Ok(false) } {
-        Ok(named) => accept(about, handle, path, named),
-        Err(cause) => Err(format!("{}: {cause}", path.display())),
+    fn is_of_other_major(&self, file: &Path) -> bool {
+        majors::of(self.about.search.majors, file).is_some_and(|major| !self.wanted_majors.contains(&major))
     }
-}
 
-/// Returns whether the file's own record of its name shows that it is the right one.
-fn vet_file(about: &Description, path: &Path) -> Result<bool, String> {
-    if is_in_stubs(path) || fs::canonicalize(path).is_ok_and(|real| is_in_stubs(&real)) {
-        return Err("it is a stub, which serves only for linking".to_owned());
+    fn note(&mut self, place: impl Display, result: Result<Found, String>) -> Option<Found> {
+        result.inspect_err(|cause| self.report += &format!("\n  {place}: {cause}")).ok()
     }
-    match system::recorded_name(path)? {
-        Some(name) if begins(about.file, &name) => Ok(true),
-        Some(name) if !begins(&name, about.file) => Err(format!("it is {name}, not {}", about.file)),
-        _ => Ok(false),
-    }
-}
-
-fn is_in_stubs(file: &Path) -> bool {
-    file.parent().is_some_and(|folder| folder.ends_with("stubs"))
-}
-
-/// Whether `long` is `short`, or that with more dotted parts.
-fn begins(short: &str, long: &str) -> bool {
-    long.strip_prefix(short).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
-fn accept(about: &Description, handle: Handle, path: PathBuf, named: bool) -> Result<Found, String> {
-    if let (false, Some(major), Some(probe)) = (named, about.major, &about.probe)
-        && let Ok(version) = probe.read(&handle)
-        && version.major() != major
-    {
-        // Its code has run, so unloading it is no longer safe.
-        std::mem::forget(handle);
-        return Err(format!("it is version {version}, and these bindings need major version {major}"));
-    }
-    Ok(Found { handle, path })
 }

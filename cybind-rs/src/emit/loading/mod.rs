@@ -6,6 +6,7 @@ mod adapters;
 mod guards;
 mod plans;
 mod probe;
+mod search;
 mod sets;
 mod signature;
 
@@ -13,15 +14,19 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use self::guards::Tables;
+use crate::bind::Module;
 use crate::model::PerTarget;
 use crate::release::Release;
 use crate::skew::{Builds, FileTables, Loaded};
 use crate::spec::{BuildRange, LibrarySpec, Specs};
 
-pub fn tokens(specs: &Specs, spec: &LibrarySpec, files: &[FileTables]) -> TokenStream {
-    let search = &specs.project.search;
-    let (homes, wheels, linux, windows) = (&search.homes, &search.wheels, &search.linux, &search.windows);
-    let folders = per_platform(quote!(&[#(#linux),*]), quote!(&[#(#windows),*]));
+pub fn tokens(
+    specs: &Specs,
+    spec: &LibrarySpec,
+    files: &[FileTables],
+    modules: &[Module<'_>],
+) -> TokenStream {
+    let search = search::definition(specs, spec, modules);
     let releases = files.iter().flat_map(|file| &file.releases).map(|(release, _)| *release);
     let mut tables = Tables::new(releases.collect());
     let libraries: Vec<TokenStream> =
@@ -36,10 +41,7 @@ pub fn tokens(specs: &Specs, spec: &LibrarySpec, files: &[FileTables]) -> TokenS
 
         use crate::loader::*;
 
-        /// Where to look.
-        static SEARCH: Search =
-            Search { homes: &[#(#homes),*], wheels: &[#(#wheels),*], folders: #folders };
-
+        #search
         #(#libraries)*
         #definitions
     }

@@ -14,6 +14,7 @@ mod index;
 mod init;
 mod initializers;
 mod installed;
+mod loading;
 mod migration;
 mod name_clashes;
 mod ownership;

@@ -2,6 +2,11 @@
 //!
 //! Most tests look for the runtime of 11.8, the file least likely to be installed on the machine.
 
+mod damaged;
+mod environments;
+mod forks;
+mod naming;
+
 use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -25,9 +30,20 @@ fn real() -> PathBuf {
 
 /// A process in which no variable leads to the library.
 fn bare() -> Process {
-    [EXACT, GENERAL, "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "PYTHONPATH", "CONDA_PREFIX"]
-        .iter()
-        .fold(Process::new("11.8"), |process, name| process.env(name, ""))
+    [
+        EXACT,
+        GENERAL,
+        "PYTHONUSERBASE",
+        "PYTHONNOUSERSITE",
+        "LD_LIBRARY_PATH",
+        "CUDA_HOME",
+        "CUDA_PATH",
+        "VIRTUAL_ENV",
+        "PYTHONPATH",
+        "CONDA_PREFIX",
+    ]
+    .iter()
+    .fold(Process::new("11.8"), |process, name| process.env(name, ""))
 }
 
 fn set(name: &str, value: impl AsRef<OsStr>) {
@@ -49,6 +65,30 @@ fn compile(source: &str, below: &str, flags: &[&str]) -> (tempfile::TempDir, Pat
     write(&c_file, source);
     run(Command::new("gcc").args(["-shared", "-fPIC", "-o"]).args([&library, &c_file]).args(flags)).expect(0);
     (root, library)
+}
+
+/// A file of the tests' own that a parent process and its children agree on. `make` gets the path to write.
+fn fixture(name: &str, make: impl FnOnce(&Path)) -> PathBuf {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("loading").join(name);
+    if env::var_os("CYBIND_TEST_BODY").is_none() {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        make(&path);
+    }
+    path
+}
+
+/// Compiles `source` into the fixture `name`.
+fn fake(name: &str, source: &str, flags: &[&str]) -> PathBuf {
+    fixture(name, |library| {
+        let c_file = library.with_extension("c");
+        write(&c_file, source);
+        let soname = format!("-Wl,-soname,{}", library.file_name().unwrap().display());
+        run(Command::new("gcc")
+            .args(["-shared", "-fPIC", &soname, "-o"])
+            .args([library, &c_file])
+            .args(flags))
+        .expect(0);
+    })
 }
 
 #[track_caller]
@@ -108,11 +148,13 @@ fn the_system_loader_comes_before_the_toolkits_home() {
 #[test]
 fn homes_and_environments_are_searched_in_order() {
     let steps = [
-        ("CUDA_HOME", "lib64"),
-        ("CUDA_PATH", "targets/x86_64-linux/lib"),
+        ("LD_LIBRARY_PATH", ""),
         ("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cuda_runtime/lib"),
         ("PYTHONPATH", "nvidia/cu11/lib"),
         ("CONDA_PREFIX", "lib"),
+        ("CUDA_HOME", "lib64"),
+        ("CUDA_PATH", "targets/x86_64-linux/lib"),
+        ("HOME", ".local/lib/python3.9/site-packages/nvidia/cuda_runtime/lib"),
     ];
     for first in 0..steps.len() {
         bare().run(|folder| {

@@ -1,0 +1,78 @@
+//! How the generated crate finds its libraries: the project's `[search]` and each `[library.loading]`.
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{LibrarySpec, Specs};
+use crate::error::Error;
+
+/// In a folder or a file name, `*` matches any run of characters within one name.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct SearchSpec {
+    /// Whether Python and conda environments come before the system's libraries.
+    pub environment_first: bool,
+    /// Environment variables that name an installation's root.
+    pub homes: Vec<String>,
+    /// Folders below a Python environment's `site-packages`.
+    pub wheels: Vec<String>,
+    pub linux: Vec<String>,
+    pub windows: Vec<String>,
+    pub major: Option<MajorSpec>,
+}
+
+/// The signs that a file belongs to one major of the toolkit, which `{major}` stands for.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct MajorSpec {
+    pub files: Vec<String>,
+    pub folders: Vec<String>,
+    pub distributions: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct LoadingSpec {
+    pub system_first: bool,
+    /// The libraries that this one asks the system loader for.
+    pub loads: Vec<Spanned<String>>,
+    pub companions: Vec<String>,
+    pub other_names: Vec<String>,
+    pub below_home: Vec<String>,
+    pub wheels: Vec<String>,
+    /// Whether majors of the toolkit have different builds under one file name.
+    pub per_major: Option<Spanned<bool>>,
+}
+
+impl LoadingSpec {
+    pub fn is_per_major(&self) -> bool {
+        self.per_major.as_ref().is_some_and(|key| *key.get_ref())
+    }
+}
+
+impl Specs {
+    pub(super) fn check_loading(&self, spec: &LibrarySpec) -> Vec<Error> {
+        let loading = &spec.about.loading;
+        let check_loaded = |name: &Spanned<String>| {
+            let error = |message: String| spec.source.error(name.span(), message);
+            match self.library(name.get_ref()) {
+                None => Some(
+                    error(format!("there is no library `{name}`"))
+                        .help("correct the name, or remove it")
+                        .suggest(name.get_ref(), self.libraries.iter().map(|library| library.name.as_str())),
+                ),
+                Some(loaded) => (loaded.only_file().is_none()).then(|| {
+                    error(format!("the file of `{name}` depends on the release"))
+                        .help("list it in `companions`")
+                }),
+            }
+        };
+        let lacks_signs =
+            loading.per_major.iter().filter(|key| *key.get_ref() && self.project.search.major.is_none());
+        let lacks_signs = lacks_signs.map(|key| {
+            let error = spec.source.error(key.span(), "nothing tells the majors' files apart");
+            error.help("add `[search.major]` to specs/project.toml")
+        });
+        loading.loads.iter().filter_map(check_loaded).chain(lacks_signs).collect()
+    }
+}

@@ -1,0 +1,104 @@
+//! Opens one file as a library, or says why it is refused.
+
+use std::path::{Path, PathBuf};
+use std::{fs, mem};
+
+use super::dependencies::{self, Dependencies};
+use super::library::Description;
+use super::object::Object;
+use super::places::{Search, variable};
+use super::system::{self, Handle};
+
+pub(super) struct Found {
+    pub handle: Handle,
+    pub path: PathBuf,
+}
+
+/// Checks the file first, so that none of a refused one's code runs.
+pub(super) fn open_file(about: &Description, path: &Path) -> Result<Found, String> {
+    let (found, object) = open_as(about.file, about.search, path)?;
+    check_major(about, found, &object)
+}
+
+/// Checks the file that the system chose. One that has since been deleted is taken on trust.
+pub(super) fn adopt(about: &Description, handle: Handle) -> Result<Found, String> {
+    let path = handle.path().unwrap_or(Path::new(about.file)).to_owned();
+    let at_path = |cause: String| format!("{}: {cause}", path.display());
+    let object =
+        if path.is_file() { inspect(about.file, &path).map_err(at_path)? } else { Object::default() };
+    Dependencies::of(about.search, &path, &object).map_err(at_path)?.load();
+    check_major(about, Found { handle, path }, &object)
+}
+
+/// Sees to it that the libraries which this one loads by name are the ones that the user named.
+pub(super) fn open_loaded(search: &Search) -> Result<(), String> {
+    for loaded in search.loads.iter().filter(|loaded| Handle::already_loaded(loaded.file).is_none()) {
+        let (file, name) = (loaded.file, loaded.variable);
+        if let Some(path) = variable(name) {
+            let unusable = |cause: String| {
+                format!(
+                    "it loads {file}, for which {name} names {}: {cause}. Correct or unset that",
+                    path.display()
+                )
+            };
+            let alone = Search { companions: &[], loads: &[], ..*search };
+            mem::forget(open_as(file, &alone, path.as_ref()).map_err(unusable)?.0);
+        } else if let Some(path) = dependencies::cut_short_choice(file) {
+            return Err(format!(
+                "it loads {}: the file is cut short. Replace it, or set {name}",
+                path.display()
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn open_as(name: &str, search: &Search, path: &Path) -> Result<(Found, Object), String> {
+    let path = std::path::absolute(path).map_err(|error| error.to_string())?;
+    match fs::exists(&path) {
+        Ok(true) if path.is_file() => {}
+        Ok(true) if path.is_dir() => return Err("it is a folder, not the library's file".to_owned()),
+        Ok(true) => return Err("it is not a regular file".to_owned()),
+        Ok(false) => return Err("no such file".to_owned()),
+        Err(error) => return Err(error.to_string()),
+    }
+    let object = inspect(name, &path)?;
+    Dependencies::of(search, &path, &object)?.load();
+    Ok((Found { handle: Handle::open_path(&path)?, path }, object))
+}
+
+fn inspect(name: &str, path: &Path) -> Result<Object, String> {
+    if is_in_stubs(path) || fs::canonicalize(path).is_ok_and(|real| is_in_stubs(&real)) {
+        return Err("it is a stub, which serves only for linking".to_owned());
+    }
+    let object = system::inspect(path).map_err(|defect| defect.to_string())?;
+    match &object.soname {
+        Some(soname) if !begins(name, soname) && !begins(soname, name) => {
+            Err(format!("it is {soname}, not {name}"))
+        }
+        _ => Ok(object),
+    }
+}
+
+fn is_in_stubs(file: &Path) -> bool {
+    file.parent().is_some_and(|folder| folder.ends_with("stubs"))
+}
+
+/// Whether `long` is `short`, or that with more dotted parts.
+fn begins(short: &str, long: &str) -> bool {
+    long.strip_prefix(short).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// Asks the library for its major version, unless its soname has shown it.
+fn check_major(about: &Description, found: Found, object: &Object) -> Result<Found, String> {
+    if let (Some(major), Some(probe)) = (about.major, &about.probe)
+        && !object.soname.as_ref().is_some_and(|soname| begins(about.file, soname))
+        && let Ok(version) = probe.read(&found.handle)
+        && version.major() != major
+    {
+        // Its code has run, so unloading it is no longer safe.
+        mem::forget(found);
+        return Err(format!("it is version {version}, and these bindings need major version {major}"));
+    }
+    Ok(found)
+}

@@ -1,0 +1,47 @@
+//! Paths in which `*` matches any run of characters within one name.
+
+use std::cmp::Reverse;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// What matches `pattern` below `folder`. Of several names, that with the highest numbers comes first.
+pub(super) fn expand(folder: &Path, pattern: &Path) -> Vec<PathBuf> {
+    let mut parts = pattern.components();
+    let Some(first) = parts.next() else {
+        return if folder.symlink_metadata().is_ok() { vec![folder.to_owned()] } else { Vec::new() };
+    };
+    let names = match first.as_os_str().to_str().filter(|part| part.contains('*')) {
+        Some(part) => children(folder, part),
+        None => vec![first.as_os_str().to_owned()],
+    };
+    names.iter().flat_map(|name| expand(&folder.join(name), parts.as_path())).collect()
+}
+
+/// The folder below which `pattern` gives `path`.
+pub(super) fn root<'a>(path: &'a Path, pattern: &Path) -> Option<&'a Path> {
+    pattern.iter().rev().try_fold(path, |path, part| {
+        path.parent().filter(|_| path.file_name().is_some_and(|name| matches(&part.to_string_lossy(), name)))
+    })
+}
+
+pub(super) fn matches(pattern: &str, name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    let Some((start, rest)) = pattern.split_once('*') else { return name == pattern };
+    name.strip_prefix(start).is_some_and(|tail| {
+        (0..=tail.len()).filter_map(|at| tail.get(at..)).any(|end| matches(rest, end.as_ref()))
+    })
+}
+
+fn children(folder: &Path, pattern: &str) -> Vec<OsString> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<OsString> =
+        entries.map(|entry| entry.file_name()).filter(|name| matches(pattern, name)).collect();
+    names.sort_by_key(|name| (Reverse(numbers(&name.to_string_lossy())), name.clone()));
+    names
+}
+
+/// The runs of digits in `name`.
+fn numbers(name: &str) -> Vec<u64> {
+    name.split(|character: char| !character.is_ascii_digit()).filter_map(|run| run.parse().ok()).collect()
+}

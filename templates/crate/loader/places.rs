@@ -1,0 +1,205 @@
+//! The places where a library may be, and their order.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::majors::Major;
+use super::{patterns, system};
+
+/// What the specs say about finding one library. Folders and file names are patterns.
+pub(crate) struct Search {
+    pub order: Order,
+    /// Environment variables that name an installation's root.
+    pub homes: &'static [&'static str],
+    /// The library's own folders below such a root, besides the usual ones.
+    pub below_home: &'static [&'static str],
+    /// Folders below a Python environment's `site-packages`.
+    pub wheels: &'static [&'static str],
+    /// The usual folders of this platform.
+    pub folders: &'static [&'static str],
+    /// What else the library's file may be called.
+    pub other_names: &'static [&'static str],
+    /// Files that come with the library, and that it needs but cannot find.
+    pub companions: &'static [&'static str],
+    pub loads: &'static [Loaded],
+    /// Empty unless several majors of the toolkit each have a build of this name.
+    pub majors: &'static [Major],
+}
+
+/// Another library, which this one asks the system loader for.
+pub(crate) struct Loaded {
+    pub file: &'static str,
+    /// The environment variable that names its file.
+    pub variable: &'static str,
+}
+
+/// Where Python and conda environments come.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    EnvironmentsFirst,
+    AfterHomes,
+    EnvironmentsLast,
+}
+
+/// One line, or one line for each file, in the report of a failed search.
+pub(super) enum Step {
+    SystemLoader,
+    Folders(Place),
+}
+
+pub(super) struct Place {
+    pub label: String,
+    /// Empty if the place is a variable that is not set.
+    roots: Vec<PathBuf>,
+    patterns: Vec<PathBuf>,
+}
+
+/// The value of an environment variable, unless it is empty or must not be trusted.
+pub(super) fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty() && system::trusts_environment())
+}
+
+/// An empty entry would mean the working folder, and is left out.
+pub(super) fn listed_in(name: &str) -> Vec<PathBuf> {
+    let value = variable(name).unwrap_or_default();
+    env::split_paths(&value).filter(|folder| !folder.as_os_str().is_empty()).collect()
+}
+
+impl Search {
+    /// `names` are those of the library's file.
+    pub(super) fn steps(&self, names: &[&str]) -> Vec<Step> {
+        let steps = |places: Vec<Place>| places.into_iter().map(Step::Folders);
+        let library_path = vec![Place::from_variable(system::PATH_VARIABLE, itself())];
+        let homes = self.homes.iter().map(|home| Place::from_variable(home, self.in_home())).collect();
+        let (environments, usual) = (self.environments(), self.usual_folders());
+        let has_file = |place: &Place| !place.files(names).is_empty();
+
+        let mut order = vec![Step::SystemLoader];
+        let rest = match self.order {
+            Order::EnvironmentsFirst if environments.iter().any(has_file) => {
+                // The system loader cannot be told to leave out its cache, so its earlier steps are done here.
+                if let Some(folders) = system::folders_before_cache() {
+                    let label = format!("{} and the program's run path", system::PATH_VARIABLE);
+                    let explicit = Place { label, roots: folders, patterns: itself() };
+                    order.splice(..0, steps(vec![explicit]).chain(steps(environments)));
+                    vec![homes, usual]
+                } else {
+                    vec![environments, library_path, homes, usual]
+                }
+            }
+            Order::EnvironmentsLast => vec![library_path, homes, usual, environments],
+            _ => vec![library_path, homes, environments, usual],
+        };
+        order.extend(rest.into_iter().chain([self.inactive_wheels()]).flat_map(steps));
+        order
+    }
+
+    fn in_home(&self) -> Vec<PathBuf> {
+        system::BELOW_HOME.iter().chain(self.below_home).map(PathBuf::from).collect()
+    }
+
+    fn in_python(&self) -> Vec<PathBuf> {
+        below(system::SITE_PACKAGES, self.wheels)
+    }
+
+    /// The active environments, then those that the program lies in.
+    fn environments(&self) -> Vec<Place> {
+        let mut places = Vec::new();
+        if !self.wheels.is_empty() {
+            places.push(Place::from_variable("VIRTUAL_ENV", self.in_python()));
+            places.push(Place::from_variable("PYTHONPATH", below(&[""], self.wheels)));
+        }
+        let in_conda = [self.in_home(), self.in_python()].concat();
+        places.push(Place::from_variable("CONDA_PREFIX", in_conda.clone()));
+
+        let files = if system::trusts_environment() { system::program_files() } else { Vec::new() };
+        // Anybody could have made a shared folder look like an environment.
+        let folders =
+            files.iter().flat_map(|file| file.ancestors().skip(1)).filter(|it| !system::is_shared(it));
+        for folder in folders {
+            let patterns = if folder.ends_with("site-packages") || folder.ends_with("dist-packages") {
+                below(&[""], self.wheels)
+            } else if folder.join("pyvenv.cfg").is_file() {
+                self.in_python()
+            } else if folder.join("conda-meta").is_dir() {
+                in_conda.clone()
+            } else {
+                continue;
+            };
+            let label = format!("the program's environment ({})", folder.display());
+            if places.iter().all(|place| place.label != label) {
+                places.push(Place { label, roots: vec![folder.to_owned()], patterns });
+            }
+        }
+        places
+    }
+
+    fn usual_folders(&self) -> Vec<Place> {
+        let place = |folder: &&str| {
+            let beside = self.below_home.iter().map(|own| Path::new(folder).with_file_name(own));
+            let patterns = [PathBuf::from(folder)].into_iter().chain(beside).collect();
+            Place { label: (*folder).to_owned(), roots: itself(), patterns }
+        };
+        self.folders.iter().map(place).collect()
+    }
+
+    /// What `pip install` put outside any environment.
+    fn inactive_wheels(&self) -> Vec<Place> {
+        if self.wheels.is_empty() {
+            return Vec::new();
+        }
+        let (home, below_home) = system::USER_BASE;
+        let user_base = match (variable("PYTHONNOUSERSITE"), variable("PYTHONUSERBASE")) {
+            (Some(_), _) => None,
+            (None, Some(base)) => Some(base.into()),
+            (None, None) => variable(home).map(|home| Path::new(&home).join(below_home)),
+        };
+        let on_path = listed_in("PATH").into_iter().filter_map(|folder| system::python_prefix(&folder));
+        let prefixes =
+            system::PYTHON_PREFIXES.iter().flat_map(|it| patterns::expand("".as_ref(), it.as_ref()));
+        vec![
+            Place {
+                label: "wheels of `pip install --user`".to_owned(),
+                roots: Vec::from_iter(user_base),
+                patterns: below(system::USER_SITE_PACKAGES, self.wheels),
+            },
+            Place {
+                label: "wheels of the system's Pythons".to_owned(),
+                roots: on_path.chain(prefixes).collect(),
+                patterns: self.in_python(),
+            },
+        ]
+    }
+}
+
+fn itself() -> Vec<PathBuf> {
+    vec![PathBuf::new()]
+}
+
+/// Each of `patterns` below each of `parents`.
+fn below(parents: &[&str], patterns: &[&str]) -> Vec<PathBuf> {
+    parents.iter().flat_map(|parent| patterns.iter().map(move |it| Path::new(parent).join(it))).collect()
+}
+
+impl Place {
+    fn from_variable(name: &str, patterns: Vec<PathBuf>) -> Self {
+        let label = variable(name).map_or(name.to_owned(), |value| format!("{name} ({})", value.display()));
+        Self { label, roots: listed_in(name), patterns }
+    }
+
+    /// The files here that have one of `names`.
+    pub fn files(&self, names: &[&str]) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for root in &self.roots {
+            for pattern in &self.patterns {
+                files.extend(names.iter().flat_map(|name| patterns::expand(root, &pattern.join(name))));
+            }
+        }
+        files
+    }
+
+    pub fn why_empty(&self) -> &'static str {
+        if self.roots.is_empty() { "not set" } else { "no such file" }
+    }
+}
