@@ -56,7 +56,7 @@ pub(super) struct Difference<'a> {
     pub cause: Option<NodeId>,
     /// Whether the old type has data that the new one has no place for.
     pub loses_data: bool,
-    /// Whether only its end changes, and a field tells the library where that is.
+    /// Whether only its end changes, and the library is told where that is.
     pub tells_size: bool,
     /// Whether its alignment changes only because reserved space is used or given up.
     pub realigned_by_reserve: bool,

@@ -125,11 +125,12 @@ impl<'a> Judge<'_, 'a> {
             Some(field) => leaf.path == *field.get_ref(),
             None => leaf.bits.start == 0 && naming::sounds_like_own_size(&leaf.path),
         };
+        let is_size_known = entry.is_some_and(|entry| entry.size_argument)
+            || self.old.iter().any(is_size_field) && self.new.iter().any(is_size_field);
         self.difference.tells_size = self.difference.damage == Damage::Resized
             && !self.has_inner_change
             && needed <= old.max(WORD)
-            && self.old.iter().any(is_size_field)
-            && self.new.iter().any(is_size_field);
+            && is_size_known;
     }
 
     fn fields(&mut self) {

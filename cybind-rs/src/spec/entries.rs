@@ -118,6 +118,7 @@ pub struct StructSpec {
     pub stable: Option<Spanned<String>>,
     pub size_field: Option<Spanned<String>>,
     pub size_without_padding: bool,
+    pub size_argument: bool,
     pub newest_only: bool,
     pub needs_alignment: Option<NonZeroU64>,
     pub same_bits_as: Option<Spanned<String>>,

@@ -138,6 +138,10 @@ const FALSE_ALARMS: Cases = &[
         &["growth-sized sized_tail"],
     ),
     (
+        "struct told { long data[«8|14»]; }; int init_told(struct told *it, long size);",
+        &["growth-sized told"],
+    ),
+    (
         "typedef struct { long structSize; int a, b; «|int c;» } Params; int query(Params *it);\n\
          #define Params_STRUCT_SIZE (__builtin_offsetof(Params, «a|c») + sizeof(int))",
         &["growth-sized Params", "size-followed Params_STRUCT_SIZE"],
@@ -161,6 +165,8 @@ const FALSE_ALARMS: Cases = &[
 const ENTRIES: &str = "
 [struct.'sized_*']
 size_field = 'size'
+[struct.told]
+size_argument = true
 [struct.'event*']
 newest_only = true
 [constant]
