@@ -11,16 +11,21 @@ warnings.simplefilter("ignore")
 import pynvml
 
 
+def number(value):
+    """Some come as a ctypes integer, and some fields of one byte as a character."""
+    if isinstance(value, (bytes, str)):
+        value = ord(value) if value else 0
+    return str(int(getattr(value, "value", value)))
+
+
 def values(value, fields):
     if isinstance(value, (list, tuple, ctypes.Array)):
         return [each for element in value for each in values(element, fields)]
     if fields:
-        return [each for field in fields for each in values(getattr(value, field), [])]
+        return [number(getattr(value, field)) for field in fields]
     if isinstance(value, bytes):
         return [value.decode()]
-    if value is None:  # How it reports NVML_VALUE_NOT_AVAILABLE.
-        return [str(2**64 - 1)]
-    return [value if isinstance(value, str) else str(int(value))]
+    return [value if isinstance(value, str) else number(value)]
 
 
 def filled(function, struct):

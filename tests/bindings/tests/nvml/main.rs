@@ -12,13 +12,13 @@ mod structs;
 mod symbols;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use cybind_cuda::v13_5::nvml::sys::nvmlDevice_t;
 use test_support::cufile::Process;
-use test_support::{run, toolkit};
+use test_support::{cybind, run};
 
 /// The fakes do not look at it.
 const GPU: nvmlDevice_t = std::ptr::null_mut();
@@ -43,7 +43,8 @@ fn on_driver(patch: &str, driver: &str, flags: &[&str], body: impl FnOnce()) {
 }
 
 fn include(patch: &str) -> PathBuf {
-    toolkit(patch).join("include")
+    let folder = run(cybind().args(["fetch", "--ctk", patch, "--library", "nvml"])).expect(0).stdout;
+    Path::new(folder.trim_end()).join("include")
 }
 
 /// The number of each field id in a header, without the aliases.
