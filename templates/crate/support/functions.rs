@@ -77,7 +77,7 @@ macro_rules! function {
         $(#[deprecated $(= $note)?])?
         #[inline]
         pub unsafe fn $name($($parameter: $type),*) $(-> $returns)? {
-            crate::loader::Slot::call(&symbols::$name, ($($argument,)*), first!($(|_| $failure,)? unavailable))
+            crate::loader::call(&symbols::$name, ($($argument,)*), first!($(|_| $failure,)? unavailable))
         }
     };
     (
