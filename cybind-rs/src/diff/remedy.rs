@@ -5,7 +5,7 @@ use super::{Compared, Directions, Finding, Remedy, Rule};
 use crate::compat::{Declarations, Mix};
 use crate::model::{Function, Type};
 use crate::release::Release;
-use crate::skew::{self, Handling};
+use crate::skew::{self, ConstantHandling, Handling};
 use crate::spec::{Abi, LibrarySpec};
 
 /// The bindings of one version on the library of another.
@@ -13,6 +13,7 @@ struct Direction<'a> {
     spec: &'a LibrarySpec,
     bindings: &'a Declarations<'a>,
     loaded: &'a Declarations<'a>,
+    constants: ConstantHandling<'a>,
     /// One for each platform.
     mixes: Vec<Mix<'a>>,
     /// The answer for a function that the loaded version binds to another symbol.
@@ -59,17 +60,20 @@ impl<'a> Direction<'a> {
         replaced: Remedy,
     ) -> Self {
         let mix = |&target| Mix::new(spec, &bindings.index, &loaded.index, target);
-        Self { spec, bindings, loaded, mixes: spec.about.platforms.iter().map(mix).collect(), replaced }
+        let constants = ConstantHandling::new(spec, &bindings.index, &loaded.index);
+        Self {
+            spec,
+            bindings,
+            loaded,
+            constants,
+            mixes: spec.about.platforms.iter().map(mix).collect(),
+            replaced,
+        }
     }
 
     fn remedy(&self, finding: &Finding) -> Remedy {
         if finding.rule == Rule::ValueChanged {
-            return match skew::constant_handling(
-                self.spec,
-                &finding.item,
-                &self.bindings.index,
-                &self.loaded.index,
-            ) {
+            return match self.constants.of(&finding.item) {
                 Some(Handling::Direct) => Remedy::Unaffected,
                 Some(Handling::Translate) => Remedy::Translate,
                 Some(Handling::Refuse) => Remedy::Refuse,

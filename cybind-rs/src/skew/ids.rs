@@ -47,12 +47,12 @@ pub(super) fn adaptation(
     Ok((!changes.is_empty()).then_some(Adaptation::Ids { position, count, table }))
 }
 
-/// Whether the number of the id `name` means something else to the library, which has none for it.
-pub(super) fn is_refused(ids: &IdsSpec, name: &str, bindings: &Index, loaded: &Index) -> bool {
+/// The ids whose number means something else to the library, which has none for them.
+pub(super) fn refused<'a>(ids: &IdsSpec, bindings: &Index<'a>, loaded: &Index) -> BTreeSet<&'a str> {
     let ours = ids.numbering(bindings);
     let changes = changes(&ours, &[ids.numbering(loaded)]);
-    ours.get(name)
-        .is_some_and(|id| changes.iter().any(|(run, to)| run.contains(&(*id as u32)) && to.is_none()))
+    let is_refused = |id: i64| changes.iter().any(|(run, to)| run.contains(&(id as u32)) && to.is_none());
+    ours.into_iter().filter(|(_, id)| is_refused(*id)).map(|(name, _)| name).collect()
 }
 
 fn changes(ours: &Numbering, theirs: &[Numbering]) -> Vec<(RangeInclusive<u32>, Option<u32>)> {

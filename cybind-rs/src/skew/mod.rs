@@ -31,7 +31,7 @@ pub use builds::{Builds, Loaded};
 pub use call::Count;
 pub use decide::{Action, Adaptation, Output};
 pub use guards::Guard;
-pub use handling::{Handling, constant_handling, handling};
+pub use handling::{ConstantHandling, Handling, handling};
 pub use ids::Renumbering;
 pub use older::OlderVersions;
 pub use plain::{Plain, PlainSignature};

@@ -224,7 +224,8 @@ fn an_id_moves_by_name_and_is_refused_where_its_number_means_another() {
         with_ids(IDS, &["ID_A, ID_B, ID_C, ID_D = 7, ID_E = 9", "ID_A = 1, ID_B, ID_C = 0, ID_X = 7"]);
     assert_eq!(id_changes(&project), ["1.1: [(0..=1, Some(1)), (2..=2, Some(0)), (7..=7, None)]"]);
     let indexes: Vec<Index> = project.catalog.pins_of("toy").values().map(Index::new).collect();
-    let handling = |name| constant_handling(&project.specs.libraries[0], name, &indexes[0], &indexes[1]);
+    let handling =
+        |name| ConstantHandling::new(&project.specs.libraries[0], &indexes[0], &indexes[1]).of(name);
     assert_eq!(
         ["ID_A", "ID_D", "BAD"].map(handling),
         [Some(Handling::Translate), Some(Handling::Refuse), None]

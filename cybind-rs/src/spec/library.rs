@@ -207,7 +207,10 @@ impl LibrarySpec {
     /// The struct entries, each under the name of the record that it means in `index`.
     pub fn structs_in<'a>(&'a self, index: &Index<'a>) -> BTreeMap<&'a str, &'a StructSpec> {
         let mut entries = BTreeMap::new();
-        for (key, entry) in self.structs.iter() {
+        for (key, entry) in self.structs.named() {
+            entries.extend(index.definition_named(key.get_ref()).map(|item| (item.name.as_str(), entry)));
+        }
+        for (key, entry) in self.structs.rules() {
             for item in definitions_meant(key.get_ref(), index) {
                 entries.entry(item.name.as_str()).or_insert(entry);
             }

@@ -55,6 +55,14 @@ impl<T> Entries<T> {
         self.covering(name).next().map(|(_, entry)| entry)
     }
 
+    pub fn named(&self) -> &BTreeMap<Spanned<String>, T> {
+        &self.named
+    }
+
+    pub fn rules(&self) -> &[(Spanned<String>, T)] {
+        &self.rules
+    }
+
     /// Own entries, then rules.
     pub fn iter(&self) -> impl Iterator<Item = (&Spanned<String>, &T)> {
         self.named.iter().chain(self.rules.iter().map(|(key, entry)| (key, entry)))

@@ -117,7 +117,8 @@ impl LibrarySpec {
 
     /// The `ids` of the struct that `ty` points to.
     pub fn ids_behind(&self, index: &Index, ty: &Type) -> Option<&IdsSpec> {
-        let pointee = index.definition(index.pointee(ty)?)?;
+        let pointee =
+            index.definition(index.pointee(ty)?).filter(|item| matches!(item.kind, Kind::Record(_)))?;
         let means_it =
             |name: &str| index.definition_named(name).is_some_and(|item| item.name == pointee.name);
         self.structs.iter().find_map(|(name, entry)| entry.ids.as_ref().filter(|_| means_it(name.get_ref())))
