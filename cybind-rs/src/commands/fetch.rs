@@ -1,8 +1,10 @@
 //! `fetch`: a release's headers and libraries, for tests and builds.
 
+use std::env;
+
 use super::Exit;
 use crate::console;
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::project::Project;
 use crate::release::Release;
 use crate::sources::{Selection, Sources};
@@ -23,13 +25,22 @@ pub struct Args {
     /// --ctk names one of those [default: the toolkit's libraries, but for those that come on request]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     library: Vec<String>,
+    /// Download no library, and print the include folders, joined as in CPATH
+    #[arg(long)]
+    headers_only: bool,
 }
 
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let selection = Selection::of_one_series(&project.specs, &args.library)?;
     let sources = Sources::open(project)?;
     for release in args.ctk {
-        console::print(format_args!("{}\n", sources.fetch(release, &selection)?.display()))?;
+        let line = if args.headers_only {
+            let folders = env::join_paths(sources.fetch_headers(release, &selection)?);
+            folders.context(|| "cannot join the include folders")?
+        } else {
+            sources.fetch(release, &selection)?.into_os_string()
+        };
+        console::print(format_args!("{}\n", line.display()))?;
     }
     Ok(Exit::Fine)
 }

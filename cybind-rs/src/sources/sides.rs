@@ -1,5 +1,6 @@
 //! What `diff` and `fetch` are given: a release or patch, pinned or not, or a folder of headers.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::installed::holds;
@@ -9,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::release::{Release, Series};
 use crate::spec::LibrarySpec;
-use crate::toolkit::Extent;
+use crate::toolkit::{Extent, Pin};
 
 /// Stands for the release of a folder that the project does not know.
 const NO_RELEASE: Release = Release { major: 0, minor: 0, patch: None };
@@ -83,23 +84,56 @@ impl Sources<'_> {
     /// A cached folder with the `include/` and `lib/` of `wanted`. The lock stays as it is.
     pub fn fetch(&self, wanted: Release, selection: &Selection) -> Result<PathBuf> {
         let (specs, series) = (&self.project.specs, selection.series());
+        let (libraries, pin) = self.libraries_to_fetch(wanted, selection)?;
+        let needs = self.needs(&series, &libraries)?;
+        let used =
+            libraries.iter().flat_map(|spec| specs.used_by(spec)).filter(|used| used.series() == series);
+        let own = libraries.iter().copied().chain(used).flat_map(|spec| pin.wheels_of(specs, spec));
+        let wheels = Vec::from_iter(own.chain(needs.borrowed.clone()));
+        self.toolkits.fetch(&needs, &pin, &wheels, extent(selection))
+    }
+
+    /// The cached include folders that the libraries of `wanted` are parsed with, in the order of the search.
+    pub fn fetch_headers(&self, wanted: Release, selection: &Selection) -> Result<Vec<PathBuf>> {
+        let (libraries, pin) = self.libraries_to_fetch(wanted, selection)?;
+        let origins = libraries.iter().filter_map(|spec| self.pinned_origin(spec, &pin).transpose());
+        let origins: Vec<Origin> = origins.collect::<Result<_>>()?;
+        self.provide_headers(&Vec::from_iter(&origins))?;
+        let mut folders = Vec::from_iter(origins.iter().flat_map(Origin::folders));
+        let mut seen = BTreeSet::new();
+        folders.retain(|folder| seen.insert(folder.clone()));
+        Ok(folders)
+    }
+
+    fn libraries_to_fetch<'s>(
+        &self,
+        wanted: Release,
+        selection: &Selection<'s>,
+    ) -> Result<(Vec<&'s LibrarySpec>, Pin)> {
+        let (specs, series) = (&self.project.specs, selection.series());
         if let Some(release) = self.folder_release(&series, wanted) {
             let (file, _) = specs.folder_entry(&series, release);
             return Err(Error::new(format!("there is nothing to fetch: {release} is a folder of headers"))
                 .help(format!("see its `include` in {file}")));
         }
-        let extent =
-            if selection.is_named || series != Series::Toolkit { Extent::Requested } else { Extent::Usual };
         let mut libraries = selection.libraries.clone();
-        libraries.retain(|spec| extent == Extent::Requested || !spec.is_on_request(wanted.without_patch()));
-        let (needs, pin) = (self.needs(&series, &libraries)?, self.pin_for(&series, &libraries, wanted)?);
+        if extent(selection) == Extent::Usual {
+            libraries.retain(|spec| !spec.is_on_request(wanted.without_patch()));
+        }
+        let pin = self.pin_for(&series, &libraries, wanted)?;
         if let Some(spec) = libraries.iter().find(|spec| selection.is_named && !pin.has(spec)) {
-            return Err(Error::new(format!("{} has no `{}`", needs.title(pin.patch), spec.name))
+            let product = specs.product_of(&series);
+            return Err(Error::new(format!("{product} {} has no `{}`", pin.patch, spec.name))
                 .help("fetch another release"));
         }
-        let used =
-            libraries.iter().flat_map(|spec| specs.used_by(spec)).filter(|used| used.series() == series);
-        let own = libraries.iter().copied().chain(used).flat_map(|spec| pin.wheels_of(specs, spec));
-        self.toolkits.fetch(&needs, &pin, &Vec::from_iter(own.chain(needs.borrowed.clone())), extent)
+        Ok((libraries, pin))
+    }
+}
+
+fn extent(selection: &Selection) -> Extent {
+    if selection.is_named || selection.series() != Series::Toolkit {
+        Extent::Requested
+    } else {
+        Extent::Usual
     }
 }

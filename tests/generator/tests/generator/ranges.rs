@@ -114,6 +114,15 @@ fn only_fetch_downloads_a_library_unless_the_index_has_no_ranges() {
         assert!(!String::from_utf8_lossy(bytes).contains("127.0.0.1"));
     }
 
+    wheels.empty_the_cache();
+    let (fetched, bytes) = served.run(&["fetch", "--ctk", "1.0", "--headers-only"]);
+    assert!(bytes > 0 && bytes < LIBRARY_BYTES / 8, "{bytes}");
+    let folders = fetched.expect(0).stdout;
+    assert!(
+        std::env::split_paths(folders.trim_end()).any(|folder| folder.join("detail/all.h").is_file()),
+        "{folders}"
+    );
+
     // The whole wheel has the hash that the index stated.
     let folder = served.run(&["fetch", "--ctk", "1.0"]).0.expect(0).stdout;
     assert_eq!(fs::read(Path::new(folder.trim_end()).join("lib/libtiny.so.1")).unwrap().len(), LIBRARY_BYTES);
