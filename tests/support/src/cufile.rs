@@ -1,23 +1,13 @@
 //! Runs a test's body against a real libcufile, in a process of its own.
-//!
-//! A process can load only one libcufile, and a library that spins or crashes must fail one test,
-//! not all of them. So the test binary starts itself again, with only the current test selected.
 
-use std::cell::Cell;
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, ExitStatus};
-use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::process::Command;
 
-use crate::{run, toolkit};
-
-const TIME_LIMIT: Duration = Duration::from_secs(90);
-/// Tells a child which of its test's bodies to run.
-const BODY: &str = "CYBIND_TEST_BODY";
-/// What a child leaves in its folder, to show that it found the body and reached its end.
-const FINISHED: &str = "finished";
+pub use crate::child::{finish, scratch};
+use crate::{child, run, toolkit};
 
 /// The folder with a release's libraries. `CYBIND_TEST_TOOLKITS=DIR` makes it `DIR/<release>/lib`,
 /// for a machine without cargo or a network.
@@ -59,24 +49,11 @@ impl Process {
         self
     }
 
-    /// Runs `body` in the child, and fails if it panics, crashes or outlasts the time limit.
-    ///
-    /// A test may call this several times. Each child runs the test from its start and skips the
-    /// other bodies, so code outside a body must not depend on what a body did.
+    /// See [`child::run`].
     #[track_caller]
     pub fn run(self, body: impl FnOnce(&Path)) {
-        thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
-        let call = CALLS.replace(CALLS.get() + 1).to_string();
-        match env::var(BODY) {
-            Ok(wanted) if wanted == call => {
-                let folder = env::current_dir().unwrap();
-                body(&folder.join("files"));
-                fs::write(folder.join(FINISHED), "").unwrap();
-                process::exit(0);
-            }
-            Ok(_) => {}
-            Err(_) => self.start_child(&call),
-        }
+        let setting = format!("with the libraries of {}", self.release);
+        child::run(&setting, |command, folder| self.configure(command, folder), body);
     }
 
     /// Sets up any command, such as an example, in the same way. It runs in `folder`.
@@ -94,52 +71,6 @@ impl Process {
         }
         command.envs(self.variables.iter().cloned());
     }
-
-    #[track_caller]
-    fn start_child(self, call: &str) {
-        let scratch = scratch();
-        let folder = scratch.path();
-        fs::create_dir(folder.join("files")).unwrap();
-        let output = File::create(folder.join("output")).unwrap();
-
-        // The test harness names each test's thread after the test.
-        let test = thread::current().name().expect("call this on the test's own thread").to_owned();
-        let mut command = Command::new(env::current_exe().unwrap());
-        command.args([&test, "--exact", "--include-ignored", "--nocapture"]).env(BODY, call);
-        self.configure(command.stdout(output.try_clone().unwrap()).stderr(output), folder);
-        let status = finish(&mut command);
-
-        let text =
-            |name| String::from_utf8_lossy(&fs::read(folder.join(name)).unwrap_or_default()).into_owned();
-        print!("{}", text("output"));
-        assert!(
-            status.is_some_and(|status| status.success()) && folder.join(FINISHED).exists(),
-            "with the libraries of {}: {}\ncufile.log:\n{}",
-            self.release,
-            status.map_or(format!("no end after {TIME_LIMIT:?}"), |status| status.to_string()),
-            text("cufile.log"),
-        );
-    }
-}
-
-/// A temporary folder on tmpfs. libcufile refuses files on the disks of most containers.
-pub fn scratch() -> tempfile::TempDir {
-    tempfile::Builder::new().prefix("cybind-").tempdir_in("/dev/shm").unwrap()
-}
-
-/// Runs `command` to its end, or kills it at the time limit and returns `None`.
-pub fn finish(command: &mut Command) -> Option<ExitStatus> {
-    let mut child = command.spawn().unwrap();
-    let deadline = Instant::now() + TIME_LIMIT;
-    while Instant::now() < deadline {
-        if let Some(status) = child.try_wait().unwrap() {
-            return Some(status);
-        }
-        thread::sleep(Duration::from_millis(10));
-    }
-    child.kill().unwrap();
-    child.wait().unwrap();
-    None
 }
 
 /// Builds an object that, once preloaded, opens `stand_in` in place of `/proc/modules`.

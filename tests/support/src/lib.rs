@@ -1,7 +1,10 @@
 //! What the end-to-end tests share: the built `cybind`, real toolkits, and assertions on a run.
 
+pub mod child;
 pub mod cufile;
 pub mod drivers;
+pub mod specs;
+pub mod wheels;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Each library of each release: its snapshot, and what gcc says of its real headers.
+//! Releases of each library: their snapshots, and what gcc says of their real headers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
@@ -8,43 +8,33 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use test_support::{repository, run, toolkit, tree};
+use test_support::specs::{self, SPECS, Spec};
+use test_support::{repository, run, wheels, write};
 
 pub struct Library {
-    pub release: String,
-    pub name: String,
-    pub headers: Vec<String>,
-    spec: toml::Table,
-    pub toolkit: PathBuf,
+    pub release: &'static str,
+    pub name: &'static str,
+    pub spec: &'static Spec,
+    /// Where its headers are looked for.
+    includes: Vec<PathBuf>,
     pub items: Vec<Value>,
 }
 
+/// Every release of the libraries that a plain `fetch` gives, and the oldest and newest of the others.
 pub static LIBRARIES: LazyLock<Vec<Library>> = LazyLock::new(|| {
     let mut libraries: Vec<Library> = Vec::new();
-    for (file, snapshot) in tree(&repository().join("generated/abi")) {
-        let release = file.file_stem().unwrap().to_str().unwrap();
-        let toolkit = toolkit(release);
-        for line in String::from_utf8(snapshot).unwrap().lines().skip(1) {
-            let line: Value = serde_json::from_str(line).unwrap();
-            match line["library"].as_str() {
-                Some(name) => libraries.push(Library {
-                    release: release.to_owned(),
-                    name: name.to_owned(),
-                    headers: spec_of(name)["library"]["headers"].clone().try_into().unwrap(),
-                    spec: spec_of(name),
-                    toolkit: toolkit.clone(),
-                    items: Vec::new(),
-                }),
-                None => libraries.last_mut().unwrap().items.push(line),
-            }
+    for spec in SPECS.iter() {
+        let mut releases = Vec::from_iter(spec.releases.iter().map(String::as_str));
+        if !spec.is_fetched_by_default() {
+            releases.retain(|release| *release == spec.releases[0] || *release == spec.newest());
+        }
+        for (release, includes) in releases.iter().zip(wheels::headers(&spec.name, &releases)) {
+            let items = specs::items(&repository().join("generated"), &spec.name, release).unwrap();
+            libraries.push(Library { release, name: &spec.name, spec, includes, items });
         }
     }
     libraries
 });
-
-fn spec_of(library: &str) -> toml::Table {
-    fs::read_to_string(repository().join(format!("specs/{library}.toml"))).unwrap().parse().unwrap()
-}
 
 impl Library {
     /// The name and the details of each item of one kind.
@@ -52,24 +42,71 @@ impl Library {
         self.items.iter().filter_map(move |item| Some((item["name"].as_str()?, item.get(kind)?)))
     }
 
-    /// Runs gcc on the library's headers followed by `code`, and returns what it prints.
-    pub fn gcc(&self, code: &str, flags: &[&str]) -> String {
-        let includes: String = self.headers.iter().map(|header| format!("#include <{header}>\n")).collect();
-        let source = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
-        fs::write(&source, includes + code).unwrap();
-        let mut gcc = Command::new("gcc");
-        gcc.args(["-std=gnu11", "-w", "-ftrack-macro-expansion=0", "-I"]).arg(self.toolkit.join("include"));
-        // C has no half types. A test of the generator compares these with the C++ classes.
-        for stand_in in ["cuda_fp16.h", "cuda_bf16.h"] {
-            gcc.arg("-include").arg(repository().join("templates/include").join(stand_in));
-        }
-        run(gcc.arg(source.path()).args(flags)).expect(0).stdout
+    /// The functions that the crate must have: all but those that the spec gives a reason to skip.
+    pub fn bound_functions(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.of_kind("function").filter(|(name, _)| !self.spec.skips("function", name, self.release))
     }
 
-    /// The header's name, unless it is the system's, or the driver's seen from another library.
-    fn own_header<'p>(&self, path: &'p str) -> Option<&'p str> {
-        let header = Path::new(path).strip_prefix(self.toolkit.join("include")).ok()?.to_str()?;
-        (header != "cuda.h" || self.name == "driver").then_some(header)
+    /// Its module in the crate, and the features that switch that on.
+    pub fn module(&self) -> (String, [String; 2]) {
+        let (name, version, dashed) =
+            (self.name, self.release.replace('.', "_"), self.release.replace('.', "-"));
+        if self.spec.has_own_series() {
+            (format!("{name}::v{version}"), [name.to_owned(), format!("{name}-{dashed}")])
+        } else {
+            (format!("v{version}::{name}"), [name.to_owned(), format!("ctk-{dashed}")])
+        }
+    }
+
+    /// Runs gcc on the library's headers followed by `code`, and returns what it prints.
+    pub fn gcc(&self, code: &str, flags: &[&str]) -> String {
+        self.gcc_on(self.spec, code, flags)
+    }
+
+    /// The same with the headers of `spec`, which is its own or one that it uses.
+    fn gcc_on(&self, spec: &Spec, code: &str, flags: &[&str]) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let mut gcc = Command::new("gcc");
+        gcc.args(["-std=gnu11", "-w", "-ftrack-macro-expansion=0", "-I"]).arg(folder.path());
+        // Stand-ins give what C or the wheels lack. A test of the generator compares the half types with C++'s.
+        let tables =
+            spec.used().into_iter().chain([spec]).filter_map(|spec| spec.key("stand_ins")?.as_table());
+        for (header, template) in tables.flatten() {
+            let template = repository().join("templates").join(template.as_str().unwrap());
+            write(folder.path().join(header), format!("#pragma once\n#include {template:?}\n"));
+            gcc.arg("-include").arg(folder.path().join(header));
+        }
+        gcc.args(self.includes.iter().flat_map(|include| [Path::new("-I"), include]));
+        gcc.args(spec.list("defines").into_iter().flat_map(|define| ["-D", define]));
+        let includes =
+            String::from_iter(spec.list("headers").iter().map(|header| format!("#include <{header}>\n")));
+        write(folder.path().join("probe.c"), includes + code);
+        run(gcc.arg(folder.path().join("probe.c")).args(flags)).expect(0).stdout
+    }
+
+    /// The name of each header that it reaches, by its path, but for the system's and other libraries'.
+    pub fn own_headers(&self) -> BTreeMap<String, String> {
+        let reached = |spec: &Spec| {
+            let paths = self.gcc_on(spec, "", &["-M"]);
+            let named = paths.split_whitespace().filter_map(|path| {
+                let name =
+                    self.includes.iter().find_map(|include| Path::new(path).strip_prefix(include).ok())?;
+                Some((path.to_owned(), name.to_str()?.to_owned()))
+            });
+            BTreeMap::from_iter(named)
+        };
+        let others = SPECS.iter().filter(|other| other.name != self.name);
+        let mut foreign =
+            BTreeSet::from_iter(others.flat_map(|other| other.list("headers")).map(str::to_owned));
+        foreign.extend(
+            self.spec.list("uses").into_iter().flat_map(|used| reached(specs::spec(used)).into_values()),
+        );
+        let mut own = reached(self.spec);
+        // One that uses others may reach more of their wheels than they do.
+        let is_in_own_wheel =
+            |path: &str| self.spec.used().is_empty() || Path::new(path).starts_with(&self.includes[0]);
+        own.retain(|path, name| !foreign.contains(name) && is_in_own_wheel(path));
+        own
     }
 
     /// The header of each `extern` function, by its symbol.
@@ -79,36 +116,36 @@ impl Library {
 
     /// The symbols that the headers declare only under the spec's `legacy` macro.
     pub fn legacy_functions(&self) -> BTreeSet<String> {
-        let Some(define) = self.spec["library"].get("legacy") else { return BTreeSet::new() };
+        let Some(define) = self.spec.key("legacy") else { return BTreeSet::new() };
         let (plain, all) = (self.declared_functions(), self.declared_with(&["-D", define.as_str().unwrap()]));
         all.into_keys().filter(|symbol| !plain.contains_key(symbol)).collect()
     }
 
     /// The header's wrong value of a constant that the spec corrects, and the right one.
     pub fn correction(&self, constant: &str) -> Option<(i64, i64)> {
-        let corrected = self.spec.get("constant")?.get(constant)?.get("corrected")?;
+        let corrected = self.spec.table.get("constant")?.get(constant)?.get("corrected")?;
         Some((corrected["from"].as_integer()?, corrected["to"].as_integer()?))
     }
 
     fn declared_with(&self, flags: &[&str]) -> BTreeMap<String, String> {
-        let list = tempfile::NamedTempFile::new().unwrap();
+        let (list, own) = (tempfile::NamedTempFile::new().unwrap(), self.own_headers());
         self.gcc("", &[&["-fsyntax-only", "-aux-info", list.path().to_str().unwrap()], flags].concat());
         // Lines read `/* include/cuda.h:12:NC */ extern CUresult cuInit (unsigned int);`.
         let read = |line: &str| {
             let (place, prototype) = line.strip_prefix("/* ")?.split_once(" */ extern ")?;
             let symbol = prototype.split_once(" (")?.0.rsplit([' ', '*']).next()?;
-            Some((symbol.to_owned(), self.own_header(place.rsplitn(3, ':').last()?)?.to_owned()))
+            Some((symbol.to_owned(), own.get(place.rsplitn(3, ':').last()?)?.clone()))
         };
         fs::read_to_string(list).unwrap().lines().filter_map(read).collect()
     }
 
     /// The macros that the library's headers leave defined, but for the reserved names that suit a compiler.
     pub fn own_macros(&self) -> BTreeSet<String> {
-        let (mut macros, mut is_own) = (BTreeSet::new(), false);
+        let (mut macros, mut is_own, own) = (BTreeSet::new(), false, self.own_headers());
         for line in self.gcc("", &["-E", "-dN"]).lines() {
             match line.split_once(' ') {
                 Some(("#", marker)) => {
-                    is_own = marker.split('"').nth(1).and_then(|path| self.own_header(path)).is_some()
+                    is_own = marker.split('"').nth(1).is_some_and(|path| own.contains_key(path))
                 }
                 Some(("#define", name)) if is_own && !name.starts_with("__") => {
                     _ = macros.insert(name.to_owned())
@@ -117,7 +154,8 @@ impl Library {
                 _ => {}
             }
         }
-        assert!(!macros.is_empty(), "gcc lists no macro of {self}");
+        // A small header may have only its guard.
+        assert!(!macros.is_empty() || self.items.len() < 100, "gcc lists no macro of {self}");
         macros
     }
 }

@@ -1,34 +1,34 @@
-//! gcc compiles the real headers of every release, and the crate must agree with it.
+//! gcc compiles the real headers of every library, and the crate must agree with it.
 //!
 //! The snapshots say only which names to ask about. gcc's own lists show that they miss none.
 
 mod library;
 mod probes;
+mod program;
+mod symbols;
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
-use test_support::{cargo, repository, run, write};
+use test_support::run;
 
 use crate::library::{LIBRARIES, Library};
-use crate::probes::{C_PRELUDE, Probe, RUST_PRELUDE, probes};
+use crate::probes::{C_PRELUDE, PROBES, Probe};
+use crate::program::PROGRAM;
 
 #[test]
 fn every_size_alignment_offset_enumerator_and_constant_is_gccs() {
-    let probes: Vec<Vec<Probe>> = LIBRARIES.iter().map(probes).collect();
     let (from_gcc, from_rust) = std::thread::scope(|scope| {
-        let from_rust = scope.spawn(|| ask_rust(&probes));
+        let from_rust = scope.spawn(|| run(&mut Command::new(&*PROGRAM)).expect(0).stdout);
         let from_gcc: String =
-            LIBRARIES.iter().zip(&probes).map(|(library, probes)| ask_gcc(library, probes)).collect();
+            LIBRARIES.iter().zip(&*PROBES).map(|(library, probes)| ask_gcc(library, probes)).collect();
         (from_gcc, from_rust.join().unwrap())
     });
 
     let asked = LIBRARIES
         .iter()
-        .zip(&probes)
+        .zip(&*PROBES)
         .flat_map(|(library, probes)| probes.iter().map(move |probe| (library, probe)));
     let count = asked.clone().count();
     assert!(count > 80_000, "only {count} values are compared");
@@ -48,42 +48,6 @@ fn ask_gcc(library: &Library, probes: &[Probe]) -> String {
     let program = folder.path().join("probe");
     library.gcc(&C_PRELUDE.replace("VALUES", &values), &["-o", program.to_str().unwrap()]);
     run(&mut Command::new(program)).expect(0).stdout
-}
-
-/// One line for each probe of each library.
-fn ask_rust(probes: &[Vec<Probe>]) -> String {
-    let (mut source, mut calls, mut features) = (RUST_PRELUDE.to_owned(), String::new(), BTreeSet::new());
-    for (library, probes) in LIBRARIES.iter().zip(probes) {
-        let (name, version) = (&library.name, library.release.replace('.', "_"));
-        let values: String = probes.iter().map(|probe| format!("{},\n", probe.rust)).collect();
-        let functions: String =
-            library.of_kind("function").map(|(name, _)| format!("{name} as _, ")).collect();
-        let imports =
-            format!("use super::*; use cybind_cuda::v{version}::{name}::sys::{{self, {functions}}};");
-        writeln!(source, "mod {name}{version} {{ {imports}\npub static ALL: &[Answer] = &[\n{values}]; }}")
-            .unwrap();
-        writeln!(calls, "print({name}{version}::ALL);").unwrap();
-        features.extend([name.clone(), format!("ctk-{}", version.replace('_', "-"))]);
-    }
-    let manifest = format!(
-        "[workspace]\n[package]\nname = 'probe'\nedition = '2024'\n[profile.dev]\ndebug = false\nincremental = false\n\
-         [dependencies]\ncybind-cuda = {{ path = {:?}, features = {:?} }}\n",
-        repository().join("generated"),
-        Vec::from_iter(features),
-    );
-    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("against_gcc");
-    for (file, text) in
-        [("Cargo.toml", manifest), ("src/main.rs", format!("{source}fn main() {{\n{calls}}}\n"))]
-    {
-        // An untouched file spares the next run its build.
-        if fs::read_to_string(package.join(file)).ok().as_ref() != Some(&text) {
-            write(package.join(file), text);
-        }
-    }
-    fs::copy(repository().join("Cargo.lock"), package.join("Cargo.lock")).unwrap();
-    run(cargo().args(["run", "--quiet", "--offline", "--target-dir", "target"]).current_dir(package))
-        .expect(0)
-        .stdout
 }
 
 /// Distinct symbols in `cuda.h`, `cuda_runtime_api.h` and `cufile.h`.
@@ -107,12 +71,21 @@ fn the_functions_are_those_that_gcc_sees() {
         let unbound = library.of_kind("unbound").filter(|(_, unbound)| unbound["what"] == "function");
         let known: BTreeSet<&str> = bound.chain(unbound.map(|(name, _)| name)).collect();
         let legacy = library.legacy_functions();
-        assert_eq!(known, declared.keys().chain(&legacy).map(String::as_str).collect(), "{library}");
+        let mut seen: BTreeSet<&str> = declared.keys().chain(&legacy).map(String::as_str).collect();
+        if library.spec.key("cplusplus").is_some() {
+            // C does not see these, so it is the real library that shows them to exist.
+            let text =
+                String::from_iter(library.own_headers().keys().map(|path| fs::read_to_string(path).unwrap()));
+            seen.extend(known.difference(&seen.clone()).filter(|symbol| text.contains(*symbol)));
+        }
+        let differences = Vec::from_iter(known.symmetric_difference(&seen));
+        assert!(differences.is_empty(), "{library}: only gcc or only the snapshot has {differences:?}");
 
         let counts = FUNCTION_COUNTS.iter().find(|(release, _)| *release == library.release);
         let column = ["driver", "runtime", "cufile"].iter().position(|name| *name == library.name);
         if let (Some((_, counts)), Some(column)) = (counts, column) {
-            let in_main_header = declared.values().filter(|header| **header == library.headers[0]).count();
+            let in_main_header =
+                declared.values().filter(|header| **header == library.spec.list("headers")[0]).count();
             assert_eq!(in_main_header, counts[column], "{library}");
             counted += 1;
         }
@@ -136,13 +109,23 @@ fn each_name_binds_the_symbol_that_it_does_in_c() {
                 let is_inline = || headers.contains(&format!("static inline CUresult {symbol}("));
                 let is_legacy =
                     || name.strip_suffix("_v1").is_some_and(|plain| bound == plain && legacy.contains(plain));
+                let is_forwarded = || forwarded_to(headers, symbol).is_some_and(|callee| bound == callee);
                 assert!(
-                    bound == symbol || is_inline() || is_legacy(),
+                    bound == symbol || is_inline() || is_legacy() || is_forwarded(),
                     "{library}: {name} binds {bound}, and {symbol} in C"
                 );
             }
         }
     }
+}
+
+/// The function whose result the inline function `name` returns.
+fn forwarded_to<'h>(headers: &'h str, name: &str) -> Option<&'h str> {
+    headers.split("inline").skip(1).find_map(|function| {
+        let (head, rest) = function.split_once('(')?;
+        let callee = rest.split_once("return")?.1.split_once('(')?.0;
+        (head.split_whitespace().last() == Some(name)).then_some(callee.trim())
+    })
 }
 
 #[test]
@@ -157,31 +140,4 @@ fn every_macro_that_gcc_sees_is_accounted_for() {
             library.own_macros().into_iter().filter(|name| !known.contains(&**name)).collect();
         assert!(missed.is_empty(), "{library} misses {missed:?}");
     }
-}
-
-#[test]
-fn the_real_libraries_export_every_bound_symbol() {
-    let mut checked = 0;
-    for library in LIBRARIES.iter() {
-        let stem = match library.name.as_str() {
-            "runtime" => "libcudart.so",
-            "cufile" => "libcufile.so",
-            _ => continue,
-        };
-        let mut files = fs::read_dir(library.toolkit.join("lib")).unwrap().map(|file| file.unwrap());
-        let file = files.find(|file| file.file_name().to_str().unwrap().starts_with(stem)).unwrap();
-        let table =
-            run(Command::new("nm").args(["--dynamic", "--defined-only"]).arg(file.path())).expect(0).stdout;
-        let exported: BTreeSet<&str> =
-            table.lines().filter_map(|line| line.split([' ', '@']).nth(2)).collect();
-        for (_, function) in library.of_kind("function") {
-            let variants =
-                function["variants"].as_object().into_iter().flat_map(|variants| variants.values());
-            for symbol in variants.chain([&function["symbol"]]) {
-                assert!(exported.contains(symbol.as_str().unwrap()), "{library} does not export {symbol}");
-            }
-        }
-        checked += 1;
-    }
-    assert!(checked >= 25, "only {checked} libraries");
 }

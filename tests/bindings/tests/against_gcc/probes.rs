@@ -1,11 +1,12 @@
 //! The same questions, put in C and in Rust.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
 use serde_json::Value;
 
-use crate::library::Library;
+use crate::library::{LIBRARIES, Library};
 
 /// Two initialisers of an `Answer`, which print the same line if the crate is right.
 pub struct Probe {
@@ -18,8 +19,14 @@ pub const C_PRELUDE: &str = r#"
 #include <stdio.h>
 #define NUMBER(value) { (long long)(value) }
 #define TEXT(value) { 0, value }
-static const struct { long long number; const char *text; } answers[] = { VALUES };
+#define BYTES(place) { digest((const unsigned char *)&(place), sizeof(place)) }
+static long long digest(const unsigned char *bytes, size_t size) {
+    unsigned long long sum = 0;
+    while (size--) sum = sum * 257 + *bytes++;
+    return sum;
+}
 int main(void) {
+    const struct { long long number; const char *text; } answers[] = { VALUES };
     for (size_t i = 0; i < sizeof answers / sizeof *answers; i++)
         answers[i].text ? puts(answers[i].text) : printf("%lld\n", answers[i].number);
 }
@@ -39,6 +46,10 @@ fn print(answers: &[Answer]) {
     });
     println!("{}", lines.collect::<Vec<_>>().join("\n"));
 }
+fn digest<T>(value: T) -> i64 {
+    let bytes = unsafe { std::slice::from_raw_parts((&raw const value).cast::<u8>(), size_of::<T>()) };
+    bytes.iter().fold(0, |sum, byte| sum.wrapping_mul(257).wrapping_add(i64::from(*byte)))
+}
 fn filled<T>(byte: u8) -> T {
     let mut value = MaybeUninit::<T>::uninit();
     unsafe { value.as_mut_ptr().write_bytes(byte, 1); value.assume_init() }
@@ -52,7 +63,10 @@ fn first_set<T>(set: fn(&mut T)) -> i64 {
 }
 "#;
 
-pub fn probes(library: &Library) -> Vec<Probe> {
+/// Those of each of the `LIBRARIES`.
+pub static PROBES: LazyLock<Vec<Vec<Probe>>> = LazyLock::new(|| LIBRARIES.iter().map(probes).collect());
+
+fn probes(library: &Library) -> Vec<Probe> {
     let types = ["typedef", "record", "enum"]
         .into_iter()
         .flat_map(|kind| library.of_kind(kind).map(move |(name, details)| (name, (kind, details))));
@@ -79,7 +93,10 @@ pub fn probes(library: &Library) -> Vec<Probe> {
             probes.enumerator(enumerator["name"].as_str().unwrap());
         }
     }
-    library.of_kind("constant").for_each(|(name, constant)| probes.constant(name, constant));
+    let constants = library
+        .of_kind("constant")
+        .filter(|(name, _)| !library.spec.skips("constant", name, library.release));
+    constants.for_each(|(name, constant)| probes.constant(name, constant));
     probes.list
 }
 
@@ -93,6 +110,10 @@ struct Probes<'l> {
 impl<'l> Probes<'l> {
     fn number(&mut self, c: String, rust: String) {
         self.list.push(Probe { c: format!("NUMBER({c})"), rust });
+    }
+
+    fn bytes(&mut self, c: &str, rust: &str) {
+        self.list.push(Probe { c: format!("BYTES({c})"), rust: format!("Computed(|| digest(sys::{rust}))") });
     }
 
     /// The kind and the details of `ty`, behind any typedefs.
@@ -161,7 +182,22 @@ impl<'l> Probes<'l> {
         if value.get("text").is_some() {
             return self.list.push(Probe { c: format!("TEXT({name})"), rust: format!("Text(sys::{name})") });
         }
-        assert!(value.get("int").is_some(), "teach this test to compare the float {name}");
+        if value.get("float").is_some() {
+            return self.bytes(&format!("(__typeof__({name})){{{name}}}"), name);
+        }
+        if value.get("members").is_some() {
+            // Field by field, as Rust leaves padding undefined.
+            let record = constant["type"]["named"].as_str().unwrap();
+            for field in self.resolve(&constant["type"]).1["fields"].as_array().unwrap() {
+                let member = field["name"].as_str().unwrap();
+                self.bytes(
+                    &format!("({record}[]){{{name}}}[0].{member}"),
+                    &format!("{name}.{}", escaped(member)),
+                );
+            }
+            return;
+        }
+        assert!(value.get("int").is_some(), "teach this test to compare {name}");
         match self.resolve(&constant["type"]).0 {
             "enum" => self.enumerator(name),
             "ptr" => self.number(name.to_owned(), format!("Computed(|| sys::{name} as i64)")),
