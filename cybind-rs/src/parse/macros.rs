@@ -130,11 +130,11 @@ pub fn name_functions(entries: &mut [Entry], macros: &mut Vec<Macro<'_>>, files:
         }
         let Some(names) = by_word.get(item.name.as_str()) else { continue };
         renames.extend(names);
-        // A macro that adds a suffix, or that the declaration itself is written with, is the real name.
-        // Any other keeps an old name alive.
+        // A macro that adds a suffix or a version, or that the declaration itself is written with, is the
+        // real name. Any other keeps an old name alive.
         let others = || names.iter().copied().filter(|name| *name != item.name);
         let documented = others()
-            .filter(|name| item.name.starts_with(name))
+            .filter(|name| item.name.starts_with(name) || adds_version(name, &item.name))
             .min_by_key(|name| name.len())
             .or_else(|| others().find(|name| files.word_at(*place) == name.as_bytes()));
         if let Kind::Function(function) = &mut item.kind {
@@ -145,6 +145,12 @@ pub fn name_functions(entries: &mut [Entry], macros: &mut Vec<Macro<'_>>, files:
         }
     }
     macros.retain(|each| !renames.contains(each.definition.name.as_str()));
+}
+
+/// Whether `symbol` is `name` with a version among its parts: `gemm_v2_64` for `gemm_64`.
+fn adds_version(name: &str, symbol: &str) -> bool {
+    let is_version = |part: &str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
+    symbol.split('_').filter(|part| !is_version(part)).eq(name.split('_'))
 }
 
 /// Notes the functions that bind another symbol when the macro of `variant` is defined.

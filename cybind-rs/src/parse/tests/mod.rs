@@ -170,6 +170,12 @@ fn functions_and_variables() {
 }
 
 #[test]
+fn a_version_inside_a_symbol_is_no_part_of_the_name() {
+    let library = parse("int dot_v2_64(void);\n#define dot_64 dot_v2_64\n").unwrap();
+    assert_eq!(outline(&library), "int dot_64(void) => dot_v2_64\n");
+}
+
+#[test]
 fn macros() {
     insta::assert_snapshot!(outline(&checked("macros.h", "")));
 }
