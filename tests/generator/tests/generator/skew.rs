@@ -76,6 +76,9 @@ version = { function = "toy_version", constant = "TOY_VERSION" }
 [function.toy_get]
 params.info = "out"
 
+[function.toy_list]
+params.infos = "out[count]"
+
 [struct.toy_info]
 absent.domain = -1
 "#;
@@ -95,7 +98,8 @@ fn any_library_is_guarded_from_its_headers_alone() {
         let folder = project.join(format!("toy-1.{minor}"));
         let header = format!(
             "#define TOY_VERSION \"1.{minor}\"\nstruct toy_info {{ {fields} }};\n\
-             const char *toy_version(void);\ndouble toy_get(float scale, struct toy_info *info);\n"
+             const char *toy_version(void);\ndouble toy_get(float scale, struct toy_info *info);\n\
+             void toy_list(struct toy_info *infos, short count);\n"
         );
         write(folder.join("toy.h"), header);
         write(folder.join("toy.c"), include_str!("skew/toy.c"));
@@ -117,6 +121,8 @@ fn any_library_is_guarded_from_its_headers_alone() {
     };
     on("1.0").prints(&["1.0: 3 7 [10, 20]", "1.1: 3 7 [10, 20] domain -1"]);
     on("1.1").prints(&["1.0: 3 7 [10, 20]", "1.1: 3 7 [10, 20] domain 0"]);
+    on("1.0").prints(&["1.0 list: [0, 1, 2]", "1.1 list: [(0, -1), (1, -1), (2, -1)]"]);
+    on("1.1").prints(&["1.0 list: [0, 1, 2]", "1.1 list: [(0, 0), (1, 0), (2, 0)]"]);
     on("1.2").prints(&[
         "1.0: Incompatible",
         "1.1: Incompatible",

@@ -17,6 +17,11 @@ fn show_both() {
         format!("{twice} {} {:?} domain {}", info.count, info.parts.map(|it| it.x), info.domain)
     });
     show("1.1", newer);
+    let older = unsafe { v1_0::toy::list(3) }.map(|infos| Vec::from_iter(infos.iter().map(|it| it.count)));
+    show("1.0 list", older.map(|counts| format!("{counts:?}")));
+    let newer = unsafe { v1_1::toy::list(3) }
+        .map(|infos| Vec::from_iter(infos.iter().map(|it| (it.count, it.domain))));
+    show("1.1 list", newer.map(|counts| format!("{counts:?}")));
 }
 
 fn main() {
