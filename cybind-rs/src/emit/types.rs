@@ -97,8 +97,11 @@ fn slot_field(scope: &Scope<'_>, parent: &str, record: &Record, slot: &Slot<'_>)
             let (name, ty) = (field_name(parent, record, field), scope.ty(&field.ty));
             let ty = if matches!(slot, Slot::Unaligned(_)) { quote!(crate::Unaligned<#ty>) } else { ty };
             let doc = Doc::default().comment(field.doc.as_deref()).outer();
-            let declaration =
-                if field.name.is_some() { quote!(#doc pub #name: #ty) } else { quote!(#name: #ty) };
+            let declaration = if field.name.is_some() {
+                quote!(#doc pub #name: #ty)
+            } else {
+                quote!(pub(crate) #name: #ty)
+            };
             (name, declaration)
         }
         Slot::Bytes { offset, size } => private(format!("_bytes_at_{offset}"), Primitive::U8, size),

@@ -11,17 +11,18 @@ use rustc_hash::FxHashMap;
 use super::clang::{Diagnostic, Unit};
 use super::files::Place;
 
-/// What each name that is a macro expands to. `None` if its expansion is an error.
+/// What each name that is a macro expands to. `None` if its expansion is an error, or varies.
 pub type Expansions = FxHashMap<String, Option<String>>;
 
 /// Shows that an unmatched `)` has not cut the expansion short.
 const END: &str = "__cybind_end";
 const UNDEFINED: &str = "undefined";
 
-/// The compiler's macros whose value depends on where or when they are used, so is no constant.
-const PRELUDE: &str = "\
-#undef __BASE_FILE__\n#undef __COUNTER__\n#undef __DATE__\n#undef __FILE__\n#undef __FILE_NAME__
-#undef __INCLUDE_LEVEL__\n#undef __LINE__\n#undef __TIME__\n#undef __TIMESTAMP__
+/// The compiler's macros whose value depends on where or when they are used, and what they become.
+const VARYING: &str = "BASE_FILE COUNTER DATE FILE FILE_NAME INCLUDE_LEVEL LINE TIME TIMESTAMP";
+const VARIES: &str = "__cybind_varies";
+
+const QUOTING: &str = "\
 #define __cybind_quote(...) #__VA_ARGS__
 #define __cybind_expand(...) __cybind_quote(__VA_ARGS__)
 ";
@@ -35,7 +36,10 @@ pub struct Probes<'a> {
 
 impl<'a> Probes<'a> {
     pub fn append(text: &mut String, names: &'a [&'a str]) -> Self {
-        text.push_str(PRELUDE);
+        text.extend(
+            VARYING.split(' ').map(|name| format!("#undef __{name}__\n#define __{name}__ {VARIES}\n")),
+        );
+        text.push_str(QUOTING);
         let mut bounds = vec![text.len() as u32];
         for name in names {
             let _ = writeln!(
@@ -61,7 +65,7 @@ impl<'a> Probes<'a> {
             if file_name != UNDEFINED.as_bytes() {
                 let text =
                     file_name.strip_suffix(END.as_bytes()).map(|text| escape_invalid(text.trim_ascii()));
-                expansions.insert((*name).to_owned(), text);
+                expansions.insert((*name).to_owned(), text.filter(|text| !text.contains(VARIES)));
             }
         }
         for error in diagnostics.iter().filter(|diagnostic| diagnostic.is_error) {

@@ -8,6 +8,17 @@ use super::declarations::{Entry, unbound};
 use super::files::Files;
 use crate::model::{Declared, Item, Kind};
 
+/// Drops each enumerator that a macro of the same name hides: `#define KIND_MAX (KIND_MAX - 1)`.
+pub fn drop_hidden_enumerators(entries: &mut [Entry]) {
+    let constants = entries.iter().filter(|entry| matches!(entry.item.kind, Kind::Constant(_)));
+    let names: FxHashSet<String> = constants.map(|entry| entry.item.name.clone()).collect();
+    for entry in entries {
+        if let Kind::Enum(definition) = &mut entry.item.kind {
+            definition.enumerators.retain(|enumerator| !names.contains(&enumerator.name));
+        }
+    }
+}
+
 /// Unbinds whatever needs an unbound type.
 pub fn spread_unbound(entries: &mut [Entry]) {
     let is_unbound_type =

@@ -66,6 +66,7 @@ impl Job<'_> {
         };
         entries.extend(macros.iter().filter_map(|each| constants.entry(each)));
 
+        finish::drop_hidden_enumerators(&mut entries);
         finish::spread_unbound(&mut entries);
         let library = library_of(finish::into_items(entries, files));
         library

@@ -13,9 +13,9 @@ use super::files::{Fault, Files, Place};
 use super::limits;
 use super::source::Source;
 use super::tokens::{self, Class, Token};
-use crate::model::{Constant, Declared, Index, Item, Kind, PerTarget, Target, Type};
+use crate::model::{Constant, Declared, Index, Item, Kind, PerTarget, Target, Type, Value};
 
-const INITIALIZER_ENDINGS: [&str; 6] =
+const INITIALIZER_WORDS: [&str; 6] =
     ["init", "initializer", "initialiser", "staticinit", "default", "defaults"];
 const NO_NAMESAKE: Reason =
     "it is an initialiser, and neither its name nor a `default` in the spec tells of which struct";
@@ -129,7 +129,6 @@ pub fn name_functions(entries: &mut [Entry], macros: &mut Vec<Macro<'_>>, files:
             continue;
         }
         let Some(names) = by_word.get(item.name.as_str()) else { continue };
-        renames.extend(names);
         // A macro that adds a suffix or a version, or that the declaration itself is written with, is the
         // real name. Any other keeps an old name alive.
         let others = || names.iter().copied().filter(|name| *name != item.name);
@@ -140,6 +139,11 @@ pub fn name_functions(entries: &mut [Entry], macros: &mut Vec<Macro<'_>>, files:
         if let Kind::Function(function) = &mut item.kind {
             function.aliases = others().filter(|name| Some(*name) != documented).map(str::to_owned).collect();
         }
+        // Only a function that is bound has aliases. Another's stay macros, so that they are listed.
+        let has_aliases = matches!(item.kind, Kind::Function(_));
+        renames.extend(
+            names.iter().filter(|name| has_aliases || **name == item.name || Some(**name) == documented),
+        );
         if let Some(documented) = documented {
             item.name = documented.to_owned();
         }
@@ -190,6 +194,9 @@ impl Constants<'_> {
             || self.names.typedefs.contains_key(name);
         let kind = match self.kind(own) {
             _ if is_declared && own.word() == Some(name) => return None,
+            Ok(Kind::Constant(constant)) if self.hides_enumerator(name, &constant) => {
+                Ok(Kind::Constant(constant))
+            }
             Ok(Kind::Constant(_)) if is_declared => Err("a declaration has the same name"),
             Ok(Kind::Typedef(Type::Named(tag))) if tag == name => return None,
             Ok(Kind::Typedef(_)) if is_declared || self.index.type_item(name).is_some() => {
@@ -212,6 +219,13 @@ impl Constants<'_> {
         Some(Entry { item, place, is_macro: true })
     }
 
+    /// Whether the library's enumerators leave `name` without the value that C code gets for it.
+    fn hides_enumerator(&self, name: &str, constant: &Constant) -> bool {
+        self.index.enumerator(name).is_some_and(|(item, enumerator)| {
+            item.foreign || *constant.value.on(Target::Linux) != Value::Int(enumerator.value)
+        })
+    }
+
     fn kind(&self, own: &Macro<'_>) -> Result<Kind, Reason> {
         let tokens = own.tokens.as_ref().map_err(|reason| *reason)?;
         let is_list = tokens.first().is_some_and(|first| first.text == "{");
@@ -230,20 +244,18 @@ impl Constants<'_> {
         Ok(Kind::Constant(Constant { ty, value: PerTarget::new(linux, windows) }))
     }
 
-    /// `GIT_FETCH_OPTIONS_INIT` is for `git_fetch_options`, and `NCCL_CONFIG_INITIALIZER` for `ncclConfig_t`.
+    /// `GIT_FETCH_OPTIONS_INIT` is for `git_fetch_options`, and `LZ4F_INIT_FRAMEINFO` for `LZ4F_frameInfo_t`.
     fn initialized_by(&self, name: &str) -> Result<Type, Reason> {
         if let Some(record) = self.initializers.get(name).filter(|it| self.index.type_item(it).is_some()) {
             return Ok(Type::Named(record.clone()));
         }
         let squeezed = |name: &str| name.to_ascii_lowercase().replace('_', "");
         let whole = squeezed(name);
-        let stems =
-            Vec::from_iter(INITIALIZER_ENDINGS.iter().filter_map(|ending| whole.strip_suffix(ending)));
+        let without = |word: &&str| whole.rsplit_once(word).map(|(before, after)| [before, after].concat());
+        let stems = Vec::from_iter(INITIALIZER_WORDS.iter().filter_map(without));
         let types = self.index.library.items.iter().filter(|item| !stems.is_empty() && item.is_type());
         let mut namesakes = types
-            .filter(|item| {
-                stems.contains(&squeezed(item.name.strip_suffix("_t").unwrap_or(&item.name)).as_str())
-            })
+            .filter(|item| stems.contains(&squeezed(item.name.strip_suffix("_t").unwrap_or(&item.name))))
             .map(|item| Type::Named(item.name.clone()))
             .filter(|ty| self.index.record(ty).is_some());
         let first = namesakes.next_back().ok_or(NO_NAMESAKE)?;

@@ -33,8 +33,9 @@ pub fn own_files(files: &Files, includes: &[(u32, u32)], request: &Request) -> F
         }
     }
     let headers = includes.iter().map(|(_, included)| *included);
-    let mut own: FxHashSet<u32> =
-        headers.filter(|file| !standard::is_built_in(&files.get(*file).path)).collect();
+    let mut own: FxHashSet<u32> = headers
+        .filter(|file| listed.contains(file) || !standard::is_built_in(&files.get(*file).path))
+        .collect();
     while let Some(file) = unvisited.pop() {
         if !listed.contains(&file) {
             own.remove(&file);

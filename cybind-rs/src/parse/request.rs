@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::standard::System;
+use super::standard::{self, System};
 use crate::error::Error;
 use crate::model::Item;
 use crate::spec::StandIn;
@@ -55,11 +55,17 @@ impl Request {
         self.folders().map(Path::to_owned).chain(self.folders().map(|folder| folder.join("x86_64-linux-gnu")))
     }
 
+    /// Where `#include "header"` leads from the spec.
     pub fn find(&self, header: &str) -> Option<PathBuf> {
         if self.stand_ins.contains_key(header) {
             return Some(Path::new(STAND_INS).join(header));
         }
-        self.search_path().map(|folder| folder.join(header)).find(|path| path.is_file())
+        let system_folders = self.system.iter().flat_map(|system| system.folders.iter().cloned());
+        let found = self.search_path().chain(system_folders).find(|folder| folder.join(header).is_file());
+        let is_built_in = self.system.is_none()
+            && standard::has_header(header)
+            && found.as_deref().is_none_or(standard::holds_c_library);
+        if is_built_in { Some(standard::built_in_path(header)) } else { Some(found?.join(header)) }
     }
 
     /// The paths of the headers, for a message.

@@ -46,6 +46,14 @@ pub fn built_in_path(name: &str) -> PathBuf {
     format!("{BUILT_IN}/{name}").into()
 }
 
+pub fn has_header(name: &str) -> bool {
+    built_in_headers().any(|(known, _)| known == name)
+}
+
+pub fn holds_c_library(folder: &Path) -> bool {
+    folder.join("stdio.h").is_file()
+}
+
 pub fn is_built_in(path: &Path) -> bool {
     path.starts_with(BUILT_IN)
 }
@@ -150,8 +158,7 @@ impl Setting {
         self.arguments.extend(["-Werror=implicit-int", "-Wundef", "-Wsystem-headers"].map(OsString::from));
         self.search("-I", [BUILT_IN.into()].into_iter().chain(request.search_path()));
         // `#include "stdio.h"` must not reach the host's C library in a folder that holds it.
-        let with_c_library =
-            Vec::from_iter(request.folders().filter(|folder| folder.join("stdio.h").is_file()));
+        let with_c_library = Vec::from_iter(request.folders().filter(|folder| holds_c_library(folder)));
         for (name, text) in built_in_headers() {
             self.memory.insert(built_in_path(name), format!("#pragma once\n{text}\n").into());
             self.hide(name, with_c_library.iter().map(PathBuf::from));

@@ -1,6 +1,6 @@
 //! Headers as people save them, and where includes are found.
 
-use super::{folder_with, outline, parse_in};
+use super::{folder_with, outline, parse_in, parse_with};
 
 fn outline_of(files: &[(&str, &[u8])]) -> String {
     outline(&parse_in(folder_with(files).path(), files[0].0, "doxygen = true").unwrap())
@@ -72,4 +72,13 @@ fn what_another_librarys_header_includes_is_its_own_in_any_order() {
 fn an_included_header_may_be_utf_16() {
     let wide: Vec<u8> = "\u{feff}#define A 1\n".encode_utf16().flat_map(u16::to_be_bytes).collect();
     assert_eq!(outline_of(&[("tiny.h", b"#include \"a.h\"\n"), ("a.h", &wide)]), "int A = 1\n");
+}
+
+#[test]
+fn a_spec_may_list_a_standard_header_that_its_own_leave_out() {
+    let folder = folder_with(&[("tiny.h", b"bool ready(void);\n")]);
+    for standard_headers in ["built-in", "system"] {
+        let library = parse_with(standard_headers, folder.path(), "stdbool.h', 'tiny.h", "").unwrap();
+        assert!(outline(&library).contains("ready(void) => ready"));
+    }
 }

@@ -70,3 +70,14 @@ fn a_function_with_a_body_is_bound_if_the_library_has_it_too() {
     let bound = Vec::from_iter(names.into_iter().filter(|name| index.function(name).is_some()));
     assert_eq!(bound, names[..4]);
 }
+
+#[test]
+fn a_macro_wins_over_an_enumerator_and_one_that_varies_is_no_constant() {
+    let header = b"enum kind { ONE, TWO, MOST };\n#define MOST (MOST - 1)\n\
+        #define QUOTE_(a) #a\n#define QUOTE(a) QUOTE_(a)\n#define HERE QUOTE(__LINE__)\n\
+        static inline int f(void) { return 0; }\n#define g f\n";
+    let library = checked("system", header);
+    let outline = outline(&library);
+    assert_eq!(Index::new(&library).integer("MOST", Target::Linux), Some(1));
+    assert!(outline.contains("unbound Macro HERE") && outline.contains("unbound Macro g"), "{outline}");
+}

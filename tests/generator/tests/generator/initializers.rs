@@ -47,7 +47,7 @@ const MACROS: [(&str, &str, &str); 7] = [
          (tiny_callbacks){ .version = 4 } })",
     ),
     ("TINY_CONFIG_DEFAULT", "tinyConfig_t", "{ 0 }"),
-    ("TINY_TIGHT_INIT", "tiny_tight", "{ 1, 2 }"),
+    ("TINY_INIT_TIGHT", "tiny_tight", "{ 1, 2 }"),
     ("TINY_USUAL", "tiny_callbacks", "{ 3, 0 }"),
     ("TINY_CALLBACKS_DEFAULT", "tiny_callbacks", "{}"),
 ];

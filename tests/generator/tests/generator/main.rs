@@ -4,6 +4,7 @@ mod api_diff;
 mod by_value;
 mod c_types;
 mod coverage;
+mod debian;
 mod diff;
 mod faults;
 mod further_features;
