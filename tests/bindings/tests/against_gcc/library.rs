@@ -68,18 +68,18 @@ impl Library {
         let folder = tempfile::tempdir().unwrap();
         let mut gcc = Command::new("gcc");
         gcc.args(["-std=gnu11", "-w", "-ftrack-macro-expansion=0", "-I"]).arg(folder.path());
+        let mut headers: Vec<&str> = spec.list("headers");
         // Stand-ins give what C or the wheels lack. A test of the generator compares the half types with C++'s.
         let tables =
             spec.used().into_iter().chain([spec]).filter_map(|spec| spec.key("stand_ins")?.as_table());
         for (header, template) in tables.flatten() {
             let template = repository().join("templates").join(template.as_str().unwrap());
             write(folder.path().join(header), format!("#pragma once\n#include {template:?}\n"));
-            gcc.arg("-include").arg(folder.path().join(header));
+            headers.push(header);
         }
         gcc.args(self.includes.iter().flat_map(|include| [Path::new("-I"), include]));
         gcc.args(spec.list("defines").into_iter().flat_map(|define| ["-D", define]));
-        let includes =
-            String::from_iter(spec.list("headers").iter().map(|header| format!("#include <{header}>\n")));
+        let includes = String::from_iter(headers.iter().map(|header| format!("#include <{header}>\n")));
         write(folder.path().join("probe.c"), includes + code);
         run(gcc.arg(folder.path().join("probe.c")).args(flags)).expect(0).stdout
     }

@@ -8,7 +8,7 @@ use std::process::Command;
 use test_support::specs::numbers;
 use test_support::{run, toolkit, wheels};
 
-use crate::library::{LIBRARIES, Library};
+use crate::library::LIBRARIES;
 use crate::program::PROGRAM;
 
 #[test]
@@ -65,18 +65,19 @@ fn each_newest_library_loads_from_a_venv_with_every_function_and_its_wheels_vers
         if !missing.is_empty() {
             faults.push(format!("{library} lacks {missing:?}"));
         }
-        let (reported, expected) = (numbers(version), expected_version(library));
-        if reported.is_empty() || !expected.starts_with(&reported) {
-            faults.push(format!("{library} reports {version}, not {expected:?}"));
+        let wheel: String = library.spec.wheel_version(library.release);
+        if !is_version_of(library.name, &numbers(version), &numbers(&wheel)) {
+            faults.push(format!("{library} reports {version}, and its wheel is {wheel}"));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-fn expected_version(library: &Library) -> Vec<u32> {
-    match library.name {
-        // It reports the version of its API.
-        "nvvm" => vec![2, 0],
-        _ => numbers(&library.spec.wheel_version(library.release)),
+fn is_version_of(library: &str, reported: &[u32], wheel: &[u32]) -> bool {
+    match library {
+        // These report the version of their API.
+        "nvvm" => reported == [2, 0],
+        "cupti" => reported.starts_with(&wheel[..2]),
+        _ => reported.len() >= 2 && wheel.starts_with(reported),
     }
 }

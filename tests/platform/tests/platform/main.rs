@@ -1,0 +1,40 @@
+//! The libraries beyond the driver, the runtime, NVML and cuFile, on NVIDIA's real builds.
+//!
+//! Tests without a GPU get their wheels in a Python environment. Those with one use CUDA 13.0, wherever
+//! the loader finds it.
+
+#![cfg(target_os = "linux")]
+
+mod conversions;
+mod cufft;
+mod curand;
+mod device;
+mod nccl;
+mod nvfatbin;
+mod nvjitlink;
+mod nvrtc;
+mod nvvm;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use test_support::run;
+
+/// What a C program prints. `linked` are the files of its libraries.
+fn output_of_c(source: &str, includes: &[PathBuf], linked: &[PathBuf]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("main.c"), source).unwrap();
+    let mut gcc = Command::new("gcc");
+    gcc.args(["-w", "main.c", "-o", "main"]).args(linked).current_dir(folder.path());
+    for include in includes {
+        gcc.arg("-I").arg(include);
+    }
+    run(&mut gcc).expect(0);
+    let folders = std::env::join_paths(linked.iter().map(|file| file.parent().unwrap())).unwrap();
+    run(Command::new(folder.path().join("main")).env("LD_LIBRARY_PATH", folders)).expect(0).stdout
+}
+
+fn holds(bytes: &[u8], part: &[u8]) -> bool {
+    bytes.windows(part.len()).any(|window| window == part)
+}
