@@ -2,9 +2,9 @@
 
 use std::env;
 use std::fmt::Write as _;
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -56,15 +56,17 @@ impl System {
 
     fn of(compiler: &str) -> Result<Self> {
         let doing = || format!("cannot ask `{compiler}` for the system's headers");
-        let mut input = tempfile::tempfile().context(doing)?;
-        input.write_all(questions().as_bytes()).and_then(|()| input.rewind()).context(doing)?;
         let mut words = compiler.split_whitespace();
         let mut command = Command::new(words.next().unwrap_or_default());
-        command.args(words).args([STANDARD, "-E", "-dM", "-v", "-xc", "-"]).env("LC_ALL", "C").stdin(input);
+        command.args(words).args([STANDARD, "-E", "-dM", "-v", "-xc", "-"]).env("LC_ALL", "C");
         for variable in SEARCH_VARIABLES {
             command.env_remove(variable);
         }
-        let output = command.output().context(doing)?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().context(doing)?;
+        // A compiler reads all before it answers. If it has failed instead, its status says so.
+        let _ = child.stdin.take().map(|mut input| input.write_all(questions().as_bytes()));
+        let output = child.wait_with_output().context(doing)?;
         let (macros, log) =
             (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         if !output.status.success() {
