@@ -69,6 +69,8 @@ fn stage(size: usize) {
     for parameter in 0..16 {
         let _ = cufile::set_parameter_size_t(sys::CUFileSizeTConfigParameter_t(parameter), size);
     }
+    let cache = cufile::set_parameter_size_t(sys::CUFILE_PARAM_PROPERTIES_PER_BUFFER_CACHE_SIZE_KB, size);
+    assert_eq!(matches!(cache, Err(Error::Rejected { .. })), size == 0, "{cache:?}");
     let text = CString::new("x".repeat(size.min(100_000))).unwrap();
     for parameter in [sys::CUFILE_PARAM_LOGGING_LEVEL, sys::CUFILE_PARAM_LOG_DIR] {
         let _ = (cufile::set_parameter_string(parameter, &text), cufile::get_parameter_string(parameter));

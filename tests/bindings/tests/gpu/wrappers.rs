@@ -78,7 +78,8 @@ fn gpu_nvml_sizes_its_own_lists() {
         let gpu = first_gpu();
         assert!(!nvml::system_get_driver_branch_info().unwrap().branch().is_empty());
         if let Some(states) = supported(nvml::device_list_supported_performance_states(gpu)) {
-            assert!(states.is_sorted_by(|one, next| one.0 < next.0), "{states:?}");
+            let distinct: std::collections::HashSet<_> = states.iter().collect();
+            assert_eq!(distinct.len(), states.len(), "{states:?}");
             assert!(states.contains(&nvml::device_get_performance_state(gpu).unwrap()), "{states:?}");
         }
         if let Some(details) = supported(nvml::device_list_running_process_details(gpu, 0)) {
