@@ -20,6 +20,7 @@ pub const C_PRELUDE: &str = r#"
 #define NUMBER(value) { (long long)(value) }
 #define TEXT(value) { 0, value }
 #define BYTES(place) { digest((const unsigned char *)&(place), sizeof(place)) }
+#define BITS(type, member) ({ static type record; record.member = -1; digest((void *)&record, sizeof record); })
 static long long digest(const unsigned char *bytes, size_t size) {
     unsigned long long sum = 0;
     while (size--) sum = sum * 257 + *bytes++;
@@ -47,19 +48,20 @@ fn print(answers: &[Answer]) {
     println!("{}", lines.collect::<Vec<_>>().join("\n"));
 }
 fn digest<T>(value: T) -> i64 {
-    let bytes = unsafe { std::slice::from_raw_parts((&raw const value).cast::<u8>(), size_of::<T>()) };
+    digest_of(unsafe { std::slice::from_raw_parts((&raw const value).cast::<u8>(), size_of::<T>()) }.to_vec())
+}
+fn digest_of(bytes: Vec<u8>) -> i64 {
     bytes.iter().fold(0, |sum, byte| sum.wrapping_mul(257).wrapping_add(i64::from(*byte)))
 }
 fn filled<T>(byte: u8) -> T {
     let mut value = MaybeUninit::<T>::uninit();
     unsafe { value.as_mut_ptr().write_bytes(byte, 1); value.assume_init() }
 }
-/// The offset of a private member: the first byte that its setter changes.
-fn first_set<T>(set: fn(&mut T)) -> i64 {
+/// The bytes of a record that was all zeros before `set`.
+fn set_in<T>(set: fn(&mut T)) -> Vec<u8> {
     let mut record = MaybeUninit::<T>::zeroed();
     set(unsafe { record.assume_init_mut() });
-    let bytes = unsafe { std::slice::from_raw_parts(record.as_ptr().cast::<u8>(), size_of::<T>()) };
-    bytes.iter().position(|byte| *byte != 0).unwrap() as i64
+    unsafe { std::slice::from_raw_parts(record.as_ptr().cast::<u8>(), size_of::<T>()) }.to_vec()
 }
 "#;
 
@@ -145,12 +147,16 @@ impl<'l> Probes<'l> {
                 self.members(name, spelling, self.resolve(&field["type"]).1, true);
                 continue;
             };
+            let underscore = if member.starts_with('_') { "_" } else { "" };
+            let setter = format!("set_{underscore}{}", member.to_snake_case());
+            let set = format!("set_in::<sys::{name}>(|record| unsafe {{ record.{setter}(filled(255)) }})");
+            if field.get("width").is_some() {
+                self.number(format!("BITS({spelling}, {member})"), format!("Computed(|| digest_of({set}))"));
+                continue;
+            }
             let rust = if is_anonymous {
-                let underscore = if member.starts_with('_') { "_" } else { "" };
-                let setter = format!("set_{underscore}{}", member.to_snake_case());
-                format!(
-                    "Computed(|| first_set::<sys::{name}>(|record| unsafe {{ record.{setter}(filled(255)) }}))"
-                )
+                // A private member starts at the first byte that its setter changes.
+                format!("Computed(|| {set}.iter().position(|byte| *byte != 0).unwrap() as i64)")
             } else {
                 format!("Size(offset_of!(sys::{name}, {}))", escaped(member))
             };
@@ -212,7 +218,9 @@ impl<'l> Probes<'l> {
 
 /// The keywords of Rust that CUDA uses for fields.
 fn escaped(field: &str) -> String {
-    let is_keyword =
-        matches!(field, "type" | "fn" | "in" | "ref" | "box" | "mod" | "priv" | "use" | "match" | "loop");
+    let is_keyword = matches!(
+        field,
+        "type" | "fn" | "in" | "ref" | "box" | "mod" | "priv" | "use" | "match" | "loop" | "async"
+    );
     format!("{field}{}", if is_keyword { "_" } else { "" })
 }
