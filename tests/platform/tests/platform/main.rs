@@ -6,9 +6,16 @@
 #![cfg(target_os = "linux")]
 
 mod conversions;
+mod cublas;
+mod cublaslt;
+mod cudnn;
 mod cufft;
+mod cupti;
 mod curand;
+mod cusolver;
+mod cusparse;
 mod device;
+mod matrices;
 mod nccl;
 mod nvfatbin;
 mod nvjitlink;
