@@ -35,6 +35,7 @@ struct Entry {
 impl Batch {
     /// Sets up a batch for up to `capacity` requests at a time. `max_batch_io_size` in
     /// [`Driver::properties`] is the limit.
+    #[inline]
     pub fn new(_driver: &Driver, capacity: u32) -> Result<Self> {
         let handle = Some(super::batch_io_setup(capacity)?);
         Ok(Self { capacity, handle, entries: Vec::new(), submitted: Vec::new() })
@@ -49,6 +50,7 @@ impl Batch {
     ///
     /// So does one whose file the library needs to open again and cannot, as after it was unlinked. To
     /// find out, such a request runs by itself before this returns.
+    #[inline]
     pub fn submit(&mut self, requests: impl IntoIterator<Item = Request>) -> Result<()> {
         if !self.entries.is_empty() {
             return Err(Error::rejected(SUBMIT, "the batch has requests already; call `wait` first"));
@@ -82,12 +84,14 @@ impl Batch {
     }
 
     /// Whether every request has ended, so that [`wait`](Self::wait) would return at once.
+    #[inline]
     pub fn is_done(&mut self) -> Result<bool> {
         self.collect(0, Duration::ZERO)?;
         Ok(self.in_flight() == 0)
     }
 
     /// Waits for every request, and returns their completions in the order submitted.
+    #[inline]
     pub fn wait(&mut self) -> Result<Vec<Completion>> {
         self.collect_all()?;
         let ended = self.entries.drain(..).filter_map(|entry| Some(entry.request.complete(entry.result?)));
@@ -95,6 +99,7 @@ impl Batch {
     }
 
     /// Runs a request that the library may refuse, which would fail all those submitted with it.
+    #[inline]
     fn run_alone(
         &mut self,
         handle: sys::CUfileBatchHandle_t,
@@ -111,6 +116,7 @@ impl Batch {
         Ok(self.entries.remove(0))
     }
 
+    #[inline]
     fn collect_all(&mut self) -> Result<()> {
         while self.in_flight() > 0 {
             self.collect(self.in_flight() as u32, Duration::from_secs(1))?;
@@ -118,10 +124,12 @@ impl Batch {
         Ok(())
     }
 
+    #[inline]
     fn in_flight(&self) -> usize {
         self.entries.iter().filter(|entry| entry.result.is_none()).count()
     }
 
+    #[inline]
     fn collect(&mut self, at_least: u32, timeout: Duration) -> Result<()> {
         let mut events = vec![sys::CUfileIOEvents_t::default(); self.in_flight()];
         let Some(handle) = self.handle.filter(|_| !events.is_empty()) else { return Ok(()) };
@@ -131,6 +139,7 @@ impl Batch {
             .inspect_err(|_| self.abandon())
     }
 
+    #[inline]
     fn record(&mut self, event: &sys::CUfileIOEvents_t) -> Result<()> {
         let Some(entry) = self.entries.get_mut(event.cookie.addr().wrapping_sub(1)) else {
             return Err(Error::rejected(SUBMIT, "the library reported an entry that was not submitted"));
@@ -150,6 +159,7 @@ impl Batch {
     }
 
     /// Leaks all that the library may still use.
+    #[inline]
     fn abandon(&mut self) {
         self.handle = None;
         mem::forget(mem::take(&mut self.submitted));
@@ -157,6 +167,7 @@ impl Batch {
     }
 }
 
+#[inline]
 fn parameters(request: &Request, file_offset: i64, cookie: usize) -> sys::CUfileIOParams_t {
     let mut parameters = sys::CUfileIOParams_t {
         mode: sys::CUFILE_BATCH,
@@ -173,6 +184,7 @@ fn parameters(request: &Request, file_offset: i64, cookie: usize) -> sys::CUfile
 }
 
 impl Drop for Batch {
+    #[inline]
     fn drop(&mut self) {
         // A failed wait abandons the handle.
         let _ = self.wait();

@@ -14,6 +14,7 @@ use crate::loader::Symbol;
 /// # Safety
 ///
 /// `batch` is set up and not destroyed, and no other thread uses it during the call.
+#[inline]
 pub unsafe fn batch_io_get_status(
     batch: sys::CUfileBatchHandle_t,
     at_least: u32,

@@ -25,18 +25,21 @@ impl Driver {
     ///
     /// Besides cuFile's own errors, [`Error::Rejected`](crate::Error::Rejected) where the library would
     /// hang because `/proc/modules` cannot be opened.
+    #[inline]
     pub fn open() -> Result<Self> {
         opening::hold(|| matches!(super::use_count(), Ok(0)), super::driver_open)?;
         Ok(Self(()))
     }
 
     /// The limits and features in force.
+    #[inline]
     pub fn properties(&self) -> Result<sys::CUfileDrvProps_t> {
         super::driver_get_properties()
     }
 
     /// Writes the PCIe topology that cuFile found to a JSON file.
     #[cfg(declared = "cuFileExportPCIeTopology")]
+    #[inline]
     pub fn export_pcie_topology(&self, path: &std::ffi::CStr) -> Result<()> {
         // SAFETY: the driver is open.
         unsafe { super::export_pcie_topology(path) }

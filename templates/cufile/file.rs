@@ -45,6 +45,7 @@ unsafe impl Sync for Registration {}
 
 impl RegisteredFile {
     /// Registers `file`. Open it with `O_DIRECT` for transfers that bypass the page cache.
+    #[inline]
     pub fn new(_driver: &Driver, file: File) -> Result<Self> {
         let mut description =
             sys::CUfileDescr_t { type_: sys::CU_FILE_HANDLE_TYPE_OPAQUE_FD, ..Default::default() };
@@ -55,17 +56,20 @@ impl RegisteredFile {
     }
 
     /// The file itself, for its metadata or to sync it.
+    #[inline]
     pub fn file(&self) -> &File {
         &self.0.file
     }
 
     /// The handle, for [`read`](super::read()) and [`write`](super::write()) on device memory.
     /// It is valid as long as `self`.
+    #[inline]
     pub fn as_raw(&self) -> sys::CUfileHandle_t {
         self.0.handle
     }
 
     /// Reads from `offset` into `buffer` and returns the count, which is short at the end of the file.
+    #[inline]
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
         let offset = file_offset("cuFileRead", offset, buffer.len())?;
         // SAFETY: the handle and the slice are borrowed for the whole of this blocking call.
@@ -73,6 +77,7 @@ impl RegisteredFile {
     }
 
     /// Writes `buffer` at `offset` and returns the count, which can be short.
+    #[inline]
     pub fn write_at(&self, buffer: &[u8], offset: u64) -> Result<usize> {
         let offset = file_offset("cuFileWrite", offset, buffer.len())?;
         // SAFETY: the handle and the slice are borrowed for the whole of this blocking call.
@@ -80,6 +85,7 @@ impl RegisteredFile {
     }
 
     /// Whether the file was opened for a transfer in this direction.
+    #[inline]
     pub(super) fn allows(&self, opcode: sys::CUfileOpcode_t) -> bool {
         // SAFETY: this command takes no argument and changes nothing.
         let mode = unsafe { fcntl(self.file().as_raw_fd(), F_GETFL) } & O_ACCMODE;
@@ -88,6 +94,7 @@ impl RegisteredFile {
 
     /// Whether its path still gives the same access. For a batch or a list of buffers, the library may
     /// open that path to get a descriptor with other flags.
+    #[inline]
     pub(super) fn can_be_reopened(&self) -> bool {
         let access = [(sys::CUFILE_READ, R_OK), (sys::CUFILE_WRITE, W_OK)];
         let access = access.iter().filter(|(opcode, _)| self.allows(*opcode)).map(|(_, bit)| bit).sum();
@@ -99,16 +106,19 @@ impl RegisteredFile {
 }
 
 impl FileExt for RegisteredFile {
+    #[inline]
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         Ok(Self::read_at(self, buffer, offset)?)
     }
 
+    #[inline]
     fn write_at(&self, buffer: &[u8], offset: u64) -> io::Result<usize> {
         Ok(Self::write_at(self, buffer, offset)?)
     }
 }
 
 impl Drop for Registration {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: every transfer borrows or shares the registration, so none is in flight.
         let _ = unsafe { super::handle_deregister(self.handle) };

@@ -8,12 +8,14 @@ use crate::Result;
 
 impl Driver {
     /// The value in force of one of the `CUFILE_PARAM_…` constants.
+    #[inline]
     pub fn parameter<P: Parameter>(&self, parameter: P) -> Result<P::Value> {
         parameter.get()
     }
 
     /// Sets one of the `CUFILE_PARAM_…` constants, over the environment and `cufile.json`.
     /// This must come before [`Driver::open`]; afterwards it fails.
+    #[inline]
     pub fn set_parameter<P: Parameter>(parameter: P, value: P::Setting<'_>) -> Result<()> {
         parameter.set(value)
     }
@@ -43,10 +45,12 @@ impl Parameter for sys::CUFileSizeTConfigParameter_t {
     type Value = usize;
     type Setting<'a> = usize;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         get_parameter_size_t(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         set_parameter_size_t(self, value)
     }
@@ -58,10 +62,12 @@ impl Parameter for sys::CUFileBoolConfigParameter_t {
     type Value = bool;
     type Setting<'a> = bool;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         get_parameter_bool(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         set_parameter_bool(self, value)
     }
@@ -73,10 +79,12 @@ impl Parameter for sys::CUFileStringConfigParameter_t {
     type Value = CString;
     type Setting<'a> = &'a CStr;
 
+    #[inline]
     fn get(self) -> Result<Self::Value> {
         get_parameter_string(self)
     }
 
+    #[inline]
     fn set(self, value: Self::Setting<'_>) -> Result<()> {
         set_parameter_string(self, value)
     }

@@ -25,6 +25,7 @@ use crate::libraries::cufile::transfer;
 /// - `handle` stays registered during the call.
 /// - The `size` bytes at `buffer_offset` after `buffer` are writable.
 /// - Nothing else, on the host or on a device, touches those bytes during the call.
+#[inline]
 pub unsafe fn read(
     handle: sys::CUfileHandle_t,
     buffer: *mut c_void,

@@ -24,6 +24,7 @@ use crate::libraries::cufile::transfer;
 /// - `handle` stays registered during the call.
 /// - Each `base` in `iov` is writable for `len` bytes.
 /// - Nothing else, on the host or on a device, touches those bytes during the call.
+#[inline]
 pub unsafe fn readv(
     handle: sys::CUfileHandle_t,
     iov: &[sys::CUfileIOVec_t],

@@ -43,11 +43,13 @@ pub struct Completion {
 
 impl Request {
     /// Fills `buffer`, for its length, from `offset` in the file.
+    #[inline]
     pub fn read(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
         Self::owning(file, sys::CUFILE_READ, buffer, offset)
     }
 
     /// Writes `buffer` at `offset` in the file.
+    #[inline]
     pub fn write(file: &RegisteredFile, buffer: Vec<u8>, offset: u64) -> Self {
         Self::owning(file, sys::CUFILE_WRITE, buffer, offset)
     }
@@ -60,6 +62,7 @@ impl Request {
     /// The `size` bytes at `buffer_offset` after `buffer` stay writable, and nothing else touches them,
     /// until the request has its [`Completion`] or the transfer is dropped. If the transfer is leaked, or
     /// starting or awaiting it fails, that means until the device and the file are known to be idle.
+    #[inline]
     pub unsafe fn read_raw(
         file: &RegisteredFile,
         buffer: *mut c_void,
@@ -79,6 +82,7 @@ impl Request {
     /// The `size` bytes at `buffer_offset` after `buffer` stay readable, and nothing else writes them,
     /// until the request has its [`Completion`] or the transfer is dropped. If the transfer is leaked, or
     /// starting or awaiting it fails, that means until the device and the file are known to be idle.
+    #[inline]
     pub unsafe fn write_raw(
         file: &RegisteredFile,
         buffer: *const c_void,
@@ -90,6 +94,7 @@ impl Request {
         Self { base, size, buffer_offset, ..Self::write(file, Vec::new(), offset) }
     }
 
+    #[inline]
     fn owning(file: &RegisteredFile, opcode: sys::CUfileOpcode_t, mut buffer: Vec<u8>, offset: u64) -> Self {
         let (base, size) = (buffer.as_mut_ptr().cast(), buffer.len());
         Self { file: file.clone(), opcode, base, size, buffer_offset: 0, offset, buffer }
@@ -97,6 +102,7 @@ impl Request {
 
     /// The offset to submit, or the result of a request that the library must not see: it reports no
     /// end for an empty one, and fails a whole batch for one bad entry.
+    #[inline]
     pub(super) fn screen(&self, function: &'static str) -> Result<i64, Result<usize>> {
         if !self.file.allows(self.opcode) {
             let direction = if self.opcode == sys::CUFILE_READ { "reading" } else { "writing" };
@@ -109,6 +115,7 @@ impl Request {
     }
 
     /// The library must be done with the request.
+    #[inline]
     pub(super) fn complete(self, result: Result<usize>) -> Completion {
         Completion { result, requested: self.size, buffer: self.buffer }
     }
@@ -116,6 +123,7 @@ impl Request {
 
 impl Completion {
     /// Whether it succeeded with fewer bytes than it asked for, as a read at the end of the file does.
+    #[inline]
     pub fn is_short(&self) -> bool {
         matches!(self.result, Ok(count) if count < self.requested)
     }
@@ -126,6 +134,7 @@ impl Completion {
     ///
     /// The request's own error, or [`Error::Rejected`] for a request on raw memory, which has no host
     /// buffer. Its count is in [`result`](Self::result).
+    #[inline]
     pub fn into_bytes(mut self) -> Result<Vec<u8>> {
         let count = self.result?;
         if self.buffer.is_empty() && self.requested > 0 {
@@ -142,6 +151,7 @@ impl Completion {
 
 // Neither prints its buffer: it can be huge, and the library may be writing a request's.
 impl fmt::Debug for Request {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Request")
@@ -153,6 +163,7 @@ impl fmt::Debug for Request {
 }
 
 impl fmt::Debug for Completion {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Completion")

@@ -10,6 +10,7 @@ use crate::Result;
 impl Driver {
     /// Starts counting, for the whole process. `level` is 1 for totals, 2 to add histograms of sizes,
     /// and 3 to add figures for each GPU.
+    #[inline]
     pub fn start_stats(&self, level: i32) -> Result<Stats> {
         set_stats_level(level)?;
         stats_start()?;
@@ -20,6 +21,7 @@ impl Driver {
 
 /// cuFile 1.20 crashes in its own exit handler if it is still counting for a GPU. This handler is
 /// registered later, so it runs first.
+#[inline]
 fn stop_stats_at_exit() {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> c_int;
@@ -37,26 +39,31 @@ pub struct Stats(());
 
 impl Stats {
     /// Counts of operations and bytes, with latencies.
+    #[inline]
     pub fn level1(&self) -> Result<sys::CUfileStatsLevel1_t> {
         get_stats_l1()
     }
 
     /// Level 1 and histograms of sizes. Needs level 2 or 3.
+    #[inline]
     pub fn level2(&self) -> Result<sys::CUfileStatsLevel2_t> {
         get_stats_l2()
     }
 
     /// Level 2 and figures for each GPU. Needs level 3.
+    #[inline]
     pub fn level3(&self) -> Result<sys::CUfileStatsLevel3_t> {
         get_stats_l3()
     }
 
     /// Sets the counters to zero.
+    #[inline]
     pub fn reset(&self) -> Result<()> {
         stats_reset()
     }
 
     /// Stops counting.
+    #[inline]
     pub fn stop(self) -> Result<()> {
         stats_stop()
     }

@@ -47,6 +47,7 @@ struct Slots {
 
 impl AsyncTransfer {
     /// Queues `request` on the legacy default stream of this thread's current CUDA context.
+    #[inline]
     pub fn start(request: Request) -> Result<Self> {
         // SAFETY: the legacy stream lives as long as its context, and cannot be captured.
         unsafe { Self::start_on(request, ptr::null_mut()) }
@@ -58,6 +59,7 @@ impl AsyncTransfer {
     ///
     /// `stream` belongs to the current context and is not being captured. Both live until the transfer
     /// is awaited or dropped.
+    #[inline]
     pub unsafe fn start_on(request: Request, stream: CUstream) -> Result<Self> {
         let reads = request.opcode == sys::CUFILE_READ;
         let function = if reads { "cuFileReadAsync" } else { "cuFileWriteAsync" };
@@ -92,6 +94,7 @@ impl AsyncTransfer {
     }
 
     /// Whether the transfer has ended, so that [`wait`](Self::wait) would return at once.
+    #[inline]
     pub fn is_done(&self) -> Result<bool> {
         match &self.0 {
             State::Settled(_) => Ok(true),
@@ -105,6 +108,7 @@ impl AsyncTransfer {
     /// # Errors
     ///
     /// Only if the stream failed. A failed transfer is in the [`Completion`].
+    #[inline]
     pub fn wait(self) -> Result<Completion> {
         match self.0 {
             State::Settled(completion) => Ok(completion),
@@ -115,6 +119,7 @@ impl AsyncTransfer {
 
 impl Queued {
     /// Waits and takes the request back, the first time that it is called.
+    #[inline]
     fn finish(&mut self) -> Option<Result<Completion>> {
         let request = self.request.take()?;
         // SAFETY: the event lives as long as `self`.
@@ -130,6 +135,7 @@ impl Queued {
 }
 
 impl Drop for Queued {
+    #[inline]
     fn drop(&mut self) {
         self.finish();
         // SAFETY: nothing uses the event after this.

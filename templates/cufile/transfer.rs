@@ -31,6 +31,7 @@ pub(crate) fn run(symbol: impl Symbol, size: usize, call: impl FnOnce() -> isize
 
 /// The same for a list of buffers from `file_offset` on. `call` gets those that are not empty, in parts
 /// that the library can take, each with its offset. `batch_size` asks for the library's setting.
+#[inline]
 pub(crate) fn run_vectored<T: Copy>(
     symbol: impl Symbol,
     buffers: &[T],
@@ -56,6 +57,7 @@ pub(crate) fn run_vectored<T: Copy>(
 }
 
 /// Explains `error`, which the library gave for a file that it could not open by its path.
+#[inline]
 pub(crate) fn cannot_reopen(function: &'static str, error: &Error) -> Error {
     let reason = format!(
         "the file is unlinked (deleted), has no path or has lost its permissions, and cuFile must open it \
@@ -65,6 +67,7 @@ pub(crate) fn cannot_reopen(function: &'static str, error: &Error) -> Error {
 }
 
 /// Decodes a result with no `errno` beside it: a count, or a negated code of either kind.
+#[inline]
 pub(crate) fn outcome(function: &'static str, size: usize, returned: isize) -> Result<usize> {
     match usize::try_from(returned) {
         Ok(count) if count <= size => Ok(count),
@@ -76,6 +79,7 @@ pub(crate) fn outcome(function: &'static str, size: usize, returned: isize) -> R
 }
 
 #[cold]
+#[inline]
 fn failure(function: &'static str, code: i32) -> Error {
     match code.saturating_abs() {
         0 => Error::Os { function, source: io::Error::other("an I/O error; cufile.log may have the cause") },
@@ -85,6 +89,7 @@ fn failure(function: &'static str, code: i32) -> Error {
 }
 
 /// `offset` as an `off_t`, if the `size` bytes from there all have one.
+#[inline]
 pub(crate) fn file_offset(function: &'static str, offset: u64, size: usize) -> Result<i64> {
     match offset.checked_add(size as u64).map(i64::try_from) {
         Some(Ok(_)) => Ok(offset as i64),

@@ -8,6 +8,7 @@ const EIO: i32 = 5;
 
 impl RegisteredFile {
     /// Like [`read_at`](Self::read_at), but fills each of `buffers` in turn.
+    #[inline]
     pub fn read_vectored_at(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> Result<usize> {
         let iov: Vec<_> = buffers
             .iter_mut()
@@ -19,6 +20,7 @@ impl RegisteredFile {
     }
 
     /// Like [`write_at`](Self::write_at), but writes each of `buffers` in turn.
+    #[inline]
     pub fn write_vectored_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> Result<usize> {
         let iov: Vec<_> = buffers
             .iter()
@@ -30,6 +32,7 @@ impl RegisteredFile {
     }
 
     /// The library reports a file that it cannot open again as a bare `EIO`.
+    #[inline]
     fn explain(&self, error: Error) -> Error {
         match &error {
             Error::Os { function, source }
@@ -42,6 +45,7 @@ impl RegisteredFile {
     }
 }
 
+#[inline]
 fn total(iov: &[sys::CUfileIOVec_t]) -> usize {
     iov.iter().map(|buffer| buffer.len).fold(0, usize::saturating_add)
 }

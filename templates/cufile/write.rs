@@ -25,6 +25,7 @@ use crate::libraries::cufile::transfer;
 /// - `handle` stays registered during the call.
 /// - The `size` bytes at `buffer_offset` after `buffer` are readable.
 /// - Nothing else, on the host or on a device, writes those bytes during the call.
+#[inline]
 pub unsafe fn write(
     handle: sys::CUfileHandle_t,
     buffer: *const c_void,

@@ -24,6 +24,7 @@ use crate::libraries::cufile::transfer;
 /// - `handle` stays registered during the call.
 /// - Each `base` in `iov` is readable for `len` bytes.
 /// - Nothing else, on the host or on a device, writes those bytes during the call.
+#[inline]
 pub unsafe fn writev(
     handle: sys::CUfileHandle_t,
     iov: &[sys::CUfileIOVec_t],

@@ -21,6 +21,7 @@ impl Adapter {
     }
 
     /// The library's function. It is set before anything can call the adapter.
+    #[inline]
     pub fn target(&self) -> *mut c_void {
         self.target.load(Ordering::Acquire)
     }
@@ -45,6 +46,7 @@ pub(super) struct Scratch {
 
 impl Scratch {
     /// Room for `count` structs of this size and alignment.
+    #[inline]
     pub fn new((size, align): (usize, usize), count: usize) -> Self {
         let layout = Layout::from_size_align(size.saturating_mul(count).max(1), align)
             .expect("the caller holds as many structs, so they fit in memory");
@@ -58,6 +60,7 @@ impl Scratch {
 }
 
 impl Drop for Scratch {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: `new` allocated it.
         unsafe { alloc::dealloc(self.start, self.layout) }

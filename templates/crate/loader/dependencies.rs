@@ -36,18 +36,20 @@ impl<'a> Dependencies<'a> {
 
     /// A failure here is left for the library to meet: it may do without the file, or name it.
     pub fn load(self) {
-        self.to_load.iter().map(|file| Handle::open_path(file)).for_each(mem::forget);
+        for file in &self.to_load {
+            mem::forget(Handle::open_path(file));
+        }
     }
 
     fn add_needed(&mut self, path: &Path, object: &Object) -> Result<(), String> {
         for name in object.needed.iter().filter(|name| Handle::already_loaded(name).is_none()) {
-            let explicit = [&object.rpath, &listed_in(system::PATH_VARIABLE), &object.runpath];
-            let explicit: Vec<PathBuf> = explicit.into_iter().flatten().map(|it| it.join(name)).collect();
+            let folders = [object.rpath.clone(), listed_in(system::PATH_VARIABLE), object.runpath.clone()];
+            let explicit: Vec<PathBuf> = folders.concat().iter().map(|folder| folder.join(name)).collect();
             let (in_wheels, in_system) = (self.in_wheels(path, name), system::candidates(name));
-            let beside = folder_of(path).join(name);
-            let systems_choice = explicit.iter().chain(&in_system).find(|file| is_taken_by_system(file));
-            let mut files = explicit.iter().chain(&in_wheels).chain(&in_system).chain([&beside]);
-            let choice = files.find(|file| is_taken_by_system(file) && self.share_major(path, file));
+            let systems_files = [explicit.clone(), in_system.clone()].concat();
+            let systems_choice = systems_files.iter().find(|file| is_taken_by_system(file));
+            let files = [explicit, in_wheels, in_system, vec![folder_of(path).join(name)]].concat();
+            let choice = files.iter().find(|file| is_taken_by_system(file) && self.share_major(path, file));
             if let Some(file) = choice.or(systems_choice) {
                 self.add(file.clone(), Some(file) != systems_choice)?;
             }
@@ -66,7 +68,9 @@ impl<'a> Dependencies<'a> {
             Err(defect @ Defect::CutShort) => return Err(format!("it needs {}: {defect}", path.display())),
             Err(Defect::Unusable(_)) => return Ok(()),
         }
-        self.to_load.extend(would_be_missed.then_some(path));
+        if would_be_missed {
+            self.to_load.push(path);
+        }
         Ok(())
     }
 
@@ -76,9 +80,15 @@ impl<'a> Dependencies<'a> {
         let Some(root) = wheels.iter().find_map(|wheel| patterns::root(folder, wheel.as_ref())) else {
             return Vec::new();
         };
-        let others = wheels.iter().flat_map(|wheel| patterns::expand(root, &Path::new(wheel).join(name)));
-        let others = others.filter(|file| self.share_major(path, file));
-        patterns::expand(folder, name.as_ref()).into_iter().chain(others).collect()
+        let mut files = patterns::expand(folder, name.as_ref());
+        for wheel in wheels {
+            for file in patterns::expand(root, &Path::new(wheel).join(name)) {
+                if self.share_major(path, &file) {
+                    files.push(file);
+                }
+            }
+        }
+        files
     }
 
     /// True unless they are known to be of different majors of the toolkit.

@@ -84,12 +84,13 @@ fn describe(file: &File, segments: &[Segment], path: &Path) -> Option<Object> {
         .collect();
     let (_, strings) = entries.iter().find(|(tag, _)| *tag == DT_STRTAB)?;
     let texts = |wanted: u64| -> Vec<String> {
-        let offsets = entries.iter().filter(|(tag, _)| *tag == wanted).map(|(_, offset)| *offset);
-        offsets.filter_map(|offset| text(file, segments, strings.checked_add(offset)?)).collect()
+        let tagged = entries.iter().filter(|(tag, _)| *tag == wanted);
+        tagged.filter_map(|(_, offset)| text(file, segments, strings.checked_add(*offset)?)).collect()
     };
     let origin = path.parent()?.to_string_lossy();
     let folders = |tag: u64| -> Vec<PathBuf> {
-        let list = texts(tag).join(":");
+        // Of several such entries, the system loader takes the last.
+        let list = texts(tag).pop().unwrap_or_default();
         let folders = list.split(':').filter(|folder| !folder.is_empty());
         folders
             .map(|folder| folder.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin).into())

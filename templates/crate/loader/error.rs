@@ -71,6 +71,7 @@ impl LoadError {
 }
 
 impl fmt::Display for LoadError {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(symbol) = self.symbol {
             write!(formatter, "cannot call {symbol}: ")?;

@@ -31,14 +31,13 @@ pub(crate) enum Action {
 impl Guard {
     /// What to do for a library that exports the symbol and is of one of `releases`.
     pub(super) fn action(&self, releases: &[&str]) -> Action {
-        let mut actions: Vec<Action> = releases.iter().map(|release| self.action_on(release)).collect();
-        actions.retain(|action| *action != Action::Undeclared);
-        actions.dedup();
-        match actions[..] {
-            [] if releases.is_empty() => Action::Call,
-            [] => Action::Undeclared,
-            [action] => action,
-            _ => Action::Refuse("releases that differ here report the same version"),
+        let mut actions =
+            releases.iter().map(|release| self.action_on(release)).filter(|action| *action != Action::Undeclared);
+        match actions.next() {
+            None if releases.is_empty() => Action::Call,
+            None => Action::Undeclared,
+            Some(action) if actions.all(|other| other == action) => action,
+            Some(_) => Action::Refuse("releases that differ here report the same version"),
         }
     }
 
@@ -57,6 +56,7 @@ pub(crate) struct StructFields {
 }
 
 impl StructFields {
+    #[inline]
     pub(super) fn releases_with(&self, field: &str) -> Option<Releases> {
         self.fields.iter().find(|(_, fields)| fields.contains(&field)).map(|(releases, _)| *releases)
     }

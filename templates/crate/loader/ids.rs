@@ -62,6 +62,7 @@ impl Renumbering {
         }
     }
 
+    #[inline]
     fn their_id(&self, id: u32) -> Option<u32> {
         match self.changes.iter().find(|(run, _)| run.contains(&id)) {
             Some((run, first)) => first.map(|first| first.wrapping_add(id - run.start())),

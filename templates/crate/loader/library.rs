@@ -64,6 +64,7 @@ impl Library {
         }
     }
 
+    #[inline]
     pub fn path(&'static self) -> crate::Result<PathBuf> {
         Ok(self.load()?.path.clone())
     }
@@ -73,6 +74,7 @@ impl Library {
     /// # Safety
     ///
     /// The file is a build of this library.
+    #[inline]
     pub unsafe fn load_from(&'static self, path: &Path) -> crate::Result<()> {
         let _forks_wait = system::delay_forks();
         let ensure_same = |loaded: &Path| {
@@ -91,12 +93,14 @@ impl Library {
         ensure_same(&self.found.get_or_init(|| found).path)
     }
 
+    #[inline]
     pub fn version(&'static self) -> crate::Result<Version> {
         let found = self.load()?;
         Ok(self.read_version(found).map_err(|cause| self.unreadable_version(found, &cause))?)
     }
 
     /// Whether bindings of `release` can call `symbol`.
+    #[inline]
     pub fn offers(&'static self, symbol: &str, release: &str) -> bool {
         self.bind(symbol, release, None).is_ok()
     }
@@ -106,6 +110,7 @@ impl Library {
     /// # Safety
     ///
     /// The loaded library has the layouts and signatures of that release.
+    #[inline]
     pub unsafe fn assume_compatible(&'static self, like: &str) -> crate::Result<()> {
         let reject = |reason: String| Err(Error::rejected("assume_compatible", reason));
         let Some(&(like, _)) = self.about.releases.iter().find(|(release, _)| *release == like) else {
@@ -130,6 +135,7 @@ impl Library {
     }
 
     /// Whether the loaded library's `record` has `field`. Both are C names.
+    #[inline]
     pub fn has_field(&'static self, record: &str, field: &str) -> crate::Result<bool> {
         let reject = |reason: String| Error::rejected("has_field", reason);
         let having = (self.about.structs.iter().find(|known| known.names.contains(&record)))

@@ -54,8 +54,9 @@ impl Major {
         let lists_file = |record: String| {
             record.lines().filter_map(|line| line.split(',').next()).any(|listed| Path::new(listed) == file)
         };
-        (self.distributions.iter())
-            .flat_map(|pattern| patterns::expand(site_packages, &Path::new(pattern).join("RECORD")))
-            .any(|record| fs::read_to_string(record).is_ok_and(lists_file))
+        self.distributions.iter().any(|pattern| {
+            let records = patterns::expand(site_packages, &Path::new(pattern).join("RECORD"));
+            records.iter().any(|record| fs::read_to_string(record).is_ok_and(lists_file))
+        })
     }
 }

@@ -6,6 +6,7 @@ use super::library::Library;
 use super::search::Found;
 
 impl Library {
+    #[inline]
     pub(super) fn unreadable_version(&self, found: &Found, cause: &str) -> LoadError {
         let message = format!("the version of {} cannot be read: {cause}", found.path.display());
         self.error(found, LoadErrorKind::UnknownVersion, message)

@@ -42,7 +42,7 @@ pub(crate) use {
     older::OlderVersions,
     outputs::{Absent, Shared, Translation},
     places::{Loaded, Order, Search},
-    symbol::{Arguments, Missing, Slot, Source, Symbol, call, slot},
+    symbol::{Arguments, Link, Missing, Slot, Symbol, call},
     version::{Probe, Version},
 };
 

@@ -68,6 +68,7 @@ impl Translation {
     /// # Safety
     ///
     /// `ours` points to an initialised struct in the caller's layout.
+    #[inline]
     pub(super) unsafe fn loses_nothing(&self, ours: *const c_void) -> bool {
         self.absent.iter().all(|run| {
             let absent = run.value.to_le_bytes();
@@ -83,6 +84,7 @@ impl Translation {
     /// # Safety
     ///
     /// Each points to a struct in its layout. The generator keeps every run inside those.
+    #[inline]
     unsafe fn copy_in(&self, ours: *const u8, theirs: *mut u8) {
         for run in self.shared {
             // SAFETY: the caller's promise.
@@ -93,6 +95,7 @@ impl Translation {
     /// # Safety
     ///
     /// As for `copy_in`.
+    #[inline]
     unsafe fn copy_out(&self, ours: *mut u8, theirs: *const u8) {
         for run in self.shared {
             // SAFETY: the caller's promise.
@@ -111,11 +114,13 @@ impl Translation {
 
 impl Loan {
     /// What to pass to the library.
+    #[inline]
     pub fn theirs(&self) -> *mut c_void {
         self.scratch.as_ref().map_or(self.ours, |scratch| scratch.start).cast()
     }
 
     /// Each of the caller's structs, with the library's.
+    #[inline]
     fn structs(&self) -> impl Iterator<Item = (*mut u8, *mut u8)> {
         let our_size = self.translation.size;
         let their_size = self.translation.scratch.map_or(our_size, |(size, _)| size);
@@ -125,6 +130,7 @@ impl Loan {
 }
 
 impl Drop for Loan {
+    #[inline]
     fn drop(&mut self) {
         for (ours, theirs) in self.structs() {
             // SAFETY: as for `lend`.

@@ -1,6 +1,7 @@
 //! Paths in which `*` matches any run of characters within one name.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,11 @@ pub(super) fn expand(folder: &Path, pattern: &Path) -> Vec<PathBuf> {
         Some(part) => children(folder, part),
         None => vec![first.as_os_str().to_owned()],
     };
-    names.iter().flat_map(|name| expand(&folder.join(name), parts.as_path())).collect()
+    let mut found = Vec::new();
+    for name in &names {
+        found.extend(expand(&folder.join(name), parts.as_path()));
+    }
+    found
 }
 
 /// The folder below which `pattern` gives `path`.
@@ -34,11 +39,16 @@ pub(super) fn matches(pattern: &str, name: &OsStr) -> bool {
 }
 
 fn children(folder: &Path, pattern: &str) -> Vec<OsString> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<OsString> =
-        entries.map(|entry| entry.file_name()).filter(|name| matches(pattern, name)).collect();
-    names.sort_by_key(|name| (Reverse(numbers(&name.to_string_lossy())), name.clone()));
-    names
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    let mut names = BinaryHeap::new();
+    for entry in entries {
+        if let Ok(name) = entry.map(|entry| entry.file_name())
+            && matches(pattern, &name)
+        {
+            names.push((Reverse(numbers(&name.to_string_lossy())), name));
+        }
+    }
+    names.into_sorted_vec().iter().map(|(_, name)| name.clone()).collect()
 }
 
 /// The runs of digits in `name`.

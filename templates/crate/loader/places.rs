@@ -69,34 +69,40 @@ pub(super) fn listed_in(name: &str) -> Vec<PathBuf> {
 impl Search {
     /// `names` are those of the library's file.
     pub(super) fn steps(&self, names: &[&str]) -> Vec<Step> {
-        let steps = |places: Vec<Place>| places.into_iter().map(Step::Folders);
         let library_path = vec![Place::from_variable(system::PATH_VARIABLE, itself())];
         let homes = self.homes.iter().map(|home| Place::from_variable(home, self.in_home())).collect();
         let (environments, usual) = (self.environments(), self.usual_folders());
         let has_file = |place: &Place| !place.files(names).is_empty();
 
-        let mut order = vec![Step::SystemLoader];
-        let rest = match self.order {
+        let (before, mut after) = match self.order {
             Order::EnvironmentsFirst if environments.iter().any(has_file) => {
                 // The system loader cannot be told to leave out its cache, so its earlier steps are done here.
                 if let Some(folders) = system::folders_before_cache() {
                     let label = format!("{} and the program's run path", system::PATH_VARIABLE);
                     let explicit = Place { label, roots: folders, patterns: itself() };
-                    order.splice(..0, steps(vec![explicit]).chain(steps(environments)));
-                    vec![homes, usual]
+                    (vec![vec![explicit], environments], vec![homes, usual])
                 } else {
-                    vec![environments, library_path, homes, usual]
+                    (vec![], vec![environments, library_path, homes, usual])
                 }
             }
-            Order::EnvironmentsLast => vec![library_path, homes, usual, environments],
-            _ => vec![library_path, homes, environments, usual],
+            Order::EnvironmentsLast => (vec![], vec![library_path, homes, usual, environments]),
+            _ => (vec![], vec![library_path, homes, environments, usual]),
         };
-        order.extend(rest.into_iter().chain([self.inactive_wheels()]).flat_map(steps));
+        after.push(self.inactive_wheels());
+
+        let mut order = Vec::new();
+        for places in before {
+            order.extend(places.into_iter().map(Step::Folders));
+        }
+        order.push(Step::SystemLoader);
+        for places in after {
+            order.extend(places.into_iter().map(Step::Folders));
+        }
         order
     }
 
     fn in_home(&self) -> Vec<PathBuf> {
-        system::BELOW_HOME.iter().chain(self.below_home).map(PathBuf::from).collect()
+        below(&[""], &[system::BELOW_HOME, self.below_home].concat())
     }
 
     fn in_python(&self) -> Vec<PathBuf> {
@@ -115,8 +121,10 @@ impl Search {
 
         let files = if system::trusts_environment() { system::program_files() } else { Vec::new() };
         // Anybody could have made a shared folder look like an environment.
-        let folders =
-            files.iter().flat_map(|file| file.ancestors().skip(1)).filter(|it| !system::is_shared(it));
+        let mut folders: Vec<&Path> = Vec::new();
+        for file in &files {
+            folders.extend(file.ancestors().skip(1).filter(|folder| !system::is_shared(folder)));
+        }
         for folder in folders {
             let patterns = if folder.ends_with("site-packages") || folder.ends_with("dist-packages") {
                 below(&[""], self.wheels)
@@ -137,8 +145,8 @@ impl Search {
 
     fn usual_folders(&self) -> Vec<Place> {
         let place = |folder: &&str| {
-            let beside = self.below_home.iter().map(|own| Path::new(folder).with_file_name(own));
-            let patterns = [PathBuf::from(folder)].into_iter().chain(beside).collect();
+            let mut patterns = vec![PathBuf::from(folder)];
+            patterns.extend(self.below_home.iter().map(|own| Path::new(folder).with_file_name(own)));
             Place { label: (*folder).to_owned(), roots: itself(), patterns }
         };
         self.folders.iter().map(place).collect()
@@ -155,9 +163,11 @@ impl Search {
             (None, Some(base)) => Some(base.into()),
             (None, None) => variable(home).map(|home| Path::new(&home).join(below_home)),
         };
-        let on_path = listed_in("PATH").into_iter().filter_map(|folder| system::python_prefix(&folder));
-        let prefixes =
-            system::PYTHON_PREFIXES.iter().flat_map(|it| patterns::expand("".as_ref(), it.as_ref()));
+        let mut prefixes: Vec<PathBuf> =
+            listed_in("PATH").iter().filter_map(|folder| system::python_prefix(folder)).collect();
+        for pattern in system::PYTHON_PREFIXES {
+            prefixes.extend(patterns::expand("".as_ref(), pattern.as_ref()));
+        }
         vec![
             Place {
                 label: "wheels of `pip install --user`".to_owned(),
@@ -166,7 +176,7 @@ impl Search {
             },
             Place {
                 label: "wheels of the system's Pythons".to_owned(),
-                roots: on_path.chain(prefixes).collect(),
+                roots: prefixes,
                 patterns: self.in_python(),
             },
         ]
@@ -179,7 +189,13 @@ fn itself() -> Vec<PathBuf> {
 
 /// Each of `patterns` below each of `parents`.
 fn below(parents: &[&str], patterns: &[&str]) -> Vec<PathBuf> {
-    parents.iter().flat_map(|parent| patterns.iter().map(move |it| Path::new(parent).join(it))).collect()
+    let mut paths = Vec::new();
+    for parent in parents {
+        for pattern in patterns {
+            paths.push(Path::new(parent).join(pattern));
+        }
+    }
+    paths
 }
 
 impl Place {
@@ -193,7 +209,9 @@ impl Place {
         let mut files = Vec::new();
         for root in &self.roots {
             for pattern in &self.patterns {
-                files.extend(names.iter().flat_map(|name| patterns::expand(root, &pattern.join(name))));
+                for name in names {
+                    files.extend(patterns::expand(root, &pattern.join(name)));
+                }
             }
         }
         files

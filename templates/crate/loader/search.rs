@@ -58,6 +58,7 @@ impl Searcher {
 }
 
 /// Opens the file that the program names.
+#[inline]
 pub(super) fn named_file(about: &Description, path: &Path) -> Result<Found, LoadError> {
     prepare(about)?;
     open_file(about, path).map_err(|cause| {

@@ -17,20 +17,20 @@ pub(crate) trait Symbol: Copy {
     fn function(self) -> &'static str;
 }
 
-/// Where some slots get their addresses.
-pub(crate) struct Source {
-    pub library: &'static Library,
-    /// A record that nothing reads. It is here so that a binary with one of the slots has it too.
-    /// Pointing to the library's static keeps each codegen unit from having a copy.
-    pub newest_pin: &'static &'static str,
+pub(crate) struct Slot {
+    pub link: Link,
+    /// From `call_record!`. The loader goes by it, so it cannot differ from what is called.
+    pub record: &'static str,
 }
 
-pub(crate) struct Slot {
+/// An address, and the library to get it from.
+pub(crate) struct Link {
     /// Null until the first success. A failure is never stored.
     address: AtomicPtr<c_void>,
-    source: &'static Source,
-    /// From `call_record!`. The loader goes by it, so it cannot differ from what is called.
-    record: &'static str,
+    library: &'static Library,
+    /// A record that nothing reads. It is here so that a binary with one of the slots has it too.
+    /// Pointing to the library's static keeps each codegen unit from having a copy.
+    newest_pin: &'static &'static str,
 }
 
 /// Why there is nothing to call, in as much detail as a status code can hold.
@@ -48,9 +48,10 @@ pub(crate) trait Arguments {
     unsafe fn pass_to<R>(self, function: NonNull<c_void>) -> R;
 }
 
-/// An empty slot.
-pub(crate) const fn slot(source: &'static Source, record: &'static str) -> Slot {
-    Slot { address: AtomicPtr::new(ptr::null_mut()), source, record }
+impl Link {
+    pub const fn new(library: &'static Library, newest_pin: &'static &'static str) -> Self {
+        Self { address: AtomicPtr::new(ptr::null_mut()), library, newest_pin }
+    }
 }
 
 /// Calls the function of `slot`, or `otherwise` if there is none to call.
@@ -70,7 +71,7 @@ pub(crate) unsafe fn call<R>(slot: &Slot, arguments: impl Arguments, otherwise: 
 impl Slot {
     #[inline]
     fn stored(&self) -> Option<NonNull<c_void>> {
-        NonNull::new(self.address.load(Ordering::Acquire))
+        NonNull::new(self.link.address.load(Ordering::Acquire))
     }
 
     #[cold]
@@ -89,9 +90,9 @@ impl Slot {
         let slot = black_box(self);
         let symbol = slot.field("symbol=").unwrap_or_default();
         let revision = slot.field("revision=").unwrap_or_default();
-        let bound = slot.source.library.bind(symbol, revision, slot.field("since="));
+        let bound = slot.link.library.bind(symbol, revision, slot.field("since="));
         let address = bound.map_err(|error| error.for_symbol(symbol))?;
-        slot.address.store(address.as_ptr(), Ordering::Release);
+        slot.link.address.store(address.as_ptr(), Ordering::Release);
         Ok(address)
     }
 

@@ -76,29 +76,40 @@ pub(super) fn program_files() -> Vec<PathBuf> {
         dladdr(program_files as *const c_void, &mut object);
         [path_at(object[0]), path_at(getauxval(AT_EXECFN) as *const c_char), env::current_exe().ok()]
     };
-    files.into_iter().flatten().filter(|file| file.is_absolute()).collect()
+    files.iter().filter_map(|file| file.clone().filter(|file| file.is_absolute())).collect()
 }
 
 /// The folders that the user or the program's author told the system loader to try.
 pub(super) fn folders_before_cache() -> Option<Vec<PathBuf>> {
-    let mut files: Vec<PathBuf> = program_files().iter().flat_map(fs::canonicalize).collect();
+    let mut files: Vec<PathBuf> = program_files().iter().filter_map(|file| fs::canonicalize(file).ok()).collect();
     files.dedup();
-    let objects =
-        files.iter().filter(|file| trusts_environment() && file.is_file()).flat_map(|file| inspect(file));
-    let (rpaths, runpaths): (Vec<_>, Vec<_>) = objects.map(|object| (object.rpath, object.runpath)).unzip();
-    Some([rpaths.concat(), listed_in(PATH_VARIABLE), runpaths.concat()].concat())
+    let (mut rpaths, mut runpaths) = (Vec::new(), Vec::new());
+    for file in &files {
+        if trusts_environment()
+            && file.is_file()
+            && let Ok(object) = inspect(file)
+        {
+            rpaths.extend(object.rpath);
+            runpaths.extend(object.runpath);
+        }
+    }
+    Some([rpaths, listed_in(PATH_VARIABLE), runpaths].concat())
 }
 
 /// The files that the system loader may take for `name`, in about its order.
 pub(super) fn candidates(name: &str) -> Vec<PathBuf> {
-    let folders = folders_before_cache().into_iter().flatten().chain(search_path());
+    let folders = [folders_before_cache().unwrap_or_default(), search_path()].concat();
+    let mut files: Vec<PathBuf> = folders.iter().map(|folder| folder.join(name)).collect();
     // The cache ends in a table of C strings, which holds the path of each library.
     let cache = fs::read(LOADER_CACHE).unwrap_or_default();
     let ending = format!("/{name}");
-    let cached = (cache.split(|byte| *byte == 0))
-        .filter(|text| text.starts_with(b"/") && text.ends_with(ending.as_bytes()))
-        .map(|text| PathBuf::from(OsStr::from_bytes(text)));
-    folders.map(|folder| folder.join(name)).chain(cached).filter(|file| file.is_file()).collect()
+    for text in cache.split(|byte| *byte == 0) {
+        if text.starts_with(b"/") && text.ends_with(ending.as_bytes()) {
+            files.push(OsStr::from_bytes(text).into());
+        }
+    }
+    files.retain(|file| file.is_file());
+    files
 }
 
 /// The system loader's own list, with `LD_LIBRARY_PATH` as it was when the program started.

@@ -72,6 +72,7 @@ impl Version {
     /// # Safety
     ///
     /// `text` is null or a C string.
+    #[inline]
     pub(crate) unsafe fn from_c_string(text: *const c_char) -> Option<Self> {
         if text.is_null() {
             return None;
@@ -82,6 +83,7 @@ impl Version {
 }
 
 impl PartialEq for Version {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.parts == other.parts
     }
@@ -90,12 +92,14 @@ impl PartialEq for Version {
 impl Eq for Version {}
 
 impl Ord for Version {
+    #[inline]
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
         self.parts.cmp(&other.parts)
     }
 }
 
 impl PartialOrd for Version {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
         Some(self.cmp(other))
     }
@@ -108,13 +112,18 @@ impl std::hash::Hash for Version {
 }
 
 impl fmt::Display for Version {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> = self.parts().iter().map(u32::to_string).collect();
-        formatter.pad(&parts.join("."))
+        let mut text = self.major().to_string();
+        for part in &self.parts()[1..] {
+            text += &format!(".{part}");
+        }
+        formatter.pad(&text)
     }
 }
 
 impl fmt::Debug for Version {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, formatter)
     }

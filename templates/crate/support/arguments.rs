@@ -33,6 +33,7 @@ pub(crate) fn string_ptr<T>(text: Option<&CStr>) -> *mut T {
     text.map_or(null_mut(), |text| text.as_ptr().cast_mut().cast())
 }
 
+#[inline]
 pub(crate) fn string_ptrs(texts: &[&CStr]) -> Vec<*const c_char> {
     texts.iter().map(|text| text.as_ptr()).collect()
 }

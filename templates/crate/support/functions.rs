@@ -25,11 +25,13 @@ macro_rules! functions {
         // Nothing lists the slots, so the linker keeps only those that a program can reach.
         pub(crate) mod symbols {
             use crate::libraries::$library;
-            use crate::loader::{Slot, Source};
+            use crate::loader::{Link, Slot};
 
-            static __SOURCE: Source = Source { library: &$library::loading::$file, newest_pin: &$library::NEWEST_PIN };
+            const __UNBOUND: Link = Link::new(&$library::loading::$file, &$library::NEWEST_PIN);
 
-            $(pub(crate) static $name: Slot = crate::loader::slot(&__SOURCE, call_record!($(#$attribute)* $name, $library, $revision));)*
+            // A literal compiles much faster than a call of a constructor.
+            $(pub(crate) static $name: Slot =
+                Slot { link: __UNBOUND, record: call_record!($(#$attribute)* $name, $library, $revision) };)*
         }
 
         $(function!(#$first $(#$attribute)* $name $parameters $(-> $returns)?);)*

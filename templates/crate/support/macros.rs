@@ -1,6 +1,8 @@
 //! The boilerplate of types. Parameters have names that C reserves, as none may shadow an enum.
 
 /// An open enum: C may hand back any value, also one that a later release adds.
+///
+/// `Self { 0: … }` is no call, so it compiles faster than `Self(…)`.
 macro_rules! c_enum {
     ($(#[$attribute:meta])* $name:ident: $integer:ident, $library:ident) => {
         /// A C enum. Its enumerators are constants beside it, and it can hold any other value too.
@@ -22,7 +24,7 @@ macro_rules! c_enum {
         impl Default for $name {
             #[inline]
             fn default() -> Self {
-                Self(0)
+                Self { 0: 0 }
             }
         }
 
@@ -37,8 +39,7 @@ macro_rules! c_enum {
         impl core::fmt::Debug for $name {
             #[inline]
             fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                let __enumerators = crate::libraries::$library::names::$name;
-                crate::support::debug_enum(__formatter, stringify!($name), self.0 as i64, __enumerators)
+                crate::support::debug_enum(__formatter, self.0 as i64, crate::libraries::$library::names::$name)
             }
         }
 
@@ -49,7 +50,7 @@ macro_rules! c_enum {
 
             #[inline]
             fn not(self) -> Self {
-                Self(!self.0)
+                Self { 0: !self.0 }
             }
         }
 
@@ -58,7 +59,7 @@ macro_rules! c_enum {
 
             #[inline]
             fn bitor(self, __other: Self) -> Self {
-                Self(self.0 | __other.0)
+                Self { 0: self.0 | __other.0 }
             }
         }
 
@@ -74,7 +75,7 @@ macro_rules! c_enum {
 
             #[inline]
             fn bitand(self, __other: Self) -> Self {
-                Self(self.0 & __other.0)
+                Self { 0: self.0 & __other.0 }
             }
         }
 
@@ -89,24 +90,30 @@ macro_rules! c_enum {
 
 /// Lets an enumerator become the integer of a `flags` parameter. The unsigned ones keep its bits.
 macro_rules! enum_into {
+    ($name:ident, i8) => {
+        enum_into!($name as u8: i32, u32, u64);
+    };
+    ($name:ident, i16) => {
+        enum_into!($name as u16: i32, u32, u64);
+    };
+    ($name:ident, i32) => {
+        enum_into!($name as u32: i32, u32, u64);
+    };
     ($name:ident, i64) => {
-        enum_into!($name, i64, u64);
+        enum_into!($name as u64: i64, u64);
     };
-    ($name:ident, $integer:ident) => {
-        enum_into!($name, i32, u32, u64);
-    };
-    ($name:ident, $signed:ident $(, $unsigned:ident)+) => {
+    ($name:ident as $bits:ident: $signed:ident $(, $unsigned:ident)+) => {
         impl From<$name> for $signed {
             #[inline]
-            fn from(__value: $name) -> Self {
-                __value.0 as Self
+            fn from(__value: $name) -> $signed {
+                __value.0 as $signed
             }
         }
 
         $(impl From<$name> for $unsigned {
             #[inline]
-            fn from(__value: $name) -> Self {
-                __value.0.cast_unsigned() as Self
+            fn from(__value: $name) -> $unsigned {
+                __value.0 as $bits as $unsigned
             }
         })+
     };
@@ -116,7 +123,7 @@ macro_rules! enum_into {
 macro_rules! enumerators {
     ($name:ident { $($value:literal => $enumerator:literal,)* }) => {
         pub(crate) const $name: crate::support::Enumerators =
-            crate::support::Enumerators { values: &[$($value),*], names: concat!($($enumerator, " "),*) };
+            crate::support::Enumerators { lines: concat!(stringify!($name), $("\n", $value, " ", $enumerator),*) };
     };
 }
 
@@ -209,7 +216,7 @@ macro_rules! field_debug {
         impl core::fmt::Debug for $name {
             #[inline]
             fn fmt(&self, __formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                crate::support::debug_struct(__formatter, stringify!($name), stringify!($($field)*), &[$(&self.$field),*])
+                crate::support::debug_struct(__formatter, stringify!($name $($field)*), [$(&self.$field),*])
             }
         }
     };

@@ -42,29 +42,31 @@ pub(crate) fn symbol_of<'a>(function: &'a str, renamed: &[(&str, &'a str)]) -> &
 
 /// What `enumerators!` makes.
 pub(crate) struct Enumerators {
-    pub values: &'static [i64],
-    /// A word for each value.
-    pub names: &'static str,
+    /// The enum's name, then a line with the value and name of each enumerator.
+    pub lines: &'static str,
 }
 
 impl Enumerators {
-    pub const NONE: Self = Self { values: &[], names: "" };
+    pub const NONE: Self = Self { lines: "" };
 
     pub fn name_where(&self, is_wanted: impl Fn(i64) -> bool) -> Option<&'static str> {
-        self.names.split(' ').nth(self.values.iter().position(|&value| is_wanted(value))?)
+        self.lines.lines().find_map(|line| {
+            let (value, name) = line.split_once(' ')?;
+            is_wanted(value.parse().ok()?).then_some(name)
+        })
     }
 }
 
-/// `names` has a word for each of `fields`.
+/// `names` has a word for the struct, then one for each of `fields`.
 #[inline]
-pub(crate) fn debug_struct(
+pub(crate) fn debug_struct<const N: usize>(
     formatter: &mut fmt::Formatter<'_>,
-    name: &str,
     names: &str,
-    fields: &[&dyn fmt::Debug],
+    fields: [&dyn fmt::Debug; N],
 ) -> fmt::Result {
-    let mut output = formatter.debug_struct(name);
-    for (name, field) in names.split_ascii_whitespace().zip(fields) {
+    let mut names = names.split_ascii_whitespace();
+    let mut output = formatter.debug_struct(names.next().unwrap_or_default());
+    for (name, field) in names.zip(fields) {
         output.field(name, field);
     }
     output.finish()
@@ -73,13 +75,12 @@ pub(crate) fn debug_struct(
 #[inline]
 pub(crate) fn debug_enum(
     formatter: &mut fmt::Formatter<'_>,
-    name: &str,
     value: i64,
     enumerators: Enumerators,
 ) -> fmt::Result {
     match enumerators.name_where(|known| known == value) {
         Some(enumerator) => formatter.write_str(enumerator),
-        None => write!(formatter, "{name}({value})"),
+        None => write!(formatter, "{}({value})", enumerators.lines.lines().next().unwrap_or_default()),
     }
 }
 
