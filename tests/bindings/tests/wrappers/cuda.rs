@@ -21,7 +21,7 @@ fn enumerations_hold_every_handle_and_no_null() {
         assert_eq!(numbers(driver::module_enumerate_all_functions(handle(3))), [1, 2, 3]);
         assert_eq!(numbers(driver::library_enumerate_all_kernels(handle(3))), [1, 2, 3]);
         assert_eq!(numbers(runtime::library_enumerate_all_kernels(handle(3))), [1, 2, 3]);
-        assert_eq!(numbers(driver::module_enumerate_all_functions(handle(0))), []);
+        assert_eq!(numbers(driver::module_enumerate_all_functions(handle(0))), [0; 0]);
         assert_eq!(numbers(driver::module_enumerate_functions(8, handle(2))), [1, 2]);
         assert_eq!(numbers(driver::library_enumerate_kernels(8, handle(2))), [1, 2]);
         assert_eq!(numbers(runtime::library_enumerate_kernels(8, handle(2))), [1, 2]);
