@@ -34,6 +34,8 @@ pub fn cybind() -> Command {
     static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
         let mut build = cargo();
         build.args(["build", "--quiet", "--package", "xtask", "--target-dir"]).arg(target_folder());
+        // The tests run it for long enough to repay this.
+        build.args(["--config", "profile.dev.package.cybind-rs.opt-level=1"]);
         run(build.current_dir(repository())).expect(0);
         target_folder().join("debug").join(format!("xtask{}", env::consts::EXE_SUFFIX))
     });

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use test_support::{cargo, repository, run, target_folder, tree};
+use test_support::{cargo, copy_tree, repository, run, target_folder, tree};
 
 use crate::tiny::{Tiny, assert_same};
 
@@ -17,9 +17,10 @@ fn git_url() -> String {
 fn cargo_in(folder: &Path) -> Command {
     let mut cargo = cargo();
     cargo.current_dir(folder).env("CARGO_TARGET_DIR", target_folder());
-    for setting in ["debug=false", "package.'*'.opt-level=2", "build-override.opt-level=0"] {
-        cargo.arg("--config").arg(format!("profile.dev.{setting}"));
-    }
+    let manifest = fs::read_to_string(repository().join("Cargo.toml")).unwrap();
+    let profile = folder.join("profile.toml");
+    fs::write(&profile, &manifest[manifest.find("[profile.").unwrap()..]).unwrap();
+    cargo.arg("--config").arg(profile);
     cargo
 }
 
@@ -46,6 +47,8 @@ fn install_and_use(scratch: &Tiny, source: &[&str]) {
     let mut install = cargo_in(&scratch.root);
     run(install.args(["install", "--locked", "--debug", "--root", "root"]).args(source)).expect(0);
     let folder = Tiny::empty("empty");
+    // Another test parses every release. With these, only one has to be.
+    copy_tree(&repository().join("generated/abi"), &folder.path("generated/abi"));
     let cybind = |arguments: &[&str]| {
         run(Command::new(scratch.path("root/bin/cybind")).current_dir(&folder.root).args(arguments))
     };
