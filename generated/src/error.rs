@@ -5,6 +5,7 @@
 use std::{fmt, io};
 
 use crate::loader::LoadError;
+use crate::support::Enumerators;
 
 /// What every wrapper returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -58,15 +59,17 @@ pub struct Status {
 /// The names and hints of one library's status codes.
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 pub(crate) struct StatusTable {
-    pub names: &'static str,
+    pub names: Enumerators,
     pub hints: &'static [(i64, &'static str)],
+    /// Hints that hold for one function, and go before the others.
+    pub function_hints: &'static [(&'static str, i64, &'static str)],
 }
 
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 impl StatusTable {
     #[inline]
     pub fn describe(&self, code: i32) -> Status {
-        let name = crate::support::name_of(self.names, |known| known as i32 == code);
+        let name = self.names.name_where(|known| known as i32 == code);
         let hint = self.hints.iter().find(|(known, _)| *known as i32 == code).map(|(_, hint)| *hint);
         Status { code, name, hint }
     }
@@ -74,7 +77,9 @@ impl StatusTable {
     #[cold]
     #[inline]
     pub fn error(&self, function: &'static str, code: i32, cause: Option<Status>) -> Error {
-        Error::Status { function, status: self.describe(code), cause }
+        let own = self.function_hints.iter().find(|(name, known, _)| (*name, *known as i32) == (function, code));
+        let status = self.describe(code);
+        Error::Status { function, status: Status { hint: own.map(|(.., hint)| *hint).or(status.hint), ..status }, cause }
     }
 }
 

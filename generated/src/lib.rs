@@ -10,6 +10,7 @@ compile_error!("these bindings hold the layouts of 64-bit targets only");
 mod support;
 
 mod error;
+mod unaligned;
 #[allow(dead_code, unused_imports, reason = "the features decide what is used")]
 mod loader;
 
@@ -24,6 +25,7 @@ mod revisions;
 
 pub use error::{Error, Result, Status};
 pub use loader::exports::*;
+pub use unaligned::Unaligned;
 
 #[cfg(feature = "ctk-11-8")]
 #[allow(deprecated, unused_parens)]
@@ -88,3 +90,11 @@ pub mod v13_4;
 #[cfg(feature = "ctk-13-5")]
 #[allow(deprecated, unused_parens)]
 pub mod v13_5;
+
+#[cfg(feature = "cudnn")]
+#[allow(deprecated, unused_parens)]
+pub mod cudnn;
+
+#[cfg(feature = "nccl")]
+#[allow(deprecated, unused_parens)]
+pub mod nccl;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::version::Version;
 
-/// Why a library or one of its functions cannot be used. The message gives the cause and the cure.
+/// Why a library or one of its functions cannot be used. The message gives the cause and what to do.
 #[derive(Debug, Clone)]
 pub struct LoadError {
     symbol: Option<&'static str>,
@@ -27,7 +27,7 @@ struct Details {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LoadErrorKind {
-    /// No usable file was found. The message lists each place tried.
+    /// No usable file was found, for the library or for one that it loads. The message lists each place tried.
     LibraryNotFound,
     /// The loaded library does not export the function.
     SymbolNotFound,
@@ -57,19 +57,16 @@ impl LoadError {
     }
 
     /// The library's name, as its module spells it.
-    #[inline]
     pub fn library(&self) -> &'static str {
         self.details.library
     }
 
     /// The C symbol that was about to be called, if any.
-    #[inline]
     pub fn symbol(&self) -> Option<&'static str> {
         self.symbol
     }
 
     /// The version of the loaded library, if there is one and it can be read.
-    #[inline]
     pub fn loaded_version(&self) -> Option<Version> {
         self.details.version
     }

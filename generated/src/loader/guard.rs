@@ -3,12 +3,9 @@
 //! The generated tables that say what to do when bindings meet a library of another release.
 
 use super::adapter::Adapter;
-use super::words::Words;
 
-/// With a space between them.
-type Releases = &'static str;
-/// With a space between them.
-type Names = &'static str;
+/// Releases, or for a library that has `Builds`, what those call the loaded one.
+pub(crate) type Releases = &'static [&'static str];
 
 /// The rules for one symbol, for the releases whose bindings share one layout of it.
 pub(crate) struct Guard {
@@ -16,41 +13,53 @@ pub(crate) struct Guard {
     pub bindings: Releases,
     /// A struct that the function may write and that nobody vouches for.
     pub writes: Option<&'static str>,
+    /// An older symbol that does the same, for a library that lacks this one or whose layout is in doubt.
+    pub equivalent: Option<&'static str>,
     /// By the loaded library's release. Any other known release gets the symbol itself.
     pub cases: &'static [(Releases, Action)],
 }
 
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Action {
+    /// Call the symbol itself.
+    Call,
     Adapt(&'static Adapter),
     /// With what differs.
     Refuse(&'static str),
+    /// The release's headers lack the function, so an export of its name may have any signature.
+    Undeclared,
 }
 
 impl Guard {
-    /// What to do for a library that is of one of `releases`, which report the same version.
-    pub(super) fn action(&self, releases: &str) -> Option<&'static Action> {
-        for (loaded, action) in self.cases {
-            match Words(loaded).overlap(Words(releases)) {
-                (0, _) => {}
-                (_, 0) => return Some(action),
-                _ => return Some(&Action::Refuse("releases that differ here report the same version")),
-            }
+    /// What to do for a library that exports the symbol and is of one of `releases`.
+    pub(super) fn action(&self, releases: &[&str]) -> Action {
+        let mut actions =
+            releases.iter().map(|release| self.action_on(release)).filter(|action| *action != Action::Undeclared);
+        match actions.next() {
+            None if releases.is_empty() => Action::Call,
+            None => Action::Undeclared,
+            Some(action) if actions.all(|other| other == action) => action,
+            Some(_) => Action::Refuse("releases that differ here report the same version"),
         }
-        None
+    }
+
+    fn action_on(&self, release: &str) -> Action {
+        let case = self.cases.iter().find(|(releases, _)| releases.contains(&release));
+        case.map_or(Action::Call, |(_, action)| *action)
     }
 }
 
 /// The fields of a struct that a guarded function reaches.
-pub(crate) struct Record {
+pub(crate) struct StructFields {
     /// Its tag and its typedefs.
-    pub names: Names,
+    pub names: &'static [&'static str],
     /// Groups of fields, each with the releases that have it.
-    pub fields: &'static [(Releases, Names)],
+    pub fields: &'static [(Releases, &'static [&'static str])],
 }
 
-impl Record {
+impl StructFields {
     #[inline]
     pub(super) fn releases_with(&self, field: &str) -> Option<Releases> {
-        self.fields.iter().find(|(_, fields)| Words(fields).contains(field)).map(|(releases, _)| *releases)
+        self.fields.iter().find(|(_, fields)| fields.contains(&field)).map(|(releases, _)| *releases)
     }
 }

@@ -3,16 +3,18 @@
 //! One shared library: loaded once, never unloaded.
 
 use std::ffi::c_void;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
-use super::error::{LoadError, LoadErrorKind};
-use super::folders::Search;
-use super::guard::{Action, Guard, Record};
-use super::search::{Found, Searcher};
+use super::builds::Builds;
+use super::error::LoadError;
+use super::guard::{Action, Guard, StructFields};
+use super::places::Search;
+use super::search::{self, Found, Searcher};
+use super::system::{self, Handle};
 use super::version::{Probe, Version};
-use super::words::Words;
 use crate::Error;
 
 /// What the generator knows about one file of a library.
@@ -23,27 +25,29 @@ pub(crate) struct Description {
     pub product: &'static str,
     /// The file's name on this platform.
     pub file: &'static str,
-    /// The environment variables that name an exact file, with a space between them. The first that is set counts.
-    pub variables: &'static str,
+    /// The environment variables that name an exact file. The first that is set counts.
+    pub variables: &'static [&'static str],
     pub search: &'static Search,
     pub probe: Option<Probe>,
     /// The major version that the file must report, if each major has its own file.
     pub major: Option<u32>,
     /// Each release with the version that its library reports, oldest first.
     pub releases: &'static [(&'static str, &'static str)],
+    /// If there are any, they tell the guards what is loaded, and no version is unknown.
+    pub builds: Option<Builds>,
     pub guards: &'static [Guard],
-    pub records: &'static [Record],
+    pub structs: &'static [StructFields],
 }
 
 impl Description {
     /// The one to advise.
     pub(super) fn variable(&self) -> &'static str {
-        Words(self.variables).at(0)
+        self.variables[0]
     }
 }
 
 pub(crate) struct Library {
-    about: Description,
+    pub(super) about: Description,
     searcher: Searcher,
     found: OnceLock<Found>,
     version: OnceLock<Version>,
@@ -67,19 +71,40 @@ impl Library {
         Ok(self.load()?.path.clone())
     }
 
+    /// Loads the file at `path`, unless the process has another copy of the library.
+    ///
+    /// # Safety
+    ///
+    /// The file is a build of this library.
+    #[inline]
+    pub unsafe fn load_from(&'static self, path: &Path) -> crate::Result<()> {
+        let _forks_wait = system::delay_forks();
+        let ensure_same = |loaded: &Path| {
+            if loaded == path || fs::canonicalize(loaded).is_ok_and(|it| fs::canonicalize(path).ok() == Some(it)) {
+                return Ok(());
+            }
+            let reason = format!("{} is loaded already; call this before anything loads it", loaded.display());
+            Err(Error::rejected("load_from", reason))
+        };
+        if let Some(found) = self.found.get() {
+            return ensure_same(&found.path);
+        }
+        // Other libraries would go on using that copy.
+        Handle::already_loaded(self.about.file).as_ref().and_then(Handle::path).map_or(Ok(()), ensure_same)?;
+        let found = search::named_file(&self.about, path)?;
+        ensure_same(&self.found.get_or_init(|| found).path)
+    }
+
     #[inline]
     pub fn version(&'static self) -> crate::Result<Version> {
         let found = self.load()?;
-        self.read_version(found).map_err(|cause| {
-            let message = format!("the version of {} cannot be read: {cause}", found.path.display());
-            self.error(LoadErrorKind::UnknownVersion, message).into()
-        })
+        Ok(self.read_version(found).map_err(|cause| self.unreadable_version(found, &cause))?)
     }
 
     /// Whether bindings of `release` can call `symbol`.
     #[inline]
     pub fn offers(&'static self, symbol: &str, release: &str) -> bool {
-        self.bind(symbol, release, release).is_ok()
+        self.bind(symbol, release, None).is_ok()
     }
 
     /// Treats a library of an unknown version as that of the release `like`.
@@ -100,8 +125,8 @@ impl Library {
         };
         let found = self.load()?;
         let reported = self.reported_releases(found);
-        if !reported.is_empty() && !Words(&reported).contains(like) {
-            return reject(format!("{}, which is known and needs no assumption", self.identify(found)));
+        if !reported.is_empty() && !reported.contains(&like) {
+            return reject(format!("{}, which is known and needs no assumption", self.describe(found)));
         }
         match *self.assumed.get_or_init(|| like) {
             assumed if assumed == like => Ok(()),
@@ -115,47 +140,56 @@ impl Library {
     #[inline]
     pub fn has_field(&'static self, record: &str, field: &str) -> crate::Result<bool> {
         let reject = |reason: String| Error::rejected("has_field", reason);
-        let having = (self.about.records.iter().find(|known| Words(known.names).contains(record)))
+        let having = (self.about.structs.iter().find(|known| known.names.contains(&record)))
             .ok_or_else(|| reject(format!("`{record}` is not a struct that a guarded function uses")))?
             .releases_with(field)
             .ok_or_else(|| reject(format!("no known release of `{record}` has a field `{field}`")))?;
         let found = self.load()?;
-        match Words(having).overlap(Words(&self.releases(found))) {
-            (0, 0) => Err(self.unknown_version(found, &format!("the fields of its {record} are unknown")).into()),
-            (_, lacking) => Ok(lacking == 0),
+        let releases = self.releases(found);
+        if releases.is_empty() {
+            return Err(self.unknown_version(found, &format!("the fields of its {record} are unknown")).into());
         }
+        Ok(releases.iter().all(|release| having.contains(release)))
     }
 
     /// What fills the slot of `symbol` for bindings of the release `revision`.
+    /// `since` is the release that brought the symbol, if that is known.
     pub(super) fn bind(
         &self,
         symbol: &str,
         revision: &str,
-        since: &str,
+        since: Option<&str>,
     ) -> Result<NonNull<c_void>, LoadError> {
         let found = self.load()?;
-        let Some(address) = found.handle.symbol(symbol) else {
-            return Err(self.symbol_not_found(found, since));
+        let applies = |guard: &&Guard| guard.symbol == symbol && guard.bindings.contains(&revision);
+        let address = match self.about.guards.iter().find(applies) {
+            Some(guard) => self.guarded(found, guard)?,
+            None => found.handle.symbol(symbol),
         };
-        for guard in self.about.guards {
-            if *guard.symbol == *symbol && Words(guard.bindings).contains(revision) {
-                return self.guarded(found, guard, address);
-            }
-        }
-        Ok(address)
+        address.ok_or_else(|| self.symbol_not_found(found, since))
     }
 
-    fn guarded(&self, found: &Found, guard: &Guard, address: NonNull<c_void>) -> Result<NonNull<c_void>, LoadError> {
+    /// `None` if the library exports nothing to call.
+    fn guarded(&self, found: &Found, guard: &Guard) -> Result<Option<NonNull<c_void>>, LoadError> {
+        let own = found.handle.symbol(guard.symbol);
+        let equivalent = guard.equivalent.and_then(|symbol| found.handle.symbol(symbol));
         let releases = self.releases(found);
-        if let (true, Some(record)) = (releases.is_empty(), guard.writes) {
-            return Err(self
-                .unknown_version(found, &format!("it could write past or misplace the fields of {record}")));
+        if let Some(record) = guard.writes
+            && releases.is_empty()
+            && own.or(equivalent).is_some()
+        {
+            let danger = format!("it could write past or misplace the fields of {record}");
+            return Err(self.unknown_version(found, &danger));
         }
-        match guard.action(&releases) {
-            None => Ok(address),
-            Some(Action::Adapt(adapter)) => Ok(adapter.wrap(address)),
-            Some(Action::Refuse(difference)) => Err(self.incompatible(found, guard, difference)),
-        }
+        let Some(address) = own else { return Ok(equivalent) };
+        let difference = match guard.action(&releases) {
+            Action::Call => return Ok(own),
+            Action::Adapt(adapter) => return Ok(Some(adapter.wrap(address))),
+            _ if equivalent.is_some() => return Ok(equivalent),
+            Action::Refuse(difference) => difference,
+            Action::Undeclared => "the library's release does not declare it",
+        };
+        Err(self.incompatible(found, guard, difference))
     }
 
     /// No lock is held while the system loads a file, whose constructors may call anything.
@@ -164,93 +198,32 @@ impl Library {
         if let Some(found) = self.found.get() {
             return Ok(found);
         }
+        let _forks_wait = system::delay_forks();
         let found = self.searcher.find(&self.about)?;
         Ok(self.found.get_or_init(|| found))
     }
 
-    fn read_version(&self, found: &Found) -> Result<Version, String> {
+    pub(super) fn read_version(&self, found: &Found) -> Result<Version, String> {
         if let Some(version) = self.version.get() {
             return Ok(*version);
         }
-        let Some(probe) = &self.about.probe else {
-            return Err("no function is known to report it".to_owned());
-        };
+        let probe = self.about.probe.as_ref().ok_or("no function is known to report it")?;
         let version = probe.read(&found.handle)?;
         Ok(*self.version.get_or_init(|| version))
     }
 
-    /// The releases that the library may be of, or is assumed to be, as words. Empty if it is unknown.
-    fn releases(&self, found: &Found) -> String {
-        match self.assumed.get() {
-            Some(&assumed) => assumed.to_owned(),
-            None => self.reported_releases(found),
+    /// The releases that the library may be of, or is assumed to be. Empty if it is unknown.
+    fn releases(&self, found: &Found) -> Vec<&'static str> {
+        match (&self.about.builds, self.assumed.get()) {
+            (Some(builds), _) => vec![builds.identify(&found.handle)],
+            (None, Some(assumed)) => vec![assumed],
+            (None, None) => self.reported_releases(found),
         }
     }
 
-    fn reported_releases(&self, found: &Found) -> String {
-        let mut releases = String::new();
-        let Ok(loaded) = self.read_version(found) else { return releases };
-        for &(release, version) in self.about.releases {
-            if matches!(Version::from_text(version.as_bytes()), Some(version) if version == loaded) {
-                releases += release;
-                releases += " ";
-            }
-        }
-        releases
-    }
-}
-
-/// The messages.
-impl Library {
-    fn error(&self, kind: LoadErrorKind, message: String) -> LoadError {
-        LoadError::new(kind, self.about.name, self.version.get().copied(), message)
-    }
-
-    fn identify(&self, found: &Found) -> String {
-        let path = found.path.display();
-        let releases = Words(&self.reported_releases(found)).joined(" or ");
-        match self.read_version(found) {
-            Err(cause) => format!("the version of {path} cannot be read ({cause})"),
-            Ok(version) if releases.is_empty() => format!("{path} is version {version}"),
-            Ok(version) => format!("{path} is version {version} ({} {releases})", self.about.product),
-        }
-    }
-
-    fn symbol_not_found(&self, found: &Found, since: &str) -> LoadError {
-        let message = format!(
-            "the library does not export it. It came with {} {since}, and {}. Install a release that has it, \
-             or set {} to such a file",
-            self.about.product,
-            self.identify(found),
-            self.about.variable(),
-        );
-        self.error(LoadErrorKind::SymbolNotFound, message)
-    }
-
-    fn incompatible(&self, found: &Found, guard: &Guard, difference: &str) -> LoadError {
-        let message = format!(
-            "{difference}. These bindings are for {} {}, and {}. Use the bindings of the library's release, \
-             or set {} to a library of theirs",
-            self.about.product,
-            Words(guard.bindings).joined(", "),
-            self.identify(found),
-            self.about.variable(),
-        );
-        self.error(LoadErrorKind::Incompatible, message)
-    }
-
-    fn unknown_version(&self, found: &Found, danger: &str) -> LoadError {
-        let &(release, version) = if let [.., newest] = self.about.releases { newest } else { &("", "") };
-        let message = format!(
-            "{}. These bindings do not know that version, so {danger}. The newest that they know is {version} \
-             ({} {release}). Update or regenerate {}, set {} to a library of a known release, or vouch for \
-             this one with `{}::assume_compatible`",
-            self.identify(found),
-            self.about.product,
-            env!("CARGO_PKG_NAME"),
-            self.about.variable(),
-            self.about.name,
-        );
-        self.error(LoadErrorKind::UnknownVersion, message)
+    pub(super) fn reported_releases(&self, found: &Found) -> Vec<&'static str> {
+        let Ok(loaded) = self.read_version(found) else { return Vec::new() };
+        let known = self.about.releases.iter();
+        known.filter(|(_, version)| Version::from_text(version) == Some(loaded)).map(|(release, _)| *release).collect()
     }
 }

@@ -3,33 +3,49 @@
 //! Finds libraries at run time, and decides what each function's slot gets.
 //!
 //! Nothing here knows one library from another: the facts are in each library's `loading.rs`.
-//! Every user compiles this to machine code. So it prefers `match` and plain loops to closures, iterator
-//! chains and sorts, each of which brings its own copies of generic functions.
 
 mod adapter;
+mod batches;
+mod builds;
+mod dependencies;
 #[cfg(not(windows))]
 mod elf;
 mod error;
-mod folders;
+#[cfg(not(windows))]
+mod fork;
 mod guard;
+mod ids;
 mod library;
+mod majors;
+mod messages;
+mod object;
+mod older;
+mod opening;
+mod outputs;
+mod patterns;
+mod places;
 mod search;
 mod symbol;
 #[cfg_attr(not(windows), path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 mod version;
-mod words;
 
 pub use error::LoadError;
 #[allow(unused_imports, reason = "which are used depends on the features")]
 pub(crate) use {
-    adapter::{Adapter, Translation},
-    folders::Search,
-    guard::{Action, Guard, Record},
+    adapter::Adapter,
+    batches::Batches,
+    builds::{Builds, Exception},
+    guard::{Action, Guard, Releases, StructFields},
+    ids::Renumbering,
     library::{Description, Library},
-    symbol::{Missing, Row, Slot, Symbol, Table},
-    version::Probe,
+    majors::Major,
+    older::OlderVersions,
+    outputs::{Absent, Shared, Translation},
+    places::{Loaded, Order, Search},
+    symbol::{Arguments, Link, Missing, Slot, Symbol, call},
+    version::{Probe, Version},
 };
 
 /// What the crate's root makes public.

@@ -2,9 +2,8 @@
 
 //! A loaded library's version, and how to ask for it.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
-use std::mem::transmute;
 
 use super::system::Handle;
 
@@ -20,8 +19,6 @@ pub struct Version {
 }
 
 impl Version {
-    const EMPTY: Self = Self { parts: [0; MOST_PARTS], reported: 0 };
-
     /// A version to compare with.
     pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
         Self { parts: [major, minor, patch, 0], reported: 3 }
@@ -42,40 +39,48 @@ impl Version {
         self.parts[2]
     }
 
+    pub(super) fn parts(&self) -> &[u32] {
+        &self.parts[..self.reported]
+    }
+
+    /// `None` if there is no part, or one is out of range.
+    pub(crate) fn from_parts<T: Copy + TryInto<u32>>(parts: &[T]) -> Option<Self> {
+        let mut version = Self { parts: [0; MOST_PARTS], reported: parts.len().min(MOST_PARTS) };
+        for (slot, &part) in version.parts.iter_mut().zip(parts) {
+            *slot = part.try_into().ok()?;
+        }
+        (!parts.is_empty()).then_some(version)
+    }
+
     /// With a scale of `[1000, 10]`, 1190 is 1.19.
-    fn from_number(number: c_int, scale: &[u32]) -> Option<Self> {
-        let mut rest = if number >= 0 { number as u32 } else { return None };
-        let mut version = Self::EMPTY;
-        for &unit in if scale.is_empty() { &[1] } else { scale } {
-            let Some(part) = rest.checked_div(unit) else { break };
-            version.push(part);
+    pub(crate) fn from_number(number: impl TryInto<u64>, scale: &[u64]) -> Option<Self> {
+        let mut rest: u64 = number.try_into().ok()?;
+        let mut parts = Vec::new();
+        for unit in scale {
+            parts.push(rest / unit);
             rest %= unit;
         }
-        if version.reported > 0 { Some(version) } else { None }
+        Self::from_parts(&parts)
     }
 
     /// The first run of dotted numbers in `text`.
-    pub(super) fn from_text(text: &[u8]) -> Option<Self> {
-        let (mut version, mut part) = (Self::EMPTY, None);
-        for &byte in text {
-            match (byte, part) {
-                (b'0'..=b'9', _) => part = Some(part.unwrap_or(0u32).checked_mul(10)?.checked_add(u32::from(byte - b'0'))?),
-                (b'.', Some(_)) => version.push(part.take()?),
-                (_, None) if version.reported == 0 => {}
-                _ => break,
-            }
-        }
-        if let Some(last) = part {
-            version.push(last);
-        }
-        if version.reported > 0 { Some(version) } else { None }
+    pub(super) fn from_text(text: &str) -> Option<Self> {
+        let from_digit = text.trim_start_matches(|letter: char| !letter.is_ascii_digit());
+        let dotted = from_digit.split(|letter: char| !letter.is_ascii_digit() && letter != '.').next()?;
+        let parts: Vec<u64> = dotted.split('.').map_while(|part| part.parse().ok()).collect();
+        Self::from_parts(&parts)
     }
 
-    fn push(&mut self, part: u32) {
-        if self.reported < MOST_PARTS {
-            self.parts[self.reported] = part;
-            self.reported += 1;
+    /// # Safety
+    ///
+    /// `text` is null or a C string.
+    #[inline]
+    pub(crate) unsafe fn from_c_string(text: *const c_char) -> Option<Self> {
+        if text.is_null() {
+            return None;
         }
+        // SAFETY: the caller's promise.
+        Self::from_text(&unsafe { CStr::from_ptr(text) }.to_string_lossy())
     }
 }
 
@@ -109,11 +114,11 @@ impl std::hash::Hash for Version {
 }
 
 impl fmt::Display for Version {
+    #[inline]
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut text, mut position) = (format!("{}", self.major()), 1);
-        while position < self.reported {
-            text += &format!(".{}", self.parts[position]);
-            position += 1;
+        let mut text = self.major().to_string();
+        for part in &self.parts()[1..] {
+            text += &format!(".{part}");
         }
         formatter.pad(&text)
     }
@@ -126,43 +131,19 @@ impl fmt::Debug for Version {
     }
 }
 
-/// The function that reports a library's version, by its shape.
-pub(crate) enum Probe {
-    /// `status f(int *)`. `call` knows the status type, and says whether the call succeeded.
-    Stores { symbol: &'static str, scale: &'static [u32], call: unsafe fn(*mut c_void, *mut c_int) -> bool },
-    /// `int f(void)`
-    Number { symbol: &'static str, scale: &'static [u32] },
-    /// `const char *f(void)`
-    Text { symbol: &'static str },
+/// The function that reports a library's version.
+pub(crate) struct Probe {
+    pub symbol: &'static str,
+    /// Calls the function at this address. `None` if it fails.
+    pub call: unsafe fn(*mut c_void) -> Option<Version>,
 }
 
 impl Probe {
     /// The error completes "its version cannot be read: …".
     pub(super) fn read(&self, library: &Handle) -> Result<Version, String> {
-        let (Self::Stores { symbol, .. } | Self::Number { symbol, .. } | Self::Text { symbol }) = *self;
-        let Some(address) = library.symbol(symbol) else { return Err(format!("it does not export {symbol}")) };
-        let function = address.as_ptr();
-        // SAFETY: the generator checked the function's shape against the headers of every release.
-        let version = unsafe {
-            match *self {
-                Self::Stores { scale, call, .. } => {
-                    let mut number = -1;
-                    if call(function, &raw mut number) { Version::from_number(number, scale) } else { None }
-                }
-                Self::Number { scale, .. } => {
-                    let function = transmute::<*mut c_void, unsafe extern "C" fn() -> c_int>(function);
-                    Version::from_number(function(), scale)
-                }
-                Self::Text { .. } => {
-                    let text = transmute::<*mut c_void, unsafe extern "C" fn() -> *const c_char>(function)();
-                    if text.is_null() {
-                        None
-                    } else {
-                        Version::from_text(CStr::from_ptr(text).to_bytes())
-                    }
-                }
-            }
-        };
-        if let Some(version) = version { Ok(version) } else { Err(format!("{symbol} failed")) }
+        let symbol = self.symbol;
+        let address = library.symbol(symbol).ok_or_else(|| format!("it does not export {symbol}"))?;
+        // SAFETY: the generator checked the function's signature against the headers of every release.
+        unsafe { (self.call)(address.as_ptr()) }.ok_or_else(|| format!("{symbol} failed"))
     }
 }

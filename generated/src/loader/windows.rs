@@ -2,6 +2,7 @@
 
 //! The system loader and the folder layouts of Windows.
 
+use std::env;
 use std::ffi::{OsStr, OsString, c_void};
 use std::os::windows::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -9,25 +10,76 @@ use std::ptr::NonNull;
 
 use libloading::os::windows::{LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR, Library};
 
+use super::object::{Defect, Object};
+
 pub(super) const PATH_VARIABLE: &str = "PATH";
 pub(super) const BELOW_HOME: &[&str] = &["bin/x64", "bin", "Library/bin/x64", "Library/bin"];
 pub(super) const SITE_PACKAGES: &[&str] = &["Lib/site-packages"];
+/// A variable, and the folder below its value.
+pub(super) const USER_BASE: (&str, &str) = ("APPDATA", "Python");
+pub(super) const USER_SITE_PACKAGES: &[&str] = &["Python*/site-packages"];
+pub(super) const PYTHON_PREFIXES: &[&str] = &["C:/Program Files/Python*"];
 
+/// Finds a module by an address in it, and leaves its count of users alone.
+const BY_ADDRESS: u32 = 0x4 | 0x2;
 /// The longest path that Windows has, in UTF-16 units.
 const LONGEST_PATH: u32 = 1 << 15;
 
 #[link(name = "kernel32")]
 unsafe extern "system" {
     fn GetModuleFileNameW(module: isize, name: *mut u16, size: u32) -> u32;
+    fn GetModuleHandleExW(flags: u32, address: *const c_void, module: &mut isize) -> i32;
 }
 
 pub(super) fn trusts_environment() -> bool {
     true
 }
 
-/// A DLL has no soname, so its major version is asked for once it is loaded.
-pub(super) fn recorded_name(_: &Path) -> Result<Option<String>, String> {
-    Ok(None)
+/// Windows has no `fork`.
+pub(super) struct ForkDelay;
+
+pub(super) fn delay_forks() -> ForkDelay {
+    ForkDelay
+}
+
+/// A DLL has no soname, and the system refuses a damaged one without harm.
+pub(super) fn inspect(_: &Path) -> Result<Object, Defect> {
+    Ok(Object::default())
+}
+
+/// Any user may create folders in a drive's root.
+pub(super) fn is_shared(folder: &Path) -> bool {
+    folder.parent().is_none()
+}
+
+/// The installation of the Python in `folder`, if there is one.
+pub(super) fn python_prefix(folder: &Path) -> Option<PathBuf> {
+    (folder.is_absolute() && folder.join("python.exe").exists()).then(|| folder.to_owned())
+}
+
+/// The file that holds this code, which may be a Python module, and the program.
+pub(super) fn program_files() -> Vec<PathBuf> {
+    let mut module = 0;
+    // SAFETY: the address is only looked up. A failure leaves 0, which stands for the program.
+    unsafe { GetModuleHandleExW(BY_ADDRESS, program_files as *const c_void, &mut module) };
+    module_path(module).into_iter().chain(env::current_exe()).collect()
+}
+
+/// The system loader has no cache: it tries only `System32` and the folders that the program chose.
+pub(super) fn folders_before_cache() -> Option<Vec<PathBuf>> {
+    None
+}
+
+/// None of the system loader's files needs a check before it is loaded.
+pub(super) fn candidates(_: &str) -> Vec<PathBuf> {
+    Vec::new()
+}
+
+fn module_path(module: isize) -> Option<PathBuf> {
+    let mut name = vec![0; LONGEST_PATH as usize];
+    // SAFETY: the buffer has the stated size.
+    let length = unsafe { GetModuleFileNameW(module, name.as_mut_ptr(), LONGEST_PATH) };
+    (length > 0).then(|| OsString::from_wide(&name[..length as usize]).into())
 }
 
 pub(super) struct Handle {
@@ -60,16 +112,8 @@ impl Handle {
 
     fn new(library: Library) -> Self {
         let raw = library.into_raw();
-        let mut name = vec![0; LONGEST_PATH as usize];
-        // SAFETY: the handle is live, and the buffer has the stated size.
-        unsafe {
-            let length = GetModuleFileNameW(raw, name.as_mut_ptr(), LONGEST_PATH);
-            name.truncate(length as usize);
-            Self {
-                library: Library::from_raw(raw),
-                path: (length > 0).then(|| OsString::from_wide(&name).into()),
-            }
-        }
+        // SAFETY: the handle came from a `Library`.
+        Self { library: unsafe { Library::from_raw(raw) }, path: module_path(raw) }
     }
 
     pub fn path(&self) -> Option<&Path> {

@@ -2,17 +2,37 @@
 
 //! Each revision of each item, defined once, by the release that introduced it.
 
-#[cfg(all(feature = "cufile", target_os = "linux"))]
-pub mod cufile;
-#[cfg(
-    any(
-        all(feature = "cufile", target_os = "linux"),
-        feature = "driver",
-        feature = "runtime"
-    )
-)]
-pub mod driver;
-#[cfg(feature = "nvml")]
-pub mod nvml;
-#[cfg(feature = "runtime")]
-pub mod runtime;
+#[cfg(feature = "_types-cublas")]
+pub(crate) mod cublas;
+#[cfg(feature = "_types-cublaslt")]
+pub(crate) mod cublaslt;
+#[cfg(feature = "_types-cudnn")]
+pub(crate) mod cudnn;
+#[cfg(feature = "_types-cufft")]
+pub(crate) mod cufft;
+#[cfg(all(feature = "_types-cufile", target_os = "linux"))]
+pub(crate) mod cufile;
+#[cfg(feature = "_types-cupti")]
+pub(crate) mod cupti;
+#[cfg(feature = "_types-curand")]
+pub(crate) mod curand;
+#[cfg(feature = "_types-cusolver")]
+pub(crate) mod cusolver;
+#[cfg(feature = "_types-cusparse")]
+pub(crate) mod cusparse;
+#[cfg(feature = "_types-driver")]
+pub(crate) mod driver;
+#[cfg(all(feature = "_types-nccl", target_os = "linux"))]
+pub(crate) mod nccl;
+#[cfg(feature = "_types-nvfatbin")]
+pub(crate) mod nvfatbin;
+#[cfg(feature = "_types-nvjitlink")]
+pub(crate) mod nvjitlink;
+#[cfg(feature = "_types-nvml")]
+pub(crate) mod nvml;
+#[cfg(feature = "_types-nvrtc")]
+pub(crate) mod nvrtc;
+#[cfg(feature = "_types-nvvm")]
+pub(crate) mod nvvm;
+#[cfg(feature = "_types-runtime")]
+pub(crate) mod runtime;

@@ -3,7 +3,7 @@
 //! Carries references, slices and strings between Rust and C.
 
 use std::ffi::{CStr, CString, c_char};
-use std::ptr::null_mut;
+use std::ptr::{self, null_mut};
 
 use super::{to_count, to_length};
 use crate::{Error, Result};
@@ -11,12 +11,12 @@ use crate::{Error, Result};
 /// C often leaves `const` off a pointer that it only reads.
 #[inline]
 pub(crate) fn ptr<T>(value: Option<&T>) -> *mut T {
-    if let Some(value) = value { value as *const T as *mut T } else { null_mut() }
+    value.map_or(null_mut(), |value| ptr::from_ref(value).cast_mut())
 }
 
 #[inline]
 pub(crate) fn mut_ptr<T>(value: Option<&mut T>) -> *mut T {
-    if let Some(value) = value { value } else { null_mut() }
+    value.map_or(null_mut(), ptr::from_mut)
 }
 
 /// Null if empty, which is how C says "none".
@@ -32,18 +32,22 @@ pub(crate) fn slice_mut_ptr<T>(values: &mut [T]) -> *mut T {
 
 #[inline]
 pub(crate) fn string_ptr<T>(text: Option<&CStr>) -> *mut T {
-    if let Some(text) = text { text.as_ptr() as *mut T } else { null_mut() }
+    text.map_or(null_mut(), |text| text.as_ptr().cast_mut().cast())
+}
+
+#[inline]
+pub(crate) fn string_ptrs(texts: &[&CStr]) -> Vec<*const c_char> {
+    texts.iter().map(|text| text.as_ptr()).collect()
+}
+
+/// Room for a text of `size` bytes, and for a final zero that the size may not count.
+pub(crate) fn text_buffer(function: &'static str, size: impl TryInto<usize>) -> Result<Vec<u8>> {
+    filled(function, to_length(size).saturating_add(1), 0)
 }
 
 /// The text before the first zero, or all of it.
 pub(crate) fn c_string<T: Copy + Into<i16>>(buffer: &[T]) -> CString {
-    let mut text: Vec<u8> = Vec::new();
-    for &byte in buffer {
-        match byte.into() as u8 {
-            0 => break,
-            byte => text.push(byte),
-        }
-    }
+    let text: Vec<u8> = buffer.iter().map(|&byte| byte.into() as u8).take_while(|&byte| byte != 0).collect();
     CString::new(text).unwrap_or_default()
 }
 
@@ -55,7 +59,7 @@ pub(crate) unsafe fn owned_string(text: *const c_char) -> CString {
     if text.is_null() { CString::default() } else { unsafe { CStr::from_ptr(text) }.to_owned() }
 }
 
-/// Room for `count` outputs. A count that is negative or absurd is an error, not an abort.
+/// A buffer for `count` outputs. A count that is negative or absurd is an error, not an abort.
 pub(crate) fn filled<T: Clone>(
     function: &'static str,
     count: impl TryInto<usize>,
@@ -74,6 +78,11 @@ pub(crate) fn filled<T: Clone>(
 pub(crate) fn truncated<T>(mut values: Vec<T>, count: impl TryInto<usize>) -> Vec<T> {
     values.truncate(to_length(count));
     values
+}
+
+/// The values before the first `end`.
+pub(crate) fn cut_at<T: PartialEq>(values: Vec<T>, end: T) -> Vec<T> {
+    values.into_iter().take_while(|value| *value != end).collect()
 }
 
 /// # Safety

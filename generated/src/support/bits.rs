@@ -21,11 +21,13 @@ pub(crate) unsafe fn read_bits<T>(record: &T, offset: usize, width: usize, signe
 ///
 /// As for [`read_bits`].
 #[inline]
-pub(crate) unsafe fn write_bits<T>(record: &mut T, offset: usize, width: usize, value: i128) {
+pub(crate) const unsafe fn write_bits<T>(record: &mut T, offset: usize, width: usize, value: i128) {
     let bytes = core::ptr::from_mut(record).cast::<u8>();
-    for bit in 0..width {
+    let mut bit = 0;
+    while bit < width {
         let mask = 1u8 << ((offset + bit) % 8);
         let byte = unsafe { &mut *bytes.add((offset + bit) / 8) };
         *byte = if value >> bit & 1 == 1 { *byte | mask } else { *byte & !mask };
+        bit += 1;
     }
 }

@@ -3,21 +3,22 @@
 //! What generated definitions share, so that each of them stays short.
 
 #[macro_use]
+mod functions;
+#[macro_use]
 mod macros;
 mod arguments;
 mod bits;
-mod calls;
 mod counts;
-mod room;
+mod sizing;
+mod tuples;
 
 use core::fmt;
 use core::marker::{PhantomData, PhantomPinned};
 
 pub(crate) use arguments::*;
 pub(crate) use bits::{read_bits, write_bits};
-pub(crate) use calls::*;
 pub(crate) use counts::*;
-pub(crate) use room::Room;
+pub(crate) use sizing::Sizing;
 
 pub(crate) mod prelude {
     pub(crate) use std::ffi::{CStr, CString, c_char, c_int, c_long, c_uint, c_ulong, c_void};
@@ -35,47 +36,54 @@ pub(crate) const fn address<T>(number: usize) -> *mut T {
     core::ptr::without_provenance_mut(number)
 }
 
-/// The symbol that the documented name `function` binds. Each of `renames` reads `name=symbol`.
+/// The symbol that the documented name `function` binds.
 #[inline]
-pub(crate) fn symbol_of<'a>(function: &'a str, renames: &[&'a str]) -> &'a str {
-    renames.iter().find_map(|rename| rename.strip_prefix(function)?.strip_prefix('=')).unwrap_or(function)
+pub(crate) fn symbol_of<'a>(function: &'a str, renamed: &[(&str, &'a str)]) -> &'a str {
+    renamed.iter().find(|(name, _)| *name == function).map_or(function, |(_, symbol)| symbol)
 }
 
-/// `names` has a line with the enum's name, then one with each value and its name.
-pub(crate) fn name_of(names: &str, is_wanted: impl Fn(i64) -> bool) -> Option<&str> {
-    let mut rows = names.lines().filter_map(|line| line.split_once(' '));
-    rows.find(|(value, _)| value.parse().is_ok_and(&is_wanted)).map(|(_, name)| name)
+/// What `enumerators!` makes.
+pub(crate) struct Enumerators {
+    /// The enum's name, then a line with the value and name of each enumerator.
+    pub lines: &'static str,
 }
 
-#[inline]
-pub(crate) fn debug_enum(formatter: &mut fmt::Formatter<'_>, value: i64, names: &'static str) -> fmt::Result {
-    match name_of(names, |known| known == value) {
-        Some(name) => formatter.write_str(name),
-        None => write!(formatter, "{}({value})", names.lines().next().unwrap_or_default()),
+impl Enumerators {
+    pub const NONE: Self = Self { lines: "" };
+
+    pub fn name_where(&self, is_wanted: impl Fn(i64) -> bool) -> Option<&'static str> {
+        self.lines.lines().find_map(|line| {
+            let (value, name) = line.split_once(' ')?;
+            is_wanted(value.parse().ok()?).then_some(name)
+        })
     }
 }
 
+/// `names` has a word for the struct, then one for each of `fields`.
 #[inline]
-pub(crate) fn debug_union(formatter: &mut fmt::Formatter<'_>, name: &'static str) -> fmt::Result {
-    write!(formatter, "{name} {{ .. }}")
-}
-
-/// `names` has the struct's name, then those of its fields.
-///
-/// # Safety
-///
-/// Each of `fields` points to a live, aligned value.
-pub(crate) unsafe fn debug_struct<const N: usize>(
+pub(crate) fn debug_struct<const N: usize>(
     formatter: &mut fmt::Formatter<'_>,
-    names: &'static str,
-    fields: [*const dyn fmt::Debug; N],
+    names: &str,
+    fields: [&dyn fmt::Debug; N],
 ) -> fmt::Result {
     let mut names = names.split_ascii_whitespace();
     let mut output = formatter.debug_struct(names.next().unwrap_or_default());
     for (name, field) in names.zip(fields) {
-        output.field(name, unsafe { &*field });
+        output.field(name, field);
     }
     output.finish()
+}
+
+#[inline]
+pub(crate) fn debug_enum(
+    formatter: &mut fmt::Formatter<'_>,
+    value: i64,
+    enumerators: Enumerators,
+) -> fmt::Result {
+    match enumerators.name_where(|known| known == value) {
+        Some(enumerator) => formatter.write_str(enumerator),
+        None => write!(formatter, "{}({value})", enumerators.lines.lines().next().unwrap_or_default()),
+    }
 }
 
 pub(crate) const fn assert_size<T>(size: usize, align: usize) {

@@ -2,9 +2,29 @@
 
 //! Bindings for CUDA 12.3.
 
+#[cfg(feature = "cublas")]
+pub mod cublas;
+#[cfg(feature = "cublaslt")]
+pub mod cublaslt;
+#[cfg(feature = "cufft")]
+pub mod cufft;
+#[cfg(feature = "cupti")]
+pub mod cupti;
+#[cfg(feature = "curand")]
+pub mod curand;
+#[cfg(feature = "cusolver")]
+pub mod cusolver;
+#[cfg(feature = "cusparse")]
+pub mod cusparse;
 #[cfg(feature = "driver")]
 pub mod driver;
+#[cfg(feature = "nvjitlink")]
+pub mod nvjitlink;
 #[cfg(feature = "nvml")]
 pub mod nvml;
+#[cfg(feature = "nvrtc")]
+pub mod nvrtc;
+#[cfg(feature = "nvvm")]
+pub mod nvvm;
 #[cfg(feature = "runtime")]
 pub mod runtime;

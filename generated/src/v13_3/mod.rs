@@ -2,11 +2,33 @@
 
 //! Bindings for CUDA 13.3.
 
+#[cfg(feature = "cublas")]
+pub mod cublas;
+#[cfg(feature = "cublaslt")]
+pub mod cublaslt;
+#[cfg(feature = "cufft")]
+pub mod cufft;
 #[cfg(all(feature = "cufile", target_os = "linux"))]
 pub mod cufile;
+#[cfg(feature = "cupti")]
+pub mod cupti;
+#[cfg(feature = "curand")]
+pub mod curand;
+#[cfg(feature = "cusolver")]
+pub mod cusolver;
+#[cfg(feature = "cusparse")]
+pub mod cusparse;
 #[cfg(feature = "driver")]
 pub mod driver;
+#[cfg(feature = "nvfatbin")]
+pub mod nvfatbin;
+#[cfg(feature = "nvjitlink")]
+pub mod nvjitlink;
 #[cfg(feature = "nvml")]
 pub mod nvml;
+#[cfg(feature = "nvrtc")]
+pub mod nvrtc;
+#[cfg(feature = "nvvm")]
+pub mod nvvm;
 #[cfg(feature = "runtime")]
 pub mod runtime;

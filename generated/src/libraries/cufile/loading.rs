@@ -2,9 +2,22 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-use crate::loader;
-static SEARCH: loader::Search = loader::Search {
+#![allow(
+
+    clippy::too_many_arguments,
+    clippy::unnecessary_cast,
+    clippy::redundant_closure,
+    reason = "the signatures are C's"
+)]
+use std::ffi::*;
+use std::mem::transmute;
+use crate::loader::*;
+
+/// Where to look.
+static SEARCH: Search = Search {
+    order: Order::EnvironmentsFirst,
     homes: &["CUDA_HOME", "CUDA_PATH"],
+    below_home: &[],
     wheels: &["nvidia/*/lib", "nvidia/*/bin", "nvidia/*/bin/*"],
     folders: if cfg!(windows) {
         &[
@@ -24,33 +37,25 @@ static SEARCH: loader::Search = loader::Search {
             "/usr/lib64",
         ]
     },
+    other_names: &[],
+    companions: &[],
+    loads: &[
+        Loaded {
+            file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
+            variable: "CYBIND_DRIVER_PATH",
+        },
+    ],
+    majors: &[],
 };
-pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader::Description {
+
+/// `libcufile.so.0`
+pub(crate) static LIBCUFILE_SO_0: Library = Library::new(Description {
     name: "cufile",
     product: "CUDA",
     file: "libcufile.so.0",
-    variables: "CYBIND_CUFILE_PATH",
+    variables: &["CYBIND_CUFILE_PATH"],
     search: &SEARCH,
-    probe: Some(loader::Probe::Stores {
-        symbol: "cuFileGetVersion",
-        scale: &[1000, 10],
-        call: {
-            use std::ffi::*;
-            #[repr(C)]
-            struct ByValue0(i32, i32);
-            type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
-                let status = unsafe {
-                    std::mem::transmute::<
-                        *mut c_void,
-                        Function,
-                    >(function)(version.cast())
-                };
-                status.0 == 0
-            }
-            call
-        },
-    }),
+    probe: Some(LIBCUFILE_SO_0_VERSION),
     major: None,
     releases: &[
         ("12.6", "1.11"),
@@ -63,612 +68,721 @@ pub(crate) static LIBCUFILE_SO_0: loader::Library = loader::Library::new(loader:
         ("13.4", "1.19"),
         ("13.5", "1.20"),
     ],
+    builds: None,
     guards: &[
-        loader::Guard {
+        Guard {
             symbol: "cuFileDriverGetP2PFlags",
-            bindings: "13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_1_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9 13.0",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_13_0, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileDriverGetProperties",
-            bindings: "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V12_6_TO_13_5,
             writes: Some("CUfileDrvProps_t"),
+            equivalent: None,
             cases: &[],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileDriverSetP2PFlags",
-            bindings: "13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_1_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9 13.0",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_13_0, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileExportPCIeTopology",
-            bindings: "13.2 13.3 13.4 13.5",
+            bindings: V13_2_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9 13.0 13.1",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_13_1, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetBARSizeInKB",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetParameterBool",
-            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V12_9_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetParameterGpuBounceBufferSlabArray",
-            bindings: "13.2 13.3 13.4 13.5",
+            bindings: V13_2_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9 13.0 13.1",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_13_1, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetParameterMinMaxValue",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetParameterPosixPoolSlabArray",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetParameterSizeT",
-            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V12_9_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetParameterString",
-            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V12_9_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetStatsL1",
-            bindings: "13.0 13.1 13.2 13.3",
+            bindings: V13_0_TO_13_3,
             writes: Some("CUfileStatsLevel1_t"),
+            equivalent: None,
             cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
                 (
-                    "13.4 13.5",
-                    loader::Action::Adapt(&cuFileGetStatsL1_v13_0_on_v13_4::ADAPTER),
-                ),
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
+                    &["13.4", "13.5"],
+                    Action::Adapt(&cuFileGetStatsL1_v13_0_on_v13_4::ADAPTER),
                 ),
             ],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetStatsL1",
-            bindings: "13.4 13.5",
+            bindings: &["13.4", "13.5"],
             writes: Some("CUfileStatsLevel1_t"),
+            equivalent: None,
             cases: &[
-                (
-                    "13.0 13.1 13.2 13.3",
-                    loader::Action::Adapt(&cuFileGetStatsL1_v13_4_on_v13_0::ADAPTER),
-                ),
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
+                (V12_6_TO_12_9, Action::Undeclared),
+                (V13_0_TO_13_3, Action::Adapt(&cuFileGetStatsL1_v13_4_on_v13_0::ADAPTER)),
             ],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetStatsL2",
-            bindings: "13.0 13.1 13.2 13.3",
+            bindings: V13_0_TO_13_3,
             writes: Some("CUfileStatsLevel2_t"),
+            equivalent: None,
             cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
                 (
-                    "13.4 13.5",
-                    loader::Action::Adapt(&cuFileGetStatsL2_v13_0_on_v13_4::ADAPTER),
-                ),
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
+                    &["13.4", "13.5"],
+                    Action::Adapt(&cuFileGetStatsL2_v13_0_on_v13_4::ADAPTER),
                 ),
             ],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetStatsL2",
-            bindings: "13.4 13.5",
+            bindings: &["13.4", "13.5"],
             writes: Some("CUfileStatsLevel2_t"),
+            equivalent: None,
             cases: &[
-                (
-                    "13.0 13.1 13.2 13.3",
-                    loader::Action::Adapt(&cuFileGetStatsL2_v13_4_on_v13_0::ADAPTER),
-                ),
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
+                (V12_6_TO_12_9, Action::Undeclared),
+                (V13_0_TO_13_3, Action::Adapt(&cuFileGetStatsL2_v13_4_on_v13_0::ADAPTER)),
             ],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetStatsL3",
-            bindings: "13.0 13.1 13.2 13.3",
+            bindings: V13_0_TO_13_3,
             writes: Some("CUfileStatsLevel3_t"),
+            equivalent: None,
             cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
                 (
-                    "13.4 13.5",
-                    loader::Action::Adapt(&cuFileGetStatsL3_v13_0_on_v13_4::ADAPTER),
-                ),
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
+                    &["13.4", "13.5"],
+                    Action::Adapt(&cuFileGetStatsL3_v13_0_on_v13_4::ADAPTER),
                 ),
             ],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetStatsL3",
-            bindings: "13.4 13.5",
+            bindings: &["13.4", "13.5"],
             writes: Some("CUfileStatsLevel3_t"),
+            equivalent: None,
             cases: &[
-                (
-                    "13.0 13.1 13.2 13.3",
-                    loader::Action::Adapt(&cuFileGetStatsL3_v13_4_on_v13_0::ADAPTER),
-                ),
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
+                (V12_6_TO_12_9, Action::Undeclared),
+                (V13_0_TO_13_3, Action::Adapt(&cuFileGetStatsL3_v13_4_on_v13_0::ADAPTER)),
             ],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileGetStatsLevel",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileReadv",
-            bindings: "13.4 13.5",
+            bindings: &["13.4", "13.5"],
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_13_3, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileSetParameterBool",
-            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V12_9_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileSetParameterGpuBounceBufferSlabArray",
-            bindings: "13.2 13.3 13.4 13.5",
+            bindings: V13_2_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9 13.0 13.1",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_13_1, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileSetParameterPosixPoolSlabArray",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileSetParameterSizeT",
-            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V12_9_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileSetParameterString",
-            bindings: "12.9 13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V12_9_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileSetStatsLevel",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileStatsReset",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileStatsStart",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileStatsStop",
-            bindings: "13.0 13.1 13.2 13.3 13.4 13.5",
+            bindings: V13_0_TO_13_5,
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
         },
-        loader::Guard {
+        Guard {
             symbol: "cuFileWritev",
-            bindings: "13.4 13.5",
+            bindings: &["13.4", "13.5"],
             writes: None,
-            cases: &[
-                (
-                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3",
-                    loader::Action::Refuse("the library's release does not declare it"),
-                ),
-            ],
+            equivalent: None,
+            cases: &[(V12_6_TO_13_3, Action::Undeclared)],
         },
     ],
-    records: &[
-        loader::Record {
-            names: "CUfileDescr_t",
-            fields: &[
-                ("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "fs_ops handle type"),
-            ],
+    structs: &[
+        StructFields {
+            names: &["CUfileDescr_t"],
+            fields: &[(V12_6_TO_13_5, &["fs_ops", "handle", "type"])],
         },
-        loader::Record {
-            names: "CUfileDescr_t_handle",
-            fields: &[("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "fd handle")],
+        StructFields {
+            names: &["CUfileDescr_t_handle"],
+            fields: &[(V12_6_TO_13_5, &["fd", "handle"])],
         },
-        loader::Record {
-            names: "CUfileDrvProps CUfileDrvProps_t",
+        StructFields {
+            names: &["CUfileDrvProps", "CUfileDrvProps_t"],
             fields: &[
                 (
-                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
-                    "fflags max_batch_io_size max_batch_io_timeout_msecs max_device_cache_size max_device_pinned_mem_size nvfs per_buffer_cache_size",
+                    V12_6_TO_13_5,
+                    &[
+                        "fflags",
+                        "max_batch_io_size",
+                        "max_batch_io_timeout_msecs",
+                        "max_device_cache_size",
+                        "max_device_pinned_mem_size",
+                        "nvfs",
+                        "per_buffer_cache_size",
+                    ],
                 ),
             ],
         },
-        loader::Record {
-            names: "CUfileDrvProps_nvfs",
+        StructFields {
+            names: &["CUfileDrvProps_nvfs"],
             fields: &[
                 (
-                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
-                    "dcontrolflags dstatusflags major_version max_direct_io_size minor_version poll_thresh_size",
+                    V12_6_TO_13_5,
+                    &[
+                        "dcontrolflags",
+                        "dstatusflags",
+                        "major_version",
+                        "max_direct_io_size",
+                        "minor_version",
+                        "poll_thresh_size",
+                    ],
                 ),
             ],
         },
-        loader::Record {
-            names: "CUfileError CUfileError_t",
-            fields: &[("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "cu_err err")],
+        StructFields {
+            names: &["CUfileError", "CUfileError_t"],
+            fields: &[(V12_6_TO_13_5, &["cu_err", "err"])],
         },
-        loader::Record {
-            names: "CUfileFSOps CUfileFSOps_t",
+        StructFields {
+            names: &["CUfileFSOps", "CUfileFSOps_t"],
             fields: &[
                 (
-                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
-                    "fs_type getRDMADeviceList getRDMADevicePriority read write",
+                    V12_6_TO_13_5,
+                    &[
+                        "fs_type",
+                        "getRDMADeviceList",
+                        "getRDMADevicePriority",
+                        "read",
+                        "write",
+                    ],
                 ),
             ],
         },
-        loader::Record {
-            names: "CUfileIOEvents CUfileIOEvents_t",
+        StructFields {
+            names: &["CUfileIOEvents", "CUfileIOEvents_t"],
+            fields: &[(V12_6_TO_13_5, &["cookie", "ret", "status"])],
+        },
+        StructFields {
+            names: &["CUfileIOParams", "CUfileIOParams_t"],
+            fields: &[(V12_6_TO_13_5, &["cookie", "fh", "mode", "opcode", "u"])],
+        },
+        StructFields {
+            names: &["CUfileIOParams_u"],
+            fields: &[(V12_6_TO_13_5, &["batch"])],
+        },
+        StructFields {
+            names: &["CUfileIOParams_u_batch"],
             fields: &[
-                ("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "cookie ret status"),
+                (V12_6_TO_13_5, &["devPtr_base", "devPtr_offset", "file_offset", "size"]),
             ],
         },
-        loader::Record {
-            names: "CUfileIOParams CUfileIOParams_t",
+        StructFields {
+            names: &["CUfileIOVec", "CUfileIOVec_t"],
+            fields: &[(&["13.4", "13.5"], &["base", "len"])],
+        },
+        StructFields {
+            names: &["CUfileOpCounter", "CUfileOpCounter_t"],
+            fields: &[(V13_0_TO_13_5, &["err", "ok"])],
+        },
+        StructFields {
+            names: &["CUfilePerGpuStats", "CUfilePerGpuStats_t"],
             fields: &[
                 (
-                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
-                    "cookie fh mode opcode u",
+                    V13_0_TO_13_5,
+                    &[
+                        "n_dr_reads",
+                        "n_dr_writes",
+                        "n_inline_regions",
+                        "n_mmap",
+                        "n_mmap_err",
+                        "n_mmap_free",
+                        "n_mmap_ok",
+                        "n_nvfs_reads",
+                        "n_nvfs_writes",
+                        "n_p2p_reads",
+                        "n_p2p_writes",
+                        "n_posix_reads",
+                        "n_posix_writes",
+                        "n_reads_err",
+                        "n_sparse_regions",
+                        "n_total_reads",
+                        "n_total_writes",
+                        "n_unaligned_reads",
+                        "n_unaligned_writes",
+                        "n_writes_err",
+                        "read_bw_bytes_per_sec",
+                        "read_bytes",
+                        "read_duration_us",
+                        "read_utilization",
+                        "reg_bytes",
+                        "uuid",
+                        "write_bw_bytes_per_sec",
+                        "write_duration_us",
+                        "write_utilization",
+                        "writes_bytes",
+                    ],
                 ),
             ],
         },
-        loader::Record {
-            names: "CUfileIOParams_u",
-            fields: &[("12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5", "batch")],
-        },
-        loader::Record {
-            names: "CUfileIOParams_u_batch",
+        StructFields {
+            names: &["CUfileStatsLevel1", "CUfileStatsLevel1_t"],
             fields: &[
                 (
-                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
-                    "devPtr_base devPtr_offset file_offset size",
+                    V13_0_TO_13_5,
+                    &[
+                        "batch_aio_submit_ops",
+                        "batch_cancel_ops",
+                        "batch_complete_ops",
+                        "batch_complete_ops_per_sec",
+                        "batch_completion_lat_avg_us",
+                        "batch_completion_lat_sum_us",
+                        "batch_destroy_ops",
+                        "batch_enqueued_ops",
+                        "batch_iouring_submit_ops",
+                        "batch_mixed_io_submit_ops",
+                        "batch_nvfs_submit_ops",
+                        "batch_p2p_submit_ops",
+                        "batch_posix_enqueued_ops",
+                        "batch_posix_processed_ops",
+                        "batch_processed_ops",
+                        "batch_read_bw_bytes",
+                        "batch_read_bytes",
+                        "batch_setup_ops",
+                        "batch_submit_lat_avg_us",
+                        "batch_submit_lat_sum_us",
+                        "batch_submit_ops",
+                        "batch_submit_ops_per_sec",
+                        "batch_total_submit_ops",
+                        "batch_write_bw_bytes",
+                        "batch_write_bytes",
+                        "buf_deregister_ops",
+                        "buf_register_ops",
+                        "hdl_deregister_ops",
+                        "hdl_register_ops",
+                        "last_batch_read_bytes",
+                        "last_batch_write_bytes",
+                        "read_bw_bytes_per_sec",
+                        "read_bytes",
+                        "read_lat_avg_us",
+                        "read_lat_sum_us",
+                        "read_ops",
+                        "read_ops_per_sec",
+                        "write_bw_bytes_per_sec",
+                        "write_bytes",
+                        "write_lat_avg_us",
+                        "write_lat_sum_us",
+                        "write_ops",
+                        "write_ops_per_sec",
+                    ],
+                ),
+                (
+                    &["13.4", "13.5"],
+                    &[
+                        "readv_bw_bytes_per_sec",
+                        "readv_bytes",
+                        "readv_lat_avg_us",
+                        "readv_lat_sum_us",
+                        "readv_ops",
+                        "readv_ops_per_sec",
+                        "writev_bw_bytes_per_sec",
+                        "writev_bytes",
+                        "writev_lat_avg_us",
+                        "writev_lat_sum_us",
+                        "writev_ops",
+                        "writev_ops_per_sec",
+                    ],
                 ),
             ],
         },
-        loader::Record {
-            names: "CUfileIOVec CUfileIOVec_t",
-            fields: &[("13.4 13.5", "base len")],
-        },
-        loader::Record {
-            names: "CUfileOpCounter CUfileOpCounter_t",
-            fields: &[("13.0 13.1 13.2 13.3 13.4 13.5", "err ok")],
-        },
-        loader::Record {
-            names: "CUfilePerGpuStats CUfilePerGpuStats_t",
+        StructFields {
+            names: &["CUfileStatsLevel2", "CUfileStatsLevel2_t"],
             fields: &[
-                (
-                    "13.0 13.1 13.2 13.3 13.4 13.5",
-                    "n_dr_reads n_dr_writes n_inline_regions n_mmap n_mmap_err n_mmap_free n_mmap_ok n_nvfs_reads n_nvfs_writes n_p2p_reads n_p2p_writes n_posix_reads n_posix_writes n_reads_err n_sparse_regions n_total_reads n_total_writes n_unaligned_reads n_unaligned_writes n_writes_err read_bw_bytes_per_sec read_bytes read_duration_us read_utilization reg_bytes uuid write_bw_bytes_per_sec write_duration_us write_utilization writes_bytes",
-                ),
+                (V13_0_TO_13_5, &["basic", "read_size_kb_hist", "write_size_kb_hist"]),
             ],
         },
-        loader::Record {
-            names: "CUfileStatsLevel1 CUfileStatsLevel1_t",
-            fields: &[
-                (
-                    "13.0 13.1 13.2 13.3 13.4 13.5",
-                    "batch_aio_submit_ops batch_cancel_ops batch_complete_ops batch_complete_ops_per_sec batch_completion_lat_avg_us batch_completion_lat_sum_us batch_destroy_ops batch_enqueued_ops batch_iouring_submit_ops batch_mixed_io_submit_ops batch_nvfs_submit_ops batch_p2p_submit_ops batch_posix_enqueued_ops batch_posix_processed_ops batch_processed_ops batch_read_bw_bytes batch_read_bytes batch_setup_ops batch_submit_lat_avg_us batch_submit_lat_sum_us batch_submit_ops batch_submit_ops_per_sec batch_total_submit_ops batch_write_bw_bytes batch_write_bytes buf_deregister_ops buf_register_ops hdl_deregister_ops hdl_register_ops last_batch_read_bytes last_batch_write_bytes read_bw_bytes_per_sec read_bytes read_lat_avg_us read_lat_sum_us read_ops read_ops_per_sec write_bw_bytes_per_sec write_bytes write_lat_avg_us write_lat_sum_us write_ops write_ops_per_sec",
-                ),
-                (
-                    "13.4 13.5",
-                    "readv_bw_bytes_per_sec readv_bytes readv_lat_avg_us readv_lat_sum_us readv_ops readv_ops_per_sec writev_bw_bytes_per_sec writev_bytes writev_lat_avg_us writev_lat_sum_us writev_ops writev_ops_per_sec",
-                ),
-            ],
+        StructFields {
+            names: &["CUfileStatsLevel3", "CUfileStatsLevel3_t"],
+            fields: &[(V13_0_TO_13_5, &["detailed", "num_gpus", "per_gpu_stats"])],
         },
-        loader::Record {
-            names: "CUfileStatsLevel2 CUfileStatsLevel2_t",
-            fields: &[
-                (
-                    "13.0 13.1 13.2 13.3 13.4 13.5",
-                    "basic read_size_kb_hist write_size_kb_hist",
-                ),
-            ],
-        },
-        loader::Record {
-            names: "CUfileStatsLevel3 CUfileStatsLevel3_t",
-            fields: &[
-                ("13.0 13.1 13.2 13.3 13.4 13.5", "detailed num_gpus per_gpu_stats"),
-            ],
-        },
-        loader::Record {
-            names: "cufileRDMAInfo cufileRDMAInfo_t",
-            fields: &[
-                (
-                    "12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5",
-                    "desc_len desc_str version",
-                ),
-            ],
+        StructFields {
+            names: &["cufileRDMAInfo", "cufileRDMAInfo_t"],
+            fields: &[(V12_6_TO_13_5, &["desc_len", "desc_str", "version"])],
         },
     ],
 });
-#[allow(non_snake_case, clippy::too_many_arguments)]
+
+/// Asks the loaded library for its version.
+const LIBCUFILE_SO_0_VERSION: Probe = {
+    #[repr(C)]
+    struct ByValue0(i32, i32);
+    type Function = unsafe extern "C" fn(*mut c_int) -> ByValue0;
+    unsafe fn call(address: *mut c_void) -> Option<Version> {
+        let function = unsafe { transmute::<*mut c_void, Function>(address) };
+        let mut number = !0;
+        let status = unsafe { function(&mut number) };
+        if status.0 != 0 {
+            return None;
+        }
+        Version::from_number(number, &[1000, 10])
+    }
+    Probe {
+        symbol: "cuFileGetVersion",
+        call,
+    }
+};
+const V12_6_TO_12_9: Releases = &["12.6", "12.8", "12.9"];
+const V12_6_TO_13_0: Releases = &["12.6", "12.8", "12.9", "13.0"];
+const V12_6_TO_13_1: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1"];
+const V12_6_TO_13_3: Releases = &[
+    "12.6",
+    "12.8",
+    "12.9",
+    "13.0",
+    "13.1",
+    "13.2",
+    "13.3",
+];
+const V12_6_TO_13_5: Releases = &[
+    "12.6",
+    "12.8",
+    "12.9",
+    "13.0",
+    "13.1",
+    "13.2",
+    "13.3",
+    "13.4",
+    "13.5",
+];
+const V12_9_TO_13_5: Releases = &[
+    "12.9",
+    "13.0",
+    "13.1",
+    "13.2",
+    "13.3",
+    "13.4",
+    "13.5",
+];
+const V13_0_TO_13_3: Releases = &["13.0", "13.1", "13.2", "13.3"];
+const V13_0_TO_13_5: Releases = &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_1_TO_13_5: Releases = &["13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_2_TO_13_5: Releases = &["13.2", "13.3", "13.4", "13.5"];
+
 mod cuFileGetStatsL1_v13_0_on_v13_4 {
-    use std::ffi::*;
-    use crate::loader::{Adapter, Translation};
+    use super::*;
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-    const ARGUMENT_0: Translation = Translation {
+
+    static ARGUMENT_0: Translation = Translation {
+        size: 512,
         scratch: Some((624, 8)),
-        shared: &[(0, 0, 512)],
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 512,
+            },
+        ],
         absent: &[],
     };
     #[repr(C)]
     struct ByValue0(i32, i32);
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
+    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
         unsafe {
-            let argument_0 = ARGUMENT_0.lend(argument_0);
-            std::mem::transmute::<
-                *mut c_void,
-                Function,
-            >(ADAPTER.target())(argument_0.theirs)
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let stats = ARGUMENT_0.lend(stats, 1);
+            function(stats.theirs())
         }
     }
 }
 
-#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL1_v13_4_on_v13_0 {
-    use std::ffi::*;
-    use crate::loader::{Adapter, Translation};
+    use super::*;
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-    const ARGUMENT_0: Translation = Translation {
+
+    static ARGUMENT_0: Translation = Translation {
+        size: 624,
         scratch: Some((512, 8)),
-        shared: &[(0, 0, 512)],
-        absent: &[(512, 112, 0)],
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 512,
+            },
+        ],
+        absent: &[
+            Absent {
+                ours: 512,
+                length: 112,
+                value: 0,
+            },
+        ],
     };
     #[repr(C)]
     struct ByValue0(i32, i32);
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
+    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
         unsafe {
-            let argument_0 = ARGUMENT_0.lend(argument_0);
-            std::mem::transmute::<
-                *mut c_void,
-                Function,
-            >(ADAPTER.target())(argument_0.theirs)
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let stats = ARGUMENT_0.lend(stats, 1);
+            function(stats.theirs())
         }
     }
 }
 
-#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL2_v13_0_on_v13_4 {
-    use std::ffi::*;
-    use crate::loader::{Adapter, Translation};
+    use super::*;
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-    const ARGUMENT_0: Translation = Translation {
+
+    static ARGUMENT_0: Translation = Translation {
+        size: 1024,
         scratch: Some((1136, 8)),
-        shared: &[(0, 0, 512), (512, 624, 512)],
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 512,
+            },
+            Shared {
+                ours: 512,
+                theirs: 624,
+                length: 512,
+            },
+        ],
         absent: &[],
     };
     #[repr(C)]
     struct ByValue0(i32, i32);
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
+    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
         unsafe {
-            let argument_0 = ARGUMENT_0.lend(argument_0);
-            std::mem::transmute::<
-                *mut c_void,
-                Function,
-            >(ADAPTER.target())(argument_0.theirs)
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let stats = ARGUMENT_0.lend(stats, 1);
+            function(stats.theirs())
         }
     }
 }
 
-#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL2_v13_4_on_v13_0 {
-    use std::ffi::*;
-    use crate::loader::{Adapter, Translation};
+    use super::*;
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-    const ARGUMENT_0: Translation = Translation {
+
+    static ARGUMENT_0: Translation = Translation {
+        size: 1136,
         scratch: Some((1024, 8)),
-        shared: &[(0, 0, 512), (624, 512, 512)],
-        absent: &[(512, 112, 0)],
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 512,
+            },
+            Shared {
+                ours: 624,
+                theirs: 512,
+                length: 512,
+            },
+        ],
+        absent: &[
+            Absent {
+                ours: 512,
+                length: 112,
+                value: 0,
+            },
+        ],
     };
     #[repr(C)]
     struct ByValue0(i32, i32);
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
+    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
         unsafe {
-            let argument_0 = ARGUMENT_0.lend(argument_0);
-            std::mem::transmute::<
-                *mut c_void,
-                Function,
-            >(ADAPTER.target())(argument_0.theirs)
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let stats = ARGUMENT_0.lend(stats, 1);
+            function(stats.theirs())
         }
     }
 }
 
-#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL3_v13_0_on_v13_4 {
-    use std::ffi::*;
-    use crate::loader::{Adapter, Translation};
+    use super::*;
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-    const ARGUMENT_0: Translation = Translation {
+
+    static ARGUMENT_0: Translation = Translation {
+        size: 5000,
         scratch: Some((5112, 8)),
-        shared: &[(0, 0, 512), (512, 624, 516), (1032, 1144, 3968)],
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 512,
+            },
+            Shared {
+                ours: 512,
+                theirs: 624,
+                length: 516,
+            },
+            Shared {
+                ours: 1032,
+                theirs: 1144,
+                length: 3968,
+            },
+        ],
         absent: &[],
     };
     #[repr(C)]
     struct ByValue0(i32, i32);
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
+    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
         unsafe {
-            let argument_0 = ARGUMENT_0.lend(argument_0);
-            std::mem::transmute::<
-                *mut c_void,
-                Function,
-            >(ADAPTER.target())(argument_0.theirs)
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let stats = ARGUMENT_0.lend(stats, 1);
+            function(stats.theirs())
         }
     }
 }
 
-#[allow(non_snake_case, clippy::too_many_arguments)]
 mod cuFileGetStatsL3_v13_4_on_v13_0 {
-    use std::ffi::*;
-    use crate::loader::{Adapter, Translation};
+    use super::*;
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-    const ARGUMENT_0: Translation = Translation {
+
+    static ARGUMENT_0: Translation = Translation {
+        size: 5112,
         scratch: Some((5000, 8)),
-        shared: &[(0, 0, 512), (624, 512, 516), (1144, 1032, 3968)],
-        absent: &[(512, 112, 0)],
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 512,
+            },
+            Shared {
+                ours: 624,
+                theirs: 512,
+                length: 516,
+            },
+            Shared {
+                ours: 1144,
+                theirs: 1032,
+                length: 3968,
+            },
+        ],
+        absent: &[
+            Absent {
+                ours: 512,
+                length: 112,
+                value: 0,
+            },
+        ],
     };
     #[repr(C)]
     struct ByValue0(i32, i32);
     type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(argument_0: *mut c_void) -> ByValue0 {
+    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
         unsafe {
-            let argument_0 = ARGUMENT_0.lend(argument_0);
-            std::mem::transmute::<
-                *mut c_void,
-                Function,
-            >(ADAPTER.target())(argument_0.theirs)
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let stats = ARGUMENT_0.lend(stats, 1);
+            function(stats.theirs())
         }
     }
 }

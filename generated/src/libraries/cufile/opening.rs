@@ -28,6 +28,7 @@ pub(crate) fn ensure_possible(symbol: impl Symbol) -> Result<()> {
 }
 
 #[cold]
+#[inline]
 fn examine(symbol: impl Symbol) -> Result<()> {
     symbol.resolve()?;
     if let Err(cause) = open_module_list()
@@ -59,6 +60,7 @@ fn open_module_list() -> io::Result<()> {
 
 /// Takes the one share in the driver that stands behind every `Driver` of every release.
 /// `is_closed` notices that `unsafe` code has given that share up.
+#[inline]
 pub(crate) fn hold(is_closed: impl FnOnce() -> bool, open: impl FnOnce() -> Result<()>) -> Result<()> {
     static HELD: Mutex<bool> = Mutex::new(false);
     let mut held = HELD.lock().unwrap_or_else(PoisonError::into_inner);

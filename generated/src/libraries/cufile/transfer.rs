@@ -11,6 +11,9 @@ use crate::{Error, Result};
 /// cuFile's own codes lie above this, and the system's below.
 const CODE_BASE: i32 = 5000;
 
+/// After one call with more buffers, cuFile 1.20 hangs when the process exits.
+const MOST_BUFFERS: usize = 32;
+
 /// Makes a blocking call that transfers at most `size` bytes.
 #[inline]
 pub(crate) fn run(symbol: impl Symbol, size: usize, call: impl FnOnce() -> isize) -> Result<usize> {
@@ -21,20 +24,48 @@ pub(crate) fn run(symbol: impl Symbol, size: usize, call: impl FnOnce() -> isize
         return Ok(count);
     }
     let errno = io::Error::last_os_error().raw_os_error().unwrap_or(0);
-    if returned == -1 { Err(failure(symbol.function(), errno)) } else { outcome(symbol.function(), size, returned) }
+    if returned == -1 {
+        Err(failure(symbol.function(), errno))
+    } else {
+        outcome(symbol.function(), size, returned)
+    }
 }
 
-/// The same for a list of buffers. `call` gets only those that are not empty.
-#[allow(dead_code, reason = "older releases have no vectored transfers")]
+/// The same for a list of buffers from `file_offset` on. `call` gets those that are not empty, in parts
+/// that the library can take, each with its offset. `batch_size` asks for the library's setting.
+#[inline]
 pub(crate) fn run_vectored<T: Copy>(
     symbol: impl Symbol,
     buffers: &[T],
     length: impl Fn(&T) -> usize,
-    call: impl FnOnce(&[T]) -> isize,
+    file_offset: i64,
+    batch_size: impl FnOnce() -> Result<usize>,
+    call: impl Fn(&[T], i64) -> isize,
 ) -> Result<usize> {
     let filled: Vec<T> = buffers.iter().copied().filter(|buffer| length(buffer) > 0).collect();
-    let size = filled.iter().map(length).fold(0, usize::saturating_add);
-    run(symbol, size, || if filled.is_empty() { 0 } else { call(&filled) })
+    if filled.is_empty() {
+        return run(symbol, 0, || 0);
+    }
+    let mut total = 0;
+    for part in filled.chunks(batch_size().unwrap_or(MOST_BUFFERS).clamp(1, MOST_BUFFERS)) {
+        let size = part.iter().map(&length).fold(0, usize::saturating_add);
+        let count = run(symbol, size, || call(part, file_offset.saturating_add_unsigned(total as u64)))?;
+        total += count;
+        if count < size {
+            break;
+        }
+    }
+    Ok(total)
+}
+
+/// Explains `error`, which the library gave for a file that it could not open by its path.
+#[inline]
+pub(crate) fn cannot_reopen(function: &'static str, error: &Error) -> Error {
+    let reason = format!(
+        "the file is unlinked (deleted), has no path or has lost its permissions, and cuFile must open it \
+         again by its path. Keep the path, or use `read_at` and `write_at`. The library said: {error}"
+    );
+    Error::rejected(function, reason)
 }
 
 /// Decodes a result with no `errno` beside it: a count, or a negated code of either kind.

@@ -2,9 +2,22 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-use crate::loader;
-static SEARCH: loader::Search = loader::Search {
+#![allow(
+
+    clippy::too_many_arguments,
+    clippy::unnecessary_cast,
+    clippy::redundant_closure,
+    reason = "the signatures are C's"
+)]
+use std::ffi::*;
+use std::mem::transmute;
+use crate::loader::*;
+
+/// Where to look.
+static SEARCH: Search = Search {
+    order: Order::EnvironmentsLast,
     homes: &["CUDA_HOME", "CUDA_PATH"],
+    below_home: &[],
     wheels: &["nvidia/*/lib", "nvidia/*/bin", "nvidia/*/bin/*"],
     folders: if cfg!(windows) {
         &[
@@ -24,31 +37,20 @@ static SEARCH: loader::Search = loader::Search {
             "/usr/lib64",
         ]
     },
+    other_names: &[],
+    companions: &[],
+    loads: &[],
+    majors: &[],
 };
-pub(crate) static LIBCUDA_SO_1: loader::Library = loader::Library::new(loader::Description {
+
+/// `libcuda.so.1`
+pub(crate) static LIBCUDA_SO_1: Library = Library::new(Description {
     name: "driver",
     product: "CUDA",
     file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
-    variables: "CYBIND_DRIVER_PATH",
+    variables: &["CYBIND_DRIVER_PATH"],
     search: &SEARCH,
-    probe: Some(loader::Probe::Stores {
-        symbol: "cuDriverGetVersion",
-        scale: &[1000, 10],
-        call: {
-            use std::ffi::*;
-            type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
-                let status = unsafe {
-                    std::mem::transmute::<
-                        *mut c_void,
-                        Function,
-                    >(function)(version.cast())
-                };
-                status == 0
-            }
-            call
-        },
-    }),
+    probe: Some(LIBCUDA_SO_1_VERSION),
     major: None,
     releases: &[
         ("11.8", "11.8"),
@@ -68,6 +70,25 @@ pub(crate) static LIBCUDA_SO_1: loader::Library = loader::Library::new(loader::D
         ("13.4", "13.4"),
         ("13.5", "13.5"),
     ],
+    builds: None,
     guards: &[],
-    records: &[],
+    structs: &[],
 });
+
+/// Asks the loaded library for its version.
+const LIBCUDA_SO_1_VERSION: Probe = {
+    type Function = unsafe extern "C" fn(*mut c_int) -> i32;
+    unsafe fn call(address: *mut c_void) -> Option<Version> {
+        let function = unsafe { transmute::<*mut c_void, Function>(address) };
+        let mut number = !0;
+        let status = unsafe { function(&mut number) };
+        if status != 0 {
+            return None;
+        }
+        Version::from_number(number, &[1000, 10])
+    }
+    Probe {
+        symbol: "cuDriverGetVersion",
+        call,
+    }
+};

@@ -2,9 +2,22 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-use crate::loader;
-static SEARCH: loader::Search = loader::Search {
+#![allow(
+
+    clippy::too_many_arguments,
+    clippy::unnecessary_cast,
+    clippy::redundant_closure,
+    reason = "the signatures are C's"
+)]
+use std::ffi::*;
+use std::mem::transmute;
+use crate::loader::*;
+
+/// Where to look.
+static SEARCH: Search = Search {
+    order: Order::EnvironmentsLast,
     homes: &["CUDA_HOME", "CUDA_PATH"],
+    below_home: &[],
     wheels: &["nvidia/*/lib", "nvidia/*/bin", "nvidia/*/bin/*"],
     folders: if cfg!(windows) {
         &[
@@ -24,37 +37,34 @@ static SEARCH: loader::Search = loader::Search {
             "/usr/lib64",
         ]
     },
+    other_names: &[],
+    companions: &[],
+    loads: &[
+        Loaded {
+            file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
+            variable: "CYBIND_DRIVER_PATH",
+        },
+    ],
+    majors: &[],
 };
-pub(crate) static LIBNVIDIA_ML_SO_1: loader::Library = loader::Library::new(loader::Description {
+
+/// `libnvidia-ml.so.1`
+pub(crate) static LIBNVIDIA_ML_SO_1: Library = Library::new(Description {
     name: "nvml",
     product: "CUDA",
     file: if cfg!(windows) { "nvml.dll" } else { "libnvidia-ml.so.1" },
-    variables: "CYBIND_NVML_PATH",
+    variables: &["CYBIND_NVML_PATH"],
     search: &SEARCH,
-    probe: Some(loader::Probe::Stores {
-        symbol: "nvmlSystemGetCudaDriverVersion",
-        scale: &[1000, 10],
-        call: {
-            use std::ffi::*;
-            type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
-                let status = unsafe {
-                    std::mem::transmute::<
-                        *mut c_void,
-                        Function,
-                    >(function)(version.cast())
-                };
-                status == 0
-            }
-            call
-        },
-    }),
+    probe: Some(LIBNVIDIA_ML_SO_1_VERSION),
     major: None,
     releases: &[
         ("11.8", "unknown"),
         ("12.0", "unknown"),
+        ("12.0.0", "unknown"),
         ("12.1", "unknown"),
         ("12.2", "unknown"),
+        ("12.2.0", "unknown"),
+        ("12.2.1", "unknown"),
         ("12.3", "unknown"),
         ("12.4", "unknown"),
         ("12.5", "unknown"),
@@ -62,12 +72,1884 @@ pub(crate) static LIBNVIDIA_ML_SO_1: loader::Library = loader::Library::new(load
         ("12.8", "unknown"),
         ("12.9", "unknown"),
         ("13.0", "unknown"),
+        ("13.0.0", "unknown"),
         ("13.1", "unknown"),
         ("13.2", "unknown"),
         ("13.3", "unknown"),
         ("13.4", "unknown"),
         ("13.5", "unknown"),
     ],
-    guards: &[],
-    records: &[],
+    builds: Some(Builds {
+        probe: LIBNVIDIA_ML_SO_1_BUILD,
+        skip_parts: 1,
+        exceptions: if cfg!(windows) {
+            &[
+                Exception {
+                    since: &[536, 25],
+                    until: &[536, 67],
+                    name: "like 12.2.0 or 12.2.1",
+                },
+                Exception {
+                    since: &[533],
+                    until: &[537, 12],
+                    name: "perhaps like 12.2.0 or 12.2.1",
+                },
+                Exception {
+                    since: &[555],
+                    until: &[561],
+                    name: "like 12.5 or 12.6",
+                },
+                Exception {
+                    since: &[562],
+                    until: &[569],
+                    name: "perhaps like 12.5 or 12.6",
+                },
+                Exception {
+                    since: &[575],
+                    until: &[579],
+                    name: "like 12.9 or 13.0.0",
+                },
+                Exception {
+                    since: &[580],
+                    until: &[581],
+                    name: "perhaps like 12.9 or 13.0.0",
+                },
+            ]
+        } else {
+            &[
+                Exception {
+                    since: &[535, 43],
+                    until: &[535, 86],
+                    name: "like 12.2.0 or 12.2.1",
+                },
+                Exception {
+                    since: &[533],
+                    until: &[535, 103],
+                    name: "perhaps like 12.2.0 or 12.2.1",
+                },
+                Exception {
+                    since: &[555],
+                    until: &[560],
+                    name: "like 12.5 or 12.6",
+                },
+                Exception {
+                    since: &[561],
+                    until: &[569],
+                    name: "perhaps like 12.5 or 12.6",
+                },
+                Exception {
+                    since: &[575],
+                    until: &[580, 65],
+                    name: "like 12.9 or 13.0.0",
+                },
+                Exception {
+                    since: &[580, 66],
+                    until: &[580, 81],
+                    name: "perhaps like 12.9 or 13.0.0",
+                },
+            ]
+        },
+    }),
+    guards: &[
+        Guard {
+            symbol: "nvmlDeviceClearFieldValues",
+            bindings: &["12.4"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &["like 12.5 or 12.6"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_4_on_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6", "unreadable"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_4_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceClearFieldValues",
+            bindings: &["12.5", "12.6"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &[
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                    ],
+                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_5_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6", "unreadable"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceClearFieldValues",
+            bindings: &["12.8"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &["like 12.5 or 12.6"],
+                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_5_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+                (
+                    &["like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_8_on_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_8_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["unreadable"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_8_on_unreadable::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceClearFieldValues",
+            bindings: &["12.9"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &["perhaps like 12.2.0 or 12.2.1", "ordinary"],
+                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_9_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["like 12.5 or 12.6"],
+                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_5_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["unreadable"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_9_on_unreadable::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceClearFieldValues",
+            bindings: V13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &["like 12.5 or 12.6"],
+                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_5_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+                (
+                    &["like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v13_0_on_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["unreadable"],
+                    Action::Adapt(
+                        &nvmlDeviceClearFieldValues_v12_9_on_unreadable::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetComputeRunningProcesses_v3",
+            bindings: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: Some("nvmlDeviceGetComputeRunningProcesses_v2"),
+            cases: &[
+                (
+                    &["like 12.2.0 or 12.2.1"],
+                    Action::Adapt(
+                        &nvmlDeviceGetComputeRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.2.0 or 12.2.1", "unreadable"],
+                    Action::Refuse(
+                        "the library's version does not tell which of several layouts it has",
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetDriverModel_v2",
+            bindings: V12_5_TO_13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: Some("nvmlDeviceGetDriverModel"),
+            cases: &[],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetFieldValues",
+            bindings: &["12.4"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &["like 12.5 or 12.6"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_4_on_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6", "unreadable"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_4_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetFieldValues",
+            bindings: &["12.5", "12.6"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &[
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                    ],
+                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_5_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6", "unreadable"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetFieldValues",
+            bindings: &["12.8"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &["like 12.5 or 12.6"],
+                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_5_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+                (
+                    &["like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_8_on_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_8_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["unreadable"],
+                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_8_on_unreadable::ADAPTER),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetFieldValues",
+            bindings: &["12.9"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &["perhaps like 12.2.0 or 12.2.1", "ordinary"],
+                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_9_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["like 12.5 or 12.6"],
+                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_5_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["unreadable"],
+                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_9_on_unreadable::ADAPTER),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetFieldValues",
+            bindings: V13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &["like 12.5 or 12.6"],
+                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_5_on_ordinary::ADAPTER),
+                ),
+                (
+                    &["perhaps like 12.5 or 12.6"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
+                    ),
+                ),
+                (
+                    &["like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v13_0_on_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.9 or 13.0.0"],
+                    Action::Adapt(
+                        &nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
+                    ),
+                ),
+                (
+                    &["unreadable"],
+                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_9_on_unreadable::ADAPTER),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetGpuFabricInfoV",
+            bindings: V12_4_TO_12_9,
+            writes: None,
+            equivalent: None,
+            cases: &[(&["like 12.2.0 or 12.2.1"], Action::Undeclared)],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetGpuFabricInfoV",
+            bindings: V13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+                (
+                    &[
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.5 or 12.6",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(
+                        &nvmlDeviceGetGpuFabricInfoV_v13_0_on_ordinary::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetGraphicsRunningProcesses_v3",
+            bindings: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: Some("nvmlDeviceGetGraphicsRunningProcesses_v2"),
+            cases: &[
+                (
+                    &["like 12.2.0 or 12.2.1"],
+                    Action::Adapt(
+                        &nvmlDeviceGetGraphicsRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.2.0 or 12.2.1", "unreadable"],
+                    Action::Refuse(
+                        "the library's version does not tell which of several layouts it has",
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetMPSComputeRunningProcesses_v3",
+            bindings: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: Some("nvmlDeviceGetMPSComputeRunningProcesses_v2"),
+            cases: &[
+                (
+                    &["like 12.2.0 or 12.2.1"],
+                    Action::Adapt(
+                        &nvmlDeviceGetMPSComputeRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1::ADAPTER,
+                    ),
+                ),
+                (
+                    &["perhaps like 12.2.0 or 12.2.1", "unreadable"],
+                    Action::Refuse(
+                        "the library's version does not tell which of several layouts it has",
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetNvLinkInfo",
+            bindings: V13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (&["like 12.2.0 or 12.2.1", "like 12.5 or 12.6"], Action::Undeclared),
+                (
+                    &[
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(&nvmlDeviceGetNvLinkInfo_v13_0_on_ordinary::ADAPTER),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetPlatformInfo",
+            bindings: V12_8_TO_13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (&["like 12.2.0 or 12.2.1", "like 12.5 or 12.6"], Action::Undeclared),
+                (
+                    &[
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(&nvmlDeviceGetPlatformInfo_v12_8_on_ordinary::ADAPTER),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetVgpuTypeCreatablePlacements",
+            bindings: V12_4_TO_12_6,
+            writes: None,
+            equivalent: None,
+            cases: &[(&["like 12.2.0 or 12.2.1"], Action::Undeclared)],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetVgpuTypeCreatablePlacements",
+            bindings: V12_8_TO_13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+                (
+                    &[
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.5 or 12.6",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(
+                        &nvmlDeviceGetVgpuTypeCreatablePlacements_v12_8_on_ordinary::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetVgpuTypeSupportedPlacements",
+            bindings: V12_4_TO_12_6,
+            writes: None,
+            equivalent: None,
+            cases: &[(&["like 12.2.0 or 12.2.1"], Action::Undeclared)],
+        },
+        Guard {
+            symbol: "nvmlDeviceGetVgpuTypeSupportedPlacements",
+            bindings: V12_8_TO_13_0_AND_13_1_TO_13_5,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+                (
+                    &[
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.5 or 12.6",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(
+                        &nvmlDeviceGetVgpuTypeSupportedPlacements_v12_8_on_ordinary::ADAPTER,
+                    ),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlGpmMetricsGet",
+            bindings: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_12_8,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &[
+                        "like 12.2.0 or 12.2.1",
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.5 or 12.6",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(&nvmlGpmMetricsGet_v11_8_on_ordinary::ADAPTER),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlGpmMetricsGet",
+            bindings: V12_9_TO_13_0_AND_13_1,
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &[
+                        "like 12.2.0 or 12.2.1",
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.5 or 12.6",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(&nvmlGpmMetricsGet_v12_9_on_ordinary::ADAPTER),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlGpmMetricsGet",
+            bindings: &["13.2", "13.3"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &[
+                        "like 12.2.0 or 12.2.1",
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.5 or 12.6",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(&nvmlGpmMetricsGet_v13_2_on_ordinary::ADAPTER),
+                ),
+            ],
+        },
+        Guard {
+            symbol: "nvmlGpmMetricsGet",
+            bindings: &["13.4", "13.5"],
+            writes: None,
+            equivalent: None,
+            cases: &[
+                (
+                    &[
+                        "like 12.2.0 or 12.2.1",
+                        "perhaps like 12.2.0 or 12.2.1",
+                        "like 12.5 or 12.6",
+                        "perhaps like 12.5 or 12.6",
+                        "like 12.9 or 13.0.0",
+                        "perhaps like 12.9 or 13.0.0",
+                        "ordinary",
+                        "unreadable",
+                    ],
+                    Action::Adapt(&nvmlGpmMetricsGet_v13_4_on_ordinary::ADAPTER),
+                ),
+            ],
+        },
+    ],
+    structs: &[],
 });
+
+/// Asks the loaded library for its version.
+const LIBNVIDIA_ML_SO_1_VERSION: Probe = {
+    type Function = unsafe extern "C" fn(*mut c_int) -> i32;
+    unsafe fn call(address: *mut c_void) -> Option<Version> {
+        let function = unsafe { transmute::<*mut c_void, Function>(address) };
+        let mut number = !0;
+        let status = unsafe { function(&mut number) };
+        if status != 0 {
+            return None;
+        }
+        Version::from_number(number, &[1000, 10])
+    }
+    Probe {
+        symbol: "nvmlSystemGetCudaDriverVersion",
+        call,
+    }
+};
+
+/// Asks the loaded library for its version.
+const LIBNVIDIA_ML_SO_1_BUILD: Probe = {
+    type Function = unsafe extern "C" fn(*mut c_char, c_uint) -> i32;
+    unsafe fn call(address: *mut c_void) -> Option<Version> {
+        let function = unsafe { transmute::<*mut c_void, Function>(address) };
+        let mut text = [0; 128];
+        let status = unsafe { function(text.as_mut_ptr(), 127) };
+        if status != 0 {
+            return None;
+        }
+        unsafe { Version::from_c_string(text.as_ptr()) }
+    }
+    Probe {
+        symbol: "nvmlSystemGetNVMLVersion",
+        call,
+    }
+};
+const V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_12_8: Releases = &[
+    "11.8",
+    "12.0",
+    "12.1",
+    "12.2",
+    "12.3",
+    "12.4",
+    "12.5",
+    "12.6",
+    "12.8",
+];
+const V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5: Releases = &[
+    "11.8",
+    "12.0",
+    "12.1",
+    "12.2",
+    "12.3",
+    "12.4",
+    "12.5",
+    "12.6",
+    "12.8",
+    "12.9",
+    "13.0",
+    "13.1",
+    "13.2",
+    "13.3",
+    "13.4",
+    "13.5",
+];
+const V12_4_TO_12_6: Releases = &["12.4", "12.5", "12.6"];
+const V12_4_TO_12_9: Releases = &["12.4", "12.5", "12.6", "12.8", "12.9"];
+const V12_5_TO_13_0_AND_13_1_TO_13_5: Releases = &[
+    "12.5",
+    "12.6",
+    "12.8",
+    "12.9",
+    "13.0",
+    "13.1",
+    "13.2",
+    "13.3",
+    "13.4",
+    "13.5",
+];
+const V12_8_TO_13_0_AND_13_1_TO_13_5: Releases = &[
+    "12.8",
+    "12.9",
+    "13.0",
+    "13.1",
+    "13.2",
+    "13.3",
+    "13.4",
+    "13.5",
+];
+const V12_9_TO_13_0_AND_13_1: Releases = &["12.9", "13.0", "13.1"];
+const V13_0_AND_13_1_TO_13_5: Releases = &[
+    "13.0",
+    "13.1",
+    "13.2",
+    "13.3",
+    "13.4",
+    "13.5",
+];
+
+mod nvmlDeviceClearFieldValues_v12_4_on_like_12_5_or_12_6 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=199, Some(200))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_4_on_perhaps_like_12_5_or_12_6 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=199, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_5_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=199, Some(200)), (200..=200, Some(199))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_5_on_perhaps_like_12_5_or_12_6 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=200, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_8_on_like_12_9_or_13_0_0 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=268, Some(256))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_8_on_perhaps_like_12_9_or_13_0_0 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=268, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_8_on_unreadable {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=200, None), (251..=268, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_9_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=255, Some(269)), (256..=273, Some(251))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_5_or_12_6 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=200, None), (251..=255, Some(269)), (256..=273, Some(251))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=273, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v12_9_on_unreadable {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=200, None), (251..=273, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceClearFieldValues_v13_0_on_like_12_9_or_13_0_0 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=268, Some(256)), (269..=273, Some(251))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetComputeRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static ARGUMENT_2: Translation = Translation {
+        size: 24,
+        scratch: Some((32, 8)),
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 4,
+            },
+            Shared {
+                ours: 8,
+                theirs: 8,
+                length: 16,
+            },
+        ],
+        absent: &[],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        infoCount: *mut c_void,
+        infos: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let infos = ARGUMENT_2.lend_counted(infos, infoCount.cast::<c_uint>());
+            function(device, infoCount, infos.theirs())
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_4_on_like_12_5_or_12_6 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=199, Some(200))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_4_on_perhaps_like_12_5_or_12_6 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=199, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_5_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=199, Some(200)), (200..=200, Some(199))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_5_on_perhaps_like_12_5_or_12_6 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=200, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_8_on_like_12_9_or_13_0_0 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=268, Some(256))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_8_on_perhaps_like_12_9_or_13_0_0 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=268, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_8_on_unreadable {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=200, None), (251..=268, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_9_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=255, Some(269)), (256..=273, Some(251))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_5_or_12_6 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=200, None), (251..=255, Some(269)), (256..=273, Some(251))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=273, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v12_9_on_unreadable {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(199..=200, None), (251..=273, None)],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetFieldValues_v13_0_on_like_12_9_or_13_0_0 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static IDS: Renumbering = Renumbering {
+        layout: (40, 8),
+        id_offset: 0,
+        status_offset: 28,
+        success: 0,
+        refusal: 3,
+        changes: &[(251..=268, Some(256)), (269..=273, Some(251))],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        valuesCount: c_int,
+        values: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            IDS.call(
+                values,
+                valuesCount as i64,
+                |values, valuesCount| function(device, valuesCount as _, values),
+            )
+        }
+    }
+}
+
+mod nvmlDeviceGetGpuFabricInfoV_v13_0_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static VERSIONS: OlderVersions = OlderVersions {
+        version_offset: 0,
+        current: 50331688,
+        wrong_version: 25,
+        is_output: true,
+        older: &[
+            (
+                33554468,
+                Translation {
+                    size: 40,
+                    scratch: Some((36, 4)),
+                    shared: &[
+                        Shared {
+                            ours: 0,
+                            theirs: 0,
+                            length: 29,
+                        },
+                        Shared {
+                            ours: 32,
+                            theirs: 32,
+                            length: 4,
+                        },
+                    ],
+                    absent: &[
+                        Absent {
+                            ours: 36,
+                            length: 1,
+                            value: 0,
+                        },
+                    ],
+                },
+            ),
+        ],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(device: *mut c_void, gpuFabricInfo: *mut c_void) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            VERSIONS.call(gpuFabricInfo, |gpuFabricInfo| function(device, gpuFabricInfo))
+        }
+    }
+}
+
+mod nvmlDeviceGetGraphicsRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static ARGUMENT_2: Translation = Translation {
+        size: 24,
+        scratch: Some((32, 8)),
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 4,
+            },
+            Shared {
+                ours: 8,
+                theirs: 8,
+                length: 16,
+            },
+        ],
+        absent: &[],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        infoCount: *mut c_void,
+        infos: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let infos = ARGUMENT_2.lend_counted(infos, infoCount.cast::<c_uint>());
+            function(device, infoCount, infos.theirs())
+        }
+    }
+}
+
+mod nvmlDeviceGetMPSComputeRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1 {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static ARGUMENT_2: Translation = Translation {
+        size: 24,
+        scratch: Some((32, 8)),
+        shared: &[
+            Shared {
+                ours: 0,
+                theirs: 0,
+                length: 4,
+            },
+            Shared {
+                ours: 8,
+                theirs: 8,
+                length: 16,
+            },
+        ],
+        absent: &[],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        infoCount: *mut c_void,
+        infos: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let infos = ARGUMENT_2.lend_counted(infos, infoCount.cast::<c_uint>());
+            function(device, infoCount, infos.theirs())
+        }
+    }
+}
+
+mod nvmlDeviceGetNvLinkInfo_v13_0_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static VERSIONS: OlderVersions = OlderVersions {
+        version_offset: 0,
+        current: 33556044,
+        wrong_version: 25,
+        is_output: true,
+        older: &[
+            (
+                16777224,
+                Translation {
+                    size: 1612,
+                    scratch: Some((8, 4)),
+                    shared: &[
+                        Shared {
+                            ours: 0,
+                            theirs: 0,
+                            length: 8,
+                        },
+                    ],
+                    absent: &[
+                        Absent {
+                            ours: 8,
+                            length: 1604,
+                            value: 0,
+                        },
+                    ],
+                },
+            ),
+        ],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(device: *mut c_void, info: *mut c_void) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            VERSIONS.call(info, |info| function(device, info))
+        }
+    }
+}
+
+mod nvmlDeviceGetPlatformInfo_v12_8_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static VERSIONS: OlderVersions = OlderVersions {
+        version_offset: 0,
+        current: 33554476,
+        wrong_version: 25,
+        is_output: true,
+        older: &[
+            (
+                16777260,
+                Translation {
+                    size: 44,
+                    scratch: Some((44, 4)),
+                    shared: &[
+                        Shared {
+                            ours: 0,
+                            theirs: 0,
+                            length: 44,
+                        },
+                    ],
+                    absent: &[],
+                },
+            ),
+        ],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(device: *mut c_void, platformInfo: *mut c_void) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            VERSIONS.call(platformInfo, |platformInfo| function(device, platformInfo))
+        }
+    }
+}
+
+mod nvmlDeviceGetVgpuTypeCreatablePlacements_v12_8_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static VERSIONS: OlderVersions = OlderVersions {
+        version_offset: 0,
+        current: 33554464,
+        wrong_version: 25,
+        is_output: false,
+        older: &[
+            (
+                16777240,
+                Translation {
+                    size: 32,
+                    scratch: Some((24, 8)),
+                    shared: &[
+                        Shared {
+                            ours: 0,
+                            theirs: 0,
+                            length: 12,
+                        },
+                        Shared {
+                            ours: 16,
+                            theirs: 16,
+                            length: 8,
+                        },
+                    ],
+                    absent: &[
+                        Absent {
+                            ours: 24,
+                            length: 4,
+                            value: 0,
+                        },
+                    ],
+                },
+            ),
+        ],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_uint, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        vgpuTypeId: c_uint,
+        pPlacementList: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            VERSIONS
+                .call(
+                    pPlacementList,
+                    |pPlacementList| function(device, vgpuTypeId, pPlacementList),
+                )
+        }
+    }
+}
+
+mod nvmlDeviceGetVgpuTypeSupportedPlacements_v12_8_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static VERSIONS: OlderVersions = OlderVersions {
+        version_offset: 0,
+        current: 33554464,
+        wrong_version: 25,
+        is_output: false,
+        older: &[
+            (
+                16777240,
+                Translation {
+                    size: 32,
+                    scratch: Some((24, 8)),
+                    shared: &[
+                        Shared {
+                            ours: 0,
+                            theirs: 0,
+                            length: 12,
+                        },
+                        Shared {
+                            ours: 16,
+                            theirs: 16,
+                            length: 8,
+                        },
+                    ],
+                    absent: &[
+                        Absent {
+                            ours: 24,
+                            length: 4,
+                            value: 0,
+                        },
+                    ],
+                },
+            ),
+        ],
+    };
+    type Function = unsafe extern "C" fn(*mut c_void, c_uint, *mut c_void) -> i32;
+    unsafe extern "C" fn adapt(
+        device: *mut c_void,
+        vgpuTypeId: c_uint,
+        pPlacementList: *mut c_void,
+    ) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            VERSIONS
+                .call(
+                    pPlacementList,
+                    |pPlacementList| function(device, vgpuTypeId, pPlacementList),
+                )
+        }
+    }
+}
+
+mod nvmlGpmMetricsGet_v11_8_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static BATCHES: Batches = Batches {
+        count_offset: 4,
+        array_offset: 24,
+        entry_size: 40,
+        capacity: 98,
+        per_call: 98,
+        scratch: (19104, 8),
+        success: 0,
+        too_many: 2,
+    };
+    type Function = unsafe extern "C" fn(*mut c_void) -> i32;
+    unsafe extern "C" fn adapt(metricsGet: *mut c_void) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            BATCHES.call(metricsGet, |metricsGet| function(metricsGet))
+        }
+    }
+}
+
+mod nvmlGpmMetricsGet_v12_9_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static BATCHES: Batches = Batches {
+        count_offset: 4,
+        array_offset: 24,
+        entry_size: 40,
+        capacity: 210,
+        per_call: 98,
+        scratch: (19104, 8),
+        success: 0,
+        too_many: 2,
+    };
+    type Function = unsafe extern "C" fn(*mut c_void) -> i32;
+    unsafe extern "C" fn adapt(metricsGet: *mut c_void) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            BATCHES.call(metricsGet, |metricsGet| function(metricsGet))
+        }
+    }
+}
+
+mod nvmlGpmMetricsGet_v13_2_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static BATCHES: Batches = Batches {
+        count_offset: 4,
+        array_offset: 24,
+        entry_size: 40,
+        capacity: 333,
+        per_call: 98,
+        scratch: (19104, 8),
+        success: 0,
+        too_many: 2,
+    };
+    type Function = unsafe extern "C" fn(*mut c_void) -> i32;
+    unsafe extern "C" fn adapt(metricsGet: *mut c_void) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            BATCHES.call(metricsGet, |metricsGet| function(metricsGet))
+        }
+    }
+}
+
+mod nvmlGpmMetricsGet_v13_4_on_ordinary {
+    use super::*;
+    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+
+    static BATCHES: Batches = Batches {
+        count_offset: 4,
+        array_offset: 24,
+        entry_size: 40,
+        capacity: 477,
+        per_call: 98,
+        scratch: (19104, 8),
+        success: 0,
+        too_many: 2,
+    };
+    type Function = unsafe extern "C" fn(*mut c_void) -> i32;
+    unsafe extern "C" fn adapt(metricsGet: *mut c_void) -> i32 {
+        unsafe {
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            BATCHES.call(metricsGet, |metricsGet| function(metricsGet))
+        }
+    }
+}

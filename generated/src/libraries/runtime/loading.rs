@@ -2,9 +2,22 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-use crate::loader;
-static SEARCH: loader::Search = loader::Search {
+#![allow(
+
+    clippy::too_many_arguments,
+    clippy::unnecessary_cast,
+    clippy::redundant_closure,
+    reason = "the signatures are C's"
+)]
+use std::ffi::*;
+use std::mem::transmute;
+use crate::loader::*;
+
+/// Where to look.
+static SEARCH: Search = Search {
+    order: Order::EnvironmentsFirst,
     homes: &["CUDA_HOME", "CUDA_PATH"],
+    below_home: &[],
     wheels: &["nvidia/*/lib", "nvidia/*/bin", "nvidia/*/bin/*"],
     folders: if cfg!(windows) {
         &[
@@ -24,65 +37,63 @@ static SEARCH: loader::Search = loader::Search {
             "/usr/lib64",
         ]
     },
+    other_names: &[],
+    companions: &[],
+    loads: &[
+        Loaded {
+            file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
+            variable: "CYBIND_DRIVER_PATH",
+        },
+    ],
+    majors: &[],
 };
-pub(crate) static LIBCUDART_SO_11_0: loader::Library = loader::Library::new(loader::Description {
+
+/// `libcudart.so.11.0`
+pub(crate) static LIBCUDART_SO_11_0: Library = Library::new(Description {
     name: "runtime",
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_110.dll" } else { "libcudart.so.11.0" },
-    variables: "CYBIND_RUNTIME_11_PATH CYBIND_RUNTIME_PATH",
+    variables: &["CYBIND_RUNTIME_11_PATH", "CYBIND_RUNTIME_PATH"],
     search: &SEARCH,
-    probe: Some(loader::Probe::Stores {
-        symbol: "cudaRuntimeGetVersion",
-        scale: &[1000, 10],
-        call: {
-            use std::ffi::*;
-            type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
-                let status = unsafe {
-                    std::mem::transmute::<
-                        *mut c_void,
-                        Function,
-                    >(function)(version.cast())
-                };
-                status == 0
-            }
-            call
-        },
-    }),
+    probe: Some(LIBCUDART_SO_11_0_VERSION),
     major: Some(11),
     releases: &[("11.8", "11.8")],
+    builds: None,
     guards: &[],
-    records: &[
-        loader::Record {
-            names: "cudaPointerAttributes",
-            fields: &[("11.8", "device devicePointer hostPointer type")],
+    structs: &[
+        StructFields {
+            names: &["cudaPointerAttributes"],
+            fields: &[(&["11.8"], &["device", "devicePointer", "hostPointer", "type"])],
         },
     ],
 });
-pub(crate) static LIBCUDART_SO_12: loader::Library = loader::Library::new(loader::Description {
+
+/// Asks the loaded library for its version.
+const LIBCUDART_SO_11_0_VERSION: Probe = {
+    type Function = unsafe extern "C" fn(*mut c_int) -> i32;
+    unsafe fn call(address: *mut c_void) -> Option<Version> {
+        let function = unsafe { transmute::<*mut c_void, Function>(address) };
+        let mut number = !0;
+        let status = unsafe { function(&mut number) };
+        if status != 0 {
+            return None;
+        }
+        Version::from_number(number, &[1000, 10])
+    }
+    Probe {
+        symbol: "cudaRuntimeGetVersion",
+        call,
+    }
+};
+
+/// `libcudart.so.12`
+pub(crate) static LIBCUDART_SO_12: Library = Library::new(Description {
     name: "runtime",
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_12.dll" } else { "libcudart.so.12" },
-    variables: "CYBIND_RUNTIME_12_PATH CYBIND_RUNTIME_PATH",
+    variables: &["CYBIND_RUNTIME_12_PATH", "CYBIND_RUNTIME_PATH"],
     search: &SEARCH,
-    probe: Some(loader::Probe::Stores {
-        symbol: "cudaRuntimeGetVersion",
-        scale: &[1000, 10],
-        call: {
-            use std::ffi::*;
-            type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
-                let status = unsafe {
-                    std::mem::transmute::<
-                        *mut c_void,
-                        Function,
-                    >(function)(version.cast())
-                };
-                status == 0
-            }
-            call
-        },
-    }),
+    probe: Some(LIBCUDART_SO_12_VERSION),
     major: Some(12),
     releases: &[
         ("12.0", "12.0"),
@@ -95,43 +106,44 @@ pub(crate) static LIBCUDART_SO_12: loader::Library = loader::Library::new(loader
         ("12.8", "12.8"),
         ("12.9", "12.9"),
     ],
+    builds: None,
     guards: &[],
-    records: &[
-        loader::Record {
-            names: "cudaPointerAttributes",
+    structs: &[
+        StructFields {
+            names: &["cudaPointerAttributes"],
             fields: &[
-                (
-                    "12.0 12.1 12.2 12.3 12.4 12.5 12.6 12.8 12.9",
-                    "device devicePointer hostPointer type",
-                ),
+                (V12_0_TO_12_9, &["device", "devicePointer", "hostPointer", "type"]),
             ],
         },
     ],
 });
-pub(crate) static LIBCUDART_SO_13: loader::Library = loader::Library::new(loader::Description {
+
+/// Asks the loaded library for its version.
+const LIBCUDART_SO_12_VERSION: Probe = {
+    type Function = unsafe extern "C" fn(*mut c_int) -> i32;
+    unsafe fn call(address: *mut c_void) -> Option<Version> {
+        let function = unsafe { transmute::<*mut c_void, Function>(address) };
+        let mut number = !0;
+        let status = unsafe { function(&mut number) };
+        if status != 0 {
+            return None;
+        }
+        Version::from_number(number, &[1000, 10])
+    }
+    Probe {
+        symbol: "cudaRuntimeGetVersion",
+        call,
+    }
+};
+
+/// `libcudart.so.13`
+pub(crate) static LIBCUDART_SO_13: Library = Library::new(Description {
     name: "runtime",
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_13.dll" } else { "libcudart.so.13" },
-    variables: "CYBIND_RUNTIME_13_PATH CYBIND_RUNTIME_PATH",
+    variables: &["CYBIND_RUNTIME_13_PATH", "CYBIND_RUNTIME_PATH"],
     search: &SEARCH,
-    probe: Some(loader::Probe::Stores {
-        symbol: "cudaRuntimeGetVersion",
-        scale: &[1000, 10],
-        call: {
-            use std::ffi::*;
-            type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-            unsafe fn call(function: *mut c_void, version: *mut c_int) -> bool {
-                let status = unsafe {
-                    std::mem::transmute::<
-                        *mut c_void,
-                        Function,
-                    >(function)(version.cast())
-                };
-                status == 0
-            }
-            call
-        },
-    }),
+    probe: Some(LIBCUDART_SO_13_VERSION),
     major: Some(13),
     releases: &[
         ("13.0", "13.0"),
@@ -141,56 +153,107 @@ pub(crate) static LIBCUDART_SO_13: loader::Library = loader::Library::new(loader
         ("13.4", "13.4"),
         ("13.5", "13.5"),
     ],
+    builds: None,
     guards: &[
-        loader::Guard {
+        Guard {
             symbol: "cudaPointerGetAttributes",
-            bindings: "13.4 13.5",
+            bindings: &["13.4", "13.5"],
             writes: None,
+            equivalent: None,
             cases: &[
                 (
-                    "13.0 13.1 13.2 13.3",
-                    loader::Action::Adapt(
-                        &cudaPointerGetAttributes_v13_4_on_v13_0::ADAPTER,
-                    ),
+                    V13_0_TO_13_3,
+                    Action::Adapt(&cudaPointerGetAttributes_v13_4_on_v13_0::ADAPTER),
                 ),
             ],
         },
     ],
-    records: &[
-        loader::Record {
-            names: "cudaPointerAttributes",
+    structs: &[
+        StructFields {
+            names: &["cudaPointerAttributes"],
             fields: &[
                 (
-                    "13.0 13.1 13.2 13.3 13.4 13.5",
-                    "device devicePointer hostPointer reserved type",
+                    V13_0_TO_13_5,
+                    &["device", "devicePointer", "hostPointer", "reserved", "type"],
                 ),
-                ("13.4 13.5", "localityDomainOrdinal unused"),
+                (&["13.4", "13.5"], &["localityDomainOrdinal", "unused"]),
             ],
         },
-        loader::Record {
-            names: "cudaPointerAttributes_localityDomainOrdinal_union",
-            fields: &[("13.4 13.5", "localityDomainOrdinal unused")],
+        StructFields {
+            names: &["cudaPointerAttributes_localityDomainOrdinal_union"],
+            fields: &[(&["13.4", "13.5"], &["localityDomainOrdinal", "unused"])],
         },
     ],
 });
-#[allow(non_snake_case, clippy::too_many_arguments)]
+
+/// Asks the loaded library for its version.
+const LIBCUDART_SO_13_VERSION: Probe = {
+    type Function = unsafe extern "C" fn(*mut c_int) -> i32;
+    unsafe fn call(address: *mut c_void) -> Option<Version> {
+        let function = unsafe { transmute::<*mut c_void, Function>(address) };
+        let mut number = !0;
+        let status = unsafe { function(&mut number) };
+        if status != 0 {
+            return None;
+        }
+        Version::from_number(number, &[1000, 10])
+    }
+    Probe {
+        symbol: "cudaRuntimeGetVersion",
+        call,
+    }
+};
+const V12_0_TO_12_9: Releases = &[
+    "12.0",
+    "12.1",
+    "12.2",
+    "12.3",
+    "12.4",
+    "12.5",
+    "12.6",
+    "12.8",
+    "12.9",
+];
+const V13_0_TO_13_3: Releases = &["13.0", "13.1", "13.2", "13.3"];
+const V13_0_TO_13_5: Releases = &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+
 mod cudaPointerGetAttributes_v13_4_on_v13_0 {
-    use std::ffi::*;
-    use crate::loader::{Adapter, Translation};
+    use super::*;
     pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-    const ARGUMENT_0: Translation = Translation {
-        scratch: None,
-        shared: &[],
-        absent: &[(24, 4, -1)],
+
+    static ARGUMENT_0: Translation = if cfg!(windows) {
+        Translation {
+            size: 56,
+            scratch: None,
+            shared: &[],
+            absent: &[
+                Absent {
+                    ours: 24,
+                    length: 4,
+                    value: -1,
+                },
+            ],
+        }
+    } else {
+        Translation {
+            size: 88,
+            scratch: None,
+            shared: &[],
+            absent: &[
+                Absent {
+                    ours: 24,
+                    length: 4,
+                    value: -1,
+                },
+            ],
+        }
     };
     type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(argument_0: *mut c_void, argument_1: *mut c_void) -> i32 {
+    unsafe extern "C" fn adapt(attributes: *mut c_void, ptr: *mut c_void) -> i32 {
         unsafe {
-            let argument_0 = ARGUMENT_0.lend(argument_0);
-            std::mem::transmute::<
-                *mut c_void,
-                Function,
-            >(ADAPTER.target())(argument_0.theirs, argument_1)
+            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
+            let attributes = ARGUMENT_0.lend(attributes, 1);
+            function(attributes.theirs(), ptr)
         }
     }
 }

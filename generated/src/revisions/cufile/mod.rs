@@ -5,41 +5,21 @@
 #[cfg(feature = "_revisions-12-6")]
 pub mod v12_6 {
     pub mod types;
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod types_of_CUfileDescr_t;
-    pub mod types_of_CUfileDrvProps;
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod types_of_CUfileFSOps;
-    pub mod types_of_CUfileIOParams;
     pub mod constants;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
     pub mod status;
-    pub mod symbols;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
     pub mod functions;
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod functions_of_CUfileDescr_t;
-    pub mod functions_of_CUfileDrvProps;
-    pub mod functions_of_CUfileIOParams;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUfileDescr_t;
+        pub mod CUfileDrvProps;
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUfileFSOps;
+        pub mod CUfileIOParams;
+    }
 }
 
 #[cfg(feature = "_revisions-12-8")]
@@ -51,100 +31,62 @@ pub mod v12_8 {
 pub mod v12_9 {
     pub mod types;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
     pub mod functions;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
+    pub mod wrappers;
 }
 
 #[cfg(feature = "_revisions-13-0")]
 pub mod v13_0 {
     pub mod types;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod types_of_CUfileStatsLevel1;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod types_of_CUfileStatsLevel2;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod types_of_CUfileStatsLevel3;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
     pub mod functions;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod functions_of_CUfileStatsLevel1;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod functions_of_CUfileStatsLevel2;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod functions_of_CUfileStatsLevel3;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUfileStatsLevel1;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUfileStatsLevel2;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUfileStatsLevel3;
+    }
 }
 
 #[cfg(feature = "_revisions-13-1")]
 pub mod v13_1 {
     pub mod types;
-    pub mod types_of_CUfileDescr_t;
-    pub mod types_of_CUfileFSOps;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
     pub mod functions;
-    pub mod functions_of_CUfileDescr_t;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod CUfileDescr_t;
+        pub mod CUfileFSOps;
+    }
 }
 
 #[cfg(feature = "_revisions-13-2")]
 pub mod v13_2 {
     pub mod constants;
-    pub mod symbols;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
     pub mod functions;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
+    pub mod wrappers;
 }
 
 #[cfg(feature = "_revisions-13-4")]
 pub mod v13_4 {
     pub mod types;
-    pub mod types_of_CUfileStatsLevel1;
-    pub mod types_of_CUfileStatsLevel2;
-    pub mod types_of_CUfileStatsLevel3;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(all(feature = "cufile", target_os = "linux"))]
     pub mod functions;
-    pub mod functions_of_CUfileStatsLevel1;
-    pub mod functions_of_CUfileStatsLevel2;
-    pub mod functions_of_CUfileStatsLevel3;
+    pub mod structs {
+        pub mod CUfileStatsLevel1;
+        pub mod CUfileStatsLevel2;
+        pub mod CUfileStatsLevel3;
+    }
 }

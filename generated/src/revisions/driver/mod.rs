@@ -5,996 +5,376 @@
 #[cfg(feature = "_revisions-11-8")]
 pub mod v11_8 {
     pub mod types;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_ARRAY_SPARSE_PROPERTIES_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_RESOURCE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUarrayMapInfo_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUexecAffinityParam_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_CUlaunchAttribute_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod types_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod types_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod types_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod types_of_CUstreamBatchMemOpParams_union;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUstreamMemOpWaitValueParams_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUstreamMemOpWriteValueParams_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
     #[cfg(feature = "driver")]
     pub mod status;
     #[cfg(feature = "driver")]
-    pub mod symbols;
-    #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_ARRAY_SPARSE_PROPERTIES_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_RESOURCE_DESC_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUarrayMapInfo_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUexecAffinityParam_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod functions_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod functions_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_CUstreamBatchMemOpParams_union;
+    pub mod wrappers;
+    #[cfg(feature = "opengl")]
+    pub mod opengl;
+    pub mod structs {
+        pub mod CUDA_ARRAY_SPARSE_PROPERTIES_st;
+        #[cfg(feature = "_until-12-1")]
+        pub mod CUDA_BATCH_MEM_OP_NODE_PARAMS_st;
+        pub mod CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st;
+        pub mod CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st;
+        pub mod CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st;
+        pub mod CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st;
+        pub mod CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st;
+        pub mod CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st;
+        pub mod CUDA_EXT_SEM_WAIT_NODE_PARAMS_st;
+        #[cfg(feature = "_until-12-1")]
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_st;
+        pub mod CUDA_RESOURCE_DESC_st;
+        pub mod CUarrayMapInfo_st;
+        pub mod CUexecAffinityParam_st;
+        #[cfg(feature = "_until-11-8")]
+        pub mod CUlaunchAttributeValue_union;
+        #[cfg(feature = "_until-11-8")]
+        pub mod CUlaunchAttribute_st;
+        #[cfg(feature = "_until-11-8")]
+        pub mod CUlaunchConfig_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUmemAccessDesc_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUmemAllocationProp_st;
+        #[cfg(feature = "_until-12-1")]
+        pub mod CUmemPoolProps_st;
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUstreamBatchMemOpParams_union;
+        pub mod CUstreamMemOpWaitValueParams_st;
+        pub mod CUstreamMemOpWriteValueParams_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-0")]
 pub mod v12_0 {
-    #[cfg(any(feature = "driver", feature = "runtime"))]
     pub mod types;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod types_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod types_of_CUlaunchAttribute_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod types_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod functions_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod functions_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod functions_of_CUstreamBatchMemOpParams_union;
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-2")]
+        pub mod CUlaunchAttributeValue_union;
+        #[cfg(feature = "_until-12-2")]
+        pub mod CUlaunchAttribute_st;
+        #[cfg(feature = "_until-12-2")]
+        pub mod CUlaunchConfig_st;
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUstreamBatchMemOpParams_union;
+    }
 }
 
 #[cfg(feature = "_revisions-12-1")]
 pub mod v12_1 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    pub mod symbols;
-    #[cfg(feature = "driver")]
     pub mod functions;
+    #[cfg(feature = "driver")]
+    pub mod wrappers;
 }
 
 #[cfg(feature = "_revisions-12-2")]
 pub mod v12_2 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_MEMCPY_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-2")]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
     #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod symbols;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
+    #[cfg(feature = "_until-12-9")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-2")]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod functions_of_CUmemPoolProps_st;
+    #[cfg(feature = "_until-12-9")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st;
+        pub mod CUDA_MEMCPY_NODE_PARAMS_st;
+        #[cfg(feature = "_until-12-5")]
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
+        #[cfg(feature = "_until-12-5")]
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
+        #[cfg(feature = "_until-12-2")]
+        pub mod CUgraphNodeParams_st;
+        #[cfg(feature = "_until-12-5")]
+        pub mod CUmemPoolProps_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-3")]
 pub mod v12_3 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-3")]
-    pub mod types_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-3")]
-    pub mod types_of_CUlaunchAttribute_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-3")]
-    pub mod types_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-3")]
-    pub mod functions_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-3")]
-    pub mod functions_of_CUlaunchConfig_st;
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-5")]
+        pub mod CUgraphNodeParams_st;
+        #[cfg(feature = "_until-12-3")]
+        pub mod CUlaunchAttributeValue_union;
+        #[cfg(feature = "_until-12-3")]
+        pub mod CUlaunchAttribute_st;
+        #[cfg(feature = "_until-12-3")]
+        pub mod CUlaunchConfig_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-4")]
 pub mod v12_4 {
-    #[cfg(any(feature = "driver", feature = "runtime"))]
     pub mod types;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUasyncNotificationInfo_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod types_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-4")]
-    pub mod types_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-4")]
-    pub mod types_of_CUlaunchAttribute_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-4")]
-    pub mod types_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    pub mod functions_of_CUasyncNotificationInfo_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-4")]
-    pub mod functions_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-12-4")]
-    pub mod functions_of_CUlaunchConfig_st;
+    pub mod wrappers;
+    pub mod structs {
+        pub mod CUasyncNotificationInfo_st;
+        #[cfg(feature = "_until-12-9")]
+        pub mod CUdevResource_st;
+        #[cfg(feature = "_until-12-4")]
+        pub mod CUlaunchAttributeValue_union;
+        #[cfg(feature = "_until-12-4")]
+        pub mod CUlaunchAttribute_st;
+        #[cfg(feature = "_until-12-4")]
+        pub mod CUlaunchConfig_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-5")]
 pub mod v12_5 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUctxCreateParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod types_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod types_of_CUlaunchAttribute_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod types_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_CUctxCreateParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod functions_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod functions_of_CUlaunchConfig_st;
+    pub mod wrappers;
+    pub mod structs {
+        pub mod CUctxCreateParams_st;
+        #[cfg(feature = "_until-12-6")]
+        pub mod CUlaunchAttributeValue_union;
+        #[cfg(feature = "_until-12-6")]
+        pub mod CUlaunchAttribute_st;
+        #[cfg(feature = "_until-12-6")]
+        pub mod CUlaunchConfig_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-6")]
 pub mod v12_6 {
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod types_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod symbols;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod functions_of_CUmemPoolProps_st;
+    pub mod structs {
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
+        #[cfg(feature = "_until-12-8")]
+        pub mod CUgraphNodeParams_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUmemPoolProps_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-8")]
 pub mod v12_8 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod types_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod types_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod types_of_CUlaunchAttribute_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod types_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUmemcpy3DOperand_st;
-    #[cfg(feature = "driver")]
-    #[cfg(
-        any(
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod types_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_CUmemcpyAttributes_st;
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUDA_MEMCPY3D_BATCH_OP_st;
+        #[cfg(feature = "_until-12-9")]
+        pub mod CUlaunchAttributeValue_union;
+        #[cfg(feature = "_until-12-9")]
+        pub mod CUlaunchAttribute_st;
+        #[cfg(feature = "_until-12-9")]
+        pub mod CUlaunchConfig_st;
+        pub mod CUmemcpy3DOperand_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUmemcpyAttributes_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-9")]
 pub mod v12_9 {
-    #[cfg(any(feature = "driver", feature = "runtime"))]
     pub mod types;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_CHILD_GRAPH_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
-    pub mod functions_of_CUgraphNodeParams_st;
+    pub mod wrappers;
+    pub mod structs {
+        pub mod CUDA_CHILD_GRAPH_NODE_PARAMS_st;
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUgraphNodeParams_st;
+    }
 }
 
 #[cfg(feature = "_revisions-13-0")]
 pub mod v13_0 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUcheckpointGpuPair_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod types_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-0")]
-    pub mod types_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-0")]
-    pub mod types_of_CUdevSmResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod types_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod types_of_CUlaunchAttribute_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod types_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUtensorMap_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod functions_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUctxCreateParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-0")]
-    pub mod functions_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-0")]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUtensorMap_st;
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUDA_MEMCPY3D_BATCH_OP_st;
+        pub mod CUcheckpointGpuPair_st;
+        #[cfg(feature = "_until-13-2")]
+        pub mod CUcheckpointRestoreArgs_st;
+        pub mod CUctxCreateParams_st;
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUdevResource_st;
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUdevSmResource_st;
+        #[cfg(feature = "_until-13-0")]
+        pub mod CUgraphNodeParams_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUlaunchAttributeValue_union;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUlaunchAttribute_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUlaunchConfig_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUmemcpyAttributes_st;
+        pub mod CUtensorMap_st;
+    }
 }
 
 #[cfg(feature = "_revisions-13-1")]
 pub mod v13_1 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUdevSmResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-1")]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUstreamBatchMemOpParams_union;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-1")]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUstreamBatchMemOpParams_union;
+    pub mod wrappers;
+    pub mod structs {
+        pub mod CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st;
+        pub mod CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUdevResource_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUdevSmResource_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod CUgraphNodeParams_st;
+        pub mod CUstreamBatchMemOpParams_union;
+    }
 }
 
 #[cfg(feature = "_revisions-13-2")]
 pub mod v13_2 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUDA_HOST_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-2")]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUlaunchAttribute_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUmemLocation_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUmemcpy3DOperand_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUstreamCigCaptureParams_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-2")]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUlaunchAttributeValue_union;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUlaunchConfig_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_CUmemLocation_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUstreamCigCaptureParams_st;
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUDA_HOST_NODE_PARAMS_v2_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUDA_MEMCPY3D_BATCH_OP_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
+        #[cfg(feature = "_until-13-2")]
+        pub mod CUgraphNodeParams_st;
+        pub mod CUlaunchAttributeValue_union;
+        pub mod CUlaunchAttribute_st;
+        pub mod CUlaunchConfig_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUmemAccessDesc_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUmemAllocationProp_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUmemLocation_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUmemPoolProps_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUmemcpy3DOperand_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUmemcpyAttributes_st;
+        pub mod CUstreamCigCaptureParams_st;
+    }
 }
 
 #[cfg(feature = "_revisions-13-3")]
 pub mod v13_3 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUlogicalEndpointProp_struct;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUlogicalEndpointProp_struct;
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUcheckpointRestoreArgs_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod CUgraphNodeParams_st;
+        pub mod CUlogicalEndpointProp_struct;
+    }
 }
 
 #[cfg(feature = "_revisions-13-4")]
 pub mod v13_4 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EVENT_RECORD_NODE_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_HOST_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CU_DEV_SM_RESOURCE_GROUP_PARAMS_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUcheckpointCheckpointArgs_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUcheckpointCustomStorageInfo_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUdevSmResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-4")]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUmemLocation_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUmemcpy3DOperand_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUmemcpyAttributes_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
     #[cfg(feature = "driver")]
     pub mod functions;
     #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_MEMCPY3D_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUcheckpointCheckpointArgs_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUcheckpointRestoreArgs_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUdevResource_st;
-    #[cfg(feature = "driver")]
-    #[cfg(feature = "ctk-13-4")]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUmemAccessDesc_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUmemAllocationProp_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUmemLocation_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUmemPoolProps_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUmemcpyAttributes_st;
+    pub mod wrappers;
+    pub mod structs {
+        pub mod CUDA_EVENT_RECORD_NODE_PARAMS_st;
+        pub mod CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st;
+        pub mod CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st;
+        pub mod CUDA_HOST_NODE_PARAMS_v2_st;
+        pub mod CUDA_MEMCPY3D_BATCH_OP_st;
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_v1_st;
+        pub mod CUDA_MEM_ALLOC_NODE_PARAMS_v2_st;
+        pub mod CU_DEV_SM_RESOURCE_GROUP_PARAMS_st;
+        pub mod CUcheckpointCheckpointArgs_st;
+        pub mod CUcheckpointCustomStorageInfo_st;
+        pub mod CUcheckpointRestoreArgs_st;
+        pub mod CUdevResource_st;
+        pub mod CUdevSmResource_st;
+        #[cfg(feature = "_until-13-4")]
+        pub mod CUgraphNodeParams_st;
+        pub mod CUmemAccessDesc_st;
+        pub mod CUmemAllocationProp_st;
+        pub mod CUmemLocation_st;
+        pub mod CUmemPoolProps_st;
+        pub mod CUmemcpy3DOperand_st;
+        pub mod CUmemcpyAttributes_st;
+    }
 }
 
 #[cfg(feature = "_revisions-13-5")]
 pub mod v13_5 {
-    #[cfg(feature = "driver")]
     pub mod types;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_FABRIC_COPY_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUfabricCpyOperand_st;
-    #[cfg(feature = "driver")]
-    pub mod types_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
     pub mod constants;
-    #[cfg(feature = "driver")]
-    pub mod symbols;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUDA_FABRIC_COPY_BATCH_OP_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUgraphNodeParams_st;
-    #[cfg(feature = "driver")]
-    pub mod functions_of_CUtensorMap_st;
+    pub mod structs {
+        pub mod CUDA_FABRIC_COPY_BATCH_OP_st;
+        pub mod CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st;
+        pub mod CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st;
+        pub mod CUfabricCpyOperand_st;
+        pub mod CUgraphNodeParams_st;
+        pub mod CUtensorMap_st;
+    }
 }

@@ -5,93 +5,55 @@
 #[cfg(feature = "_revisions-11-8")]
 pub mod v11_8 {
     pub mod types;
-    pub mod types_of_nvmlBridgeChipHierarchy_st;
-    pub mod types_of_nvmlClkMonStatus_status;
-    pub mod types_of_nvmlComputeInstanceInfo_st;
-    pub mod types_of_nvmlExcludedDeviceInfo_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod types_of_nvmlFieldValue_st;
-    pub mod types_of_nvmlGpmMetric_t;
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8"
-        )
-    )]
-    pub mod types_of_nvmlGpmMetricsGet_t;
-    pub mod types_of_nvmlGpuDynamicPstatesInfo_st;
-    pub mod types_of_nvmlGpuInstanceInfo_st;
-    pub mod types_of_nvmlGpuThermalSettings_t;
-    pub mod types_of_nvmlGridLicensableFeature_st;
-    pub mod types_of_nvmlGridLicensableFeatures_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod types_of_nvmlSample_st;
-    pub mod types_of_nvmlUnitFanSpeeds_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod types_of_nvmlVgpuInstanceUtilizationSample_st;
-    pub mod types_of_nvmlVgpuLicenseInfo_st;
-    pub mod types_of_nvmlVgpuPgpuMetadata_st;
     pub mod constants;
+    #[cfg(feature = "nvml")]
     pub mod status;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlBridgeChipHierarchy_st;
-    pub mod functions_of_nvmlClkMonStatus_status;
-    pub mod functions_of_nvmlComputeInstanceInfo_st;
-    pub mod functions_of_nvmlExcludedDeviceInfo_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_nvmlFieldValue_st;
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8"
-        )
-    )]
-    pub mod functions_of_nvmlGpmMetricsGet_t;
-    pub mod functions_of_nvmlGpuDynamicPstatesInfo_st;
-    pub mod functions_of_nvmlGpuInstanceInfo_st;
-    pub mod functions_of_nvmlGpuThermalSettings_t;
-    pub mod functions_of_nvmlGridLicensableFeatures_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_nvmlSample_st;
-    pub mod functions_of_nvmlUnitFanSpeeds_st;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_nvmlVgpuInstanceUtilizationSample_st;
-    pub mod functions_of_nvmlVgpuLicenseInfo_st;
-    pub mod functions_of_nvmlVgpuPgpuMetadata_st;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod nvmlBridgeChipHierarchy_st;
+        pub mod nvmlClkMonStatus_status;
+        pub mod nvmlComputeInstanceInfo_st;
+        pub mod nvmlExcludedDeviceInfo_st;
+        #[cfg(feature = "_until-12-1")]
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlGpmMetric_t;
+        #[cfg(feature = "_until-12-8")]
+        pub mod nvmlGpmMetricsGet_t;
+        pub mod nvmlGpuDynamicPstatesInfo_st;
+        pub mod nvmlGpuInstanceInfo_st;
+        pub mod nvmlGpuThermalSettings_t;
+        pub mod nvmlGridLicensableFeature_st;
+        pub mod nvmlGridLicensableFeatures_st;
+        #[cfg(feature = "_until-12-1")]
+        pub mod nvmlSample_st;
+        pub mod nvmlUnitFanSpeeds_st;
+        #[cfg(feature = "_until-12-1")]
+        pub mod nvmlVgpuInstanceUtilizationSample_st;
+        pub mod nvmlVgpuLicenseInfo_st;
+        pub mod nvmlVgpuPgpuMetadata_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-0")]
 pub mod v12_0 {
     pub mod types;
-    #[cfg(feature = "ctk-12-0")]
-    pub mod types_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "ctk-12-0")]
-    pub mod types_of_nvmlVgpuSchedulerLog_st;
-    pub mod types_of_nvmlVgpuSchedulerParams_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_nvmlFieldValue_st;
-    #[cfg(feature = "ctk-12-0")]
-    pub mod functions_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(feature = "ctk-12-0")]
-    pub mod functions_of_nvmlVgpuSchedulerLog_st;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-1")]
+        pub mod nvmlFieldValue_st;
+        #[cfg(feature = "_until-12-0")]
+        pub mod nvmlVgpuSchedulerGetState_st;
+        #[cfg(feature = "_until-12-0")]
+        pub mod nvmlVgpuSchedulerLog_st;
+        pub mod nvmlVgpuSchedulerParams_t;
+    }
 }
 
 #[cfg(feature = "_revisions-12-1")]
@@ -102,326 +64,248 @@ pub mod v12_1 {
 #[cfg(feature = "_revisions-12-2")]
 pub mod v12_2 {
     pub mod types;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_nvmlFieldValue_st;
-    pub mod types_of_nvmlProcessDetailList_v1_t;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_nvmlSample_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_nvmlValue_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_nvmlVgpuInstanceUtilizationSample_st;
-    pub mod types_of_nvmlVgpuSchedulerGetState_st;
-    pub mod types_of_nvmlVgpuSchedulerLog_st;
-    pub mod types_of_nvmlVgpuSchedulerSetParams_t;
-    pub mod types_of_nvmlVgpuSchedulerSetState_st;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod functions_of_nvmlFieldValue_st;
-    pub mod functions_of_nvmlProcessDetailList_v1_t;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod functions_of_nvmlSample_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod functions_of_nvmlVgpuInstanceUtilizationSample_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod functions_of_nvmlVgpuSchedulerGetState_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod functions_of_nvmlVgpuSchedulerLog_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod functions_of_nvmlVgpuSchedulerSetState_st;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-5")]
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlProcessDetailList_v1_t;
+        #[cfg(feature = "_until-12-5")]
+        pub mod nvmlSample_st;
+        #[cfg(feature = "_until-12-5")]
+        pub mod nvmlValue_st;
+        #[cfg(feature = "_until-12-5")]
+        pub mod nvmlVgpuInstanceUtilizationSample_st;
+        pub mod nvmlVgpuSchedulerGetState_st;
+        pub mod nvmlVgpuSchedulerLog_st;
+        pub mod nvmlVgpuSchedulerSetParams_t;
+        pub mod nvmlVgpuSchedulerSetState_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-3")]
 pub mod v12_3 {
     pub mod types;
-    pub mod types_of_nvmlGpuFabricInfo_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    #[cfg(
-        any(
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod functions_of_nvmlGpuFabricInfo_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod nvmlGpuFabricInfo_t;
+    }
 }
 
 #[cfg(feature = "_revisions-12-4")]
 pub mod v12_4 {
     pub mod types;
-    pub mod types_of_nvmlProcessesUtilizationInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod types_of_nvmlVgpuInstanceUtilizationInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod types_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    pub mod types_of_nvmlVgpuProcessesUtilizationInfo_v1_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlProcessesUtilizationInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
-    pub mod functions_of_nvmlVgpuProcessesUtilizationInfo_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-4")]
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlProcessesUtilizationInfo_v1_t;
+        #[cfg(feature = "_until-12-5")]
+        pub mod nvmlVgpuInstanceUtilizationInfo_v1_t;
+        #[cfg(feature = "_until-12-5")]
+        pub mod nvmlVgpuInstancesUtilizationInfo_v1_t;
+        pub mod nvmlVgpuProcessesUtilizationInfo_v1_t;
+    }
 }
 
 #[cfg(feature = "_revisions-12-5")]
 pub mod v12_5 {
     pub mod types;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-5")]
+        pub mod nvmlFieldValue_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-6")]
 pub mod v12_6 {
     pub mod types;
-    pub mod types_of_nvmlFieldValue_st;
-    pub mod types_of_nvmlSample_st;
-    pub mod types_of_nvmlValue_st;
-    pub mod types_of_nvmlVgpuInstanceUtilizationInfo_v1_t;
-    pub mod types_of_nvmlVgpuInstanceUtilizationSample_st;
-    pub mod types_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlFieldValue_st;
-    pub mod functions_of_nvmlSample_st;
-    pub mod functions_of_nvmlVgpuInstanceUtilizationSample_st;
-    pub mod functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlSample_st;
+        pub mod nvmlValue_st;
+        pub mod nvmlVgpuInstanceUtilizationInfo_v1_t;
+        pub mod nvmlVgpuInstanceUtilizationSample_st;
+        pub mod nvmlVgpuInstancesUtilizationInfo_v1_t;
+    }
 }
 
 #[cfg(feature = "_revisions-12-8")]
 pub mod v12_8 {
     pub mod types;
-    pub mod types_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
-    pub mod types_of_nvmlWorkloadPowerProfileInfo_v1_t;
-    pub mod types_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
-    pub mod types_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
-    pub mod functions_of_nvmlWorkloadPowerProfileProfilesInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0"))]
-    pub mod functions_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-8")]
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlWorkloadPowerProfileCurrentProfiles_v1_t;
+        pub mod nvmlWorkloadPowerProfileInfo_v1_t;
+        pub mod nvmlWorkloadPowerProfileProfilesInfo_v1_t;
+        pub mod nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
+    }
 }
 
 #[cfg(feature = "_revisions-12-9")]
 pub mod v12_9 {
     pub mod types;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod types_of_nvmlGpmMetricsGet_t;
-    pub mod types_of_nvmlSystemEventSetWaitRequest_v1_t;
-    pub mod types_of_nvmlUUID_v1_t;
-    pub mod types_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    pub mod types_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    pub mod types_of_nvmlVgpuSchedulerState_v1_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_nvmlGpmMetricsGet_t;
-    pub mod functions_of_nvmlSystemEventSetWaitRequest_v1_t;
-    pub mod functions_of_nvmlUUID_v1_t;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_nvmlVgpuSchedulerState_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-9")]
+        pub mod nvmlFieldValue_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod nvmlGpmMetricsGet_t;
+        pub mod nvmlSystemEventSetWaitRequest_v1_t;
+        pub mod nvmlUUID_v1_t;
+        pub mod nvmlVgpuSchedulerLogInfo_v1_t;
+        pub mod nvmlVgpuSchedulerStateInfo_v1_t;
+        pub mod nvmlVgpuSchedulerState_v1_t;
+    }
 }
 
 #[cfg(feature = "_revisions-13-0")]
 pub mod v13_0 {
     pub mod types;
-    pub mod types_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
-    pub mod types_of_nvmlNvLinkInfo_v2_t;
-    pub mod types_of_nvmlNvlinkFirmwareInfo_t;
-    pub mod types_of_nvmlPRMTLV_v1_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
-    pub mod functions_of_nvmlNvLinkInfo_v2_t;
-    pub mod functions_of_nvmlPRMTLV_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod nvmlEccSramUniqueUncorrectedErrorCounts_v1_t;
+        #[cfg(feature = "_until-13-0")]
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlNvLinkInfo_v2_t;
+        pub mod nvmlNvlinkFirmwareInfo_t;
+        pub mod nvmlPRMTLV_v1_t;
+    }
 }
 
 #[cfg(feature = "_revisions-13-1")]
 pub mod v13_1 {
     pub mod types;
-    pub mod types_of_nvmlPRMCounterList_v1_t;
-    pub mod types_of_nvmlPRMCounterValue_v1_t;
-    pub mod types_of_nvmlPRMCounter_v1_t;
-    pub mod types_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlGpuFabricInfo_t;
-    pub mod functions_of_nvmlPRMCounterList_v1_t;
-    pub mod functions_of_nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
-    pub mod functions_of_nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-1")]
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlGpuFabricInfo_t;
+        pub mod nvmlPRMCounterList_v1_t;
+        pub mod nvmlPRMCounterValue_v1_t;
+        pub mod nvmlPRMCounter_v1_t;
+        pub mod nvmlWorkloadPowerProfileRequestedProfiles_v1_t;
+        pub mod nvmlWorkloadPowerProfileUpdateProfiles_v1_t;
+    }
 }
 
 #[cfg(feature = "_revisions-13-2")]
 pub mod v13_2 {
     pub mod types;
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_nvmlGpmMetricsGet_t;
-    pub mod types_of_nvmlVgpuSchedulerLogInfo_v2_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_nvmlGpmMetricsGet_t;
-    pub mod functions_of_nvmlVgpuSchedulerGetState_st;
-    pub mod functions_of_nvmlVgpuSchedulerLogInfo_v1_t;
-    pub mod functions_of_nvmlVgpuSchedulerLogInfo_v2_t;
-    pub mod functions_of_nvmlVgpuSchedulerLog_st;
-    pub mod functions_of_nvmlVgpuSchedulerSetState_st;
-    pub mod functions_of_nvmlVgpuSchedulerStateInfo_v1_t;
-    pub mod functions_of_nvmlVgpuSchedulerState_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-2")]
+        pub mod nvmlFieldValue_st;
+        #[cfg(feature = "_until-13-3")]
+        pub mod nvmlGpmMetricsGet_t;
+        pub mod nvmlVgpuSchedulerGetState_st;
+        pub mod nvmlVgpuSchedulerLogInfo_v1_t;
+        pub mod nvmlVgpuSchedulerLogInfo_v2_t;
+        pub mod nvmlVgpuSchedulerLog_st;
+        pub mod nvmlVgpuSchedulerSetState_st;
+        pub mod nvmlVgpuSchedulerStateInfo_v1_t;
+        pub mod nvmlVgpuSchedulerState_v1_t;
+    }
 }
 
 #[cfg(feature = "_revisions-13-3")]
 pub mod v13_3 {
     pub mod types;
-    pub mod types_of_nvmlGetCPER_v1_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlGetCPER_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-3")]
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlGetCPER_v1_t;
+    }
 }
 
 #[cfg(feature = "_revisions-13-4")]
 pub mod v13_4 {
     pub mod types;
-    pub mod types_of_nvmlCoreRailMetrics_t;
-    pub mod types_of_nvmlEccBankRemapperStatus_v1_t;
-    pub mod types_of_nvmlGpmMetricsGet_t;
-    pub mod types_of_nvmlGpuFabricInfo_v4_t;
-    pub mod types_of_nvmlNvlinkTelemetrySamples_v1_t;
-    pub mod types_of_nvmlObservedMetrics_t;
-    pub mod types_of_nvmlPerfMetricControllerSample_t;
-    pub mod types_of_nvmlPerfMetricsDlppc2xSample_t;
-    pub mod types_of_nvmlPerfMetricsPfpp1xSample_t;
-    pub mod types_of_nvmlPerfMetricsSample_t;
-    pub mod types_of_nvmlPerfMetricsSamples_v1_t;
-    pub mod types_of_nvmlPwrModelMetricsDlppm1xDramclkEstimates_t;
-    pub mod types_of_nvmlPwrModelMetricsDlppm1x_t;
-    pub mod types_of_nvmlPwrModelMetricsPfpp1x_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlEccBankRemapperStatus_v1_t;
-    pub mod functions_of_nvmlGpmMetricsGet_t;
-    pub mod functions_of_nvmlGpuFabricInfo_v4_t;
-    pub mod functions_of_nvmlNvlinkTelemetrySamples_v1_t;
-    pub mod functions_of_nvmlPerfMetricsSamples_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod nvmlCoreRailMetrics_t;
+        pub mod nvmlEccBankRemapperStatus_v1_t;
+        #[cfg(feature = "_until-13-4")]
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlGpmMetricsGet_t;
+        pub mod nvmlGpuFabricInfo_v4_t;
+        pub mod nvmlNvlinkTelemetrySamples_v1_t;
+        pub mod nvmlObservedMetrics_t;
+        pub mod nvmlPerfMetricControllerSample_t;
+        pub mod nvmlPerfMetricsDlppc2xSample_t;
+        pub mod nvmlPerfMetricsPfpp1xSample_t;
+        pub mod nvmlPerfMetricsSample_t;
+        pub mod nvmlPerfMetricsSamples_v1_t;
+        pub mod nvmlPwrModelMetricsDlppm1xDramclkEstimates_t;
+        pub mod nvmlPwrModelMetricsDlppm1x_t;
+        pub mod nvmlPwrModelMetricsPfpp1x_t;
+    }
 }
 
 #[cfg(feature = "_revisions-13-5")]
 pub mod v13_5 {
     pub mod types;
-    pub mod types_of_nvmlGpuFabricInfo_v5_t;
-    pub mod types_of_nvmlNvLinkInfo_v3_t;
-    pub mod types_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "nvml")]
     pub mod functions;
-    pub mod functions_of_nvmlGpuFabricInfo_v5_t;
-    pub mod functions_of_nvmlNvLinkInfo_v3_t;
-    pub mod functions_of_nvmlNvlinkSetupNvleEncryptionKey_v1_t;
+    #[cfg(feature = "nvml")]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod nvmlFieldValue_st;
+        pub mod nvmlGpuFabricInfo_v5_t;
+        pub mod nvmlNvLinkInfo_v3_t;
+        pub mod nvmlNvlinkSetupNvleEncryptionKey_v1_t;
+    }
 }

@@ -5,1103 +5,453 @@
 #[cfg(feature = "_revisions-11-8")]
 pub mod v11_8 {
     pub mod types;
-    pub mod types_of_cudaArraySparseProperties;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_cudaDeviceProp;
-    pub mod types_of_cudaExternalMemoryHandleDesc;
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod types_of_cudaExternalMemoryMipmappedArrayDesc;
-    pub mod types_of_cudaExternalSemaphoreHandleDesc;
-    pub mod types_of_cudaExternalSemaphoreSignalNodeParams;
-    pub mod types_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod types_of_cudaExternalSemaphoreSignalParams_v1;
-    pub mod types_of_cudaExternalSemaphoreWaitNodeParams;
-    pub mod types_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod types_of_cudaExternalSemaphoreWaitParams_v1;
-    pub mod types_of_cudaKernelNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod types_of_cudaLaunchParams;
-    #[cfg(
-        any(
-            feature = "ctk-11-8",
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2"
-        )
-    )]
-    pub mod types_of_cudaMemAccessDesc;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod types_of_cudaMemPoolProps;
-    pub mod types_of_cudaMemcpy3DParms;
-    pub mod types_of_cudaMemcpy3DPeerParms;
-    pub mod types_of_cudaResourceDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_surfaceReference;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod types_of_textureReference;
     pub mod constants;
+    #[cfg(feature = "runtime")]
     pub mod status;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod symbols;
-    #[cfg(feature = "ctk-11-8")]
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-11-8")]
     pub mod functions;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaArraySparseProperties;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaDeviceProp;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaExternalMemoryHandleDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaKernelNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaLaunchParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaMemcpy3DParms;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaMemcpy3DPeerParms;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_cudaResourceDesc;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_surfaceReference;
-    #[cfg(feature = "ctk-11-8")]
-    pub mod functions_of_textureReference;
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-11-8")]
+    pub mod wrappers;
+    #[cfg(feature = "opengl")]
+    pub mod opengl;
+    pub mod structs {
+        pub mod __half2;
+        pub mod __nv_bfloat162;
+        pub mod cudaArraySparseProperties;
+        #[cfg(feature = "_until-11-8")]
+        pub mod cudaDeviceProp;
+        pub mod cudaExternalMemoryHandleDesc;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalMemoryMipmappedArrayDesc;
+        pub mod cudaExternalSemaphoreHandleDesc;
+        pub mod cudaExternalSemaphoreSignalNodeParams;
+        pub mod cudaExternalSemaphoreSignalParams;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalSemaphoreSignalParams_v1;
+        pub mod cudaExternalSemaphoreWaitNodeParams;
+        pub mod cudaExternalSemaphoreWaitParams;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalSemaphoreWaitParams_v1;
+        pub mod cudaKernelNodeParams;
+        #[cfg(feature = "_until-11-8")]
+        pub mod cudaLaunchAttributeValue;
+        #[cfg(feature = "_until-11-8")]
+        pub mod cudaLaunchAttribute_st;
+        #[cfg(feature = "_until-11-8")]
+        pub mod cudaLaunchConfig_st;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaLaunchParams;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemAccessDesc;
+        #[cfg(feature = "_until-12-1")]
+        pub mod cudaMemAllocNodeParams;
+        #[cfg(feature = "_until-12-1")]
+        pub mod cudaMemPoolProps;
+        pub mod cudaMemcpy3DParms;
+        pub mod cudaMemcpy3DPeerParms;
+        pub mod cudaResourceDesc;
+        #[cfg(feature = "_until-11-8")]
+        pub mod surfaceReference;
+        #[cfg(feature = "_until-11-8")]
+        pub mod textureReference;
+    }
 }
 
 #[cfg(feature = "_revisions-12-0")]
 pub mod v12_0 {
     pub mod types;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod types_of_cudaDeviceProp;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1"
-        )
-    )]
-    pub mod types_of_cudaFuncAttributes;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod types_of_cudaLaunchConfig_st;
-    pub mod types_of_cudaTextureDesc;
     pub mod constants;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod symbols;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
     pub mod functions;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaArraySparseProperties;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_cudaDeviceProp;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaExternalMemoryHandleDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaExternalMemoryMipmappedArrayDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaExternalSemaphoreSignalNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaExternalSemaphoreSignalParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaExternalSemaphoreWaitNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaFuncAttributes;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaKernelNodeParams;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaLaunchParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1"))]
-    pub mod functions_of_cudaMemPoolProps;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaMemcpy3DParms;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaMemcpy3DPeerParms;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaResourceDesc;
-    #[cfg(
-        any(
-            feature = "ctk-12-0",
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaTextureDesc;
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
+    pub mod wrappers;
+    #[cfg(feature = "opengl")]
+    #[cfg(feature = "_until-12-9")]
+    pub mod opengl;
+    pub mod structs {
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaArraySparseProperties;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaDeviceProp;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalMemoryHandleDesc;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalMemoryMipmappedArrayDesc;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalSemaphoreHandleDesc;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalSemaphoreSignalNodeParams;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalSemaphoreSignalParams;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalSemaphoreWaitNodeParams;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaExternalSemaphoreWaitParams;
+        #[cfg(feature = "_until-13-1")]
+        pub mod cudaFuncAttributes;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaKernelNodeParams;
+        #[cfg(feature = "_until-12-2")]
+        pub mod cudaLaunchAttributeValue;
+        #[cfg(feature = "_until-12-2")]
+        pub mod cudaLaunchAttribute_st;
+        #[cfg(feature = "_until-12-2")]
+        pub mod cudaLaunchConfig_st;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaLaunchParams;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaMemAccessDesc;
+        #[cfg(feature = "_until-12-1")]
+        pub mod cudaMemAllocNodeParams;
+        #[cfg(feature = "_until-12-1")]
+        pub mod cudaMemPoolProps;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaMemcpy3DParms;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaMemcpy3DPeerParms;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaResourceDesc;
+        pub mod cudaTextureDesc;
+    }
 }
 
 #[cfg(feature = "_revisions-12-1")]
 pub mod v12_1 {
     pub mod types;
-    #[cfg(any(feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod types_of_cudaDeviceProp;
     pub mod constants;
-    #[cfg(
-        any(
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod symbols;
-    #[cfg(
-        any(
-            feature = "ctk-12-1",
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
     pub mod functions;
-    #[cfg(any(feature = "ctk-12-1", feature = "ctk-12-2"))]
-    pub mod functions_of_cudaDeviceProp;
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-2")]
+        pub mod cudaDeviceProp;
+    }
 }
 
 #[cfg(feature = "_revisions-12-2")]
 pub mod v12_2 {
     pub mod types;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod types_of_cudaExternalSemaphoreSignalNodeParamsV2;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod types_of_cudaExternalSemaphoreWaitNodeParamsV2;
-    #[cfg(feature = "ctk-12-2")]
-    pub mod types_of_cudaGraphNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod types_of_cudaKernelNodeParamsV2;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_cudaMemAllocNodeParamsV2;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod types_of_cudaMemPoolProps;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0"
-        )
-    )]
-    pub mod types_of_cudaMemcpyNodeParams;
     pub mod constants;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod symbols;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
     pub mod functions;
-    #[cfg(feature = "ctk-12-2")]
-    pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-2",
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5"
-        )
-    )]
-    pub mod functions_of_cudaMemPoolProps;
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaExternalSemaphoreSignalNodeParamsV2;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaExternalSemaphoreWaitNodeParamsV2;
+        #[cfg(feature = "_until-12-2")]
+        pub mod cudaGraphNodeParams;
+        #[cfg(feature = "_until-13-0")]
+        pub mod cudaKernelNodeParamsV2;
+        #[cfg(feature = "_until-12-5")]
+        pub mod cudaMemAllocNodeParams;
+        #[cfg(feature = "_until-12-5")]
+        pub mod cudaMemAllocNodeParamsV2;
+        #[cfg(feature = "_until-12-5")]
+        pub mod cudaMemPoolProps;
+        #[cfg(feature = "_until-13-0")]
+        pub mod cudaMemcpyNodeParams;
+    }
 }
 
 #[cfg(feature = "_revisions-12-3")]
 pub mod v12_3 {
     pub mod types;
-    #[cfg(
-        any(
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6"
-        )
-    )]
-    pub mod types_of_cudaDeviceProp;
-    #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-12-3")]
-    pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-12-3")]
-    pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "ctk-12-3")]
-    pub mod types_of_cudaLaunchConfig_st;
     pub mod constants;
-    #[cfg(
-        any(
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod symbols;
-    #[cfg(
-        any(
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
     pub mod functions;
-    #[cfg(
-        any(
-            feature = "ctk-12-3",
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6"
-        )
-    )]
-    pub mod functions_of_cudaDeviceProp;
-    #[cfg(any(feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
-    pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-12-3")]
-    pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-12-3")]
-    pub mod functions_of_cudaLaunchConfig_st;
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-6")]
+        pub mod cudaDeviceProp;
+        #[cfg(feature = "_until-12-5")]
+        pub mod cudaGraphNodeParams;
+        #[cfg(feature = "_until-12-3")]
+        pub mod cudaLaunchAttributeValue;
+        #[cfg(feature = "_until-12-3")]
+        pub mod cudaLaunchAttribute_st;
+        #[cfg(feature = "_until-12-3")]
+        pub mod cudaLaunchConfig_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-4")]
 pub mod v12_4 {
     pub mod types;
-    pub mod types_of_cudaAsyncNotificationInfo;
-    pub mod types_of_cudaGraphKernelNodeUpdate;
-    #[cfg(feature = "ctk-12-4")]
-    pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-12-4")]
-    pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(feature = "ctk-12-4")]
-    pub mod types_of_cudaLaunchConfig_st;
     pub mod constants;
-    #[cfg(
-        any(
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod symbols;
-    #[cfg(
-        any(
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
     pub mod functions;
-    #[cfg(
-        any(
-            feature = "ctk-12-4",
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod functions_of_cudaAsyncNotificationInfo;
-    #[cfg(feature = "ctk-12-4")]
-    pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(feature = "ctk-12-4")]
-    pub mod functions_of_cudaLaunchConfig_st;
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod cudaAsyncNotificationInfo;
+        pub mod cudaGraphKernelNodeUpdate;
+        #[cfg(feature = "_until-12-4")]
+        pub mod cudaLaunchAttributeValue;
+        #[cfg(feature = "_until-12-4")]
+        pub mod cudaLaunchAttribute_st;
+        #[cfg(feature = "_until-12-4")]
+        pub mod cudaLaunchConfig_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-5")]
 pub mod v12_5 {
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod types_of_cudaLaunchConfig_st;
     pub mod constants;
-    #[cfg(
-        any(
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
-    pub mod symbols;
-    #[cfg(
-        any(
-            feature = "ctk-12-5",
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9"
-        )
-    )]
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
     pub mod functions;
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6"))]
-    pub mod functions_of_cudaLaunchConfig_st;
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-6")]
+        pub mod cudaLaunchAttributeValue;
+        #[cfg(feature = "_until-12-6")]
+        pub mod cudaLaunchAttribute_st;
+        #[cfg(feature = "_until-12-6")]
+        pub mod cudaLaunchConfig_st;
+    }
 }
 
 #[cfg(feature = "_revisions-12-6")]
 pub mod v12_6 {
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
-    pub mod types_of_cudaGraphNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2"
-        )
-    )]
-    pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2"
-        )
-    )]
-    pub mod types_of_cudaMemAllocNodeParamsV2;
-    #[cfg(
-        any(
-            feature = "ctk-12-6",
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2"
-        )
-    )]
-    pub mod types_of_cudaMemPoolProps;
     pub mod constants;
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod symbols;
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
-    pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_cudaMemPoolProps;
+    pub mod structs {
+        #[cfg(feature = "_until-12-8")]
+        pub mod cudaGraphNodeParams;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemAllocNodeParams;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemAllocNodeParamsV2;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemPoolProps;
+    }
 }
 
 #[cfg(feature = "_revisions-12-8")]
 pub mod v12_8 {
     pub mod types;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(
-        any(
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2"
-        )
-    )]
-    pub mod types_of_cudaMemcpy3DBatchOp;
-    pub mod types_of_cudaMemcpy3DOperand;
-    #[cfg(
-        any(
-            feature = "ctk-12-8",
-            feature = "ctk-12-9",
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2"
-        )
-    )]
-    pub mod types_of_cudaMemcpyAttributes;
     pub mod constants;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod symbols;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
     pub mod functions;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_cudaMemcpy3DBatchOp;
-    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
-    pub mod functions_of_cudaMemcpyAttributes;
+    #[cfg(feature = "runtime")]
+    #[cfg(feature = "_until-12-9")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaLaunchAttributeValue;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaLaunchAttribute_st;
+        #[cfg(feature = "_until-12-9")]
+        pub mod cudaLaunchConfig_st;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemcpy3DBatchOp;
+        pub mod cudaMemcpy3DOperand;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemcpyAttributes;
+    }
 }
 
 #[cfg(feature = "_revisions-12-9")]
 pub mod v12_9 {
     pub mod types;
-    pub mod types_of_cudaChildGraphNodeParams;
-    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
-    pub mod types_of_cudaGraphNodeParams;
     pub mod constants;
-    #[cfg(feature = "ctk-12-9")]
-    pub mod symbols;
-    #[cfg(feature = "ctk-12-9")]
-    pub mod functions_of_cudaGraphNodeParams;
+    pub mod structs {
+        pub mod cudaChildGraphNodeParams;
+        #[cfg(feature = "_until-13-0")]
+        pub mod cudaGraphNodeParams;
+    }
 }
 
 #[cfg(feature = "_revisions-13-0")]
 pub mod v13_0 {
     pub mod types;
-    pub mod types_of_cudaDeviceProp;
-    pub mod types_of_cudaExternalMemoryBufferDesc;
-    pub mod types_of_cudaExternalMemoryHandleDesc;
-    pub mod types_of_cudaExternalMemoryMipmappedArrayDesc;
-    pub mod types_of_cudaExternalSemaphoreHandleDesc;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod types_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod types_of_cudaLaunchAttribute_st;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod types_of_cudaLaunchConfig_st;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod types_of_cudaPointerAttributes;
-    pub mod types_of_cudaResourceDesc;
-    pub mod types_of_cudaResourceViewDesc;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "runtime")]
     pub mod functions;
-    pub mod functions_of_cudaArraySparseProperties;
-    pub mod functions_of_cudaAsyncNotificationInfo;
-    pub mod functions_of_cudaDeviceProp;
-    pub mod functions_of_cudaExternalMemoryBufferDesc;
-    pub mod functions_of_cudaExternalMemoryHandleDesc;
-    pub mod functions_of_cudaExternalMemoryMipmappedArrayDesc;
-    pub mod functions_of_cudaExternalSemaphoreHandleDesc;
-    pub mod functions_of_cudaExternalSemaphoreSignalNodeParams;
-    pub mod functions_of_cudaExternalSemaphoreSignalParams;
-    pub mod functions_of_cudaExternalSemaphoreWaitNodeParams;
-    pub mod functions_of_cudaExternalSemaphoreWaitParams;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-0")]
-    pub mod functions_of_cudaGraphNodeParams;
-    pub mod functions_of_cudaKernelNodeParams;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_cudaLaunchAttributeValue;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
-    pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod functions_of_cudaMemPoolProps;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod functions_of_cudaMemcpy3DBatchOp;
-    pub mod functions_of_cudaMemcpy3DParms;
-    pub mod functions_of_cudaMemcpy3DPeerParms;
-    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
-    pub mod functions_of_cudaMemcpyAttributes;
-    #[cfg(
-        any(
-            feature = "ctk-13-0",
-            feature = "ctk-13-1",
-            feature = "ctk-13-2",
-            feature = "ctk-13-3"
-        )
-    )]
-    pub mod functions_of_cudaPointerAttributes;
-    pub mod functions_of_cudaResourceDesc;
-    pub mod functions_of_cudaResourceViewDesc;
-    pub mod functions_of_cudaTextureDesc;
+    #[cfg(feature = "runtime")]
+    pub mod wrappers;
+    #[cfg(feature = "opengl")]
+    pub mod opengl;
+    pub mod structs {
+        pub mod cudaArraySparseProperties;
+        pub mod cudaAsyncNotificationInfo;
+        pub mod cudaDeviceProp;
+        pub mod cudaExternalMemoryBufferDesc;
+        pub mod cudaExternalMemoryHandleDesc;
+        pub mod cudaExternalMemoryMipmappedArrayDesc;
+        pub mod cudaExternalSemaphoreHandleDesc;
+        pub mod cudaExternalSemaphoreSignalNodeParams;
+        pub mod cudaExternalSemaphoreSignalParams;
+        pub mod cudaExternalSemaphoreWaitNodeParams;
+        pub mod cudaExternalSemaphoreWaitParams;
+        #[cfg(feature = "_until-13-1")]
+        pub mod cudaFuncAttributes;
+        #[cfg(feature = "_until-13-0")]
+        pub mod cudaGraphNodeParams;
+        pub mod cudaKernelNodeParams;
+        #[cfg(feature = "_until-13-1")]
+        pub mod cudaLaunchAttributeValue;
+        #[cfg(feature = "_until-13-1")]
+        pub mod cudaLaunchAttribute_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod cudaLaunchConfig_st;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemAccessDesc;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemAllocNodeParams;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemPoolProps;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemcpy3DBatchOp;
+        pub mod cudaMemcpy3DParms;
+        pub mod cudaMemcpy3DPeerParms;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemcpyAttributes;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaPointerAttributes;
+        pub mod cudaResourceDesc;
+        pub mod cudaResourceViewDesc;
+        pub mod cudaTextureDesc;
+    }
 }
 
 #[cfg(feature = "_revisions-13-1")]
 pub mod v13_1 {
     pub mod types;
-    pub mod types_of_cudaConditionalNodeParams;
-    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_cudaDevResource_st;
-    #[cfg(feature = "ctk-13-1")]
-    pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-13-1")]
-    pub mod types_of_cudaKernelNodeParamsV2;
-    pub mod types_of_cudaMemcpyNodeParams;
-    pub mod types_of_cudaMemsetParamsV2;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "runtime")]
     pub mod functions;
-    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod functions_of_cudaDevResource_st;
-    #[cfg(feature = "ctk-13-1")]
-    pub mod functions_of_cudaGraphNodeParams;
+    #[cfg(feature = "runtime")]
+    pub mod wrappers;
+    pub mod structs {
+        pub mod cudaConditionalNodeParams;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaDevResource_st;
+        #[cfg(feature = "_until-13-1")]
+        pub mod cudaGraphNodeParams;
+        #[cfg(feature = "_until-13-1")]
+        pub mod cudaKernelNodeParamsV2;
+        pub mod cudaMemcpyNodeParams;
+        pub mod cudaMemsetParamsV2;
+    }
 }
 
 #[cfg(feature = "_revisions-13-2")]
 pub mod v13_2 {
     pub mod types;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod types_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod types_of_cudaGraphNodeParams;
-    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
-    pub mod types_of_cudaHostNodeParamsV2;
-    pub mod types_of_cudaKernelNodeParamsV2;
-    pub mod types_of_cudaLaunchAttributeValue;
-    pub mod types_of_cudaLaunchAttribute_st;
-    pub mod types_of_cudaLaunchConfig_st;
     pub mod constants;
-    pub mod symbols;
+    #[cfg(feature = "runtime")]
     pub mod functions;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod functions_of_cudaGraphNodeParams;
-    pub mod functions_of_cudaLaunchAttributeValue;
-    pub mod functions_of_cudaLaunchConfig_st;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod functions_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "ctk-13-2")]
-    pub mod functions_of_cudaMemcpyAttributes;
+    #[cfg(feature = "runtime")]
+    pub mod wrappers;
+    pub mod structs {
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaFuncAttributes;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaGraphNodeParams;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaHostNodeParamsV2;
+        pub mod cudaKernelNodeParamsV2;
+        pub mod cudaLaunchAttributeValue;
+        pub mod cudaLaunchAttribute_st;
+        pub mod cudaLaunchConfig_st;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemcpy3DBatchOp;
+        #[cfg(feature = "_until-13-2")]
+        pub mod cudaMemcpyAttributes;
+    }
 }
 
 #[cfg(feature = "_revisions-13-3")]
 pub mod v13_3 {
     pub mod types;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaMemAccessDesc;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaMemAllocNodeParamsV2;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaMemLocation;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaMemPoolProps;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaMemcpy3DOperand;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod types_of_cudaMemcpyAttributes;
     pub mod constants;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod symbols;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaGraphRecaptureCallbackData;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaMemLocation;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaMemPoolProps;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaMemcpy3DBatchOp;
-    #[cfg(feature = "ctk-13-3")]
-    pub mod functions_of_cudaMemcpyAttributes;
+    pub mod structs {
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaFuncAttributes;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaGraphNodeParams;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaGraphRecaptureCallbackData;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaMemAccessDesc;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaMemAllocNodeParams;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaMemAllocNodeParamsV2;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaMemLocation;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaMemPoolProps;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaMemcpy3DBatchOp;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaMemcpy3DOperand;
+        #[cfg(feature = "_until-13-3")]
+        pub mod cudaMemcpyAttributes;
+    }
 }
 
 #[cfg(feature = "_revisions-13-4")]
 pub mod v13_4 {
     pub mod types;
-    pub mod types_of_cudaDevResource_st;
-    pub mod types_of_cudaDevSmResource;
-    pub mod types_of_cudaDevSmResourceGroupParams_st;
-    pub mod types_of_cudaEventRecordNodeParams;
-    pub mod types_of_cudaExternalSemaphoreSignalNodeParamsV2;
-    pub mod types_of_cudaExternalSemaphoreWaitNodeParamsV2;
-    pub mod types_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod types_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod types_of_cudaGraphRecaptureCallbackData;
-    pub mod types_of_cudaHostNodeParamsV2;
-    pub mod types_of_cudaMemAccessDesc;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod types_of_cudaMemAllocNodeParams;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod types_of_cudaMemAllocNodeParamsV2;
-    pub mod types_of_cudaMemLocation;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod types_of_cudaMemPoolProps;
-    pub mod types_of_cudaMemcpy3DBatchOp;
-    pub mod types_of_cudaMemcpy3DOperand;
-    pub mod types_of_cudaMemcpyAttributes;
-    pub mod types_of_cudaPointerAttributes;
     pub mod constants;
-    pub mod symbols;
-    pub mod functions_of_cudaDevResource_st;
-    pub mod functions_of_cudaFuncAttributes;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod functions_of_cudaGraphNodeParams;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod functions_of_cudaGraphRecaptureCallbackData;
-    pub mod functions_of_cudaMemAccessDesc;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod functions_of_cudaMemAllocNodeParams;
-    pub mod functions_of_cudaMemLocation;
-    #[cfg(feature = "ctk-13-4")]
-    pub mod functions_of_cudaMemPoolProps;
-    pub mod functions_of_cudaMemcpy3DBatchOp;
-    pub mod functions_of_cudaMemcpyAttributes;
-    pub mod functions_of_cudaPointerAttributes;
+    pub mod structs {
+        pub mod cudaDevResource_st;
+        pub mod cudaDevSmResource;
+        pub mod cudaDevSmResourceGroupParams_st;
+        pub mod cudaEventRecordNodeParams;
+        pub mod cudaExternalSemaphoreSignalNodeParamsV2;
+        pub mod cudaExternalSemaphoreWaitNodeParamsV2;
+        pub mod cudaFuncAttributes;
+        #[cfg(feature = "_until-13-4")]
+        pub mod cudaGraphNodeParams;
+        #[cfg(feature = "_until-13-4")]
+        pub mod cudaGraphRecaptureCallbackData;
+        pub mod cudaHostNodeParamsV2;
+        pub mod cudaMemAccessDesc;
+        #[cfg(feature = "_until-13-4")]
+        pub mod cudaMemAllocNodeParams;
+        #[cfg(feature = "_until-13-4")]
+        pub mod cudaMemAllocNodeParamsV2;
+        pub mod cudaMemLocation;
+        #[cfg(feature = "_until-13-4")]
+        pub mod cudaMemPoolProps;
+        pub mod cudaMemcpy3DBatchOp;
+        pub mod cudaMemcpy3DOperand;
+        pub mod cudaMemcpyAttributes;
+        pub mod cudaPointerAttributes;
+    }
 }
 
 #[cfg(feature = "_revisions-13-5")]
 pub mod v13_5 {
-    pub mod types_of_cudaGraphNodeParams;
-    pub mod types_of_cudaGraphRecaptureCallbackData;
-    pub mod types_of_cudaMemAllocNodeParams;
-    pub mod types_of_cudaMemAllocNodeParamsV2;
-    pub mod types_of_cudaMemPoolProps;
-    pub mod types_of_cudaMemcpyBatchNodeParams;
     pub mod constants;
-    pub mod symbols;
-    pub mod functions_of_cudaGraphNodeParams;
-    pub mod functions_of_cudaGraphRecaptureCallbackData;
-    pub mod functions_of_cudaMemAllocNodeParams;
-    pub mod functions_of_cudaMemPoolProps;
+    pub mod structs {
+        pub mod cudaGraphNodeParams;
+        pub mod cudaGraphRecaptureCallbackData;
+        pub mod cudaMemAllocNodeParams;
+        pub mod cudaMemAllocNodeParamsV2;
+        pub mod cudaMemPoolProps;
+        pub mod cudaMemcpyBatchNodeParams;
+    }
 }

@@ -5,8 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
-pub use self::nvml_v11_8_types::{
+use crate::revisions::nvml::v11_8;
+pub use v11_8::types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
     nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
@@ -71,53 +71,7 @@ pub use self::nvml_v11_8_types::{
     nvmlVgpuVersion_t, nvmlVgpuVmCompatibility_enum, nvmlVgpuVmCompatibility_t,
     nvmlVgpuVmIdType, nvmlVgpuVmIdType_t, nvmlViolationTime_st, nvmlViolationTime_t,
 };
-pub use crate::revisions::nvml::v11_8::types_of_nvmlBridgeChipHierarchy_st::{
-    nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlClkMonStatus_status::{
-    nvmlClkMonStatus_status, nvmlClkMonStatus_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlComputeInstanceInfo_st::{
-    nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlExcludedDeviceInfo_st::{
-    nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlFieldValue_st::{
-    nvmlFieldValue_st, nvmlFieldValue_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetric_t::nvmlGpmMetric_t;
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet_t;
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuDynamicPstatesInfo_st::{
-    nvmlGpuDynamicPstatesInfo_st, nvmlGpuDynamicPstatesInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuInstanceInfo_st::{
-    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuThermalSettings_t::nvmlGpuThermalSettings_t;
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeature_st::{
-    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeatures_st::{
-    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlSample_st::{
-    nvmlSample_st, nvmlSample_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlUnitFanSpeeds_st::{
-    nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuInstanceUtilizationSample_st::{
-    nvmlVgpuInstanceUtilizationSample_st, nvmlVgpuInstanceUtilizationSample_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
-    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
-    nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
-};
-use crate::revisions::nvml::v11_8::constants as nvml_v11_8_constants;
-pub use self::nvml_v11_8_constants::{
+pub use v11_8::constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_DISABLED,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_ENABLED, NVML_AFFINITY_SCOPE_NODE,
@@ -431,8 +385,7 @@ pub use self::nvml_v11_8_constants::{
     nvmlEventTypeXidCriticalError, nvmlFlagDefault, nvmlFlagForce,
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
-use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
-pub use self::nvml_v11_8_functions::{
+pub use v11_8::functions::{
     nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
     nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
     nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,
@@ -441,42 +394,47 @@ pub use self::nvml_v11_8_functions::{
     nvmlDeviceGetAccountingMode, nvmlDeviceGetAccountingPids,
     nvmlDeviceGetAccountingStats, nvmlDeviceGetActiveVgpus,
     nvmlDeviceGetAdaptiveClockInfoStatus, nvmlDeviceGetApplicationsClock,
-    nvmlDeviceGetArchitecture, nvmlDeviceGetAttributes,
+    nvmlDeviceGetArchitecture, nvmlDeviceGetAttributes, nvmlDeviceGetAttributes_v1,
     nvmlDeviceGetAttributes as nvmlDeviceGetAttributes_v2,
     nvmlDeviceGetAutoBoostedClocksEnabled, nvmlDeviceGetBAR1MemoryInfo,
     nvmlDeviceGetBoardId, nvmlDeviceGetBoardPartNumber, nvmlDeviceGetBrand,
     nvmlDeviceGetBusType, nvmlDeviceGetClock, nvmlDeviceGetClockInfo,
     nvmlDeviceGetComputeInstanceId, nvmlDeviceGetComputeMode,
-    nvmlDeviceGetComputeRunningProcesses,
+    nvmlDeviceGetComputeRunningProcesses, nvmlDeviceGetComputeRunningProcesses_v1,
+    nvmlDeviceGetComputeRunningProcesses_v2,
     nvmlDeviceGetComputeRunningProcesses as nvmlDeviceGetComputeRunningProcesses_v3,
-    nvmlDeviceGetCount, nvmlDeviceGetCount as nvmlDeviceGetCount_v2,
-    nvmlDeviceGetCpuAffinity, nvmlDeviceGetCpuAffinityWithinScope,
-    nvmlDeviceGetCreatableVgpus, nvmlDeviceGetCudaComputeCapability,
-    nvmlDeviceGetCurrPcieLinkGeneration, nvmlDeviceGetCurrPcieLinkWidth,
-    nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetDecoderUtilization,
-    nvmlDeviceGetDefaultApplicationsClock, nvmlDeviceGetDefaultEccMode,
-    nvmlDeviceGetDetailedEccErrors, nvmlDeviceGetDeviceHandleFromMigDeviceHandle,
-    nvmlDeviceGetDisplayActive, nvmlDeviceGetDisplayMode, nvmlDeviceGetDriverModel,
-    nvmlDeviceGetEccMode, nvmlDeviceGetEncoderCapacity, nvmlDeviceGetEncoderSessions,
+    nvmlDeviceGetCount, nvmlDeviceGetCount_v1,
+    nvmlDeviceGetCount as nvmlDeviceGetCount_v2, nvmlDeviceGetCpuAffinity,
+    nvmlDeviceGetCpuAffinityWithinScope, nvmlDeviceGetCreatableVgpus,
+    nvmlDeviceGetCudaComputeCapability, nvmlDeviceGetCurrPcieLinkGeneration,
+    nvmlDeviceGetCurrPcieLinkWidth, nvmlDeviceGetCurrentClocksThrottleReasons,
+    nvmlDeviceGetDecoderUtilization, nvmlDeviceGetDefaultApplicationsClock,
+    nvmlDeviceGetDefaultEccMode, nvmlDeviceGetDetailedEccErrors,
+    nvmlDeviceGetDeviceHandleFromMigDeviceHandle, nvmlDeviceGetDisplayActive,
+    nvmlDeviceGetDisplayMode, nvmlDeviceGetDriverModel, nvmlDeviceGetEccMode,
+    nvmlDeviceGetEncoderCapacity, nvmlDeviceGetEncoderSessions,
     nvmlDeviceGetEncoderStats, nvmlDeviceGetEncoderUtilization,
     nvmlDeviceGetEnforcedPowerLimit, nvmlDeviceGetFBCSessions, nvmlDeviceGetFBCStats,
     nvmlDeviceGetFanSpeed, nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetGpcClkMinMaxVfOffset,
     nvmlDeviceGetGpcClkVfOffset, nvmlDeviceGetGpuInstanceById,
     nvmlDeviceGetGpuInstanceId, nvmlDeviceGetGpuInstancePossiblePlacements,
+    nvmlDeviceGetGpuInstancePossiblePlacements_v1,
     nvmlDeviceGetGpuInstancePossiblePlacements as nvmlDeviceGetGpuInstancePossiblePlacements_v2,
     nvmlDeviceGetGpuInstanceProfileInfo, nvmlDeviceGetGpuInstanceProfileInfoV,
     nvmlDeviceGetGpuInstanceRemainingCapacity, nvmlDeviceGetGpuInstances,
     nvmlDeviceGetGpuOperationMode, nvmlDeviceGetGraphicsRunningProcesses,
+    nvmlDeviceGetGraphicsRunningProcesses_v1, nvmlDeviceGetGraphicsRunningProcesses_v2,
     nvmlDeviceGetGraphicsRunningProcesses as nvmlDeviceGetGraphicsRunningProcesses_v3,
     nvmlDeviceGetGspFirmwareMode, nvmlDeviceGetGspFirmwareVersion,
-    nvmlDeviceGetHandleByIndex,
+    nvmlDeviceGetHandleByIndex, nvmlDeviceGetHandleByIndex_v1,
     nvmlDeviceGetHandleByIndex as nvmlDeviceGetHandleByIndex_v2,
-    nvmlDeviceGetHandleByPciBusId,
+    nvmlDeviceGetHandleByPciBusId, nvmlDeviceGetHandleByPciBusId_v1,
     nvmlDeviceGetHandleByPciBusId as nvmlDeviceGetHandleByPciBusId_v2,
     nvmlDeviceGetHandleBySerial, nvmlDeviceGetHandleByUUID, nvmlDeviceGetHostVgpuMode,
     nvmlDeviceGetIndex, nvmlDeviceGetInforomConfigurationChecksum,
     nvmlDeviceGetInforomImageVersion, nvmlDeviceGetInforomVersion, nvmlDeviceGetIrqNum,
-    nvmlDeviceGetMPSComputeRunningProcesses,
+    nvmlDeviceGetMPSComputeRunningProcesses, nvmlDeviceGetMPSComputeRunningProcesses_v1,
+    nvmlDeviceGetMPSComputeRunningProcesses_v2,
     nvmlDeviceGetMPSComputeRunningProcesses as nvmlDeviceGetMPSComputeRunningProcesses_v3,
     nvmlDeviceGetMaxClockInfo, nvmlDeviceGetMaxCustomerBoostClock,
     nvmlDeviceGetMaxMigDeviceCount, nvmlDeviceGetMaxPcieLinkGeneration,
@@ -489,21 +447,21 @@ pub use self::nvml_v11_8_functions::{
     nvmlDeviceGetMinorNumber, nvmlDeviceGetMultiGpuBoard, nvmlDeviceGetName,
     nvmlDeviceGetNumFans, nvmlDeviceGetNumGpuCores, nvmlDeviceGetNvLinkCapability,
     nvmlDeviceGetNvLinkErrorCounter, nvmlDeviceGetNvLinkRemoteDeviceType,
-    nvmlDeviceGetNvLinkRemotePciInfo,
+    nvmlDeviceGetNvLinkRemotePciInfo, nvmlDeviceGetNvLinkRemotePciInfo_v1,
     nvmlDeviceGetNvLinkRemotePciInfo as nvmlDeviceGetNvLinkRemotePciInfo_v2,
     nvmlDeviceGetNvLinkState, nvmlDeviceGetNvLinkUtilizationControl,
     nvmlDeviceGetNvLinkUtilizationCounter, nvmlDeviceGetNvLinkVersion,
-    nvmlDeviceGetP2PStatus, nvmlDeviceGetPciInfo,
-    nvmlDeviceGetPciInfo as nvmlDeviceGetPciInfo_v3, nvmlDeviceGetPcieLinkMaxSpeed,
-    nvmlDeviceGetPcieReplayCounter, nvmlDeviceGetPcieSpeed, nvmlDeviceGetPcieThroughput,
-    nvmlDeviceGetPerformanceState, nvmlDeviceGetPersistenceMode,
-    nvmlDeviceGetPgpuMetadataString, nvmlDeviceGetPowerManagementDefaultLimit,
-    nvmlDeviceGetPowerManagementLimit, nvmlDeviceGetPowerManagementLimitConstraints,
-    nvmlDeviceGetPowerManagementMode, nvmlDeviceGetPowerMode, nvmlDeviceGetPowerSource,
-    nvmlDeviceGetPowerState, nvmlDeviceGetPowerUsage, nvmlDeviceGetProcessUtilization,
-    nvmlDeviceGetRemappedRows, nvmlDeviceGetRetiredPages,
-    nvmlDeviceGetRetiredPagesPendingStatus, nvmlDeviceGetRetiredPages_v2,
-    nvmlDeviceGetRowRemapperHistogram, nvmlDeviceGetSerial,
+    nvmlDeviceGetP2PStatus, nvmlDeviceGetPciInfo, nvmlDeviceGetPciInfo_v1,
+    nvmlDeviceGetPciInfo_v2, nvmlDeviceGetPciInfo as nvmlDeviceGetPciInfo_v3,
+    nvmlDeviceGetPcieLinkMaxSpeed, nvmlDeviceGetPcieReplayCounter,
+    nvmlDeviceGetPcieSpeed, nvmlDeviceGetPcieThroughput, nvmlDeviceGetPerformanceState,
+    nvmlDeviceGetPersistenceMode, nvmlDeviceGetPgpuMetadataString,
+    nvmlDeviceGetPowerManagementDefaultLimit, nvmlDeviceGetPowerManagementLimit,
+    nvmlDeviceGetPowerManagementLimitConstraints, nvmlDeviceGetPowerManagementMode,
+    nvmlDeviceGetPowerMode, nvmlDeviceGetPowerSource, nvmlDeviceGetPowerState,
+    nvmlDeviceGetPowerUsage, nvmlDeviceGetProcessUtilization, nvmlDeviceGetRemappedRows,
+    nvmlDeviceGetRetiredPages, nvmlDeviceGetRetiredPagesPendingStatus,
+    nvmlDeviceGetRetiredPages_v2, nvmlDeviceGetRowRemapperHistogram, nvmlDeviceGetSerial,
     nvmlDeviceGetSupportedClocksThrottleReasons, nvmlDeviceGetSupportedEventTypes,
     nvmlDeviceGetSupportedGraphicsClocks, nvmlDeviceGetSupportedMemoryClocks,
     nvmlDeviceGetSupportedPerformanceStates, nvmlDeviceGetSupportedPowerModes,
@@ -515,7 +473,7 @@ pub use self::nvml_v11_8_functions::{
     nvmlDeviceGetVgpuProcessUtilization, nvmlDeviceGetViolationStatus,
     nvmlDeviceGetVirtualizationMode, nvmlDeviceIsMigDeviceHandle,
     nvmlDeviceModifyDrainState, nvmlDeviceOnSameBoard, nvmlDeviceQueryDrainState,
-    nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu,
+    nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu, nvmlDeviceRemoveGpu_v1,
     nvmlDeviceRemoveGpu as nvmlDeviceRemoveGpu_v2, nvmlDeviceResetApplicationsClocks,
     nvmlDeviceResetGpuLockedClocks, nvmlDeviceResetMemoryLockedClocks,
     nvmlDeviceResetNvLinkErrorCounters, nvmlDeviceResetNvLinkUtilizationCounter,
@@ -531,7 +489,7 @@ pub use self::nvml_v11_8_functions::{
     nvmlDeviceSetPowerManagementLimit, nvmlDeviceSetPowerMode,
     nvmlDeviceSetTemperatureThreshold, nvmlDeviceSetVirtualizationMode,
     nvmlDeviceValidateInforom, nvmlErrorString, nvmlEventSetCreate, nvmlEventSetFree,
-    nvmlEventSetWait, nvmlEventSetWait as nvmlEventSetWait_v2,
+    nvmlEventSetWait, nvmlEventSetWait_v1, nvmlEventSetWait as nvmlEventSetWait_v2,
     nvmlGetExcludedDeviceCount as nvmlGetBlacklistDeviceCount,
     nvmlGetExcludedDeviceCount, nvmlGetVgpuVersion, nvmlGpmQueryDeviceSupport,
     nvmlGpmSampleAlloc, nvmlGpmSampleFree, nvmlGpmSampleGet,
@@ -539,7 +497,7 @@ pub use self::nvml_v11_8_functions::{
     nvmlGpuInstanceGetComputeInstanceById, nvmlGpuInstanceGetComputeInstanceProfileInfo,
     nvmlGpuInstanceGetComputeInstanceProfileInfoV,
     nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
-    nvmlGpuInstanceGetComputeInstances, nvmlInit, nvmlInitWithFlags,
+    nvmlGpuInstanceGetComputeInstances, nvmlInit, nvmlInitWithFlags, nvmlInit_v1,
     nvmlInit as nvmlInit_v2, nvmlSetVgpuVersion, nvmlShutdown,
     nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2,
     nvmlSystemGetDriverVersion, nvmlSystemGetHicVersion, nvmlSystemGetNVMLVersion,
@@ -563,32 +521,74 @@ pub use self::nvml_v11_8_functions::{
     nvmlVgpuTypeGetMaxInstancesPerVm, nvmlVgpuTypeGetName,
     nvmlVgpuTypeGetNumDisplayHeads, nvmlVgpuTypeGetResolution,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlBridgeChipHierarchy_st::nvmlDeviceGetBridgeChipInfo;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlClkMonStatus_status::nvmlDeviceGetClkMonStatus;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlComputeInstanceInfo_st::{
-    nvmlComputeInstanceGetInfo,
+pub use v11_8::structs::nvmlBridgeChipHierarchy_st::types::{
+    nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
+};
+pub use v11_8::structs::nvmlBridgeChipHierarchy_st::functions::nvmlDeviceGetBridgeChipInfo;
+pub use v11_8::structs::nvmlClkMonStatus_status::types::{
+    nvmlClkMonStatus_status, nvmlClkMonStatus_t,
+};
+pub use v11_8::structs::nvmlClkMonStatus_status::functions::nvmlDeviceGetClkMonStatus;
+pub use v11_8::structs::nvmlComputeInstanceInfo_st::types::{
+    nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
+};
+pub use v11_8::structs::nvmlComputeInstanceInfo_st::functions::{
+    nvmlComputeInstanceGetInfo, nvmlComputeInstanceGetInfo_v1,
     nvmlComputeInstanceGetInfo as nvmlComputeInstanceGetInfo_v2,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlExcludedDeviceInfo_st::{
+pub use v11_8::structs::nvmlExcludedDeviceInfo_st::types::{
+    nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
+};
+pub use v11_8::structs::nvmlExcludedDeviceInfo_st::functions::{
     nvmlGetExcludedDeviceInfoByIndex as nvmlGetBlacklistDeviceInfoByIndex,
     nvmlGetExcludedDeviceInfoByIndex,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlFieldValue_st::nvmlDeviceGetFieldValues;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuDynamicPstatesInfo_st::nvmlDeviceGetDynamicPstatesInfo;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuInstanceInfo_st::nvmlGpuInstanceGetInfo;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuThermalSettings_t::nvmlDeviceGetThermalSettings;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGridLicensableFeatures_st::{
-    nvmlDeviceGetGridLicensableFeatures,
+pub use v11_8::structs::nvmlFieldValue_st::types::{nvmlFieldValue_st, nvmlFieldValue_t};
+pub use v11_8::structs::nvmlFieldValue_st::functions::nvmlDeviceGetFieldValues;
+pub use v11_8::structs::nvmlGpmMetric_t::types::nvmlGpmMetric_t;
+pub use v11_8::structs::nvmlGpmMetricsGet_t::types::nvmlGpmMetricsGet_t;
+pub use v11_8::structs::nvmlGpmMetricsGet_t::functions::nvmlGpmMetricsGet;
+pub use v11_8::structs::nvmlGpuDynamicPstatesInfo_st::types::{
+    nvmlGpuDynamicPstatesInfo_st, nvmlGpuDynamicPstatesInfo_t,
+};
+pub use v11_8::structs::nvmlGpuDynamicPstatesInfo_st::functions::nvmlDeviceGetDynamicPstatesInfo;
+pub use v11_8::structs::nvmlGpuInstanceInfo_st::types::{
+    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t,
+};
+pub use v11_8::structs::nvmlGpuInstanceInfo_st::functions::nvmlGpuInstanceGetInfo;
+pub use v11_8::structs::nvmlGpuThermalSettings_t::types::nvmlGpuThermalSettings_t;
+pub use v11_8::structs::nvmlGpuThermalSettings_t::functions::nvmlDeviceGetThermalSettings;
+pub use v11_8::structs::nvmlGridLicensableFeature_st::types::{
+    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
+};
+pub use v11_8::structs::nvmlGridLicensableFeatures_st::types::{
+    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
+};
+pub use v11_8::structs::nvmlGridLicensableFeatures_st::functions::{
+    nvmlDeviceGetGridLicensableFeatures, nvmlDeviceGetGridLicensableFeatures_v1,
+    nvmlDeviceGetGridLicensableFeatures_v2, nvmlDeviceGetGridLicensableFeatures_v3,
     nvmlDeviceGetGridLicensableFeatures as nvmlDeviceGetGridLicensableFeatures_v4,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlSample_st::nvmlDeviceGetSamples;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlUnitFanSpeeds_st::nvmlUnitGetFanSpeedInfo;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuInstanceUtilizationSample_st::nvmlDeviceGetVgpuUtilization;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuLicenseInfo_st::{
-    nvmlVgpuInstanceGetLicenseInfo,
+pub use v11_8::structs::nvmlSample_st::types::{nvmlSample_st, nvmlSample_t};
+pub use v11_8::structs::nvmlSample_st::functions::nvmlDeviceGetSamples;
+pub use v11_8::structs::nvmlUnitFanSpeeds_st::types::{
+    nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
+};
+pub use v11_8::structs::nvmlUnitFanSpeeds_st::functions::nvmlUnitGetFanSpeedInfo;
+pub use v11_8::structs::nvmlVgpuInstanceUtilizationSample_st::types::{
+    nvmlVgpuInstanceUtilizationSample_st, nvmlVgpuInstanceUtilizationSample_t,
+};
+pub use v11_8::structs::nvmlVgpuInstanceUtilizationSample_st::functions::nvmlDeviceGetVgpuUtilization;
+pub use v11_8::structs::nvmlVgpuLicenseInfo_st::types::{
+    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t,
+};
+pub use v11_8::structs::nvmlVgpuLicenseInfo_st::functions::{
+    nvmlVgpuInstanceGetLicenseInfo, nvmlVgpuInstanceGetLicenseInfo_v1,
     nvmlVgpuInstanceGetLicenseInfo as nvmlVgpuInstanceGetLicenseInfo_v2,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuPgpuMetadata_st::{
+pub use v11_8::structs::nvmlVgpuPgpuMetadata_st::types::{
+    nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
+};
+pub use v11_8::structs::nvmlVgpuPgpuMetadata_st::functions::{
     nvmlDeviceGetVgpuMetadata, nvmlGetVgpuCompatibility,
 };

@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::runtime::v12_0::functions as runtime_v12_0_functions;
-pub use self::runtime_v12_0_functions::{
+use crate::revisions::runtime::v12_0;
+pub use v12_0::wrappers::{
     array_get_info, array_get_memory_requirements, array_get_plane, create_channel_desc,
     ctx_reset_persisting_l2_cache, destroy_external_memory, destroy_external_semaphore,
     destroy_surface_object, destroy_texture_object, device_can_access_peer,
@@ -86,66 +86,72 @@ pub use self::runtime_v12_0_functions::{
     thread_get_limit, thread_set_cache_config, thread_set_limit, thread_synchronize,
     user_object_create, user_object_release, user_object_retain,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaArraySparseProperties::{
+pub use v12_0::structs::cudaArraySparseProperties::wrappers::{
     array_get_sparse_properties, mipmapped_array_get_sparse_properties,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaDeviceProp::{
-    choose_device, get_device_properties,
-};
-pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalMemoryHandleDesc::import_external_memory;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalMemoryMipmappedArrayDesc::external_memory_get_mapped_mipmapped_array;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreHandleDesc::import_external_semaphore;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreSignalNodeParams::{
+pub use v12_0::structs::cudaDeviceProp::wrappers::{choose_device, get_device_properties};
+pub use v12_0::structs::cudaExternalMemoryHandleDesc::wrappers::import_external_memory;
+pub use v12_0::structs::cudaExternalMemoryMipmappedArrayDesc::wrappers::external_memory_get_mapped_mipmapped_array;
+pub use v12_0::structs::cudaExternalSemaphoreHandleDesc::wrappers::import_external_semaphore;
+pub use v12_0::structs::cudaExternalSemaphoreSignalNodeParams::wrappers::{
     graph_add_external_semaphores_signal_node,
     graph_exec_external_semaphores_signal_node_set_params,
     graph_external_semaphores_signal_node_get_params,
     graph_external_semaphores_signal_node_set_params,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreWaitNodeParams::{
+pub use v12_0::structs::cudaExternalSemaphoreSignalParams::wrappers::signal_external_semaphores_async;
+pub use v12_0::structs::cudaExternalSemaphoreWaitNodeParams::wrappers::{
     graph_add_external_semaphores_wait_node,
     graph_exec_external_semaphores_wait_node_set_params,
     graph_external_semaphores_wait_node_get_params,
     graph_external_semaphores_wait_node_set_params,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaFuncAttributes::func_get_attributes;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaKernelNodeParams::{
+pub use v12_0::structs::cudaExternalSemaphoreWaitParams::wrappers::wait_external_semaphores_async;
+pub use v12_0::structs::cudaFuncAttributes::wrappers::func_get_attributes;
+pub use v12_0::structs::cudaKernelNodeParams::wrappers::{
     graph_add_kernel_node, graph_exec_kernel_node_set_params,
     graph_kernel_node_get_params, graph_kernel_node_set_params,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchAttributeValue::{
+pub use v12_0::structs::cudaLaunchAttributeValue::wrappers::{
     graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
     stream_get_attribute, stream_set_attribute,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchConfig_st::{
+pub use v12_0::structs::cudaLaunchConfig_st::wrappers::{
     launch_kernel_ex_c, occupancy_max_active_clusters,
     occupancy_max_potential_cluster_size,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchParams::launch_cooperative_kernel_multi_device;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaMemAccessDesc::mem_pool_set_access;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaMemAllocNodeParams::{
+pub use v12_0::structs::cudaLaunchParams::wrappers::launch_cooperative_kernel_multi_device;
+pub use v12_0::structs::cudaMemAccessDesc::wrappers::{
+    mem_pool_set_access, mem_pool_set_access_list,
+};
+pub use v12_0::structs::cudaMemAllocNodeParams::wrappers::{
     graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaMemPoolProps::mem_pool_create;
-pub use crate::revisions::runtime::v12_0::functions_of_cudaMemcpy3DParms::{
+pub use v12_0::structs::cudaMemPoolProps::wrappers::mem_pool_create;
+pub use v12_0::structs::cudaMemcpy3DParms::wrappers::{
     graph_add_memcpy_node, graph_exec_memcpy_node_set_params,
     graph_memcpy_node_get_params, graph_memcpy_node_set_params, memcpy_3d,
     memcpy_3d_async,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaMemcpy3DPeerParms::{
+pub use v12_0::structs::cudaMemcpy3DPeerParms::wrappers::{
     memcpy_3d_peer, memcpy_3d_peer_async,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaResourceDesc::{
+pub use v12_0::structs::cudaResourceDesc::wrappers::{
     create_surface_object, create_texture_object, get_surface_object_resource_desc,
     get_texture_object_resource_desc,
 };
-pub use crate::revisions::runtime::v12_0::functions_of_cudaTextureDesc::get_texture_object_texture_desc;
+pub use v12_0::structs::cudaTextureDesc::wrappers::get_texture_object_texture_desc;
+#[cfg(feature = "opengl")]
+pub use v12_0::opengl::wrappers::{
+    gl_get_devices, gl_register_buffer_object, gl_set_buffer_object_map_flags,
+    gl_set_gl_device, gl_unmap_buffer_object, gl_unmap_buffer_object_async,
+    gl_unregister_buffer_object, graphics_gl_register_buffer, graphics_gl_register_image,
+};
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::runtime::v12_0::functions as runtime_v12_0_functions;
-    pub use self::runtime_v12_0_functions::{
+    use crate::revisions::runtime::v12_0;
+    pub use v12_0::wrappers::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         free_async__per_thread as free_async,
@@ -195,18 +201,18 @@ pub mod per_thread {
         stream_synchronize__per_thread as stream_synchronize,
         stream_wait_event__per_thread as stream_wait_event,
     };
-    pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
-    pub use crate::revisions::runtime::v12_0::functions_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
-    pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchAttributeValue::{
+    pub use v12_0::structs::cudaExternalSemaphoreSignalParams::wrappers::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
+    pub use v12_0::structs::cudaExternalSemaphoreWaitParams::wrappers::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
+    pub use v12_0::structs::cudaLaunchAttributeValue::wrappers::{
         stream_get_attribute__per_thread as stream_get_attribute,
         stream_set_attribute__per_thread as stream_set_attribute,
     };
-    pub use crate::revisions::runtime::v12_0::functions_of_cudaLaunchConfig_st::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
-    pub use crate::revisions::runtime::v12_0::functions_of_cudaMemcpy3DParms::{
+    pub use v12_0::structs::cudaLaunchConfig_st::wrappers::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
+    pub use v12_0::structs::cudaMemcpy3DParms::wrappers::{
         memcpy_3d__per_thread as memcpy_3d,
         memcpy_3d_async__per_thread as memcpy_3d_async,
     };
-    pub use crate::revisions::runtime::v12_0::functions_of_cudaMemcpy3DPeerParms::{
+    pub use v12_0::structs::cudaMemcpy3DPeerParms::wrappers::{
         memcpy_3d_peer__per_thread as memcpy_3d_peer,
         memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
     };
@@ -229,13 +235,7 @@ pub fn loaded_path() -> Result<std::path::PathBuf> {
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    const RENAMES: &[&str] = &[
-        "cudaGetDeviceProperties=cudaGetDeviceProperties_v2",
-        "cudaStreamGetCaptureInfo=cudaStreamGetCaptureInfo_v2",
-        "cudaSignalExternalSemaphoresAsync=cudaSignalExternalSemaphoresAsync_v2",
-        "cudaWaitExternalSemaphoresAsync=cudaWaitExternalSemaphoresAsync_v2",
-    ];
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMES), "12.0")
+    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.0")
 }
 
 /// Treats a loaded library of an unknown version as if it were of the known release `like`.
@@ -252,4 +252,27 @@ pub unsafe fn assume_compatible(like: &str) -> Result<()> {
 #[inline]
 pub fn has_field(record: &str, field: &str) -> Result<bool> {
     LIBRARY.has_field(record, field)
+}
+
+/// Each name that C maps to a symbol of another name, with that symbol.
+const RENAMED: &[(&str, &str)] = &[
+    ("cudaGetDeviceProperties", "cudaGetDeviceProperties_v2"),
+    ("cudaStreamGetCaptureInfo", "cudaStreamGetCaptureInfo_v2"),
+    ("cudaSignalExternalSemaphoresAsync", "cudaSignalExternalSemaphoresAsync_v2"),
+    ("cudaWaitExternalSemaphoresAsync", "cudaWaitExternalSemaphoresAsync_v2"),
+];
+
+/// Loads the library from the file at `path`, in place of any search or environment variable.
+/// All releases that have the same file name then use it, and so do libraries that load it by name.
+///
+/// # Errors
+///
+/// If the file is unusable, or another copy of the library is in the process already.
+///
+/// # Safety
+///
+/// The file is a build of this library. Loading it runs its code.
+#[inline]
+pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
+    unsafe { LIBRARY.load_from(path.as_ref()) }
 }

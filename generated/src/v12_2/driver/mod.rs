@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
-pub use self::driver_v11_8_functions::{
+use crate::revisions::driver::{v11_8, v12_0, v12_1, v12_2};
+pub use v11_8::wrappers::{
     array_3d_create, array_3d_get_descriptor, array_create, array_destroy,
     array_get_descriptor, array_get_memory_requirements, array_get_plane, ctx_attach,
     ctx_create, ctx_destroy, ctx_detach, ctx_disable_peer_access, ctx_enable_peer_access,
@@ -104,42 +104,47 @@ pub use self::driver_v11_8_functions::{
     tex_ref_set_mipmapped_array, thread_exchange_stream_capture_mode, user_object_create,
     user_object_release, user_object_retain,
 };
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_ARRAY_SPARSE_PROPERTIES_st::{
+pub use v11_8::structs::CUDA_ARRAY_SPARSE_PROPERTIES_st::wrappers::{
     array_get_sparse_properties, mipmapped_array_get_sparse_properties,
 };
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::import_external_memory;
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::external_memory_get_mapped_mipmapped_array;
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::import_external_semaphore;
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::signal_external_semaphores_async;
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wait_external_semaphores_async;
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::{
+pub use v11_8::structs::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::wrappers::import_external_memory;
+pub use v11_8::structs::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::wrappers::external_memory_get_mapped_mipmapped_array;
+pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::wrappers::import_external_semaphore;
+pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::wrappers::signal_external_semaphores_async;
+pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wrappers::wait_external_semaphores_async;
+pub use v11_8::structs::CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::wrappers::{
     graph_add_external_semaphores_signal_node,
     graph_exec_external_semaphores_signal_node_set_params,
     graph_external_semaphores_signal_node_get_params,
     graph_external_semaphores_signal_node_set_params,
 };
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::{
+pub use v11_8::structs::CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::wrappers::{
     graph_add_external_semaphores_wait_node,
     graph_exec_external_semaphores_wait_node_set_params,
     graph_external_semaphores_wait_node_get_params,
     graph_external_semaphores_wait_node_set_params,
 };
-pub use crate::revisions::driver::v11_8::functions_of_CUDA_RESOURCE_DESC_st::{
+pub use v11_8::structs::CUDA_RESOURCE_DESC_st::wrappers::{
     surf_object_create, surf_object_get_resource_desc, tex_object_create,
     tex_object_get_resource_desc,
 };
-pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::mem_map_array_async;
-pub use crate::revisions::driver::v11_8::functions_of_CUexecAffinityParam_st::{
+pub use v11_8::structs::CUarrayMapInfo_st::wrappers::mem_map_array_async;
+pub use v11_8::structs::CUexecAffinityParam_st::wrappers::{
     ctx_create_v3, ctx_get_exec_affinity,
 };
-pub use crate::revisions::driver::v11_8::functions_of_CUmemAccessDesc_st::{
+pub use v11_8::structs::CUmemAccessDesc_st::wrappers::{
     mem_pool_set_access, mem_set_access,
 };
-pub use crate::revisions::driver::v11_8::functions_of_CUmemAllocationProp_st::{
+pub use v11_8::structs::CUmemAllocationProp_st::wrappers::{
     mem_create, mem_get_allocation_granularity, mem_get_allocation_properties_from_handle,
 };
-use crate::revisions::driver::v12_0::functions as driver_v12_0_functions;
-pub use self::driver_v12_0_functions::{
+#[cfg(feature = "opengl")]
+pub use v11_8::opengl::wrappers::{
+    gl_get_devices, gl_init, gl_register_buffer_object, gl_set_buffer_object_map_flags,
+    gl_unmap_buffer_object, gl_unmap_buffer_object_async, gl_unregister_buffer_object,
+    graphics_gl_register_buffer, graphics_gl_register_image,
+};
+pub use v12_0::wrappers::{
     ctx_get_id, get_proc_address, graph_add_kernel_node, graph_exec_get_flags,
     graph_exec_kernel_node_set_params, graph_exec_update, graph_instantiate,
     graph_instantiate_with_params, graph_kernel_node_get_params,
@@ -152,39 +157,37 @@ pub use self::driver_v12_0_functions::{
     stream_write_value64, tensor_map_encode_im2col, tensor_map_encode_tiled,
     tensor_map_replace_address,
 };
-pub use crate::revisions::driver::v12_0::functions_of_CUlaunchAttributeValue_union::{
+pub use v12_0::structs::CUlaunchAttributeValue_union::wrappers::{
     graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
     stream_get_attribute, stream_set_attribute,
 };
-pub use crate::revisions::driver::v12_0::functions_of_CUlaunchConfig_st::{
+pub use v12_0::structs::CUlaunchConfig_st::wrappers::{
     launch_kernel_ex, occupancy_max_active_clusters, occupancy_max_potential_cluster_size,
 };
-pub use crate::revisions::driver::v12_0::functions_of_CUstreamBatchMemOpParams_union::stream_batch_mem_op;
-pub use crate::revisions::driver::v12_1::functions::{
+pub use v12_0::structs::CUstreamBatchMemOpParams_union::wrappers::stream_batch_mem_op;
+pub use v12_1::wrappers::{
     coredump_get_attribute, coredump_get_attribute_global, coredump_set_attribute,
     coredump_set_attribute_global, ctx_set_flags, multicast_add_device,
     multicast_bind_addr, multicast_bind_mem, multicast_create, multicast_get_granularity,
     multicast_unbind,
 };
-pub use crate::revisions::driver::v12_2::functions::{
-    mem_advise_v2, mem_prefetch_async_v2,
-};
-pub use crate::revisions::driver::v12_2::functions_of_CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::{
+pub use v12_2::wrappers::{mem_advise_v2, mem_prefetch_async_v2};
+pub use v12_2::structs::CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::wrappers::{
     graph_add_batch_mem_op_node, graph_batch_mem_op_node_get_params,
     graph_batch_mem_op_node_set_params, graph_exec_batch_mem_op_node_set_params,
 };
-pub use crate::revisions::driver::v12_2::functions_of_CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::{
+pub use v12_2::structs::CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::wrappers::{
     graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
 };
-pub use crate::revisions::driver::v12_2::functions_of_CUgraphNodeParams_st::{
+pub use v12_2::structs::CUgraphNodeParams_st::wrappers::{
     graph_add_node, graph_exec_node_set_params, graph_node_set_params,
 };
-pub use crate::revisions::driver::v12_2::functions_of_CUmemPoolProps_st::mem_pool_create;
+pub use v12_2::structs::CUmemPoolProps_st::wrappers::mem_pool_create;
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::driver::v11_8::functions as driver_v11_8_functions;
-    pub use self::driver_v11_8_functions::{
+    use crate::revisions::driver::{v11_8, v12_0, v12_2};
+    pub use v11_8::wrappers::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         graph_launch__per_thread as graph_launch,
@@ -244,10 +247,11 @@ pub mod per_thread {
         stream_update_capture_dependencies__per_thread as stream_update_capture_dependencies,
         stream_wait_event__per_thread as stream_wait_event,
     };
-    pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
-    pub use crate::revisions::driver::v11_8::functions_of_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
-    pub use crate::revisions::driver::v11_8::functions_of_CUarrayMapInfo_st::mem_map_array_async__per_thread as mem_map_array_async;
-    pub use crate::revisions::driver::v12_0::functions::{
+    pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::wrappers::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
+    pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wrappers::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
+    pub use v11_8::structs::CUarrayMapInfo_st::wrappers::mem_map_array_async__per_thread as mem_map_array_async;
+    pub use v12_0::wrappers::{
+        get_proc_address__per_thread as get_proc_address,
         graph_instantiate_with_params__per_thread as graph_instantiate_with_params,
         stream_get_capture_info__per_thread as stream_get_capture_info,
         stream_get_id__per_thread as stream_get_id,
@@ -256,13 +260,13 @@ pub mod per_thread {
         stream_write_value32__per_thread as stream_write_value32,
         stream_write_value64__per_thread as stream_write_value64,
     };
-    pub use crate::revisions::driver::v12_0::functions_of_CUlaunchAttributeValue_union::{
+    pub use v12_0::structs::CUlaunchAttributeValue_union::wrappers::{
         stream_get_attribute__per_thread as stream_get_attribute,
         stream_set_attribute__per_thread as stream_set_attribute,
     };
-    pub use crate::revisions::driver::v12_0::functions_of_CUlaunchConfig_st::launch_kernel_ex__per_thread as launch_kernel_ex;
-    pub use crate::revisions::driver::v12_0::functions_of_CUstreamBatchMemOpParams_union::stream_batch_mem_op__per_thread as stream_batch_mem_op;
-    pub use crate::revisions::driver::v12_2::functions::mem_prefetch_async_v2__per_thread as mem_prefetch_async_v2;
+    pub use v12_0::structs::CUlaunchConfig_st::wrappers::launch_kernel_ex__per_thread as launch_kernel_ex;
+    pub use v12_0::structs::CUstreamBatchMemOpParams_union::wrappers::stream_batch_mem_op__per_thread as stream_batch_mem_op;
+    pub use v12_2::wrappers::mem_prefetch_async_v2__per_thread as mem_prefetch_async_v2;
 }
 
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
@@ -282,77 +286,98 @@ pub fn loaded_path() -> Result<std::path::PathBuf> {
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    const RENAMES: &[&str] = &[
-        "cuDeviceTotalMem=cuDeviceTotalMem_v2",
-        "cuDevicePrimaryCtxRelease=cuDevicePrimaryCtxRelease_v2",
-        "cuDevicePrimaryCtxSetFlags=cuDevicePrimaryCtxSetFlags_v2",
-        "cuDevicePrimaryCtxReset=cuDevicePrimaryCtxReset_v2",
-        "cuCtxCreate=cuCtxCreate_v2",
-        "cuCtxDestroy=cuCtxDestroy_v2",
-        "cuCtxPushCurrent=cuCtxPushCurrent_v2",
-        "cuCtxPopCurrent=cuCtxPopCurrent_v2",
-        "cuModuleGetGlobal=cuModuleGetGlobal_v2",
-        "cuLinkCreate=cuLinkCreate_v2",
-        "cuLinkAddData=cuLinkAddData_v2",
-        "cuLinkAddFile=cuLinkAddFile_v2",
-        "cuMemGetInfo=cuMemGetInfo_v2",
-        "cuMemAlloc=cuMemAlloc_v2",
-        "cuMemAllocPitch=cuMemAllocPitch_v2",
-        "cuMemFree=cuMemFree_v2",
-        "cuMemGetAddressRange=cuMemGetAddressRange_v2",
-        "cuMemAllocHost=cuMemAllocHost_v2",
-        "cuMemHostGetDevicePointer=cuMemHostGetDevicePointer_v2",
-        "cuIpcOpenMemHandle=cuIpcOpenMemHandle_v2",
-        "cuMemHostRegister=cuMemHostRegister_v2",
-        "cuMemcpyHtoD=cuMemcpyHtoD_v2",
-        "cuMemcpyDtoH=cuMemcpyDtoH_v2",
-        "cuMemcpyDtoD=cuMemcpyDtoD_v2",
-        "cuMemcpyDtoA=cuMemcpyDtoA_v2",
-        "cuMemcpyAtoD=cuMemcpyAtoD_v2",
-        "cuMemcpyHtoA=cuMemcpyHtoA_v2",
-        "cuMemcpyAtoH=cuMemcpyAtoH_v2",
-        "cuMemcpyAtoA=cuMemcpyAtoA_v2",
-        "cuMemcpy2D=cuMemcpy2D_v2",
-        "cuMemcpy2DUnaligned=cuMemcpy2DUnaligned_v2",
-        "cuMemcpy3D=cuMemcpy3D_v2",
-        "cuMemcpyHtoDAsync=cuMemcpyHtoDAsync_v2",
-        "cuMemcpyDtoHAsync=cuMemcpyDtoHAsync_v2",
-        "cuMemcpyDtoDAsync=cuMemcpyDtoDAsync_v2",
-        "cuMemcpyHtoAAsync=cuMemcpyHtoAAsync_v2",
-        "cuMemcpyAtoHAsync=cuMemcpyAtoHAsync_v2",
-        "cuMemcpy2DAsync=cuMemcpy2DAsync_v2",
-        "cuMemcpy3DAsync=cuMemcpy3DAsync_v2",
-        "cuMemsetD8=cuMemsetD8_v2",
-        "cuMemsetD16=cuMemsetD16_v2",
-        "cuMemsetD32=cuMemsetD32_v2",
-        "cuMemsetD2D8=cuMemsetD2D8_v2",
-        "cuMemsetD2D16=cuMemsetD2D16_v2",
-        "cuMemsetD2D32=cuMemsetD2D32_v2",
-        "cuArrayCreate=cuArrayCreate_v2",
-        "cuArrayGetDescriptor=cuArrayGetDescriptor_v2",
-        "cuArray3DCreate=cuArray3DCreate_v2",
-        "cuArray3DGetDescriptor=cuArray3DGetDescriptor_v2",
-        "cuStreamBeginCapture=cuStreamBeginCapture_v2",
-        "cuStreamGetCaptureInfo=cuStreamGetCaptureInfo_v2",
-        "cuStreamDestroy=cuStreamDestroy_v2",
-        "cuEventDestroy=cuEventDestroy_v2",
-        "cuStreamWaitValue32=cuStreamWaitValue32_v2",
-        "cuStreamWaitValue64=cuStreamWaitValue64_v2",
-        "cuStreamWriteValue32=cuStreamWriteValue32_v2",
-        "cuStreamWriteValue64=cuStreamWriteValue64_v2",
-        "cuStreamBatchMemOp=cuStreamBatchMemOp_v2",
-        "cuGraphAddKernelNode=cuGraphAddKernelNode_v2",
-        "cuGraphKernelNodeGetParams=cuGraphKernelNodeGetParams_v2",
-        "cuGraphKernelNodeSetParams=cuGraphKernelNodeSetParams_v2",
-        "cuGraphInstantiate=cuGraphInstantiateWithFlags",
-        "cuGraphExecKernelNodeSetParams=cuGraphExecKernelNodeSetParams_v2",
-        "cuGraphExecUpdate=cuGraphExecUpdate_v2",
-        "cuTexRefSetAddress=cuTexRefSetAddress_v2",
-        "cuTexRefSetAddress2D=cuTexRefSetAddress2D_v3",
-        "cuTexRefGetAddress=cuTexRefGetAddress_v2",
-        "cuGraphicsResourceGetMappedPointer=cuGraphicsResourceGetMappedPointer_v2",
-        "cuGraphicsResourceSetMapFlags=cuGraphicsResourceSetMapFlags_v2",
-        "cuGetProcAddress=cuGetProcAddress_v2",
-    ];
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMES), "12.2")
+    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.2")
+}
+
+/// Each name that C maps to a symbol of another name, with that symbol.
+const RENAMED: &[(&str, &str)] = &[
+    ("cuDeviceTotalMem", "cuDeviceTotalMem_v2"),
+    ("cuDevicePrimaryCtxRelease", "cuDevicePrimaryCtxRelease_v2"),
+    ("cuDevicePrimaryCtxSetFlags", "cuDevicePrimaryCtxSetFlags_v2"),
+    ("cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxReset_v2"),
+    ("cuCtxCreate", "cuCtxCreate_v2"),
+    ("cuCtxDestroy", "cuCtxDestroy_v2"),
+    ("cuCtxPushCurrent", "cuCtxPushCurrent_v2"),
+    ("cuCtxPopCurrent", "cuCtxPopCurrent_v2"),
+    ("cuModuleGetGlobal", "cuModuleGetGlobal_v2"),
+    ("cuLinkCreate", "cuLinkCreate_v2"),
+    ("cuLinkAddData", "cuLinkAddData_v2"),
+    ("cuLinkAddFile", "cuLinkAddFile_v2"),
+    ("cuMemGetInfo", "cuMemGetInfo_v2"),
+    ("cuMemAlloc", "cuMemAlloc_v2"),
+    ("cuMemAllocPitch", "cuMemAllocPitch_v2"),
+    ("cuMemFree", "cuMemFree_v2"),
+    ("cuMemGetAddressRange", "cuMemGetAddressRange_v2"),
+    ("cuMemAllocHost", "cuMemAllocHost_v2"),
+    ("cuMemHostGetDevicePointer", "cuMemHostGetDevicePointer_v2"),
+    ("cuIpcOpenMemHandle", "cuIpcOpenMemHandle_v2"),
+    ("cuMemHostRegister", "cuMemHostRegister_v2"),
+    ("cuMemcpyHtoD", "cuMemcpyHtoD_v2"),
+    ("cuMemcpyDtoH", "cuMemcpyDtoH_v2"),
+    ("cuMemcpyDtoD", "cuMemcpyDtoD_v2"),
+    ("cuMemcpyDtoA", "cuMemcpyDtoA_v2"),
+    ("cuMemcpyAtoD", "cuMemcpyAtoD_v2"),
+    ("cuMemcpyHtoA", "cuMemcpyHtoA_v2"),
+    ("cuMemcpyAtoH", "cuMemcpyAtoH_v2"),
+    ("cuMemcpyAtoA", "cuMemcpyAtoA_v2"),
+    ("cuMemcpy2D", "cuMemcpy2D_v2"),
+    ("cuMemcpy2DUnaligned", "cuMemcpy2DUnaligned_v2"),
+    ("cuMemcpy3D", "cuMemcpy3D_v2"),
+    ("cuMemcpyHtoDAsync", "cuMemcpyHtoDAsync_v2"),
+    ("cuMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2"),
+    ("cuMemcpyDtoDAsync", "cuMemcpyDtoDAsync_v2"),
+    ("cuMemcpyHtoAAsync", "cuMemcpyHtoAAsync_v2"),
+    ("cuMemcpyAtoHAsync", "cuMemcpyAtoHAsync_v2"),
+    ("cuMemcpy2DAsync", "cuMemcpy2DAsync_v2"),
+    ("cuMemcpy3DAsync", "cuMemcpy3DAsync_v2"),
+    ("cuMemsetD8", "cuMemsetD8_v2"),
+    ("cuMemsetD16", "cuMemsetD16_v2"),
+    ("cuMemsetD32", "cuMemsetD32_v2"),
+    ("cuMemsetD2D8", "cuMemsetD2D8_v2"),
+    ("cuMemsetD2D16", "cuMemsetD2D16_v2"),
+    ("cuMemsetD2D32", "cuMemsetD2D32_v2"),
+    ("cuArrayCreate", "cuArrayCreate_v2"),
+    ("cuArrayGetDescriptor", "cuArrayGetDescriptor_v2"),
+    ("cuArray3DCreate", "cuArray3DCreate_v2"),
+    ("cuArray3DGetDescriptor", "cuArray3DGetDescriptor_v2"),
+    ("cuStreamBeginCapture", "cuStreamBeginCapture_v2"),
+    ("cuStreamGetCaptureInfo", "cuStreamGetCaptureInfo_v2"),
+    ("cuStreamDestroy", "cuStreamDestroy_v2"),
+    ("cuEventDestroy", "cuEventDestroy_v2"),
+    ("cuStreamWaitValue32", "cuStreamWaitValue32_v2"),
+    ("cuStreamWaitValue64", "cuStreamWaitValue64_v2"),
+    ("cuStreamWriteValue32", "cuStreamWriteValue32_v2"),
+    ("cuStreamWriteValue64", "cuStreamWriteValue64_v2"),
+    ("cuStreamBatchMemOp", "cuStreamBatchMemOp_v2"),
+    ("cuGraphAddKernelNode", "cuGraphAddKernelNode_v2"),
+    ("cuGraphKernelNodeGetParams", "cuGraphKernelNodeGetParams_v2"),
+    ("cuGraphKernelNodeSetParams", "cuGraphKernelNodeSetParams_v2"),
+    ("cuGraphInstantiate", "cuGraphInstantiateWithFlags"),
+    ("cuGraphExecKernelNodeSetParams", "cuGraphExecKernelNodeSetParams_v2"),
+    ("cuGraphExecUpdate", "cuGraphExecUpdate_v2"),
+    ("cuTexRefSetAddress", "cuTexRefSetAddress_v2"),
+    ("cuTexRefSetAddress2D", "cuTexRefSetAddress2D_v3"),
+    ("cuTexRefGetAddress", "cuTexRefGetAddress_v2"),
+    ("cuGraphicsResourceGetMappedPointer", "cuGraphicsResourceGetMappedPointer_v2"),
+    ("cuGraphicsResourceSetMapFlags", "cuGraphicsResourceSetMapFlags_v2"),
+    ("cuGetProcAddress", "cuGetProcAddress_v2"),
+    ("cuGLGetDevices", "cuGLGetDevices_v2"),
+    ("cuGLCtxCreate", "cuGLCtxCreate_v2"),
+    ("cuGLMapBufferObject", "cuGLMapBufferObject_v2"),
+    ("cuGLMapBufferObjectAsync", "cuGLMapBufferObjectAsync_v2"),
+];
+
+/// Loads the library from the file at `path`, in place of any search or environment variable.
+/// All releases that have the same file name then use it, and so do libraries that load it by name.
+///
+/// # Errors
+///
+/// If the file is unusable, or another copy of the library is in the process already.
+///
+/// # Safety
+///
+/// The file is a build of this library. Loading it runs its code.
+#[inline]
+pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
+    unsafe { LIBRARY.load_from(path.as_ref()) }
 }

@@ -5,8 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvml::v11_8::types as nvml_v11_8_types;
-pub use self::nvml_v11_8_types::{
+use crate::revisions::nvml::{v11_8, v12_0, v12_1, v12_2, v12_3, v12_4, v12_5};
+pub use v11_8::types::{
     nvmlAccountingStats_st, nvmlAccountingStats_t, nvmlAffinityScope_t,
     nvmlBAR1Memory_st, nvmlBAR1Memory_t, nvmlBlacklistDeviceInfo_t, nvmlBrandType_enum,
     nvmlBrandType_t, nvmlBridgeChipInfo_st, nvmlBridgeChipInfo_t,
@@ -71,44 +71,7 @@ pub use self::nvml_v11_8_types::{
     nvmlVgpuVersion_t, nvmlVgpuVmCompatibility_enum, nvmlVgpuVmCompatibility_t,
     nvmlVgpuVmIdType, nvmlVgpuVmIdType_t, nvmlViolationTime_st, nvmlViolationTime_t,
 };
-pub use crate::revisions::nvml::v11_8::types_of_nvmlBridgeChipHierarchy_st::{
-    nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlClkMonStatus_status::{
-    nvmlClkMonStatus_status, nvmlClkMonStatus_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlComputeInstanceInfo_st::{
-    nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlExcludedDeviceInfo_st::{
-    nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetric_t::nvmlGpmMetric_t;
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet_t;
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuDynamicPstatesInfo_st::{
-    nvmlGpuDynamicPstatesInfo_st, nvmlGpuDynamicPstatesInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuInstanceInfo_st::{
-    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGpuThermalSettings_t::nvmlGpuThermalSettings_t;
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeature_st::{
-    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlGridLicensableFeatures_st::{
-    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlUnitFanSpeeds_st::{
-    nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuLicenseInfo_st::{
-    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t,
-};
-pub use crate::revisions::nvml::v11_8::types_of_nvmlVgpuPgpuMetadata_st::{
-    nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
-};
-use crate::revisions::nvml::v11_8::constants as nvml_v11_8_constants;
-pub use self::nvml_v11_8_constants::{
+pub use v11_8::constants::{
     INVALID_GPU_INSTANCE_ID, INVALID_GPU_INSTANCE_PROFILE_ID, MAX_CLK_DOMAINS,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_DISABLED,
     NVML_ADAPTIVE_CLOCKING_INFO_STATUS_ENABLED, NVML_AFFINITY_SCOPE_NODE,
@@ -419,8 +382,7 @@ pub use self::nvml_v11_8_constants::{
     nvmlEventTypeXidCriticalError, nvmlFlagDefault, nvmlFlagForce,
     nvmlGpuInstanceProfileInfo_v2, nvmlMemory_v2,
 };
-use crate::revisions::nvml::v11_8::functions as nvml_v11_8_functions;
-pub use self::nvml_v11_8_functions::{
+pub use v11_8::functions::{
     nvmlComputeInstanceDestroy, nvmlDeviceClearAccountingPids,
     nvmlDeviceClearCpuAffinity, nvmlDeviceClearEccErrorCounts,
     nvmlDeviceCreateGpuInstance, nvmlDeviceCreateGpuInstanceWithPlacement,
@@ -429,12 +391,14 @@ pub use self::nvml_v11_8_functions::{
     nvmlDeviceGetAccountingMode, nvmlDeviceGetAccountingPids,
     nvmlDeviceGetAccountingStats, nvmlDeviceGetActiveVgpus,
     nvmlDeviceGetAdaptiveClockInfoStatus, nvmlDeviceGetApplicationsClock,
-    nvmlDeviceGetArchitecture, nvmlDeviceGetAttributes,
+    nvmlDeviceGetArchitecture, nvmlDeviceGetAttributes, nvmlDeviceGetAttributes_v1,
     nvmlDeviceGetAttributes as nvmlDeviceGetAttributes_v2,
     nvmlDeviceGetAutoBoostedClocksEnabled, nvmlDeviceGetBAR1MemoryInfo,
     nvmlDeviceGetBoardId, nvmlDeviceGetBoardPartNumber, nvmlDeviceGetBrand,
     nvmlDeviceGetBusType, nvmlDeviceGetClock, nvmlDeviceGetClockInfo,
-    nvmlDeviceGetComputeInstanceId, nvmlDeviceGetComputeMode, nvmlDeviceGetCount,
+    nvmlDeviceGetComputeInstanceId, nvmlDeviceGetComputeMode,
+    nvmlDeviceGetComputeRunningProcesses_v1, nvmlDeviceGetComputeRunningProcesses_v2,
+    nvmlDeviceGetCount, nvmlDeviceGetCount_v1,
     nvmlDeviceGetCount as nvmlDeviceGetCount_v2, nvmlDeviceGetCpuAffinity,
     nvmlDeviceGetCpuAffinityWithinScope, nvmlDeviceGetCreatableVgpus,
     nvmlDeviceGetCudaComputeCapability, nvmlDeviceGetCurrPcieLinkGeneration,
@@ -449,40 +413,45 @@ pub use self::nvml_v11_8_functions::{
     nvmlDeviceGetFanSpeed_v2, nvmlDeviceGetGpcClkMinMaxVfOffset,
     nvmlDeviceGetGpcClkVfOffset, nvmlDeviceGetGpuInstanceById,
     nvmlDeviceGetGpuInstanceId, nvmlDeviceGetGpuInstancePossiblePlacements,
+    nvmlDeviceGetGpuInstancePossiblePlacements_v1,
     nvmlDeviceGetGpuInstancePossiblePlacements as nvmlDeviceGetGpuInstancePossiblePlacements_v2,
     nvmlDeviceGetGpuInstanceProfileInfo, nvmlDeviceGetGpuInstanceProfileInfoV,
     nvmlDeviceGetGpuInstanceRemainingCapacity, nvmlDeviceGetGpuInstances,
-    nvmlDeviceGetGpuOperationMode, nvmlDeviceGetGspFirmwareMode,
+    nvmlDeviceGetGpuOperationMode, nvmlDeviceGetGraphicsRunningProcesses_v1,
+    nvmlDeviceGetGraphicsRunningProcesses_v2, nvmlDeviceGetGspFirmwareMode,
     nvmlDeviceGetGspFirmwareVersion, nvmlDeviceGetHandleByIndex,
+    nvmlDeviceGetHandleByIndex_v1,
     nvmlDeviceGetHandleByIndex as nvmlDeviceGetHandleByIndex_v2,
-    nvmlDeviceGetHandleByPciBusId,
+    nvmlDeviceGetHandleByPciBusId, nvmlDeviceGetHandleByPciBusId_v1,
     nvmlDeviceGetHandleByPciBusId as nvmlDeviceGetHandleByPciBusId_v2,
     nvmlDeviceGetHandleBySerial, nvmlDeviceGetHandleByUUID, nvmlDeviceGetHostVgpuMode,
     nvmlDeviceGetIndex, nvmlDeviceGetInforomConfigurationChecksum,
     nvmlDeviceGetInforomImageVersion, nvmlDeviceGetInforomVersion, nvmlDeviceGetIrqNum,
-    nvmlDeviceGetMaxClockInfo, nvmlDeviceGetMaxCustomerBoostClock,
-    nvmlDeviceGetMaxMigDeviceCount, nvmlDeviceGetMaxPcieLinkGeneration,
-    nvmlDeviceGetMaxPcieLinkWidth, nvmlDeviceGetMemClkMinMaxVfOffset,
-    nvmlDeviceGetMemClkVfOffset, nvmlDeviceGetMemoryAffinity,
-    nvmlDeviceGetMemoryBusWidth, nvmlDeviceGetMemoryErrorCounter,
-    nvmlDeviceGetMemoryInfo, nvmlDeviceGetMemoryInfo_v2,
+    nvmlDeviceGetMPSComputeRunningProcesses_v1,
+    nvmlDeviceGetMPSComputeRunningProcesses_v2, nvmlDeviceGetMaxClockInfo,
+    nvmlDeviceGetMaxCustomerBoostClock, nvmlDeviceGetMaxMigDeviceCount,
+    nvmlDeviceGetMaxPcieLinkGeneration, nvmlDeviceGetMaxPcieLinkWidth,
+    nvmlDeviceGetMemClkMinMaxVfOffset, nvmlDeviceGetMemClkVfOffset,
+    nvmlDeviceGetMemoryAffinity, nvmlDeviceGetMemoryBusWidth,
+    nvmlDeviceGetMemoryErrorCounter, nvmlDeviceGetMemoryInfo, nvmlDeviceGetMemoryInfo_v2,
     nvmlDeviceGetMigDeviceHandleByIndex, nvmlDeviceGetMigMode,
     nvmlDeviceGetMinMaxClockOfPState, nvmlDeviceGetMinMaxFanSpeed,
     nvmlDeviceGetMinorNumber, nvmlDeviceGetMultiGpuBoard, nvmlDeviceGetName,
     nvmlDeviceGetNumFans, nvmlDeviceGetNumGpuCores, nvmlDeviceGetNvLinkCapability,
     nvmlDeviceGetNvLinkErrorCounter, nvmlDeviceGetNvLinkRemoteDeviceType,
-    nvmlDeviceGetNvLinkRemotePciInfo,
+    nvmlDeviceGetNvLinkRemotePciInfo, nvmlDeviceGetNvLinkRemotePciInfo_v1,
     nvmlDeviceGetNvLinkRemotePciInfo as nvmlDeviceGetNvLinkRemotePciInfo_v2,
     nvmlDeviceGetNvLinkState, nvmlDeviceGetNvLinkUtilizationControl,
     nvmlDeviceGetNvLinkUtilizationCounter, nvmlDeviceGetNvLinkVersion,
-    nvmlDeviceGetP2PStatus, nvmlDeviceGetPciInfo,
-    nvmlDeviceGetPciInfo as nvmlDeviceGetPciInfo_v3, nvmlDeviceGetPcieLinkMaxSpeed,
-    nvmlDeviceGetPcieReplayCounter, nvmlDeviceGetPcieSpeed, nvmlDeviceGetPcieThroughput,
-    nvmlDeviceGetPerformanceState, nvmlDeviceGetPersistenceMode,
-    nvmlDeviceGetPgpuMetadataString, nvmlDeviceGetPowerManagementDefaultLimit,
-    nvmlDeviceGetPowerManagementLimit, nvmlDeviceGetPowerManagementLimitConstraints,
-    nvmlDeviceGetPowerManagementMode, nvmlDeviceGetPowerSource, nvmlDeviceGetPowerState,
-    nvmlDeviceGetPowerUsage, nvmlDeviceGetProcessUtilization, nvmlDeviceGetRemappedRows,
+    nvmlDeviceGetP2PStatus, nvmlDeviceGetPciInfo, nvmlDeviceGetPciInfo_v1,
+    nvmlDeviceGetPciInfo_v2, nvmlDeviceGetPciInfo as nvmlDeviceGetPciInfo_v3,
+    nvmlDeviceGetPcieLinkMaxSpeed, nvmlDeviceGetPcieReplayCounter,
+    nvmlDeviceGetPcieSpeed, nvmlDeviceGetPcieThroughput, nvmlDeviceGetPerformanceState,
+    nvmlDeviceGetPersistenceMode, nvmlDeviceGetPgpuMetadataString,
+    nvmlDeviceGetPowerManagementDefaultLimit, nvmlDeviceGetPowerManagementLimit,
+    nvmlDeviceGetPowerManagementLimitConstraints, nvmlDeviceGetPowerManagementMode,
+    nvmlDeviceGetPowerSource, nvmlDeviceGetPowerState, nvmlDeviceGetPowerUsage,
+    nvmlDeviceGetProcessUtilization, nvmlDeviceGetRemappedRows,
     nvmlDeviceGetRetiredPages, nvmlDeviceGetRetiredPagesPendingStatus,
     nvmlDeviceGetRetiredPages_v2, nvmlDeviceGetRowRemapperHistogram, nvmlDeviceGetSerial,
     nvmlDeviceGetSupportedClocksThrottleReasons, nvmlDeviceGetSupportedEventTypes,
@@ -496,7 +465,7 @@ pub use self::nvml_v11_8_functions::{
     nvmlDeviceGetVgpuProcessUtilization, nvmlDeviceGetViolationStatus,
     nvmlDeviceGetVirtualizationMode, nvmlDeviceIsMigDeviceHandle,
     nvmlDeviceModifyDrainState, nvmlDeviceOnSameBoard, nvmlDeviceQueryDrainState,
-    nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu,
+    nvmlDeviceRegisterEvents, nvmlDeviceRemoveGpu, nvmlDeviceRemoveGpu_v1,
     nvmlDeviceRemoveGpu as nvmlDeviceRemoveGpu_v2, nvmlDeviceResetApplicationsClocks,
     nvmlDeviceResetGpuLockedClocks, nvmlDeviceResetMemoryLockedClocks,
     nvmlDeviceResetNvLinkErrorCounters, nvmlDeviceResetNvLinkUtilizationCounter,
@@ -511,7 +480,7 @@ pub use self::nvml_v11_8_functions::{
     nvmlDeviceSetNvLinkUtilizationControl, nvmlDeviceSetPersistenceMode,
     nvmlDeviceSetPowerManagementLimit, nvmlDeviceSetTemperatureThreshold,
     nvmlDeviceSetVirtualizationMode, nvmlDeviceValidateInforom, nvmlErrorString,
-    nvmlEventSetCreate, nvmlEventSetFree, nvmlEventSetWait,
+    nvmlEventSetCreate, nvmlEventSetFree, nvmlEventSetWait, nvmlEventSetWait_v1,
     nvmlEventSetWait as nvmlEventSetWait_v2,
     nvmlGetExcludedDeviceCount as nvmlGetBlacklistDeviceCount,
     nvmlGetExcludedDeviceCount, nvmlGetVgpuVersion, nvmlGpmQueryDeviceSupport,
@@ -520,7 +489,7 @@ pub use self::nvml_v11_8_functions::{
     nvmlGpuInstanceGetComputeInstanceById, nvmlGpuInstanceGetComputeInstanceProfileInfo,
     nvmlGpuInstanceGetComputeInstanceProfileInfoV,
     nvmlGpuInstanceGetComputeInstanceRemainingCapacity,
-    nvmlGpuInstanceGetComputeInstances, nvmlInit, nvmlInitWithFlags,
+    nvmlGpuInstanceGetComputeInstances, nvmlInit, nvmlInitWithFlags, nvmlInit_v1,
     nvmlInit as nvmlInit_v2, nvmlSetVgpuVersion, nvmlShutdown,
     nvmlSystemGetCudaDriverVersion, nvmlSystemGetCudaDriverVersion_v2,
     nvmlSystemGetDriverVersion, nvmlSystemGetHicVersion, nvmlSystemGetNVMLVersion,
@@ -544,33 +513,70 @@ pub use self::nvml_v11_8_functions::{
     nvmlVgpuTypeGetMaxInstancesPerVm, nvmlVgpuTypeGetName,
     nvmlVgpuTypeGetNumDisplayHeads, nvmlVgpuTypeGetResolution,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlBridgeChipHierarchy_st::nvmlDeviceGetBridgeChipInfo;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlClkMonStatus_status::nvmlDeviceGetClkMonStatus;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlComputeInstanceInfo_st::{
-    nvmlComputeInstanceGetInfo,
+pub use v11_8::structs::nvmlBridgeChipHierarchy_st::types::{
+    nvmlBridgeChipHierarchy_st, nvmlBridgeChipHierarchy_t,
+};
+pub use v11_8::structs::nvmlBridgeChipHierarchy_st::functions::nvmlDeviceGetBridgeChipInfo;
+pub use v11_8::structs::nvmlClkMonStatus_status::types::{
+    nvmlClkMonStatus_status, nvmlClkMonStatus_t,
+};
+pub use v11_8::structs::nvmlClkMonStatus_status::functions::nvmlDeviceGetClkMonStatus;
+pub use v11_8::structs::nvmlComputeInstanceInfo_st::types::{
+    nvmlComputeInstanceInfo_st, nvmlComputeInstanceInfo_t,
+};
+pub use v11_8::structs::nvmlComputeInstanceInfo_st::functions::{
+    nvmlComputeInstanceGetInfo, nvmlComputeInstanceGetInfo_v1,
     nvmlComputeInstanceGetInfo as nvmlComputeInstanceGetInfo_v2,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlExcludedDeviceInfo_st::{
+pub use v11_8::structs::nvmlExcludedDeviceInfo_st::types::{
+    nvmlExcludedDeviceInfo_st, nvmlExcludedDeviceInfo_t,
+};
+pub use v11_8::structs::nvmlExcludedDeviceInfo_st::functions::{
     nvmlGetExcludedDeviceInfoByIndex as nvmlGetBlacklistDeviceInfoByIndex,
     nvmlGetExcludedDeviceInfoByIndex,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpmMetricsGet_t::nvmlGpmMetricsGet;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuDynamicPstatesInfo_st::nvmlDeviceGetDynamicPstatesInfo;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuInstanceInfo_st::nvmlGpuInstanceGetInfo;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGpuThermalSettings_t::nvmlDeviceGetThermalSettings;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlGridLicensableFeatures_st::{
-    nvmlDeviceGetGridLicensableFeatures,
+pub use v11_8::structs::nvmlGpmMetric_t::types::nvmlGpmMetric_t;
+pub use v11_8::structs::nvmlGpmMetricsGet_t::types::nvmlGpmMetricsGet_t;
+pub use v11_8::structs::nvmlGpmMetricsGet_t::functions::nvmlGpmMetricsGet;
+pub use v11_8::structs::nvmlGpuDynamicPstatesInfo_st::types::{
+    nvmlGpuDynamicPstatesInfo_st, nvmlGpuDynamicPstatesInfo_t,
+};
+pub use v11_8::structs::nvmlGpuDynamicPstatesInfo_st::functions::nvmlDeviceGetDynamicPstatesInfo;
+pub use v11_8::structs::nvmlGpuInstanceInfo_st::types::{
+    nvmlGpuInstanceInfo_st, nvmlGpuInstanceInfo_t,
+};
+pub use v11_8::structs::nvmlGpuInstanceInfo_st::functions::nvmlGpuInstanceGetInfo;
+pub use v11_8::structs::nvmlGpuThermalSettings_t::types::nvmlGpuThermalSettings_t;
+pub use v11_8::structs::nvmlGpuThermalSettings_t::functions::nvmlDeviceGetThermalSettings;
+pub use v11_8::structs::nvmlGridLicensableFeature_st::types::{
+    nvmlGridLicensableFeature_st, nvmlGridLicensableFeature_t,
+};
+pub use v11_8::structs::nvmlGridLicensableFeatures_st::types::{
+    nvmlGridLicensableFeatures_st, nvmlGridLicensableFeatures_t,
+};
+pub use v11_8::structs::nvmlGridLicensableFeatures_st::functions::{
+    nvmlDeviceGetGridLicensableFeatures, nvmlDeviceGetGridLicensableFeatures_v1,
+    nvmlDeviceGetGridLicensableFeatures_v2, nvmlDeviceGetGridLicensableFeatures_v3,
     nvmlDeviceGetGridLicensableFeatures as nvmlDeviceGetGridLicensableFeatures_v4,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlUnitFanSpeeds_st::nvmlUnitGetFanSpeedInfo;
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuLicenseInfo_st::{
-    nvmlVgpuInstanceGetLicenseInfo,
+pub use v11_8::structs::nvmlUnitFanSpeeds_st::types::{
+    nvmlUnitFanSpeeds_st, nvmlUnitFanSpeeds_t,
+};
+pub use v11_8::structs::nvmlUnitFanSpeeds_st::functions::nvmlUnitGetFanSpeedInfo;
+pub use v11_8::structs::nvmlVgpuLicenseInfo_st::types::{
+    nvmlVgpuLicenseInfo_st, nvmlVgpuLicenseInfo_t,
+};
+pub use v11_8::structs::nvmlVgpuLicenseInfo_st::functions::{
+    nvmlVgpuInstanceGetLicenseInfo, nvmlVgpuInstanceGetLicenseInfo_v1,
     nvmlVgpuInstanceGetLicenseInfo as nvmlVgpuInstanceGetLicenseInfo_v2,
 };
-pub use crate::revisions::nvml::v11_8::functions_of_nvmlVgpuPgpuMetadata_st::{
+pub use v11_8::structs::nvmlVgpuPgpuMetadata_st::types::{
+    nvmlVgpuPgpuMetadata_st, nvmlVgpuPgpuMetadata_t,
+};
+pub use v11_8::structs::nvmlVgpuPgpuMetadata_st::functions::{
     nvmlDeviceGetVgpuMetadata, nvmlGetVgpuCompatibility,
 };
-pub use crate::revisions::nvml::v12_0::types::{
+pub use v12_0::types::{
     nvmlDeviceVgpuCapability_enum, nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t,
     nvmlGpuFabricState_t, nvmlNvLinkPowerThres_st, nvmlNvLinkPowerThres_t,
     nvmlVgpuDriverCapability_enum, nvmlVgpuDriverCapability_t,
@@ -579,9 +585,7 @@ pub use crate::revisions::nvml::v12_0::types::{
     nvmlVgpuSchedulerParams_t_vgpuSchedData,
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR,
 };
-pub use crate::revisions::nvml::v12_0::types_of_nvmlVgpuSchedulerParams_t::nvmlVgpuSchedulerParams_t;
-use crate::revisions::nvml::v12_0::constants as nvml_v12_0_constants;
-pub use self::nvml_v12_0_constants::{
+pub use v12_0::constants::{
     NVML_API_VERSION, NVML_API_VERSION_STR, NVML_COMPUTE_INSTANCE_PROFILE_1_SLICE_REV1,
     NVML_COMPUTE_INSTANCE_PROFILE_COUNT, NVML_DEVICE_VGPU_CAP_FRACTIONAL_MULTI_VGPU,
     NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_PROFILES,
@@ -605,7 +609,7 @@ pub use self::nvml_v12_0_constants::{
     NVML_VGPU_SCHEDULER_POLICY_BEST_EFFORT, NVML_VGPU_SCHEDULER_POLICY_EQUAL_SHARE,
     NVML_VGPU_SCHEDULER_POLICY_FIXED_SHARE, NVML_VGPU_SCHEDULER_POLICY_UNKNOWN,
 };
-pub use crate::revisions::nvml::v12_0::functions::{
+pub use v12_0::functions::{
     nvmlDeviceGetFanControlPolicy_v2, nvmlDeviceGetGpuMaxPcieLinkGeneration,
     nvmlDeviceGetVgpuCapabilities, nvmlDeviceGetVgpuSchedulerCapabilities,
     nvmlDeviceSetFanControlPolicy, nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
@@ -613,9 +617,9 @@ pub use crate::revisions::nvml::v12_0::functions::{
     nvmlGpuInstanceCreateComputeInstanceWithPlacement,
     nvmlGpuInstanceGetComputeInstancePossiblePlacements,
 };
-pub use crate::revisions::nvml::v12_1::constants::NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED;
-use crate::revisions::nvml::v12_2::types as nvml_v12_2_types;
-pub use self::nvml_v12_2_types::{
+pub use v12_0::structs::nvmlVgpuSchedulerParams_t::types::nvmlVgpuSchedulerParams_t;
+pub use v12_1::constants::NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED;
+pub use v12_2::types::{
     nvmlConfComputeGpuAttestationReport_st, nvmlConfComputeGpuAttestationReport_t,
     nvmlConfComputeGpuCertificate_st, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_st, nvmlConfComputeMemSizeInfo_t,
@@ -625,33 +629,7 @@ pub use self::nvml_v12_2_types::{
     nvmlVgpuSchedulerSetParams_t_vgpuSchedData,
     nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR,
 };
-pub use crate::revisions::nvml::v12_2::types_of_nvmlFieldValue_st::{
-    nvmlFieldValue_st, nvmlFieldValue_t,
-};
-pub use crate::revisions::nvml::v12_2::types_of_nvmlProcessDetailList_v1_t::{
-    nvmlProcessDetailList_t, nvmlProcessDetailList_v1_t,
-};
-pub use crate::revisions::nvml::v12_2::types_of_nvmlSample_st::{
-    nvmlSample_st, nvmlSample_t,
-};
-pub use crate::revisions::nvml::v12_2::types_of_nvmlValue_st::{
-    nvmlValue_st, nvmlValue_t,
-};
-pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuInstanceUtilizationSample_st::{
-    nvmlVgpuInstanceUtilizationSample_st, nvmlVgpuInstanceUtilizationSample_t,
-};
-pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerGetState_st::{
-    nvmlVgpuSchedulerGetState_st, nvmlVgpuSchedulerGetState_t,
-};
-pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerLog_st::{
-    nvmlVgpuSchedulerLog_st, nvmlVgpuSchedulerLog_t,
-};
-pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetParams_t::nvmlVgpuSchedulerSetParams_t;
-pub use crate::revisions::nvml::v12_2::types_of_nvmlVgpuSchedulerSetState_st::{
-    nvmlVgpuSchedulerSetState_st, nvmlVgpuSchedulerSetState_t,
-};
-use crate::revisions::nvml::v12_2::constants as nvml_v12_2_constants;
-pub use self::nvml_v12_2_constants::{
+pub use v12_2::constants::{
     NVML_CC_ACCEPTING_CLIENT_REQUESTS_FALSE, NVML_CC_ACCEPTING_CLIENT_REQUESTS_TRUE,
     NVML_CC_CEC_ATTESTATION_REPORT_NOT_PRESENT, NVML_CC_CEC_ATTESTATION_REPORT_PRESENT,
     NVML_CC_GPU_ATTESTATION_REPORT_SIZE, NVML_CC_GPU_CEC_ATTESTATION_REPORT_SIZE,
@@ -685,8 +663,7 @@ pub use self::nvml_v12_2_constants::{
     nvmlClocksEventReasonSwThermalSlowdown, nvmlClocksEventReasonSyncBoost,
     nvmlPowerValue_v2, nvmlProcessDetailList_v1,
 };
-use crate::revisions::nvml::v12_2::functions as nvml_v12_2_functions;
-pub use self::nvml_v12_2_functions::{
+pub use v12_2::functions::{
     nvmlDeviceGetComputeRunningProcesses,
     nvmlDeviceGetComputeRunningProcesses as nvmlDeviceGetComputeRunningProcesses_v3,
     nvmlDeviceGetConfComputeGpuAttestationReport, nvmlDeviceGetConfComputeGpuCertificate,
@@ -703,32 +680,45 @@ pub use self::nvml_v12_2_functions::{
     nvmlSystemGetNvlinkBwMode, nvmlSystemSetConfComputeGpusReadyState,
     nvmlSystemSetNvlinkBwMode,
 };
-pub use crate::revisions::nvml::v12_2::functions_of_nvmlFieldValue_st::{
-    nvmlDeviceClearFieldValues, nvmlDeviceGetFieldValues,
+pub use v12_2::structs::nvmlFieldValue_st::types::{nvmlFieldValue_st, nvmlFieldValue_t};
+pub use v12_2::structs::nvmlProcessDetailList_v1_t::types::{
+    nvmlProcessDetailList_t, nvmlProcessDetailList_v1_t,
 };
-pub use crate::revisions::nvml::v12_2::functions_of_nvmlProcessDetailList_v1_t::nvmlDeviceGetRunningProcessDetailList;
-pub use crate::revisions::nvml::v12_2::functions_of_nvmlSample_st::nvmlDeviceGetSamples;
-pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuInstanceUtilizationSample_st::nvmlDeviceGetVgpuUtilization;
-pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerGetState_st::nvmlDeviceGetVgpuSchedulerState;
-pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerLog_st::nvmlDeviceGetVgpuSchedulerLog;
-pub use crate::revisions::nvml::v12_2::functions_of_nvmlVgpuSchedulerSetState_st::nvmlDeviceSetVgpuSchedulerState;
-pub use crate::revisions::nvml::v12_3::types::{
+pub use v12_2::structs::nvmlProcessDetailList_v1_t::functions::nvmlDeviceGetRunningProcessDetailList;
+pub use v12_2::structs::nvmlSample_st::types::{nvmlSample_st, nvmlSample_t};
+pub use v12_2::structs::nvmlSample_st::functions::nvmlDeviceGetSamples;
+pub use v12_2::structs::nvmlValue_st::types::{nvmlValue_st, nvmlValue_t};
+pub use v12_2::structs::nvmlVgpuInstanceUtilizationSample_st::types::{
+    nvmlVgpuInstanceUtilizationSample_st, nvmlVgpuInstanceUtilizationSample_t,
+};
+pub use v12_2::structs::nvmlVgpuInstanceUtilizationSample_st::functions::nvmlDeviceGetVgpuUtilization;
+pub use v12_2::structs::nvmlVgpuSchedulerGetState_st::types::{
+    nvmlVgpuSchedulerGetState_st, nvmlVgpuSchedulerGetState_t,
+};
+pub use v12_2::structs::nvmlVgpuSchedulerGetState_st::functions::nvmlDeviceGetVgpuSchedulerState;
+pub use v12_2::structs::nvmlVgpuSchedulerLog_st::types::{
+    nvmlVgpuSchedulerLog_st, nvmlVgpuSchedulerLog_t,
+};
+pub use v12_2::structs::nvmlVgpuSchedulerLog_st::functions::nvmlDeviceGetVgpuSchedulerLog;
+pub use v12_2::structs::nvmlVgpuSchedulerSetParams_t::types::nvmlVgpuSchedulerSetParams_t;
+pub use v12_2::structs::nvmlVgpuSchedulerSetState_st::types::{
+    nvmlVgpuSchedulerSetState_st, nvmlVgpuSchedulerSetState_t,
+};
+pub use v12_2::structs::nvmlVgpuSchedulerSetState_st::functions::nvmlDeviceSetVgpuSchedulerState;
+pub use v12_3::types::{
     nvmlC2cModeInfo_v1_t, nvmlComputeInstanceProfileInfo_v3_st,
     nvmlComputeInstanceProfileInfo_v3_t, nvmlGpuInstanceProfileInfo_v3_st,
     nvmlGpuInstanceProfileInfo_v3_t,
 };
-pub use crate::revisions::nvml::v12_3::types_of_nvmlGpuFabricInfo_t::nvmlGpuFabricInfo_t;
-pub use crate::revisions::nvml::v12_3::constants::{
+pub use v12_3::constants::{
     NVML_ENCODER_QUERY_AV1, NVML_ERROR_GPU_NOT_FOUND,
     NVML_GPU_INTSTANCE_PROFILE_CAPS_P2P, NVML_POWER_SCOPE_MEMORY, nvmlC2cModeInfo_v1,
     nvmlComputeInstanceProfileInfo_v3, nvmlGpuInstanceProfileInfo_v3,
 };
-pub use crate::revisions::nvml::v12_3::functions::{
-    nvmlDeviceGetC2cModeInfoV, nvmlDeviceGetLastBBXFlushTime,
-};
-pub use crate::revisions::nvml::v12_3::functions_of_nvmlGpuFabricInfo_t::nvmlDeviceGetGpuFabricInfo;
-use crate::revisions::nvml::v12_4::types as nvml_v12_4_types;
-pub use self::nvml_v12_4_types::{
+pub use v12_3::functions::{nvmlDeviceGetC2cModeInfoV, nvmlDeviceGetLastBBXFlushTime};
+pub use v12_3::structs::nvmlGpuFabricInfo_t::types::nvmlGpuFabricInfo_t;
+pub use v12_3::structs::nvmlGpuFabricInfo_t::functions::nvmlDeviceGetGpuFabricInfo;
+pub use v12_4::types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_st,
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeGetKeyRotationThresholdInfo_v1_t,
@@ -742,18 +732,7 @@ pub use self::nvml_v12_4_types::{
     nvmlVgpuPlacementId_v1_t, nvmlVgpuPlacementList_t, nvmlVgpuPlacementList_v1_t,
     nvmlVgpuProcessUtilizationInfo_v1_t,
 };
-pub use crate::revisions::nvml::v12_4::types_of_nvmlProcessesUtilizationInfo_v1_t::{
-    nvmlProcessesUtilizationInfo_t, nvmlProcessesUtilizationInfo_v1_t,
-};
-pub use crate::revisions::nvml::v12_4::types_of_nvmlVgpuInstanceUtilizationInfo_v1_t::nvmlVgpuInstanceUtilizationInfo_v1_t;
-pub use crate::revisions::nvml::v12_4::types_of_nvmlVgpuInstancesUtilizationInfo_v1_t::{
-    nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuInstancesUtilizationInfo_v1_t,
-};
-pub use crate::revisions::nvml::v12_4::types_of_nvmlVgpuProcessesUtilizationInfo_v1_t::{
-    nvmlVgpuProcessesUtilizationInfo_t, nvmlVgpuProcessesUtilizationInfo_v1_t,
-};
-use crate::revisions::nvml::v12_4::constants as nvml_v12_4_constants;
-pub use self::nvml_v12_4_constants::{
+pub use v12_4::constants::{
     NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MAX,
     NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MIN, NVML_CC_SYSTEM_MULTIGPU_NONE,
     NVML_CC_SYSTEM_MULTIGPU_PROTECTED_PCIE,
@@ -773,7 +752,7 @@ pub use self::nvml_v12_4_constants::{
     nvmlVgpuInstancesUtilizationInfo_v1, nvmlVgpuPlacementId_v1,
     nvmlVgpuPlacementList_v1, nvmlVgpuProcessesUtilizationInfo_v1,
 };
-pub use crate::revisions::nvml::v12_4::functions::{
+pub use v12_4::functions::{
     nvmlDeviceGetGpuFabricInfoV, nvmlDeviceGetNumaNodeId, nvmlDeviceGetPciInfoExt,
     nvmlDeviceGetSramEccErrorStatus, nvmlDeviceGetVgpuHeterogeneousMode,
     nvmlDeviceGetVgpuTypeCreatablePlacements, nvmlDeviceGetVgpuTypeSupportedPlacements,
@@ -782,14 +761,24 @@ pub use crate::revisions::nvml::v12_4::functions::{
     nvmlSystemSetConfComputeKeyRotationThresholdInfo, nvmlVgpuInstanceGetPlacementId,
     nvmlVgpuTypeGetFbReservation, nvmlVgpuTypeGetGspHeapSize,
 };
-pub use crate::revisions::nvml::v12_4::functions_of_nvmlProcessesUtilizationInfo_v1_t::nvmlDeviceGetProcessesUtilizationInfo;
-pub use crate::revisions::nvml::v12_4::functions_of_nvmlVgpuInstancesUtilizationInfo_v1_t::nvmlDeviceGetVgpuInstancesUtilizationInfo;
-pub use crate::revisions::nvml::v12_4::functions_of_nvmlVgpuProcessesUtilizationInfo_v1_t::nvmlDeviceGetVgpuProcessesUtilizationInfo;
-pub use crate::revisions::nvml::v12_5::types::{
+pub use v12_4::structs::nvmlProcessesUtilizationInfo_v1_t::types::{
+    nvmlProcessesUtilizationInfo_t, nvmlProcessesUtilizationInfo_v1_t,
+};
+pub use v12_4::structs::nvmlProcessesUtilizationInfo_v1_t::functions::nvmlDeviceGetProcessesUtilizationInfo;
+pub use v12_4::structs::nvmlVgpuInstanceUtilizationInfo_v1_t::types::nvmlVgpuInstanceUtilizationInfo_v1_t;
+pub use v12_4::structs::nvmlVgpuInstancesUtilizationInfo_v1_t::types::{
+    nvmlVgpuInstancesUtilizationInfo_t, nvmlVgpuInstancesUtilizationInfo_v1_t,
+};
+pub use v12_4::structs::nvmlVgpuInstancesUtilizationInfo_v1_t::functions::nvmlDeviceGetVgpuInstancesUtilizationInfo;
+pub use v12_4::structs::nvmlVgpuProcessesUtilizationInfo_v1_t::types::{
+    nvmlVgpuProcessesUtilizationInfo_t, nvmlVgpuProcessesUtilizationInfo_v1_t,
+};
+pub use v12_4::structs::nvmlVgpuProcessesUtilizationInfo_v1_t::functions::nvmlDeviceGetVgpuProcessesUtilizationInfo;
+pub use v12_5::types::{
     nvmlClockOffset_t, nvmlClockOffset_v1_t, nvmlDeviceCapabilities_t,
     nvmlDeviceCapabilities_v1_t,
 };
-pub use crate::revisions::nvml::v12_5::constants::{
+pub use v12_5::constants::{
     NVML_DEVICE_ARCH_T23X, NVML_DEV_CAP_EGM, NVML_DRIVER_MCDM,
     NVML_FI_DEV_IS_MIG_MODE_INDEPENDENT_MIG_QUERY_CAPABLE,
     NVML_FI_DEV_NVLINK_GET_POWER_THRESHOLD_MAX, NVML_FI_DEV_PCIE_COUNT_RX_BYTES,
@@ -797,7 +786,11 @@ pub use crate::revisions::nvml::v12_5::constants::{
     NVML_NVLINK_LOW_POWER_THRESHOLD_DEFAULT, NVML_TEMPERATURE_THRESHOLD_COUNT,
     NVML_TEMPERATURE_THRESHOLD_GPS_CURR, nvmlClockOffset_v1, nvmlDeviceCapabilities_v1,
 };
-pub use crate::revisions::nvml::v12_5::functions::{
+pub use v12_5::functions::{
     nvmlDeviceGetCapabilities, nvmlDeviceGetClockOffsets, nvmlDeviceGetDriverModel,
-    nvmlDeviceGetDriverModel as nvmlDeviceGetDriverModel_v2, nvmlDeviceSetClockOffsets,
+    nvmlDeviceGetDriverModel_v1, nvmlDeviceGetDriverModel as nvmlDeviceGetDriverModel_v2,
+    nvmlDeviceSetClockOffsets,
+};
+pub use v12_5::structs::nvmlFieldValue_st::functions::{
+    nvmlDeviceClearFieldValues, nvmlDeviceGetFieldValues,
 };

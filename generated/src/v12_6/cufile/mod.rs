@@ -7,16 +7,16 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufile::v12_6::functions as cufile_v12_6_functions;
-pub use self::cufile_v12_6_functions::{
+use crate::revisions::cufile::v12_6;
+pub use v12_6::wrappers::{
     batch_io_cancel, batch_io_destroy, batch_io_setup, buf_deregister, buf_register,
     driver_close, driver_open, driver_set_max_cache_size, driver_set_max_direct_io_size,
     driver_set_max_pinned_mem_size, driver_set_poll_mode, get_version, handle_deregister,
     read_async, stream_deregister, stream_register, use_count, write_async,
 };
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileDescr_t::handle_register;
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileDrvProps::driver_get_properties;
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileIOParams::batch_io_submit;
+pub use v12_6::structs::CUfileDescr_t::wrappers::handle_register;
+pub use v12_6::structs::CUfileDrvProps::wrappers::driver_get_properties;
+pub use v12_6::structs::CUfileIOParams::wrappers::batch_io_submit;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.
@@ -34,8 +34,7 @@ pub fn loaded_path() -> Result<std::path::PathBuf> {
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    const RENAMES: &[&str] = &["cuFileDriverClose=cuFileDriverClose_v2"];
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMES), "12.6")
+    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.6")
 }
 
 /// Treats a loaded library of an unknown version as if it were of the known release `like`.
@@ -52,6 +51,24 @@ pub unsafe fn assume_compatible(like: &str) -> Result<()> {
 #[inline]
 pub fn has_field(record: &str, field: &str) -> Result<bool> {
     LIBRARY.has_field(record, field)
+}
+
+/// Each name that C maps to a symbol of another name, with that symbol.
+const RENAMED: &[(&str, &str)] = &[("cuFileDriverClose", "cuFileDriverClose_v2")];
+
+/// Loads the library from the file at `path`, in place of any search or environment variable.
+/// All releases that have the same file name then use it, and so do libraries that load it by name.
+///
+/// # Errors
+///
+/// If the file is unusable, or another copy of the library is in the process already.
+///
+/// # Safety
+///
+/// The file is a build of this library. Loading it runs its code.
+#[inline]
+pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
+    unsafe { LIBRARY.load_from(path.as_ref()) }
 }
 
 #[path = "../../revisions/cufile/v12_6/handwritten/batch.rs"]
@@ -90,5 +107,13 @@ mod write;
 pub use write::*;
 #[allow(unused_imports)]
 use crate::revisions::cufile::v12_6::status::check_by_name as check;
-#[allow(unused_imports)]
-use crate::revisions::cufile::v12_6::symbols::symbols;
+
+/// The functions that the handwritten modules name.
+#[allow(dead_code, unused_imports, non_upper_case_globals)]
+mod symbols {
+    use crate::loader::Slot;
+    pub static cuFileRead: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileRead;
+    pub static cuFileWrite: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileWrite;
+    pub static cuFileBatchIOSubmit: &Slot = &crate::revisions::cufile::v12_6::structs::CUfileIOParams::functions::symbols::cuFileBatchIOSubmit;
+    pub static cuFileBatchIOGetStatus: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileBatchIOGetStatus;
+}

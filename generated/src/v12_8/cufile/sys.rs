@@ -5,8 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cufile::v12_6::types as cufile_v12_6_types;
-pub use self::cufile_v12_6_types::{
+use crate::revisions::cufile::{v12_6, v12_8};
+pub use v12_6::types::{
     CUFILEStatus_enum, CUfileBatchHandle_t, CUfileBatchMode_t, CUfileDescr_t_handle,
     CUfileDriverControlFlags, CUfileDriverControlFlags_t, CUfileDriverStatusFlags,
     CUfileDriverStatusFlags_t, CUfileDrvProps_nvfs, CUfileError, CUfileError_t,
@@ -15,18 +15,7 @@ pub use self::cufile_v12_6_types::{
     CUfileOpcode, CUfileOpcode_t, CUfileStatus_t, cufileBatchMode, cufileRDMAInfo,
     cufileRDMAInfo_t, loff_t, off_t, sa_family_t, sockaddr, sockaddr_t, time_t, timespec,
 };
-pub use crate::revisions::cufile::v12_6::types_of_CUfileDescr_t::CUfileDescr_t;
-pub use crate::revisions::cufile::v12_6::types_of_CUfileDrvProps::{
-    CUfileDrvProps, CUfileDrvProps_t,
-};
-pub use crate::revisions::cufile::v12_6::types_of_CUfileFSOps::{
-    CUfileFSOps, CUfileFSOps_t,
-};
-pub use crate::revisions::cufile::v12_6::types_of_CUfileIOParams::{
-    CUfileIOParams, CUfileIOParams_t, CUfileIOParams_u,
-};
-use crate::revisions::cufile::v12_6::constants as cufile_v12_6_constants;
-pub use self::cufile_v12_6_constants::{
+pub use v12_6::constants::{
     CUFILEOP_BASE_ERR, CUFILE_BATCH, CUFILE_CANCELED, CUFILE_COMPLETE, CUFILE_FAILED,
     CUFILE_INVALID, CUFILE_PENDING, CUFILE_READ, CUFILE_TIMEOUT, CUFILE_WAITING,
     CUFILE_WRITE, CU_FILE_ALLOW_COMPAT_MODE, CU_FILE_ASYNC_NOT_SUPPORTED,
@@ -55,8 +44,7 @@ pub use self::cufile_v12_6_constants::{
     CU_FILE_STREAM_FIXED_FILE_SIZE, CU_FILE_STREAM_PAGE_ALIGNED_INPUTS, CU_FILE_SUCCESS,
     CU_FILE_USE_POLL_MODE, CU_FILE_WEKAFS_SUPPORTED,
 };
-use crate::revisions::cufile::v12_6::functions as cufile_v12_6_functions;
-pub use self::cufile_v12_6_functions::{
+pub use v12_6::functions::{
     cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOGetStatus,
     cuFileBatchIOSetUp, cuFileBufDeregister, cuFileBufRegister, cuFileDriverClose,
     cuFileDriverClose as cuFileDriverClose_v2, cuFileDriverOpen,
@@ -65,10 +53,70 @@ pub use self::cufile_v12_6_functions::{
     cuFileHandleDeregister, cuFileRead, cuFileReadAsync, cuFileStreamDeregister,
     cuFileStreamRegister, cuFileUseCount, cuFileWrite, cuFileWriteAsync,
 };
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileDescr_t::cuFileHandleRegister;
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileDrvProps::cuFileDriverGetProperties;
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileIOParams::cuFileBatchIOSubmit;
-pub use crate::revisions::cufile::v12_8::constants::CU_FILE_NVME_P2P_SUPPORTED;
+pub use v12_6::structs::CUfileDescr_t::types::CUfileDescr_t;
+pub use v12_6::structs::CUfileDescr_t::functions::cuFileHandleRegister;
+pub use v12_6::structs::CUfileDrvProps::types::{CUfileDrvProps, CUfileDrvProps_t};
+pub use v12_6::structs::CUfileDrvProps::functions::cuFileDriverGetProperties;
+pub use v12_6::structs::CUfileFSOps::types::{CUfileFSOps, CUfileFSOps_t};
+pub use v12_6::structs::CUfileIOParams::types::{
+    CUfileIOParams, CUfileIOParams_t, CUfileIOParams_u,
+};
+pub use v12_6::structs::CUfileIOParams::functions::cuFileBatchIOSubmit;
+pub use v12_8::constants::CU_FILE_NVME_P2P_SUPPORTED;
 pub use crate::revisions::driver::v11_8::types::{
     CUresult, CUstream, CUstream_st, cudaError_enum,
+};
+pub use crate::revisions::driver::v11_8::constants::{
+    CUDA_ERROR_ALREADY_ACQUIRED, CUDA_ERROR_ALREADY_MAPPED, CUDA_ERROR_ARRAY_IS_MAPPED,
+    CUDA_ERROR_ASSERT, CUDA_ERROR_CAPTURED_EVENT,
+    CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, CUDA_ERROR_CONTEXT_ALREADY_CURRENT,
+    CUDA_ERROR_CONTEXT_ALREADY_IN_USE, CUDA_ERROR_CONTEXT_IS_DESTROYED,
+    CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, CUDA_ERROR_DEINITIALIZED,
+    CUDA_ERROR_DEVICE_NOT_LICENSED, CUDA_ERROR_DEVICE_UNAVAILABLE,
+    CUDA_ERROR_ECC_UNCORRECTABLE, CUDA_ERROR_EXTERNAL_DEVICE, CUDA_ERROR_FILE_NOT_FOUND,
+    CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, CUDA_ERROR_HARDWARE_STACK_ERROR,
+    CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED,
+    CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_ILLEGAL_STATE,
+    CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_CLUSTER_SIZE,
+    CUDA_ERROR_INVALID_CONTEXT, CUDA_ERROR_INVALID_DEVICE,
+    CUDA_ERROR_INVALID_GRAPHICS_CONTEXT, CUDA_ERROR_INVALID_HANDLE,
+    CUDA_ERROR_INVALID_IMAGE, CUDA_ERROR_INVALID_PC, CUDA_ERROR_INVALID_PTX,
+    CUDA_ERROR_INVALID_SOURCE, CUDA_ERROR_INVALID_VALUE,
+    CUDA_ERROR_JIT_COMPILATION_DISABLED, CUDA_ERROR_JIT_COMPILER_NOT_FOUND,
+    CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_LAUNCH_INCOMPATIBLE_TEXTURING,
+    CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, CUDA_ERROR_LAUNCH_TIMEOUT, CUDA_ERROR_MAP_FAILED,
+    CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_MPS_CLIENT_TERMINATED,
+    CUDA_ERROR_MPS_CONNECTION_FAILED, CUDA_ERROR_MPS_MAX_CLIENTS_REACHED,
+    CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED, CUDA_ERROR_MPS_RPC_FAILURE,
+    CUDA_ERROR_MPS_SERVER_NOT_READY, CUDA_ERROR_NOT_FOUND, CUDA_ERROR_NOT_INITIALIZED,
+    CUDA_ERROR_NOT_MAPPED, CUDA_ERROR_NOT_MAPPED_AS_ARRAY,
+    CUDA_ERROR_NOT_MAPPED_AS_POINTER, CUDA_ERROR_NOT_PERMITTED, CUDA_ERROR_NOT_READY,
+    CUDA_ERROR_NOT_SUPPORTED, CUDA_ERROR_NO_BINARY_FOR_GPU, CUDA_ERROR_NO_DEVICE,
+    CUDA_ERROR_NVLINK_UNCORRECTABLE, CUDA_ERROR_OPERATING_SYSTEM,
+    CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,
+    CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED,
+    CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE, CUDA_ERROR_PROFILER_ALREADY_STARTED,
+    CUDA_ERROR_PROFILER_ALREADY_STOPPED, CUDA_ERROR_PROFILER_DISABLED,
+    CUDA_ERROR_PROFILER_NOT_INITIALIZED, CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
+    CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+    CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
+    CUDA_ERROR_STREAM_CAPTURE_MERGE, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+    CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+    CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, CUDA_ERROR_STUB_LIBRARY,
+    CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, CUDA_ERROR_SYSTEM_NOT_READY, CUDA_ERROR_TIMEOUT,
+    CUDA_ERROR_TOO_MANY_PEERS, CUDA_ERROR_UNKNOWN, CUDA_ERROR_UNMAP_FAILED,
+    CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY, CUDA_ERROR_UNSUPPORTED_LIMIT,
+    CUDA_ERROR_UNSUPPORTED_PTX_VERSION, CUDA_SUCCESS,
+};
+pub use crate::revisions::driver::v12_0::constants::{
+    CUDA_ERROR_CDP_NOT_SUPPORTED, CUDA_ERROR_CDP_VERSION_MISMATCH,
+};
+pub use crate::revisions::driver::v12_1::constants::CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC;
+pub use crate::revisions::driver::v12_3::constants::CUDA_ERROR_LOSSY_QUERY;
+pub use crate::revisions::driver::v12_4::constants::{
+    CUDA_ERROR_FUNCTION_NOT_LOADED, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION,
+    CUDA_ERROR_INVALID_RESOURCE_TYPE,
+};
+pub use crate::revisions::driver::v12_8::constants::{
+    CUDA_ERROR_CONTAINED, CUDA_ERROR_KEY_ROTATION, CUDA_ERROR_TENSOR_MEMORY_LEAK,
 };

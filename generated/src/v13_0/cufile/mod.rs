@@ -7,28 +7,28 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufile::v12_6::functions as cufile_v12_6_functions;
-pub use self::cufile_v12_6_functions::{
+use crate::revisions::cufile::{v12_6, v12_9, v13_0};
+pub use v12_6::wrappers::{
     batch_io_cancel, batch_io_destroy, batch_io_setup, buf_deregister, buf_register,
     driver_close, driver_open, driver_set_max_cache_size, driver_set_max_direct_io_size,
     driver_set_max_pinned_mem_size, driver_set_poll_mode, get_version, handle_deregister,
     read_async, stream_deregister, stream_register, use_count, write_async,
 };
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileDescr_t::handle_register;
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileDrvProps::driver_get_properties;
-pub use crate::revisions::cufile::v12_6::functions_of_CUfileIOParams::batch_io_submit;
-pub use crate::revisions::cufile::v12_9::functions::{
+pub use v12_6::structs::CUfileDescr_t::wrappers::handle_register;
+pub use v12_6::structs::CUfileDrvProps::wrappers::driver_get_properties;
+pub use v12_6::structs::CUfileIOParams::wrappers::batch_io_submit;
+pub use v12_9::wrappers::{
     get_parameter_bool, get_parameter_size_t, get_parameter_string, set_parameter_bool,
-    set_parameter_size_t, set_parameter_string,
+    set_parameter_string,
 };
-pub use crate::revisions::cufile::v13_0::functions::{
+pub use v13_0::wrappers::{
     get_bar_size_in_kb, get_parameter_min_max_value, get_parameter_posix_pool_slab_array,
     get_stats_level, set_parameter_posix_pool_slab_array, set_stats_level, stats_reset,
     stats_start, stats_stop,
 };
-pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel1::get_stats_l1;
-pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel2::get_stats_l2;
-pub use crate::revisions::cufile::v13_0::functions_of_CUfileStatsLevel3::get_stats_l3;
+pub use v13_0::structs::CUfileStatsLevel1::wrappers::get_stats_l1;
+pub use v13_0::structs::CUfileStatsLevel2::wrappers::get_stats_l2;
+pub use v13_0::structs::CUfileStatsLevel3::wrappers::get_stats_l3;
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
 
 /// The version that the loaded library reports. Loads it if need be.
@@ -46,8 +46,7 @@ pub fn loaded_path() -> Result<std::path::PathBuf> {
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    const RENAMES: &[&str] = &["cuFileDriverClose=cuFileDriverClose_v2"];
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMES), "13.0")
+    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.0")
 }
 
 /// Treats a loaded library of an unknown version as if it were of the known release `like`.
@@ -64,6 +63,24 @@ pub unsafe fn assume_compatible(like: &str) -> Result<()> {
 #[inline]
 pub fn has_field(record: &str, field: &str) -> Result<bool> {
     LIBRARY.has_field(record, field)
+}
+
+/// Each name that C maps to a symbol of another name, with that symbol.
+const RENAMED: &[(&str, &str)] = &[("cuFileDriverClose", "cuFileDriverClose_v2")];
+
+/// Loads the library from the file at `path`, in place of any search or environment variable.
+/// All releases that have the same file name then use it, and so do libraries that load it by name.
+///
+/// # Errors
+///
+/// If the file is unusable, or another copy of the library is in the process already.
+///
+/// # Safety
+///
+/// The file is a build of this library. Loading it runs its code.
+#[inline]
+pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
+    unsafe { LIBRARY.load_from(path.as_ref()) }
 }
 
 #[path = "../../revisions/cufile/v12_6/handwritten/batch.rs"]
@@ -96,33 +113,25 @@ pub use read::*;
 mod request;
 pub use request::*;
 
+#[path = "../../revisions/cufile/v12_9/handwritten/set_size.rs"]
+#[allow(clippy::duplicate_mod)]
+mod set_size;
+pub use set_size::*;
+
 #[path = "../../revisions/cufile/v12_6/handwritten/write.rs"]
 #[allow(clippy::duplicate_mod)]
 mod write;
 pub use write::*;
 #[allow(unused_imports)]
 use crate::revisions::cufile::v12_6::status::check_by_name as check;
-#[allow(unused_imports)]
+
+/// The functions that the handwritten modules name.
+#[allow(dead_code, unused_imports, non_upper_case_globals)]
 mod symbols {
-    use crate::revisions::cufile::v12_6::symbols as cufile_v12_6_symbols;
-    pub(super) use self::cufile_v12_6_symbols::symbols::{
-        cuFileBatchIOCancel, cuFileBatchIODestroy, cuFileBatchIOGetStatus,
-        cuFileBatchIOSetUp, cuFileBatchIOSubmit, cuFileBufDeregister, cuFileBufRegister,
-        cuFileDriverClose, cuFileDriverGetProperties, cuFileDriverOpen,
-        cuFileDriverSetMaxCacheSize, cuFileDriverSetMaxDirectIOSize,
-        cuFileDriverSetMaxPinnedMemSize, cuFileDriverSetPollMode, cuFileGetVersion,
-        cuFileHandleDeregister, cuFileHandleRegister, cuFileRead, cuFileReadAsync,
-        cuFileStreamDeregister, cuFileStreamRegister, cuFileUseCount, cuFileWrite,
-        cuFileWriteAsync,
-    };
-    pub(super) use crate::revisions::cufile::v12_9::symbols::symbols::{
-        cuFileGetParameterBool, cuFileGetParameterSizeT, cuFileGetParameterString,
-        cuFileSetParameterBool, cuFileSetParameterSizeT, cuFileSetParameterString,
-    };
-    pub(super) use crate::revisions::cufile::v13_0::symbols::symbols::{
-        cuFileGetBARSizeInKB, cuFileGetParameterMinMaxValue,
-        cuFileGetParameterPosixPoolSlabArray, cuFileGetStatsL1, cuFileGetStatsL2,
-        cuFileGetStatsL3, cuFileGetStatsLevel, cuFileSetParameterPosixPoolSlabArray,
-        cuFileSetStatsLevel, cuFileStatsReset, cuFileStatsStart, cuFileStatsStop,
-    };
+    use crate::loader::Slot;
+    pub static cuFileRead: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileRead;
+    pub static cuFileWrite: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileWrite;
+    pub static cuFileBatchIOSubmit: &Slot = &crate::revisions::cufile::v12_6::structs::CUfileIOParams::functions::symbols::cuFileBatchIOSubmit;
+    pub static cuFileBatchIOGetStatus: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileBatchIOGetStatus;
+    pub static cuFileSetParameterSizeT: &Slot = &crate::revisions::cufile::v12_9::functions::symbols::cuFileSetParameterSizeT;
 }

@@ -7,8 +7,8 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::runtime::v13_0::functions as runtime_v13_0_functions;
-pub use self::runtime_v13_0_functions::{
+use crate::revisions::runtime::{v13_0, v13_1, v13_2, v13_3};
+pub use v13_0::wrappers::{
     array_get_info, array_get_memory_requirements, array_get_plane, create_channel_desc,
     ctx_reset_persisting_l2_cache, destroy_external_memory, destroy_external_semaphore,
     destroy_surface_object, destroy_texture_object, device_can_access_peer,
@@ -61,12 +61,12 @@ pub use self::runtime_v13_0_functions::{
     ipc_close_mem_handle, ipc_get_event_handle, ipc_get_mem_handle,
     ipc_open_event_handle, ipc_open_mem_handle, kernel_set_attribute_for_device,
     launch_cooperative_kernel, launch_host_func, launch_kernel,
-    library_enumerate_kernels, library_get_global, library_get_kernel,
-    library_get_kernel_count, library_get_managed, library_get_unified_function,
-    library_load_data, library_load_from_file, library_unload, logs_current,
-    logs_dump_to_file, logs_dump_to_memory, logs_register_callback,
-    logs_unregister_callback, malloc, malloc_3d, malloc_3d_array, malloc_array,
-    malloc_async, malloc_from_pool_async, malloc_host, malloc_managed,
+    library_enumerate_all_kernels, library_enumerate_kernels, library_get_global,
+    library_get_kernel, library_get_kernel_count, library_get_managed,
+    library_get_unified_function, library_load_data, library_load_from_file,
+    library_unload, logs_current, logs_dump_to_file, logs_dump_to_memory,
+    logs_register_callback, logs_unregister_callback, malloc, malloc_3d, malloc_3d_array,
+    malloc_array, malloc_async, malloc_from_pool_async, malloc_host, malloc_managed,
     malloc_mipmapped_array, malloc_pitch, mem_discard_batch_async, mem_get_info,
     mem_pool_destroy, mem_pool_export_pointer, mem_pool_export_to_shareable_handle,
     mem_pool_get_attribute, mem_pool_import_from_shareable_handle,
@@ -91,51 +91,55 @@ pub use self::runtime_v13_0_functions::{
     thread_exchange_stream_capture_mode, user_object_create, user_object_release,
     user_object_retain,
 };
-pub use crate::revisions::runtime::v13_0::functions_of_cudaArraySparseProperties::{
+pub use v13_0::structs::cudaArraySparseProperties::wrappers::{
     array_get_sparse_properties, mipmapped_array_get_sparse_properties,
 };
-pub use crate::revisions::runtime::v13_0::functions_of_cudaAsyncNotificationInfo::device_register_async_notification;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaDeviceProp::{
-    choose_device, get_device_properties,
-};
-pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryBufferDesc::external_memory_get_mapped_buffer;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryHandleDesc::import_external_memory;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalMemoryMipmappedArrayDesc::external_memory_get_mapped_mipmapped_array;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreHandleDesc::import_external_semaphore;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalNodeParams::{
+pub use v13_0::structs::cudaAsyncNotificationInfo::wrappers::device_register_async_notification;
+pub use v13_0::structs::cudaDeviceProp::wrappers::{choose_device, get_device_properties};
+pub use v13_0::structs::cudaExternalMemoryBufferDesc::wrappers::external_memory_get_mapped_buffer;
+pub use v13_0::structs::cudaExternalMemoryHandleDesc::wrappers::import_external_memory;
+pub use v13_0::structs::cudaExternalMemoryMipmappedArrayDesc::wrappers::external_memory_get_mapped_mipmapped_array;
+pub use v13_0::structs::cudaExternalSemaphoreHandleDesc::wrappers::import_external_semaphore;
+pub use v13_0::structs::cudaExternalSemaphoreSignalNodeParams::wrappers::{
     graph_add_external_semaphores_signal_node,
     graph_exec_external_semaphores_signal_node_set_params,
     graph_external_semaphores_signal_node_get_params,
     graph_external_semaphores_signal_node_set_params,
 };
-pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitNodeParams::{
+pub use v13_0::structs::cudaExternalSemaphoreSignalParams::wrappers::signal_external_semaphores_async;
+pub use v13_0::structs::cudaExternalSemaphoreWaitNodeParams::wrappers::{
     graph_add_external_semaphores_wait_node,
     graph_exec_external_semaphores_wait_node_set_params,
     graph_external_semaphores_wait_node_get_params,
     graph_external_semaphores_wait_node_set_params,
 };
-pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaKernelNodeParams::{
+pub use v13_0::structs::cudaExternalSemaphoreWaitParams::wrappers::wait_external_semaphores_async;
+pub use v13_0::structs::cudaKernelNodeParams::wrappers::{
     graph_add_kernel_node, graph_exec_kernel_node_set_params,
     graph_kernel_node_get_params, graph_kernel_node_set_params,
 };
-pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DParms::{
+pub use v13_0::structs::cudaMemcpy3DParms::wrappers::{
     graph_add_memcpy_node, graph_exec_memcpy_node_set_params,
     graph_memcpy_node_get_params, graph_memcpy_node_set_params, memcpy_3d,
     memcpy_3d_async,
 };
-pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DPeerParms::{
+pub use v13_0::structs::cudaMemcpy3DPeerParms::wrappers::{
     memcpy_3d_peer, memcpy_3d_peer_async,
 };
-pub use crate::revisions::runtime::v13_0::functions_of_cudaPointerAttributes::pointer_get_attributes;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaResourceDesc::{
+pub use v13_0::structs::cudaPointerAttributes::wrappers::pointer_get_attributes;
+pub use v13_0::structs::cudaResourceDesc::wrappers::{
     create_surface_object, create_texture_object, get_surface_object_resource_desc,
     get_texture_object_resource_desc,
 };
-pub use crate::revisions::runtime::v13_0::functions_of_cudaResourceViewDesc::get_texture_object_resource_view_desc;
-pub use crate::revisions::runtime::v13_0::functions_of_cudaTextureDesc::get_texture_object_texture_desc;
-pub use crate::revisions::runtime::v13_1::functions::{
+pub use v13_0::structs::cudaResourceViewDesc::wrappers::get_texture_object_resource_view_desc;
+pub use v13_0::structs::cudaTextureDesc::wrappers::get_texture_object_texture_desc;
+#[cfg(feature = "opengl")]
+pub use v13_0::opengl::wrappers::{
+    gl_get_devices, gl_register_buffer_object, gl_set_buffer_object_map_flags,
+    gl_set_gl_device, gl_unmap_buffer_object, gl_unmap_buffer_object_async,
+    gl_unregister_buffer_object, graphics_gl_register_buffer, graphics_gl_register_image,
+};
+pub use v13_1::wrappers::{
     device_get_execution_ctx, execution_ctx_destroy, execution_ctx_get_device,
     execution_ctx_get_id, execution_ctx_record_event, execution_ctx_stream_create,
     execution_ctx_synchronize, execution_ctx_wait_event,
@@ -143,48 +147,49 @@ pub use crate::revisions::runtime::v13_1::functions::{
     graph_node_get_containing_graph, graph_node_get_local_id, graph_node_get_tools_id,
     green_ctx_create,
 };
-pub use crate::revisions::runtime::v13_1::functions_of_cudaDevResource_st::{
+pub use v13_1::structs::cudaDevResource_st::wrappers::{
     dev_resource_generate_desc, dev_sm_resource_split, dev_sm_resource_split_by_count,
+    dev_sm_resource_split_by_count_up_to, dev_sm_resource_split_into,
     device_get_dev_resource, execution_ctx_get_dev_resource, stream_get_dev_resource,
 };
-pub use crate::revisions::runtime::v13_2::functions::{
-    func_get_param_count, launch_host_func_v2,
-};
-pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchAttributeValue::{
+pub use v13_2::wrappers::{func_get_param_count, launch_host_func_v2};
+pub use v13_2::structs::cudaLaunchAttributeValue::wrappers::{
     graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
     stream_get_attribute, stream_set_attribute,
 };
-pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchConfig_st::{
+pub use v13_2::structs::cudaLaunchConfig_st::wrappers::{
     launch_kernel_ex_c, occupancy_max_active_clusters,
     occupancy_max_potential_cluster_size,
 };
-pub use crate::revisions::runtime::v13_3::functions_of_cudaFuncAttributes::func_get_attributes;
-pub use crate::revisions::runtime::v13_3::functions_of_cudaGraphNodeParams::{
+pub use v13_3::structs::cudaFuncAttributes::wrappers::func_get_attributes;
+pub use v13_3::structs::cudaGraphNodeParams::wrappers::{
     graph_add_node, graph_exec_node_set_params, graph_node_get_params,
     graph_node_set_params,
 };
-pub use crate::revisions::runtime::v13_3::functions_of_cudaGraphRecaptureCallbackData::stream_begin_recapture_to_graph;
-pub use crate::revisions::runtime::v13_3::functions_of_cudaMemAccessDesc::mem_pool_set_access;
-pub use crate::revisions::runtime::v13_3::functions_of_cudaMemAllocNodeParams::{
+pub use v13_3::structs::cudaGraphRecaptureCallbackData::wrappers::stream_begin_recapture_to_graph;
+pub use v13_3::structs::cudaMemAccessDesc::wrappers::{
+    mem_pool_set_access, mem_pool_set_access_list,
+};
+pub use v13_3::structs::cudaMemAllocNodeParams::wrappers::{
     graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
 };
-pub use crate::revisions::runtime::v13_3::functions_of_cudaMemLocation::{
+pub use v13_3::structs::cudaMemLocation::wrappers::{
     mem_advise, mem_discard_and_prefetch_batch_async, mem_get_default_mem_pool,
     mem_get_mem_pool, mem_pool_get_access, mem_prefetch_async, mem_prefetch_batch_async,
     mem_set_mem_pool,
 };
-pub use crate::revisions::runtime::v13_3::functions_of_cudaMemPoolProps::mem_pool_create;
-pub use crate::revisions::runtime::v13_3::functions_of_cudaMemcpy3DBatchOp::{
+pub use v13_3::structs::cudaMemPoolProps::wrappers::mem_pool_create;
+pub use v13_3::structs::cudaMemcpy3DBatchOp::wrappers::{
     memcpy_3d_batch_async, memcpy_3d_with_attributes_async,
 };
-pub use crate::revisions::runtime::v13_3::functions_of_cudaMemcpyAttributes::{
+pub use v13_3::structs::cudaMemcpyAttributes::wrappers::{
     memcpy_batch_async, memcpy_with_attributes_async,
 };
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::runtime::v13_0::functions as runtime_v13_0_functions;
-    pub use self::runtime_v13_0_functions::{
+    use crate::revisions::runtime::{v13_0, v13_1, v13_2, v13_3};
+    pub use v13_0::wrappers::{
         event_record__per_thread as event_record,
         event_record_with_flags__per_thread as event_record_with_flags,
         free_async__per_thread as free_async,
@@ -238,34 +243,34 @@ pub mod per_thread {
         stream_update_capture_dependencies__per_thread as stream_update_capture_dependencies,
         stream_wait_event__per_thread as stream_wait_event,
     };
-    pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreSignalParams::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
-    pub use crate::revisions::runtime::v13_0::functions_of_cudaExternalSemaphoreWaitParams::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
-    pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DParms::{
+    pub use v13_0::structs::cudaExternalSemaphoreSignalParams::wrappers::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
+    pub use v13_0::structs::cudaExternalSemaphoreWaitParams::wrappers::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
+    pub use v13_0::structs::cudaMemcpy3DParms::wrappers::{
         memcpy_3d__per_thread as memcpy_3d,
         memcpy_3d_async__per_thread as memcpy_3d_async,
     };
-    pub use crate::revisions::runtime::v13_0::functions_of_cudaMemcpy3DPeerParms::{
+    pub use v13_0::structs::cudaMemcpy3DPeerParms::wrappers::{
         memcpy_3d_peer__per_thread as memcpy_3d_peer,
         memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
     };
-    pub use crate::revisions::runtime::v13_1::functions_of_cudaDevResource_st::stream_get_dev_resource__per_thread as stream_get_dev_resource;
-    pub use crate::revisions::runtime::v13_2::functions::launch_host_func_v2__per_thread as launch_host_func_v2;
-    pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchAttributeValue::{
+    pub use v13_1::structs::cudaDevResource_st::wrappers::stream_get_dev_resource__per_thread as stream_get_dev_resource;
+    pub use v13_2::wrappers::launch_host_func_v2__per_thread as launch_host_func_v2;
+    pub use v13_2::structs::cudaLaunchAttributeValue::wrappers::{
         stream_get_attribute__per_thread as stream_get_attribute,
         stream_set_attribute__per_thread as stream_set_attribute,
     };
-    pub use crate::revisions::runtime::v13_2::functions_of_cudaLaunchConfig_st::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
-    pub use crate::revisions::runtime::v13_3::functions_of_cudaGraphRecaptureCallbackData::stream_begin_recapture_to_graph__per_thread as stream_begin_recapture_to_graph;
-    pub use crate::revisions::runtime::v13_3::functions_of_cudaMemLocation::{
+    pub use v13_2::structs::cudaLaunchConfig_st::wrappers::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
+    pub use v13_3::structs::cudaGraphRecaptureCallbackData::wrappers::stream_begin_recapture_to_graph__per_thread as stream_begin_recapture_to_graph;
+    pub use v13_3::structs::cudaMemLocation::wrappers::{
         mem_discard_and_prefetch_batch_async__per_thread as mem_discard_and_prefetch_batch_async,
         mem_prefetch_async__per_thread as mem_prefetch_async,
         mem_prefetch_batch_async__per_thread as mem_prefetch_batch_async,
     };
-    pub use crate::revisions::runtime::v13_3::functions_of_cudaMemcpy3DBatchOp::{
+    pub use v13_3::structs::cudaMemcpy3DBatchOp::wrappers::{
         memcpy_3d_batch_async__per_thread as memcpy_3d_batch_async,
         memcpy_3d_with_attributes_async__per_thread as memcpy_3d_with_attributes_async,
     };
-    pub use crate::revisions::runtime::v13_3::functions_of_cudaMemcpyAttributes::{
+    pub use v13_3::structs::cudaMemcpyAttributes::wrappers::{
         memcpy_batch_async__per_thread as memcpy_batch_async,
         memcpy_with_attributes_async__per_thread as memcpy_with_attributes_async,
     };
@@ -288,8 +293,7 @@ pub fn loaded_path() -> Result<std::path::PathBuf> {
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    const RENAMES: &[&str] = &[];
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMES), "13.3")
+    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.3")
 }
 
 /// Treats a loaded library of an unknown version as if it were of the known release `like`.
@@ -306,4 +310,22 @@ pub unsafe fn assume_compatible(like: &str) -> Result<()> {
 #[inline]
 pub fn has_field(record: &str, field: &str) -> Result<bool> {
     LIBRARY.has_field(record, field)
+}
+
+/// Each name that C maps to a symbol of another name, with that symbol.
+const RENAMED: &[(&str, &str)] = &[];
+
+/// Loads the library from the file at `path`, in place of any search or environment variable.
+/// All releases that have the same file name then use it, and so do libraries that load it by name.
+///
+/// # Errors
+///
+/// If the file is unusable, or another copy of the library is in the process already.
+///
+/// # Safety
+///
+/// The file is a build of this library. Loading it runs its code.
+#[inline]
+pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
+    unsafe { LIBRARY.load_from(path.as_ref()) }
 }

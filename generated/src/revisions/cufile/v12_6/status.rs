@@ -3,79 +3,68 @@
 //! How `cufile` reports failure, from 12.6 on.
 
 use crate::support::prelude::*;
-use crate::revisions::cufile::v12_6::types::{CUfileError_t, CUfileOpError};
+use super::types::CUfileError_t;
+use super::constants::{
+    CU_FILE_CUDA_DRIVER_ERROR, CU_FILE_DRIVER_NOT_INITIALIZED,
+    CU_FILE_DRIVER_VERSION_MISMATCH, CU_FILE_SUCCESS,
+};
 
+/// Turns what `function` returned into a `Result`.
 #[inline]
 pub(crate) fn check_by_name(
     function: &'static str,
     status: CUfileError_t,
 ) -> Result<()> {
-    match status.err.0 {
-        0 => Ok(()),
-        code => {
-            Err(
-                crate::libraries::cufile::STATUS
-                    .error(
-                        function,
-                        code,
-                        (code == 5011)
-                            .then(|| {
-                                crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                            }),
-                    ),
-            )
-        }
+    if status.err == CU_FILE_SUCCESS {
+        return Ok(());
     }
+    let cause = (status.err == CU_FILE_CUDA_DRIVER_ERROR)
+        .then(|| crate::libraries::cufile::CAUSE.describe(status.cu_err.0));
+    Err(crate::libraries::cufile::STATUS.error(function, status.err.0, cause))
 }
 
+/// The same for a call through `sys`.
 #[inline]
 pub(crate) fn check_call(
-    symbol: impl crate::loader::Symbol,
+    symbol: &'static crate::loader::Slot,
     status: CUfileError_t,
 ) -> Result<()> {
-    checked(symbol, status, ())
-}
-
-/// Gives the outputs after success.
-#[inline]
-pub(crate) fn checked<T>(
-    symbol: impl crate::loader::Symbol,
-    status: CUfileError_t,
-    outputs: T,
-) -> Result<T> {
-    if status.err.0 == 0 { Ok(outputs) } else { Err(call_failed(symbol, status)) }
+    if status.err == CU_FILE_SUCCESS { Ok(()) } else { explain_failure(symbol, status) }
 }
 
 /// A failure may only mean that `sys` had nothing to call.
 #[cold]
 #[inline(never)]
-fn call_failed(
-    symbol: impl crate::loader::Symbol,
+fn explain_failure(
+    symbol: &'static crate::loader::Slot,
     status: CUfileError_t,
-) -> crate::Error {
-    let (function, code) = (symbol.function(), status.err.0);
-    symbol
-        .resolve()
-        .err()
-        .unwrap_or_else(|| {
-            crate::libraries::cufile::STATUS
-                .error(
-                    function,
-                    code,
-                    (code == 5011)
-                        .then(|| {
-                            crate::libraries::cufile::CAUSE.describe(status.cu_err.0)
-                        }),
-                )
-        })
+) -> Result<()> {
+    symbol.resolve()?;
+    check_by_name(symbol.function(), status)
 }
 
+impl CUfileError_t {
+    /// `Ok` for success, and otherwise the error that a wrapper gives, less the function's name.
+    #[inline]
+    pub fn result(self) -> Result<()> {
+        check_by_name("the call", self)
+    }
+}
+
+impl From<CUfileError_t> for Result<()> {
+    #[inline]
+    fn from(status: CUfileError_t) -> Self {
+        status.result()
+    }
+}
+
+/// The status of a call that cannot be made.
 #[cold]
 pub(crate) fn unavailable(missing: Missing) -> CUfileError_t {
     CUfileError_t {
         err: match missing {
-            Missing::Library => CUfileOpError(5001),
-            Missing::Symbol => CUfileOpError(5004),
+            Missing::Library => CU_FILE_DRIVER_NOT_INITIALIZED,
+            Missing::Symbol => CU_FILE_DRIVER_VERSION_MISMATCH,
         },
         ..Default::default()
     }

@@ -4,6 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileDriverStatusFlags;
-pub const CU_FILE_NVME_P2P_SUPPORTED: CUfileDriverStatusFlags = CUfileDriverStatusFlags(
-    11,
-);
+
+/// Since CUDA 12.8.
+pub const CU_FILE_NVME_P2P_SUPPORTED: CUfileDriverStatusFlags =
+    CUfileDriverStatusFlags(11);

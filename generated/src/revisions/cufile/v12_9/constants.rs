@@ -4,91 +4,119 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileDriverStatusFlags;
-use crate::revisions::cufile::v12_9::types::{
+use super::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
     CUFileStringConfigParameter_t,
 };
-pub const CU_FILE_SCATEFS_SUPPORTED: CUfileDriverStatusFlags = CUfileDriverStatusFlags(
-    12,
-);
-pub const CUFILE_PARAM_PROFILE_STATS: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    0,
-);
-pub const CUFILE_PARAM_EXECUTION_MAX_IO_QUEUE_DEPTH: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    1,
-);
-pub const CUFILE_PARAM_EXECUTION_MAX_IO_THREADS: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    2,
-);
-pub const CUFILE_PARAM_EXECUTION_MIN_IO_THRESHOLD_SIZE_KB: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    3,
-);
-pub const CUFILE_PARAM_EXECUTION_MAX_REQUEST_PARALLELISM: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    4,
-);
-pub const CUFILE_PARAM_PROPERTIES_MAX_DIRECT_IO_SIZE_KB: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    5,
-);
-pub const CUFILE_PARAM_PROPERTIES_MAX_DEVICE_CACHE_SIZE_KB: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    6,
-);
-pub const CUFILE_PARAM_PROPERTIES_PER_BUFFER_CACHE_SIZE_KB: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    7,
-);
-pub const CUFILE_PARAM_PROPERTIES_MAX_DEVICE_PINNED_MEM_SIZE_KB: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    8,
-);
-pub const CUFILE_PARAM_PROPERTIES_IO_BATCHSIZE: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    9,
-);
-pub const CUFILE_PARAM_POLLTHRESHOLD_SIZE_KB: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    10,
-);
-pub const CUFILE_PARAM_PROPERTIES_BATCH_IO_TIMEOUT_MS: CUFileSizeTConfigParameter_t = CUFileSizeTConfigParameter_t(
-    11,
-);
-pub const CUFILE_PARAM_PROPERTIES_USE_POLL_MODE: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    0,
-);
-pub const CUFILE_PARAM_PROPERTIES_ALLOW_COMPAT_MODE: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    1,
-);
-pub const CUFILE_PARAM_FORCE_COMPAT_MODE: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    2,
-);
-pub const CUFILE_PARAM_FS_MISC_API_CHECK_AGGRESSIVE: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    3,
-);
-pub const CUFILE_PARAM_EXECUTION_PARALLEL_IO: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    4,
-);
-pub const CUFILE_PARAM_PROFILE_NVTX: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    5,
-);
-pub const CUFILE_PARAM_PROPERTIES_ALLOW_SYSTEM_MEMORY: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    6,
-);
-pub const CUFILE_PARAM_USE_PCIP2PDMA: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    7,
-);
-pub const CUFILE_PARAM_PREFER_IO_URING: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    8,
-);
-pub const CUFILE_PARAM_FORCE_ODIRECT_MODE: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    9,
-);
-pub const CUFILE_PARAM_SKIP_TOPOLOGY_DETECTION: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    10,
-);
-pub const CUFILE_PARAM_STREAM_MEMOPS_BYPASS: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    11,
-);
-pub const CUFILE_PARAM_LOGGING_LEVEL: CUFileStringConfigParameter_t = CUFileStringConfigParameter_t(
-    0,
-);
-pub const CUFILE_PARAM_ENV_LOGFILE_PATH: CUFileStringConfigParameter_t = CUFileStringConfigParameter_t(
-    1,
-);
-pub const CUFILE_PARAM_LOG_DIR: CUFileStringConfigParameter_t = CUFileStringConfigParameter_t(
-    2,
-);
+
+/// Since CUDA 12.9.
+pub const CU_FILE_SCATEFS_SUPPORTED: CUfileDriverStatusFlags =
+    CUfileDriverStatusFlags(12);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROFILE_STATS: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(0);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_EXECUTION_MAX_IO_QUEUE_DEPTH: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(1);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_EXECUTION_MAX_IO_THREADS: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(2);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_EXECUTION_MIN_IO_THRESHOLD_SIZE_KB: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(3);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_EXECUTION_MAX_REQUEST_PARALLELISM: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(4);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_MAX_DIRECT_IO_SIZE_KB: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(5);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_MAX_DEVICE_CACHE_SIZE_KB: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(6);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_PER_BUFFER_CACHE_SIZE_KB: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(7);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_MAX_DEVICE_PINNED_MEM_SIZE_KB: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(8);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_IO_BATCHSIZE: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(9);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_POLLTHRESHOLD_SIZE_KB: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(10);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_BATCH_IO_TIMEOUT_MS: CUFileSizeTConfigParameter_t =
+    CUFileSizeTConfigParameter_t(11);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_USE_POLL_MODE: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(0);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_ALLOW_COMPAT_MODE: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(1);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_FORCE_COMPAT_MODE: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(2);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_FS_MISC_API_CHECK_AGGRESSIVE: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(3);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_EXECUTION_PARALLEL_IO: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(4);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROFILE_NVTX: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(5);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PROPERTIES_ALLOW_SYSTEM_MEMORY: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(6);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_USE_PCIP2PDMA: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(7);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_PREFER_IO_URING: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(8);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_FORCE_ODIRECT_MODE: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(9);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_SKIP_TOPOLOGY_DETECTION: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(10);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_STREAM_MEMOPS_BYPASS: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(11);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_LOGGING_LEVEL: CUFileStringConfigParameter_t =
+    CUFileStringConfigParameter_t(0);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_ENV_LOGFILE_PATH: CUFileStringConfigParameter_t =
+    CUFileStringConfigParameter_t(1);
+
+/// Since CUDA 12.9.
+pub const CUFILE_PARAM_LOG_DIR: CUFileStringConfigParameter_t =
+    CUFileStringConfigParameter_t(2);

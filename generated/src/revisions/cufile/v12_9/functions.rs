@@ -4,177 +4,73 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-use crate::revisions::cufile::v12_6::status::{check_call as check, checked, unavailable};
-use crate::revisions::cufile::v12_9::types::{
+use crate::revisions::cufile::v12_6::status::unavailable;
+use super::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
     CUFileStringConfigParameter_t,
 };
-use crate::revisions::cufile::v12_9::symbols::symbols;
 
-/// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetParameterSizeT(
-    param: CUFileSizeTConfigParameter_t,
-    value: *mut usize,
-) -> CUfileError_t {
-    support::call_2(symbols::cuFileGetParameterSizeT, param, value, unavailable)
-}
+functions! {
+    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "12.9")]
 
-/// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `value`.
-///
-/// Safe: Only queries. An unknown parameter is an error.
-#[inline]
-pub fn get_parameter_size_t(param: CUFileSizeTConfigParameter_t) -> Result<usize> {
-    let mut value: usize = 0;
-    checked(
-        symbols::cuFileGetParameterSizeT,
-        unsafe { cuFileGetParameterSizeT(param, &raw mut value) },
-        value,
-    )
-}
+    /// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "12.9"]
+    #[flags = "guarded"]
+    pub fn cuFileGetParameterSizeT(
+        param: CUFileSizeTConfigParameter_t,
+        value: *mut usize,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetParameterBool(
-    param: CUFileBoolConfigParameter_t,
-    value: *mut bool,
-) -> CUfileError_t {
-    support::call_2(symbols::cuFileGetParameterBool, param, value, unavailable)
-}
+    /// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "12.9"]
+    #[flags = "guarded"]
+    pub fn cuFileGetParameterBool(
+        param: CUFileBoolConfigParameter_t,
+        value: *mut bool,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `value`.
-///
-/// Safe: Only queries. An unknown parameter is an error.
-#[inline]
-pub fn get_parameter_bool(param: CUFileBoolConfigParameter_t) -> Result<bool> {
-    let mut value: bool = false;
-    checked(
-        symbols::cuFileGetParameterBool,
-        unsafe { cuFileGetParameterBool(param, &raw mut value) },
-        value,
-    )
-}
+    /// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "12.9"]
+    #[flags = "guarded"]
+    pub fn cuFileGetParameterString(
+        param: CUFileStringConfigParameter_t,
+        desc_str: *mut c_char,
+        len: c_int,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetParameterString(
-    param: CUFileStringConfigParameter_t,
-    desc_str: *mut c_char,
-    len: c_int,
-) -> CUfileError_t {
-    support::call_3(symbols::cuFileGetParameterString, param, desc_str, len, unavailable)
-}
+    /// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "12.9"]
+    #[flags = "guarded"]
+    pub fn cuFileSetParameterSizeT(
+        param: CUFileSizeTConfigParameter_t,
+        value: usize,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param, char *desc_str, int len)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `desc_str`.
-///
-/// Safe: Only queries. An unknown parameter is an error.
-#[inline]
-pub fn get_parameter_string(param: CUFileStringConfigParameter_t) -> Result<CString> {
-    let mut desc_str: Vec<u8> = vec![0; 4097];
-    if let Err(error) = check(
-        symbols::cuFileGetParameterString,
-        unsafe { cuFileGetParameterString(param, desc_str.as_mut_ptr().cast(), 4096) },
-    ) {
-        return Err(error);
-    }
-    Ok(support::c_string(&desc_str))
-}
+    /// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "12.9"]
+    #[flags = "guarded"]
+    pub fn cuFileSetParameterBool(
+        param: CUFileBoolConfigParameter_t,
+        value: bool,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileSetParameterSizeT(
-    param: CUFileSizeTConfigParameter_t,
-    value: usize,
-) -> CUfileError_t {
-    support::call_2(symbols::cuFileSetParameterSizeT, param, value, unavailable)
-}
-
-/// `CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
-#[inline]
-pub fn set_parameter_size_t(
-    param: CUFileSizeTConfigParameter_t,
-    value: usize,
-) -> Result<()> {
-    check(
-        symbols::cuFileSetParameterSizeT,
-        unsafe { cuFileSetParameterSizeT(param, value) },
-    )
-}
-
-/// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileSetParameterBool(
-    param: CUFileBoolConfigParameter_t,
-    value: bool,
-) -> CUfileError_t {
-    support::call_2(symbols::cuFileSetParameterBool, param, value, unavailable)
-}
-
-/// `CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
-#[inline]
-pub fn set_parameter_bool(
-    param: CUFileBoolConfigParameter_t,
-    value: bool,
-) -> Result<()> {
-    check(
-        symbols::cuFileSetParameterBool,
-        unsafe { cuFileSetParameterBool(param, value) },
-    )
-}
-
-/// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileSetParameterString(
-    param: CUFileStringConfigParameter_t,
-    desc_str: *const c_char,
-) -> CUfileError_t {
-    support::call_2(symbols::cuFileSetParameterString, param, desc_str, unavailable)
-}
-
-/// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
-#[inline]
-pub fn set_parameter_string(
-    param: CUFileStringConfigParameter_t,
-    desc_str: &CStr,
-) -> Result<()> {
-    check(
-        symbols::cuFileSetParameterString,
-        unsafe { cuFileSetParameterString(param, support::string_ptr(Some(desc_str))) },
-    )
+    /// `CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param, const char *desc_str)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "12.9"]
+    #[flags = "guarded"]
+    pub fn cuFileSetParameterString(
+        param: CUFileStringConfigParameter_t,
+        desc_str: *const c_char,
+    ) -> CUfileError_t;
 }

@@ -4,23 +4,51 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileOpError;
-use crate::revisions::cufile::v13_0::types::CUFileArrayConfigParameter_t;
+use super::types::CUFileArrayConfigParameter_t;
+
+/// Since CUDA 13.0.
 pub const CU_FILE_INTERNAL_BATCH_SETUP_ERROR: CUfileOpError = CUfileOpError(5039);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_INTERNAL_BATCH_SUBMIT_ERROR: CUfileOpError = CUfileOpError(5040);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_INTERNAL_BATCH_GETSTATUS_ERROR: CUfileOpError = CUfileOpError(5041);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_INTERNAL_BATCH_CANCEL_ERROR: CUfileOpError = CUfileOpError(5042);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_NOMEM_ERROR: CUfileOpError = CUfileOpError(5043);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_IO_ERROR: CUfileOpError = CUfileOpError(5044);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_INTERNAL_BUF_REGISTER_ERROR: CUfileOpError = CUfileOpError(5045);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_HASH_OPR_ERROR: CUfileOpError = CUfileOpError(5046);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_INVALID_CONTEXT_ERROR: CUfileOpError = CUfileOpError(5047);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_NVFS_INTERNAL_DRIVER_ERROR: CUfileOpError = CUfileOpError(5048);
+
+/// Since CUDA 13.0.
 pub const CU_FILE_BATCH_NOCOMPAT_ERROR: CUfileOpError = CUfileOpError(5049);
+
+/// Changed in CUDA 13.0.
 pub const CU_FILE_IO_MAX_ERROR: CUfileOpError = CUfileOpError(5050);
-pub const CUFILE_PARAM_POSIX_POOL_SLAB_SIZE_KB: CUFileArrayConfigParameter_t = CUFileArrayConfigParameter_t(
-    0,
-);
-pub const CUFILE_PARAM_POSIX_POOL_SLAB_COUNT: CUFileArrayConfigParameter_t = CUFileArrayConfigParameter_t(
-    1,
-);
+
+/// Since CUDA 13.0.
+pub const CUFILE_PARAM_POSIX_POOL_SLAB_SIZE_KB: CUFileArrayConfigParameter_t =
+    CUFileArrayConfigParameter_t(0);
+
+/// Since CUDA 13.0.
+pub const CUFILE_PARAM_POSIX_POOL_SLAB_COUNT: CUFileArrayConfigParameter_t =
+    CUFileArrayConfigParameter_t(1);
+
+/// Since CUDA 13.0.
 pub const CUFILE_GPU_UUID_LEN: c_int = 16;

@@ -4,280 +4,84 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-use crate::revisions::cufile::v12_6::status::{check_call as check, checked, unavailable};
+use crate::revisions::cufile::v12_6::status::unavailable;
 use crate::revisions::cufile::v12_9::types::CUFileSizeTConfigParameter_t;
-use crate::revisions::cufile::v13_0::symbols::symbols;
 
-/// `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t *min_value, size_t *max_value)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetParameterMinMaxValue(
-    param: CUFileSizeTConfigParameter_t,
-    min_value: *mut usize,
-    max_value: *mut usize,
-) -> CUfileError_t {
-    support::call_3(
-        symbols::cuFileGetParameterMinMaxValue,
-        param,
-        min_value,
-        max_value,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "13.0")]
 
-/// `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t *min_value, size_t *max_value)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `min_value`, `max_value`.
-///
-/// Safe: Only queries. An unknown parameter is an error.
-#[inline]
-pub fn get_parameter_min_max_value(
-    param: CUFileSizeTConfigParameter_t,
-) -> Result<(usize, usize)> {
-    let mut min_value: usize = 0;
-    let mut max_value: usize = 0;
-    checked(
-        symbols::cuFileGetParameterMinMaxValue,
-        unsafe {
-            cuFileGetParameterMinMaxValue(param, &raw mut min_value, &raw mut max_value)
-        },
-        (min_value, max_value),
-    )
-}
+    /// `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t *min_value, size_t *max_value)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileGetParameterMinMaxValue(
+        param: CUFileSizeTConfigParameter_t,
+        min_value: *mut usize,
+        max_value: *mut usize,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileSetStatsLevel(int level)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileSetStatsLevel(level: c_int) -> CUfileError_t {
-    support::call_1(symbols::cuFileSetStatsLevel, level, unavailable)
-}
+    /// `CUfileError_t cuFileSetStatsLevel(int level)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileSetStatsLevel(level: c_int) -> CUfileError_t;
 
-/// `CUfileError_t cuFileSetStatsLevel(int level)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Only chooses what is counted. An unknown level is an error.
-#[inline]
-pub fn set_stats_level(level: c_int) -> Result<()> {
-    check(symbols::cuFileSetStatsLevel, unsafe { cuFileSetStatsLevel(level) })
-}
+    /// `CUfileError_t cuFileGetStatsLevel(int *level)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileGetStatsLevel(level: *mut c_int) -> CUfileError_t;
 
-/// `CUfileError_t cuFileGetStatsLevel(int *level)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetStatsLevel(level: *mut c_int) -> CUfileError_t {
-    support::call_1(symbols::cuFileGetStatsLevel, level, unavailable)
-}
+    /// `CUfileError_t cuFileStatsStart(void)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileStatsStart() -> CUfileError_t;
 
-/// `CUfileError_t cuFileGetStatsLevel(int *level)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `level`.
-///
-/// Safe: Only reports a number.
-#[inline]
-pub fn get_stats_level() -> Result<c_int> {
-    let mut level: c_int = 0;
-    checked(
-        symbols::cuFileGetStatsLevel,
-        unsafe { cuFileGetStatsLevel(&raw mut level) },
-        level,
-    )
-}
+    /// `CUfileError_t cuFileStatsStop(void)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileStatsStop() -> CUfileError_t;
 
-/// `CUfileError_t cuFileStatsStart(void)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileStatsStart() -> CUfileError_t {
-    support::call_0(symbols::cuFileStatsStart, unavailable)
-}
+    /// `CUfileError_t cuFileStatsReset(void)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileStatsReset() -> CUfileError_t;
 
-/// `CUfileError_t cuFileStatsStart(void)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Touches only the library's own counters.
-#[inline]
-pub fn stats_start() -> Result<()> {
-    check(symbols::cuFileStatsStart, unsafe { cuFileStatsStart() })
-}
+    /// `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileGetBARSizeInKB(gpuIndex: c_int, barSize: *mut usize) -> CUfileError_t;
 
-/// `CUfileError_t cuFileStatsStop(void)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileStatsStop() -> CUfileError_t {
-    support::call_0(symbols::cuFileStatsStop, unavailable)
-}
+    /// `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values, const size_t *count_values, int len)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileSetParameterPosixPoolSlabArray(
+        size_values: *const usize,
+        count_values: *const usize,
+        len: c_int,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileStatsStop(void)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Touches only the library's own counters.
-#[inline]
-pub fn stats_stop() -> Result<()> {
-    check(symbols::cuFileStatsStop, unsafe { cuFileStatsStop() })
-}
-
-/// `CUfileError_t cuFileStatsReset(void)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileStatsReset() -> CUfileError_t {
-    support::call_0(symbols::cuFileStatsReset, unavailable)
-}
-
-/// `CUfileError_t cuFileStatsReset(void)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Touches only the library's own counters.
-#[inline]
-pub fn stats_reset() -> Result<()> {
-    check(symbols::cuFileStatsReset, unsafe { cuFileStatsReset() })
-}
-
-/// `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetBARSizeInKB(
-    gpuIndex: c_int,
-    barSize: *mut usize,
-) -> CUfileError_t {
-    support::call_2(symbols::cuFileGetBARSizeInKB, gpuIndex, barSize, unavailable)
-}
-
-/// `CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `barSize`.
-///
-/// Safe: Only queries. An unknown GPU is an error.
-#[inline]
-pub fn get_bar_size_in_kb(gpu_index: c_int) -> Result<usize> {
-    symbols::cuFileGetBARSizeInKB.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(symbols::cuFileGetBARSizeInKB)?;
-    let mut bar_size: usize = 0;
-    checked(
-        symbols::cuFileGetBARSizeInKB,
-        unsafe { cuFileGetBARSizeInKB(gpu_index, &raw mut bar_size) },
-        bar_size,
-    )
-}
-
-/// `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values, const size_t *count_values, int len)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileSetParameterPosixPoolSlabArray(
-    size_values: *const usize,
-    count_values: *const usize,
-    len: c_int,
-) -> CUfileError_t {
-    support::call_3(
-        symbols::cuFileSetParameterPosixPoolSlabArray,
-        size_values,
-        count_values,
-        len,
-        unavailable,
-    )
-}
-
-/// `CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values, const size_t *count_values, int len)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
-#[inline]
-pub fn set_parameter_posix_pool_slab_array(
-    size_values: &[usize],
-    count_values: &[usize],
-) -> Result<()> {
-    let len: c_int = match support::shared_count([
-        size_values.len(),
-        count_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuFileSetParameterPosixPoolSlabArray, cause);
-        }
-    };
-    check(
-        symbols::cuFileSetParameterPosixPoolSlabArray,
-        unsafe {
-            cuFileSetParameterPosixPoolSlabArray(
-                support::slice_ptr(size_values),
-                support::slice_ptr(count_values),
-                len,
-            )
-        },
-    )
-}
-
-/// `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values, size_t *count_values, int len)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetParameterPosixPoolSlabArray(
-    size_values: *mut usize,
-    count_values: *mut usize,
-    len: c_int,
-) -> CUfileError_t {
-    support::call_3(
-        symbols::cuFileGetParameterPosixPoolSlabArray,
-        size_values,
-        count_values,
-        len,
-        unavailable,
-    )
-}
-
-/// `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values, size_t *count_values, int len)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `size_values`, `count_values`.
-///
-/// Safe: Only queries. A wrong length is an error.
-#[inline]
-pub fn get_parameter_posix_pool_slab_array(
-    len: c_int,
-) -> Result<(Vec<usize>, Vec<usize>)> {
-    let mut size_values: Vec<usize> = match support::filled(
-        "cuFileGetParameterPosixPoolSlabArray",
-        len,
-        0,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    let mut count_values: Vec<usize> = match support::filled(
-        "cuFileGetParameterPosixPoolSlabArray",
-        len,
-        0,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    checked(
-        symbols::cuFileGetParameterPosixPoolSlabArray,
-        unsafe {
-            cuFileGetParameterPosixPoolSlabArray(
-                support::slice_mut_ptr(&mut size_values),
-                support::slice_mut_ptr(&mut count_values),
-                len,
-            )
-        },
-        (size_values, count_values),
-    )
+    /// `CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values, size_t *count_values, int len)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.0"]
+    #[flags = "guarded"]
+    pub fn cuFileGetParameterPosixPoolSlabArray(
+        size_values: *mut usize,
+        count_values: *mut usize,
+        len: c_int,
+    ) -> CUfileError_t;
 }

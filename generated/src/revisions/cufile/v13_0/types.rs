@@ -12,7 +12,6 @@ pub struct CUfileOpCounter {
     pub ok: u64,
     pub err: u64,
 }
-
 field_debug!(CUfileOpCounter, ok, err);
 layout!(CUfileOpCounter, size 16, align 8, ok at 0, err at 8);
 plain_data!(CUfileOpCounter);
@@ -54,7 +53,6 @@ pub struct CUfilePerGpuStats {
     pub n_mmap_free: u64,
     pub reg_bytes: u64,
 }
-
 field_debug!(
     CUfilePerGpuStats, uuid, read_bytes, read_bw_bytes_per_sec, read_utilization,
     read_duration_us, n_total_reads, n_p2p_reads, n_nvfs_reads, n_posix_reads,

@@ -6,20 +6,42 @@ use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{
     CUfileDriverStatusFlags, CUfileFeatureFlags,
 };
-use crate::revisions::cufile::v13_1::types::{CUfileP2PFlags, CUfileP2PFlags_t};
-pub const CU_FILE_VIRTIOFS_SUPPORTED: CUfileDriverStatusFlags = CUfileDriverStatusFlags(
-    13,
-);
-pub const CU_FILE_MAX_TARGET_TYPES: CUfileDriverStatusFlags = CUfileDriverStatusFlags(
-    14,
-);
+use super::types::{CUfileP2PFlags, CUfileP2PFlags_t};
+
+/// Since CUDA 13.1.
+pub const CU_FILE_VIRTIOFS_SUPPORTED: CUfileDriverStatusFlags =
+    CUfileDriverStatusFlags(13);
+
+/// Since CUDA 13.1.
+pub const CU_FILE_MAX_TARGET_TYPES: CUfileDriverStatusFlags =
+    CUfileDriverStatusFlags(14);
+
+/// Since CUDA 13.1.
 pub const CU_FILE_P2P_SUPPORTED: CUfileFeatureFlags = CUfileFeatureFlags(4);
+
+/// Since CUDA 13.1.
 pub const CUFILE_P2PDMA: CUfileP2PFlags = CUfileP2PFlags(0);
+
+/// Since CUDA 13.1.
 pub const CUFILE_NVFS: CUfileP2PFlags = CUfileP2PFlags(1);
+
+/// Since CUDA 13.1.
 pub const CUFILE_DMABUF: CUfileP2PFlags = CUfileP2PFlags(2);
+
+/// Since CUDA 13.1.
 pub const CUFILE_C2C: CUfileP2PFlags = CUfileP2PFlags(3);
+
+/// Since CUDA 13.1.
 pub const CUFILE_NVIDIA_PEERMEM: CUfileP2PFlags = CUfileP2PFlags(4);
+
+/// Since CUDA 13.1.
 pub const CU_FILE_P2P_FLAG_PCI_P2PDMA: CUfileP2PFlags_t = CUfileP2PFlags_t(1);
+
+/// Since CUDA 13.1.
 pub const CU_FILE_P2P_FLAG_NVFS: CUfileP2PFlags_t = CUfileP2PFlags_t(2);
+
+/// Since CUDA 13.1.
 pub const CU_FILE_P2P_FLAG_DMABUF: CUfileP2PFlags_t = CUfileP2PFlags_t(4);
+
+/// Since CUDA 13.1.
 pub const CU_FILE_P2P_FLAG_C2C: CUfileP2PFlags_t = CUfileP2PFlags_t(8);

@@ -4,75 +4,29 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{CUfileDriverStatusFlags_t, CUfileError_t};
-use crate::revisions::cufile::v12_6::status::{check_call as check, checked, unavailable};
-use crate::revisions::cufile::v13_1::types::CUfileP2PFlags_t;
-use crate::revisions::cufile::v13_1::symbols::symbols;
+use crate::revisions::cufile::v12_6::status::unavailable;
+use super::types::CUfileP2PFlags_t;
 
-/// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileDriverGetP2PFlags(
-    status_flag: CUfileDriverStatusFlags_t,
-    p2p_flags: *mut CUfileP2PFlags_t,
-) -> CUfileError_t {
-    support::call_2(
-        symbols::cuFileDriverGetP2PFlags,
-        status_flag,
-        p2p_flags,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "13.1")]
 
-/// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `p2p_flags`.
-///
-/// Safe: Only queries. An unknown file system is an error.
-#[inline]
-pub fn driver_get_p2p_flags(
-    status_flag: CUfileDriverStatusFlags_t,
-) -> Result<CUfileP2PFlags_t> {
-    let mut p2p_flags: CUfileP2PFlags_t = CUfileP2PFlags_t(0);
-    checked(
-        symbols::cuFileDriverGetP2PFlags,
-        unsafe { cuFileDriverGetP2PFlags(status_flag, &raw mut p2p_flags) },
-        p2p_flags,
-    )
-}
+    /// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.1"]
+    #[flags = "guarded"]
+    pub fn cuFileDriverGetP2PFlags(
+        status_flag: CUfileDriverStatusFlags_t,
+        p2p_flags: *mut CUfileP2PFlags_t,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileDriverSetP2PFlags(
-    status_flag: CUfileDriverStatusFlags_t,
-    p2p_flags: CUfileP2PFlags_t,
-) -> CUfileError_t {
-    support::call_2(
-        symbols::cuFileDriverSetP2PFlags,
-        status_flag,
-        p2p_flags,
-        unavailable,
-    )
-}
-
-/// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// # Safety
-///
-/// - No transfer is in flight: this changes the path that data takes.
-#[inline]
-pub unsafe fn driver_set_p2p_flags(
-    status_flag: CUfileDriverStatusFlags_t,
-    p2p_flags: CUfileP2PFlags_t,
-) -> Result<()> {
-    check(
-        symbols::cuFileDriverSetP2PFlags,
-        cuFileDriverSetP2PFlags(status_flag, p2p_flags),
-    )
+    /// `CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t p2p_flags)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.1"]
+    #[flags = "guarded"]
+    pub fn cuFileDriverSetP2PFlags(
+        status_flag: CUfileDriverStatusFlags_t,
+        p2p_flags: CUfileP2PFlags_t,
+    ) -> CUfileError_t;
 }

@@ -5,13 +5,18 @@
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileDriverControlFlags;
 use crate::revisions::cufile::v13_0::types::CUFileArrayConfigParameter_t;
+
+/// Since CUDA 13.2.
 pub const CU_FILE_POSIX_IO_MODE: CUfileDriverControlFlags = CUfileDriverControlFlags(2);
-pub const CU_FILE_FALLBACK_IO_MODE: CUfileDriverControlFlags = CUfileDriverControlFlags(
-    4,
-);
-pub const CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_SIZE_KB: CUFileArrayConfigParameter_t = CUFileArrayConfigParameter_t(
-    2,
-);
-pub const CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_COUNT: CUFileArrayConfigParameter_t = CUFileArrayConfigParameter_t(
-    3,
-);
+
+/// Since CUDA 13.2.
+pub const CU_FILE_FALLBACK_IO_MODE: CUfileDriverControlFlags =
+    CUfileDriverControlFlags(4);
+
+/// Since CUDA 13.2.
+pub const CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_SIZE_KB: CUFileArrayConfigParameter_t =
+    CUFileArrayConfigParameter_t(2);
+
+/// Since CUDA 13.2.
+pub const CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_COUNT: CUFileArrayConfigParameter_t =
+    CUFileArrayConfigParameter_t(3);

@@ -4,142 +4,37 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
-use crate::revisions::cufile::v12_6::status::{check_call as check, checked, unavailable};
-use crate::revisions::cufile::v13_2::symbols::symbols;
+use crate::revisions::cufile::v12_6::status::unavailable;
 
-/// `CUfileError_t cuFileExportPCIeTopology(const char *filename)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileExportPCIeTopology(filename: *const c_char) -> CUfileError_t {
-    support::call_1(symbols::cuFileExportPCIeTopology, filename, unavailable)
-}
+functions! {
+    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "13.2")]
 
-/// `CUfileError_t cuFileExportPCIeTopology(const char *filename)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// # Safety
-///
-/// - The driver is open, or no other thread is in a cuFile call: this may open it and close it again.
-#[inline]
-pub unsafe fn export_pcie_topology(filename: &CStr) -> Result<()> {
-    symbols::cuFileExportPCIeTopology.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(
-        symbols::cuFileExportPCIeTopology,
-    )?;
-    check(
-        symbols::cuFileExportPCIeTopology,
-        cuFileExportPCIeTopology(support::string_ptr(Some(filename))),
-    )
-}
+    /// `CUfileError_t cuFileExportPCIeTopology(const char *filename)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.2"]
+    #[flags = "guarded"]
+    pub fn cuFileExportPCIeTopology(filename: *const c_char) -> CUfileError_t;
 
-/// `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values, const size_t *count_values, int len)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileSetParameterGpuBounceBufferSlabArray(
-    size_values: *const usize,
-    count_values: *const usize,
-    len: c_int,
-) -> CUfileError_t {
-    support::call_3(
-        symbols::cuFileSetParameterGpuBounceBufferSlabArray,
-        size_values,
-        count_values,
-        len,
-        unavailable,
-    )
-}
+    /// `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values, const size_t *count_values, int len)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.2"]
+    #[flags = "guarded"]
+    pub fn cuFileSetParameterGpuBounceBufferSlabArray(
+        size_values: *const usize,
+        count_values: *const usize,
+        len: c_int,
+    ) -> CUfileError_t;
 
-/// `CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values, const size_t *count_values, int len)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
-#[inline]
-pub fn set_parameter_gpu_bounce_buffer_slab_array(
-    size_values: &[usize],
-    count_values: &[usize],
-) -> Result<()> {
-    let len: c_int = match support::shared_count([
-        size_values.len(),
-        count_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(
-                symbols::cuFileSetParameterGpuBounceBufferSlabArray,
-                cause,
-            );
-        }
-    };
-    check(
-        symbols::cuFileSetParameterGpuBounceBufferSlabArray,
-        unsafe {
-            cuFileSetParameterGpuBounceBufferSlabArray(
-                support::slice_ptr(size_values),
-                support::slice_ptr(count_values),
-                len,
-            )
-        },
-    )
-}
-
-/// `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values, size_t *count_values, int len)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileGetParameterGpuBounceBufferSlabArray(
-    size_values: *mut usize,
-    count_values: *mut usize,
-    len: c_int,
-) -> CUfileError_t {
-    support::call_3(
-        symbols::cuFileGetParameterGpuBounceBufferSlabArray,
-        size_values,
-        count_values,
-        len,
-        unavailable,
-    )
-}
-
-/// `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values, size_t *count_values, int len)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-///
-/// Returns `size_values`, `count_values`.
-///
-/// Safe: Only queries. A wrong length is an error.
-#[inline]
-pub fn get_parameter_gpu_bounce_buffer_slab_array(
-    len: c_int,
-) -> Result<(Vec<usize>, Vec<usize>)> {
-    let mut size_values: Vec<usize> = match support::filled(
-        "cuFileGetParameterGpuBounceBufferSlabArray",
-        len,
-        0,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    let mut count_values: Vec<usize> = match support::filled(
-        "cuFileGetParameterGpuBounceBufferSlabArray",
-        len,
-        0,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    checked(
-        symbols::cuFileGetParameterGpuBounceBufferSlabArray,
-        unsafe {
-            cuFileGetParameterGpuBounceBufferSlabArray(
-                support::slice_mut_ptr(&mut size_values),
-                support::slice_mut_ptr(&mut count_values),
-                len,
-            )
-        },
-        (size_values, count_values),
-    )
+    /// `CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values, size_t *count_values, int len)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.2"]
+    #[flags = "guarded"]
+    pub fn cuFileGetParameterGpuBounceBufferSlabArray(
+        size_values: *mut usize,
+        count_values: *mut usize,
+        len: c_int,
+    ) -> CUfileError_t;
 }

@@ -9,23 +9,38 @@ use crate::revisions::cufile::v12_6::types::{
 use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileStringConfigParameter_t,
 };
+
+/// Since CUDA 13.4.
 pub const CU_FILE_PANFS_SUPPORTED: CUfileDriverStatusFlags = CUfileDriverStatusFlags(14);
-pub const CU_FILE_MAX_TARGET_TYPES: CUfileDriverStatusFlags = CUfileDriverStatusFlags(
-    15,
-);
-pub const CU_FILE_VANILLA_POSIX_IO_MODE: CUfileDriverControlFlags = CUfileDriverControlFlags(
-    2,
-);
+
+/// Since CUDA 13.1. Changed in CUDA 13.4.
+pub const CU_FILE_MAX_TARGET_TYPES: CUfileDriverStatusFlags =
+    CUfileDriverStatusFlags(15);
+
+/// Since CUDA 13.4.
+pub const CU_FILE_VANILLA_POSIX_IO_MODE: CUfileDriverControlFlags =
+    CUfileDriverControlFlags(2);
+
+/// Since CUDA 13.4.
 pub const CU_FILE_RDMA_ERR_BASE: c_int = 6000;
+
+/// Since CUDA 13.4.
 pub const CU_FILE_RDMA_SUCCESS: c_int = 0;
+
+/// Since CUDA 13.4.
 pub const CU_FILE_RDMA_RESET_TOKEN: c_int = 6001;
+
+/// Since CUDA 13.4.
 pub const CU_FILE_RDMA_RESET_TOKEN_FAILED: c_int = 6002;
-pub const CUFILE_PARAM_PROPERTIES_POSIX_IO_MODE: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    12,
-);
-pub const CUFILE_PARAM_GDS_FALLBACK_IO: CUFileBoolConfigParameter_t = CUFileBoolConfigParameter_t(
-    13,
-);
-pub const CUFILE_PARAM_RDMA_TRANSPORT: CUFileStringConfigParameter_t = CUFileStringConfigParameter_t(
-    3,
-);
+
+/// Since CUDA 13.4.
+pub const CUFILE_PARAM_PROPERTIES_POSIX_IO_MODE: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(12);
+
+/// Since CUDA 13.4.
+pub const CUFILE_PARAM_GDS_FALLBACK_IO: CUFileBoolConfigParameter_t =
+    CUFileBoolConfigParameter_t(13);
+
+/// Since CUDA 13.4.
+pub const CUFILE_PARAM_RDMA_TRANSPORT: CUFileStringConfigParameter_t =
+    CUFileStringConfigParameter_t(3);

@@ -4,41 +4,36 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{CUfileHandle_t, off_t};
-use crate::revisions::cufile::v13_4::types::CUfileIOVec_t;
-use crate::revisions::cufile::v13_4::symbols::symbols;
+use super::types::CUfileIOVec_t;
 
-/// `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileReadv(
-    fh: CUfileHandle_t,
-    iov: *const CUfileIOVec_t,
-    iovcnt: usize,
-    file_offset: off_t,
-    flags: c_uint,
-) -> isize {
-    support::call_5(symbols::cuFileReadv, fh, iov, iovcnt, file_offset, flags, |_| -5001)
-}
+functions! {
+    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "13.4")]
 
-/// `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
-#[inline]
-pub unsafe fn cuFileWritev(
-    fh: CUfileHandle_t,
-    iov: *const CUfileIOVec_t,
-    iovcnt: usize,
-    file_offset: off_t,
-    flags: c_uint,
-) -> isize {
-    support::call_5(
-        symbols::cuFileWritev,
-        fh,
-        iov,
-        iovcnt,
-        file_offset,
-        flags,
-        |_| -5001,
-    )
+    /// `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.4"]
+    #[flags = "guarded"]
+    #[failure = -5001]
+    pub fn cuFileReadv(
+        fh: CUfileHandle_t,
+        iov: *const CUfileIOVec_t,
+        iovcnt: usize,
+        file_offset: off_t,
+        flags: c_uint,
+    ) -> isize;
+
+    /// `ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/>.
+    #[since = "13.4"]
+    #[flags = "guarded"]
+    #[failure = -5001]
+    pub fn cuFileWritev(
+        fh: CUfileHandle_t,
+        iov: *const CUfileIOVec_t,
+        iovcnt: usize,
+        file_offset: off_t,
+        flags: c_uint,
+    ) -> isize;
 }

@@ -10,7 +10,6 @@ pub struct CUfileIOVec {
     pub base: *mut c_void,
     pub len: usize,
 }
-
 field_debug!(CUfileIOVec, base, len);
 layout!(CUfileIOVec, size 16, align 8, base at 0, len at 8);
 plain_data!(CUfileIOVec);

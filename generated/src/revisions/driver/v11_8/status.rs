@@ -3,49 +3,60 @@
 //! How `driver` reports failure, from 11.8 on.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::CUresult;
+use super::types::CUresult;
+use super::constants::{
+    CUDA_ERROR_NOT_SUPPORTED, CUDA_ERROR_SHARED_OBJECT_INIT_FAILED, CUDA_SUCCESS,
+};
 
+/// Turns what `function` returned into a `Result`.
 #[inline]
 pub(crate) fn check_by_name(function: &'static str, status: CUresult) -> Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::driver::STATUS.error(function, code, None)),
+    if status == CUDA_SUCCESS {
+        return Ok(());
     }
+    Err(crate::libraries::driver::STATUS.error(function, status.0, None))
 }
 
+/// The same for a call through `sys`.
 #[inline]
 pub(crate) fn check_call(
-    symbol: impl crate::loader::Symbol,
+    symbol: &'static crate::loader::Slot,
     status: CUresult,
 ) -> Result<()> {
-    checked(symbol, status, ())
-}
-
-/// Gives the outputs after success.
-#[inline]
-pub(crate) fn checked<T>(
-    symbol: impl crate::loader::Symbol,
-    status: CUresult,
-    outputs: T,
-) -> Result<T> {
-    if status.0 == 0 { Ok(outputs) } else { Err(call_failed(symbol, status)) }
+    if status == CUDA_SUCCESS { Ok(()) } else { explain_failure(symbol, status) }
 }
 
 /// A failure may only mean that `sys` had nothing to call.
 #[cold]
 #[inline(never)]
-fn call_failed(symbol: impl crate::loader::Symbol, status: CUresult) -> crate::Error {
-    let (function, code) = (symbol.function(), status.0);
-    symbol
-        .resolve()
-        .err()
-        .unwrap_or_else(|| crate::libraries::driver::STATUS.error(function, code, None))
+fn explain_failure(
+    symbol: &'static crate::loader::Slot,
+    status: CUresult,
+) -> Result<()> {
+    symbol.resolve()?;
+    check_by_name(symbol.function(), status)
 }
 
+impl CUresult {
+    /// `Ok` for success, and otherwise the error that a wrapper gives, less the function's name.
+    #[inline]
+    pub fn result(self) -> Result<()> {
+        check_by_name("the call", self)
+    }
+}
+
+impl From<CUresult> for Result<()> {
+    #[inline]
+    fn from(status: CUresult) -> Self {
+        status.result()
+    }
+}
+
+/// The status of a call that cannot be made.
 #[cold]
 pub(crate) fn unavailable(missing: Missing) -> CUresult {
     match missing {
-        Missing::Library => CUresult(303),
-        Missing::Symbol => CUresult(801),
+        Missing::Library => CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
+        Missing::Symbol => CUDA_ERROR_NOT_SUPPORTED,
     }
 }

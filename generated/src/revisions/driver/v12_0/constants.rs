@@ -7,190 +7,267 @@ use crate::revisions::driver::v11_8::types::{
     CUdevice_attribute_enum, CUgraphDebugDot_flags_enum, CUgraphInstantiate_flags_enum,
     CUjit_option_enum, CUjit_target_enum, CUlaunchAttributeID_enum, cudaError_enum,
 };
-use crate::revisions::driver::v12_0::types::{
+use super::types::{
     CUdriverProcAddressQueryResult_enum, CUgraphInstantiateResult_enum,
     CUlaunchMemSyncDomain_enum, CUlibraryOption_enum, CUtensorMapDataType_enum,
     CUtensorMapFloatOOBfill_enum, CUtensorMapInterleave_enum,
     CUtensorMapL2promotion_enum, CUtensorMapSwizzle_enum,
 };
+
+/// Changed in CUDA 12.0.
 pub const CUDA_VERSION: c_int = 12000;
-pub const CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    92,
-);
-pub const CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    93,
-);
-pub const CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    94,
-);
-pub const CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    122,
-);
-pub const CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    123,
-);
-pub const CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    125,
-);
-pub const CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    126,
-);
-pub const CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    127,
-);
-pub const CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    129,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    130,
-);
+
+/// Since CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(92);
+
+/// Since CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(93);
+
+/// Since CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(94);
+
+/// Changed in CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(122);
+
+/// Changed in CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(123);
+
+/// Since CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(125);
+
+/// Since CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(126);
+
+/// Since CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(127);
+
+/// Since CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(129);
+
+/// Changed in CUDA 12.0.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(130);
+
+/// Since CUDA 12.0.
 pub const CU_JIT_POSITION_INDEPENDENT_CODE: CUjit_option_enum = CUjit_option_enum(30);
+
+/// Changed in CUDA 12.0.
 pub const CU_JIT_NUM_OPTIONS: CUjit_option_enum = CUjit_option_enum(31);
+
+/// Since CUDA 12.0.
 pub const CU_COMPUTE_ACCELERATED_TARGET_BASE: c_int = 65536;
+
+/// Since CUDA 12.0.
 pub const CU_TARGET_COMPUTE_90A: CUjit_target_enum = CUjit_target_enum(65626);
-pub const CUDA_GRAPH_INSTANTIATE_SUCCESS: CUgraphInstantiateResult_enum = CUgraphInstantiateResult_enum(
-    0,
-);
-pub const CUDA_GRAPH_INSTANTIATE_ERROR: CUgraphInstantiateResult_enum = CUgraphInstantiateResult_enum(
-    1,
-);
-pub const CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE: CUgraphInstantiateResult_enum = CUgraphInstantiateResult_enum(
-    2,
-);
-pub const CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED: CUgraphInstantiateResult_enum = CUgraphInstantiateResult_enum(
-    3,
-);
-pub const CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED: CUgraphInstantiateResult_enum = CUgraphInstantiateResult_enum(
-    4,
-);
-pub const CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT: CUlaunchMemSyncDomain_enum = CUlaunchMemSyncDomain_enum(
-    0,
-);
-pub const CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE: CUlaunchMemSyncDomain_enum = CUlaunchMemSyncDomain_enum(
-    1,
-);
-pub const CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    9,
-);
-pub const CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    10,
-);
-pub const CU_KERNEL_NODE_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    9,
-);
-pub const CU_KERNEL_NODE_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    10,
-);
-pub const CU_STREAM_ATTRIBUTE_PRIORITY: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    8,
-);
-pub const CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    9,
-);
-pub const CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    10,
-);
-pub const CU_GET_PROC_ADDRESS_SUCCESS: CUdriverProcAddressQueryResult_enum = CUdriverProcAddressQueryResult_enum(
-    0,
-);
-pub const CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND: CUdriverProcAddressQueryResult_enum = CUdriverProcAddressQueryResult_enum(
-    1,
-);
-pub const CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT: CUdriverProcAddressQueryResult_enum = CUdriverProcAddressQueryResult_enum(
-    2,
-);
-pub const CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE: CUlibraryOption_enum = CUlibraryOption_enum(
-    0,
-);
+
+/// Since CUDA 12.0.
+pub const CUDA_GRAPH_INSTANTIATE_SUCCESS: CUgraphInstantiateResult_enum =
+    CUgraphInstantiateResult_enum(0);
+
+/// Since CUDA 12.0.
+pub const CUDA_GRAPH_INSTANTIATE_ERROR: CUgraphInstantiateResult_enum =
+    CUgraphInstantiateResult_enum(1);
+
+/// Since CUDA 12.0.
+pub const CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE: CUgraphInstantiateResult_enum =
+    CUgraphInstantiateResult_enum(2);
+
+/// Since CUDA 12.0.
+pub const CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED: CUgraphInstantiateResult_enum =
+    CUgraphInstantiateResult_enum(3);
+
+/// Since CUDA 12.0.
+pub const CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED: CUgraphInstantiateResult_enum =
+    CUgraphInstantiateResult_enum(4);
+
+/// Since CUDA 12.0.
+pub const CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT: CUlaunchMemSyncDomain_enum =
+    CUlaunchMemSyncDomain_enum(0);
+
+/// Since CUDA 12.0.
+pub const CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE: CUlaunchMemSyncDomain_enum =
+    CUlaunchMemSyncDomain_enum(1);
+
+/// Since CUDA 12.0.
+pub const CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(9);
+
+/// Since CUDA 12.0.
+pub const CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(10);
+
+/// Since CUDA 12.0.
+pub const CU_KERNEL_NODE_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(9);
+
+/// Since CUDA 12.0.
+pub const CU_KERNEL_NODE_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(10);
+
+/// Since CUDA 12.0.
+pub const CU_STREAM_ATTRIBUTE_PRIORITY: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(8);
+
+/// Since CUDA 12.0.
+pub const CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(9);
+
+/// Since CUDA 12.0.
+pub const CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(10);
+
+/// Since CUDA 12.0.
+pub const CU_GET_PROC_ADDRESS_SUCCESS: CUdriverProcAddressQueryResult_enum =
+    CUdriverProcAddressQueryResult_enum(0);
+
+/// Since CUDA 12.0.
+pub const CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND: CUdriverProcAddressQueryResult_enum =
+    CUdriverProcAddressQueryResult_enum(1);
+
+/// Since CUDA 12.0.
+pub const CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT: CUdriverProcAddressQueryResult_enum =
+    CUdriverProcAddressQueryResult_enum(2);
+
+/// Since CUDA 12.0.
+pub const CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE: CUlibraryOption_enum =
+    CUlibraryOption_enum(0);
+
+/// Since CUDA 12.0.
 pub const CU_LIBRARY_BINARY_IS_PRESERVED: CUlibraryOption_enum = CUlibraryOption_enum(1);
+
+/// Since CUDA 12.0.
 pub const CU_LIBRARY_NUM_OPTIONS: CUlibraryOption_enum = CUlibraryOption_enum(2);
+
+/// Since CUDA 12.0.
 pub const CUDA_ERROR_CDP_NOT_SUPPORTED: cudaError_enum = cudaError_enum(811);
+
+/// Since CUDA 12.0.
 pub const CUDA_ERROR_CDP_VERSION_MISMATCH: cudaError_enum = cudaError_enum(812);
+
+/// Since CUDA 12.0.
 pub const CU_TENSOR_MAP_NUM_QWORDS: c_int = 16;
-pub const CU_TENSOR_MAP_DATA_TYPE_UINT8: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    0,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_UINT16: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    1,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_UINT32: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    2,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_INT32: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    3,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_UINT64: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    4,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_INT64: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    5,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT16: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    6,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT32: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    7,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT64: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    8,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_BFLOAT16: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    9,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    10,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_TFLOAT32: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    11,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    12,
-);
-pub const CU_TENSOR_MAP_INTERLEAVE_NONE: CUtensorMapInterleave_enum = CUtensorMapInterleave_enum(
-    0,
-);
-pub const CU_TENSOR_MAP_INTERLEAVE_16B: CUtensorMapInterleave_enum = CUtensorMapInterleave_enum(
-    1,
-);
-pub const CU_TENSOR_MAP_INTERLEAVE_32B: CUtensorMapInterleave_enum = CUtensorMapInterleave_enum(
-    2,
-);
-pub const CU_TENSOR_MAP_SWIZZLE_NONE: CUtensorMapSwizzle_enum = CUtensorMapSwizzle_enum(
-    0,
-);
-pub const CU_TENSOR_MAP_SWIZZLE_32B: CUtensorMapSwizzle_enum = CUtensorMapSwizzle_enum(
-    1,
-);
-pub const CU_TENSOR_MAP_SWIZZLE_64B: CUtensorMapSwizzle_enum = CUtensorMapSwizzle_enum(
-    2,
-);
-pub const CU_TENSOR_MAP_SWIZZLE_128B: CUtensorMapSwizzle_enum = CUtensorMapSwizzle_enum(
-    3,
-);
-pub const CU_TENSOR_MAP_L2_PROMOTION_NONE: CUtensorMapL2promotion_enum = CUtensorMapL2promotion_enum(
-    0,
-);
-pub const CU_TENSOR_MAP_L2_PROMOTION_L2_64B: CUtensorMapL2promotion_enum = CUtensorMapL2promotion_enum(
-    1,
-);
-pub const CU_TENSOR_MAP_L2_PROMOTION_L2_128B: CUtensorMapL2promotion_enum = CUtensorMapL2promotion_enum(
-    2,
-);
-pub const CU_TENSOR_MAP_L2_PROMOTION_L2_256B: CUtensorMapL2promotion_enum = CUtensorMapL2promotion_enum(
-    3,
-);
-pub const CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE: CUtensorMapFloatOOBfill_enum = CUtensorMapFloatOOBfill_enum(
-    0,
-);
-pub const CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA: CUtensorMapFloatOOBfill_enum = CUtensorMapFloatOOBfill_enum(
-    1,
-);
-pub const CU_GRAPH_DEBUG_DOT_FLAGS_EXTRA_TOPO_INFO: CUgraphDebugDot_flags_enum = CUgraphDebugDot_flags_enum(
-    16384,
-);
-pub const CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD: CUgraphInstantiate_flags_enum = CUgraphInstantiate_flags_enum(
-    2,
-);
-pub const CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH: CUgraphInstantiate_flags_enum = CUgraphInstantiate_flags_enum(
-    4,
-);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_UINT8: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(0);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_UINT16: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(1);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_UINT32: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(2);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_INT32: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(3);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_UINT64: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(4);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_INT64: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(5);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT16: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(6);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT32: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(7);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT64: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(8);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_BFLOAT16: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(9);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(10);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_TFLOAT32: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(11);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(12);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_INTERLEAVE_NONE: CUtensorMapInterleave_enum =
+    CUtensorMapInterleave_enum(0);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_INTERLEAVE_16B: CUtensorMapInterleave_enum =
+    CUtensorMapInterleave_enum(1);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_INTERLEAVE_32B: CUtensorMapInterleave_enum =
+    CUtensorMapInterleave_enum(2);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_SWIZZLE_NONE: CUtensorMapSwizzle_enum =
+    CUtensorMapSwizzle_enum(0);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_SWIZZLE_32B: CUtensorMapSwizzle_enum =
+    CUtensorMapSwizzle_enum(1);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_SWIZZLE_64B: CUtensorMapSwizzle_enum =
+    CUtensorMapSwizzle_enum(2);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_SWIZZLE_128B: CUtensorMapSwizzle_enum =
+    CUtensorMapSwizzle_enum(3);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_L2_PROMOTION_NONE: CUtensorMapL2promotion_enum =
+    CUtensorMapL2promotion_enum(0);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_L2_PROMOTION_L2_64B: CUtensorMapL2promotion_enum =
+    CUtensorMapL2promotion_enum(1);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_L2_PROMOTION_L2_128B: CUtensorMapL2promotion_enum =
+    CUtensorMapL2promotion_enum(2);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_L2_PROMOTION_L2_256B: CUtensorMapL2promotion_enum =
+    CUtensorMapL2promotion_enum(3);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE: CUtensorMapFloatOOBfill_enum =
+    CUtensorMapFloatOOBfill_enum(0);
+
+/// Since CUDA 12.0.
+pub const CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA: CUtensorMapFloatOOBfill_enum =
+    CUtensorMapFloatOOBfill_enum(1);
+
+/// Since CUDA 12.0.
+pub const CU_GRAPH_DEBUG_DOT_FLAGS_EXTRA_TOPO_INFO: CUgraphDebugDot_flags_enum =
+    CUgraphDebugDot_flags_enum(16384);
+
+/// Since CUDA 12.0.
+pub const CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD: CUgraphInstantiate_flags_enum =
+    CUgraphInstantiate_flags_enum(2);
+
+/// Since CUDA 12.0.
+pub const CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH: CUgraphInstantiate_flags_enum =
+    CUgraphInstantiate_flags_enum(4);

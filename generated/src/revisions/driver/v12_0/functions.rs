@@ -3,1823 +3,452 @@
 //! The functions of `driver` that are new or changed in 12.0.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types as driver_v11_8_types;
-use self::driver_v11_8_types::{
+use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUdeviceptr, CUfunc_cache, CUfunction, CUfunction_attribute,
     CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUresult, CUstream,
     CUstreamCaptureStatus, CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::driver::v12_0::types::{
+use crate::revisions::driver::v11_8::status::unavailable;
+use super::types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
     CUdriverProcAddressQueryResult, CUgraphExecUpdateResultInfo, CUkernel, CUlibrary,
     CUlibraryOption, CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill,
     CUtensorMapInterleave, CUtensorMapL2promotion, CUtensorMapSwizzle,
 };
-use crate::revisions::driver::v12_0::symbols::symbols;
-
-/// `CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxGetId(ctx: CUcontext, ctxId: *mut u64) -> CUresult {
-    support::call_2(symbols::cuCtxGetId, ctx, ctxId, unavailable)
-}
-
-/// `CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `ctxId`.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn ctx_get_id(ctx: CUcontext) -> Result<u64> {
-    let mut ctx_id: u64 = 0;
-    checked(symbols::cuCtxGetId, cuCtxGetId(ctx, &raw mut ctx_id), ctx_id)
-}
-
-/// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cuModuleGetTexRef(
-    pTexRef: *mut CUtexref,
-    hmod: CUmodule,
-    name: *const c_char,
-) -> CUresult {
-    support::call_3(symbols::cuModuleGetTexRef, pTexRef, hmod, name, unavailable)
-}
-
-/// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pTexRef`.
-///
-/// # Safety
-///
-/// - `hmod`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
-    let mut p_tex_ref: CUtexref = 0 as _;
-    checked(
-        symbols::cuModuleGetTexRef,
-        cuModuleGetTexRef(&raw mut p_tex_ref, hmod, support::string_ptr(Some(name))),
-        p_tex_ref,
-    )
-}
-
-/// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cuModuleGetSurfRef(
-    pSurfRef: *mut CUsurfref,
-    hmod: CUmodule,
-    name: *const c_char,
-) -> CUresult {
-    support::call_3(symbols::cuModuleGetSurfRef, pSurfRef, hmod, name, unavailable)
-}
-
-/// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pSurfRef`.
-///
-/// # Safety
-///
-/// - `hmod`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
-    let mut p_surf_ref: CUsurfref = 0 as _;
-    checked(
-        symbols::cuModuleGetSurfRef,
-        cuModuleGetSurfRef(&raw mut p_surf_ref, hmod, support::string_ptr(Some(name))),
-        p_surf_ref,
-    )
-}
-
-/// `CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryLoadData(
-    library: *mut CUlibrary,
-    code: *const c_void,
-    jitOptions: *mut CUjit_option,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut CUlibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
-) -> CUresult {
-    support::call_8(
-        symbols::cuLibraryLoadData,
-        library,
-        code,
-        jitOptions,
-        jitOptionsValues,
-        numJitOptions,
-        libraryOptions,
-        libraryOptionValues,
-        numLibraryOptions,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `library`.
-///
-/// # Safety
-///
-/// - `jit_options_values`, `library_option_values`: each handle or pointer came from the library and
-///   stays alive while this call, and work that it starts, uses it. Null and special values are valid
-///   only where the C function allows them.
-/// - `code`: the pointer is valid for all that the C function reads or writes through it.
-/// - `code` points to a whole, well-formed cubin or fatbin, suitably aligned, or to PTX that ends in a
-///   zero byte. With `CU_LIBRARY_BINARY_IS_PRESERVED` it stays valid and unchanged until the library is
-///   unloaded. Each option's value has the type that the option calls for, and a log buffer is writable
-///   for the size given with it. Loading may be lazy, so memory that an option points to stays valid
-///   until the library is unloaded.
-#[inline]
-pub unsafe fn library_load_data(
-    code: *const c_void,
-    jit_options: &[CUjit_option],
-    jit_options_values: &mut [*mut c_void],
-    library_options: &[CUlibraryOption],
-    library_option_values: &[*mut c_void],
-) -> Result<CUlibrary> {
-    let num_jit_options: c_uint = match support::shared_count([
-        jit_options.len(),
-        jit_options_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuLibraryLoadData, cause),
-    };
-    let num_library_options: c_uint = match support::shared_count([
-        library_options.len(),
-        library_option_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuLibraryLoadData, cause),
-    };
-    let mut library: CUlibrary = 0 as _;
-    checked(
-        symbols::cuLibraryLoadData,
-        cuLibraryLoadData(
-            &raw mut library,
-            code,
-            support::slice_ptr(jit_options),
-            support::slice_mut_ptr(jit_options_values),
-            num_jit_options,
-            support::slice_ptr(library_options),
-            support::slice_ptr(library_option_values),
-            num_library_options,
-        ),
-        library,
-    )
-}
-
-/// `CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryLoadFromFile(
-    library: *mut CUlibrary,
-    fileName: *const c_char,
-    jitOptions: *mut CUjit_option,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut CUlibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
-) -> CUresult {
-    support::call_8(
-        symbols::cuLibraryLoadFromFile,
-        library,
-        fileName,
-        jitOptions,
-        jitOptionsValues,
-        numJitOptions,
-        libraryOptions,
-        libraryOptionValues,
-        numLibraryOptions,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `library`.
-///
-/// # Safety
-///
-/// - `jit_options_values`, `library_option_values`: each handle or pointer came from the library and
-///   stays alive while this call, and work that it starts, uses it. Null and special values are valid
-///   only where the C function allows them.
-/// - The file holds well-formed GPU code that the caller trusts: the driver parses it in this process.
-///   Each option's value has the type that the option calls for, and a log buffer is writable for the
-///   size given with it. Loading may be lazy, so memory that an option points to stays valid until the
-///   library is unloaded.
-#[inline]
-pub unsafe fn library_load_from_file(
-    file_name: &CStr,
-    jit_options: &[CUjit_option],
-    jit_options_values: &mut [*mut c_void],
-    library_options: &[CUlibraryOption],
-    library_option_values: &[*mut c_void],
-) -> Result<CUlibrary> {
-    let num_jit_options: c_uint = match support::shared_count([
-        jit_options.len(),
-        jit_options_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuLibraryLoadFromFile, cause),
-    };
-    let num_library_options: c_uint = match support::shared_count([
-        library_options.len(),
-        library_option_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuLibraryLoadFromFile, cause),
-    };
-    let mut library: CUlibrary = 0 as _;
-    checked(
-        symbols::cuLibraryLoadFromFile,
-        cuLibraryLoadFromFile(
-            &raw mut library,
-            support::string_ptr(Some(file_name)),
-            support::slice_ptr(jit_options),
-            support::slice_mut_ptr(jit_options_values),
-            num_jit_options,
-            support::slice_ptr(library_options),
-            support::slice_ptr(library_option_values),
-            num_library_options,
-        ),
-        library,
-    )
-}
-
-/// `CUresult cuLibraryUnload(CUlibrary library)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryUnload(library: CUlibrary) -> CUresult {
-    support::call_1(symbols::cuLibraryUnload, library, unavailable)
-}
-
-/// `CUresult cuLibraryUnload(CUlibrary library)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The caller loaded the library. None of its kernels is queued or running, and its kernels, modules
-///   and globals are not used again.
-#[inline]
-pub unsafe fn library_unload(library: CUlibrary) -> Result<()> {
-    check(symbols::cuLibraryUnload, cuLibraryUnload(library))
-}
-
-/// `CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryGetKernel(
-    pKernel: *mut CUkernel,
-    library: CUlibrary,
-    name: *const c_char,
-) -> CUresult {
-    support::call_3(symbols::cuLibraryGetKernel, pKernel, library, name, unavailable)
-}
-
-/// `CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pKernel`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUkernel> {
-    let mut p_kernel: CUkernel = 0 as _;
-    checked(
-        symbols::cuLibraryGetKernel,
-        cuLibraryGetKernel(&raw mut p_kernel, library, support::string_ptr(Some(name))),
-        p_kernel,
-    )
-}
-
-/// `CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library: CUlibrary) -> CUresult {
-    support::call_2(symbols::cuLibraryGetModule, pMod, library, unavailable)
-}
-
-/// `CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pMod`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
-    let mut p_mod: CUmodule = 0 as _;
-    checked(
-        symbols::cuLibraryGetModule,
-        cuLibraryGetModule(&raw mut p_mod, library),
-        p_mod,
-    )
-}
-
-/// `CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel) -> CUresult {
-    support::call_2(symbols::cuKernelGetFunction, pFunc, kernel, unavailable)
-}
-
-/// `CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pFunc`.
-///
-/// # Safety
-///
-/// - `kernel`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_get_function(kernel: CUkernel) -> Result<CUfunction> {
-    let mut p_func: CUfunction = 0 as _;
-    checked(
-        symbols::cuKernelGetFunction,
-        cuKernelGetFunction(&raw mut p_func, kernel),
-        p_func,
-    )
-}
-
-/// `CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryGetGlobal(
-    dptr: *mut CUdeviceptr,
-    bytes: *mut usize,
-    library: CUlibrary,
-    name: *const c_char,
-) -> CUresult {
-    support::call_4(symbols::cuLibraryGetGlobal, dptr, bytes, library, name, unavailable)
-}
-
-/// `CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `dptr`, `bytes`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_global(
-    library: CUlibrary,
-    name: &CStr,
-) -> Result<(CUdeviceptr, usize)> {
-    let mut dptr: CUdeviceptr = 0;
-    let mut bytes: usize = 0;
-    checked(
-        symbols::cuLibraryGetGlobal,
-        cuLibraryGetGlobal(
-            &raw mut dptr,
-            &raw mut bytes,
-            library,
-            support::string_ptr(Some(name)),
-        ),
-        (dptr, bytes),
-    )
-}
-
-/// `CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryGetManaged(
-    dptr: *mut CUdeviceptr,
-    bytes: *mut usize,
-    library: CUlibrary,
-    name: *const c_char,
-) -> CUresult {
-    support::call_4(
-        symbols::cuLibraryGetManaged,
-        dptr,
-        bytes,
-        library,
-        name,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `dptr`, `bytes`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_managed(
-    library: CUlibrary,
-    name: &CStr,
-) -> Result<(CUdeviceptr, usize)> {
-    let mut dptr: CUdeviceptr = 0;
-    let mut bytes: usize = 0;
-    checked(
-        symbols::cuLibraryGetManaged,
-        cuLibraryGetManaged(
-            &raw mut dptr,
-            &raw mut bytes,
-            library,
-            support::string_ptr(Some(name)),
-        ),
-        (dptr, bytes),
-    )
-}
-
-/// `CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryGetUnifiedFunction(
-    fptr: *mut *mut c_void,
-    library: CUlibrary,
-    symbol: *const c_char,
-) -> CUresult {
-    support::call_3(
-        symbols::cuLibraryGetUnifiedFunction,
-        fptr,
-        library,
-        symbol,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `fptr`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_unified_function(
-    library: CUlibrary,
-    symbol: &CStr,
-) -> Result<*mut c_void> {
-    let mut fptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cuLibraryGetUnifiedFunction,
-        cuLibraryGetUnifiedFunction(
-            &raw mut fptr,
-            library,
-            support::string_ptr(Some(symbol)),
-        ),
-        fptr,
-    )
-}
-
-/// `CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuKernelGetAttribute(
-    pi: *mut c_int,
-    attrib: CUfunction_attribute,
-    kernel: CUkernel,
-    dev: CUdevice,
-) -> CUresult {
-    support::call_4(symbols::cuKernelGetAttribute, pi, attrib, kernel, dev, unavailable)
-}
-
-/// `CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pi`.
-///
-/// # Safety
-///
-/// - `kernel`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_get_attribute(
-    attrib: CUfunction_attribute,
-    kernel: CUkernel,
-    dev: CUdevice,
-) -> Result<c_int> {
-    let mut pi: c_int = 0;
-    checked(
-        symbols::cuKernelGetAttribute,
-        cuKernelGetAttribute(&raw mut pi, attrib, kernel, dev),
-        pi,
-    )
-}
-
-/// `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuKernelSetAttribute(
-    attrib: CUfunction_attribute,
-    val: c_int,
-    kernel: CUkernel,
-    dev: CUdevice,
-) -> CUresult {
-    support::call_4(symbols::cuKernelSetAttribute, attrib, val, kernel, dev, unavailable)
-}
-
-/// `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `kernel`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_set_attribute(
-    attrib: CUfunction_attribute,
-    val: c_int,
-    kernel: CUkernel,
-    dev: CUdevice,
-) -> Result<()> {
-    check(symbols::cuKernelSetAttribute, cuKernelSetAttribute(attrib, val, kernel, dev))
-}
-
-/// `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuKernelSetCacheConfig(
-    kernel: CUkernel,
-    config: CUfunc_cache,
-    dev: CUdevice,
-) -> CUresult {
-    support::call_3(symbols::cuKernelSetCacheConfig, kernel, config, dev, unavailable)
-}
-
-/// `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `kernel`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_set_cache_config(
-    kernel: CUkernel,
-    config: CUfunc_cache,
-    dev: CUdevice,
-) -> Result<()> {
-    check(symbols::cuKernelSetCacheConfig, cuKernelSetCacheConfig(kernel, config, dev))
-}
-
-/// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetId(hStream: CUstream, streamId: *mut u64) -> CUresult {
-    support::call_2(symbols::cuStreamGetId, hStream, streamId, unavailable)
-}
-
-/// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `streamId`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_id(h_stream: CUstream) -> Result<u64> {
-    let mut stream_id: u64 = 0;
-    checked(
-        symbols::cuStreamGetId,
-        cuStreamGetId(h_stream, &raw mut stream_id),
-        stream_id,
-    )
-}
-
-/// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
-///
-/// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetId_ptsz(hStream: CUstream, streamId: *mut u64) -> CUresult {
-    support::call_2(symbols::cuStreamGetId_ptsz, hStream, streamId, unavailable)
-}
-
-/// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
-///
-/// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `streamId`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_id__per_thread(h_stream: CUstream) -> Result<u64> {
-    let mut stream_id: u64 = 0;
-    checked(
-        symbols::cuStreamGetId_ptsz,
-        cuStreamGetId_ptsz(h_stream, &raw mut stream_id),
-        stream_id,
-    )
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetCaptureInfo(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
-    graph_out: *mut CUgraph,
-    dependencies_out: *mut *const CUgraphNode,
-    numDependencies_out: *mut usize,
-) -> CUresult {
-    support::call_6(
-        symbols::cuStreamGetCaptureInfo,
-        hStream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_capture_info(
-    h_stream: CUstream,
-) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = 0 as _;
-    let mut dependencies_out: *const CUgraphNode = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cuStreamGetCaptureInfo,
-        cuStreamGetCaptureInfo(
-            h_stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetCaptureInfo_v2_ptsz(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
-    graph_out: *mut CUgraph,
-    dependencies_out: *mut *const CUgraphNode,
-    numDependencies_out: *mut usize,
-) -> CUresult {
-    support::call_6(
-        symbols::cuStreamGetCaptureInfo_v2_ptsz,
-        hStream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_capture_info__per_thread(
-    h_stream: CUstream,
-) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = 0 as _;
-    let mut dependencies_out: *const CUgraphNode = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cuStreamGetCaptureInfo_v2_ptsz,
-        cuStreamGetCaptureInfo_v2_ptsz(
-            h_stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamWaitValue32(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuStreamWaitValue32,
-        stream,
-        addr,
-        value,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value32(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(symbols::cuStreamWaitValue32, cuStreamWaitValue32(stream, addr, value, flags))
-}
-
-/// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamWaitValue32_v2_ptsz(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuStreamWaitValue32_v2_ptsz,
-        stream,
-        addr,
-        value,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value32__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuStreamWaitValue32_v2_ptsz,
-        cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags),
-    )
-}
-
-/// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue64_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamWaitValue64(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuStreamWaitValue64,
-        stream,
-        addr,
-        value,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue64_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value64(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(symbols::cuStreamWaitValue64, cuStreamWaitValue64(stream, addr, value, flags))
-}
-
-/// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamWaitValue64_v2_ptsz(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuStreamWaitValue64_v2_ptsz,
-        stream,
-        addr,
-        value,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value64__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuStreamWaitValue64_v2_ptsz,
-        cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags),
-    )
-}
-
-/// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamWriteValue32(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuStreamWriteValue32,
-        stream,
-        addr,
-        value,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue32_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value32(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuStreamWriteValue32,
-        cuStreamWriteValue32(stream, addr, value, flags),
-    )
-}
-
-/// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamWriteValue32_v2_ptsz(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuStreamWriteValue32_v2_ptsz,
-        stream,
-        addr,
-        value,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue32_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value32__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuStreamWriteValue32_v2_ptsz,
-        cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags),
-    )
-}
-
-/// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue64_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamWriteValue64(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuStreamWriteValue64,
-        stream,
-        addr,
-        value,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue64_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value64(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuStreamWriteValue64,
-        cuStreamWriteValue64(stream, addr, value, flags),
-    )
-}
-
-/// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamWriteValue64_v2_ptsz(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuStreamWriteValue64_v2_ptsz,
-        stream,
-        addr,
-        value,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue64_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `addr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value64__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuStreamWriteValue64_v2_ptsz,
-        cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags),
-    )
-}
-
-/// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddKernelNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGraphAddKernelNode,
-        phGraphNode,
-        hGraph,
-        dependencies,
-        numDependencies,
-        nodeParams,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_kernel_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &CUDA_KERNEL_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = dependencies.len();
-    let mut ph_graph_node: CUgraphNode = 0 as _;
-    checked(
-        symbols::cuGraphAddKernelNode,
-        cuGraphAddKernelNode(
-            &raw mut ph_graph_node,
-            h_graph,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            node_params,
-        ),
-        ph_graph_node,
-    )
-}
-
-/// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
-) -> CUresult {
-    support::call_2(symbols::cuGraphKernelNodeGetParams, hNode, nodeParams, unavailable)
-}
-
-/// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `nodeParams`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_KERNEL_NODE_PARAMS> {
-    let mut node_params: CUDA_KERNEL_NODE_PARAMS = Default::default();
-    checked(
-        symbols::cuGraphKernelNodeGetParams,
-        cuGraphKernelNodeGetParams(h_node, &raw mut node_params),
-        node_params,
-    )
-}
-
-/// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphKernelNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
-) -> CUresult {
-    support::call_2(symbols::cuGraphKernelNodeSetParams, hNode, nodeParams, unavailable)
-}
-
-/// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUDA_KERNEL_NODE_PARAMS,
-) -> Result<()> {
-    check(
-        symbols::cuGraphKernelNodeSetParams,
-        cuGraphKernelNodeSetParams(h_node, node_params),
-    )
-}
-
-/// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
-///
-/// Binds `cuGraphInstantiateWithFlags`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphInstantiate(
-    phGraphExec: *mut CUgraphExec,
-    hGraph: CUgraph,
-    flags: u64,
-) -> CUresult {
-    support::call_3(symbols::cuGraphInstantiate, phGraphExec, hGraph, flags, unavailable)
-}
-
-/// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
-///
-/// Binds `cuGraphInstantiateWithFlags`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphExec`.
-///
-/// # Safety
-///
-/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate(h_graph: CUgraph, flags: u64) -> Result<CUgraphExec> {
-    let mut ph_graph_exec: CUgraphExec = 0 as _;
-    checked(
-        symbols::cuGraphInstantiate,
-        cuGraphInstantiate(&raw mut ph_graph_exec, h_graph, flags),
-        ph_graph_exec,
-    )
-}
-
-/// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphInstantiateWithParams(
-    phGraphExec: *mut CUgraphExec,
-    hGraph: CUgraph,
-    instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
-) -> CUresult {
-    support::call_3(
-        symbols::cuGraphInstantiateWithParams,
-        phGraphExec,
-        hGraph,
-        instantiateParams,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphExec`.
-///
-/// # Safety
-///
-/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `instantiate_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate_with_params(
-    h_graph: CUgraph,
-    instantiate_params: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
-) -> Result<CUgraphExec> {
-    let mut ph_graph_exec: CUgraphExec = 0 as _;
-    checked(
-        symbols::cuGraphInstantiateWithParams,
-        cuGraphInstantiateWithParams(
-            &raw mut ph_graph_exec,
-            h_graph,
-            instantiate_params,
-        ),
-        ph_graph_exec,
-    )
-}
-
-/// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
-///
-/// Binds `cuGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphInstantiateWithParams_ptsz(
-    phGraphExec: *mut CUgraphExec,
-    hGraph: CUgraph,
-    instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
-) -> CUresult {
-    support::call_3(
-        symbols::cuGraphInstantiateWithParams_ptsz,
-        phGraphExec,
-        hGraph,
-        instantiateParams,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
-///
-/// Binds `cuGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraphExec`.
-///
-/// # Safety
-///
-/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `instantiate_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate_with_params__per_thread(
-    h_graph: CUgraph,
-    instantiate_params: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
-) -> Result<CUgraphExec> {
-    let mut ph_graph_exec: CUgraphExec = 0 as _;
-    checked(
-        symbols::cuGraphInstantiateWithParams_ptsz,
-        cuGraphInstantiateWithParams_ptsz(
-            &raw mut ph_graph_exec,
-            h_graph,
-            instantiate_params,
-        ),
-        ph_graph_exec,
-    )
-}
-
-/// `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecGetFlags(
-    hGraphExec: CUgraphExec,
-    flags: *mut cuuint64_t,
-) -> CUresult {
-    support::call_2(symbols::cuGraphExecGetFlags, hGraphExec, flags, unavailable)
-}
-
-/// `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `flags`.
-///
-/// # Safety
-///
-/// - `h_graph_exec`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_get_flags(h_graph_exec: CUgraphExec) -> Result<cuuint64_t> {
-    let mut flags: cuuint64_t = 0;
-    checked(
-        symbols::cuGraphExecGetFlags,
-        cuGraphExecGetFlags(h_graph_exec, &raw mut flags),
-        flags,
-    )
-}
-
-/// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecKernelNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
-) -> CUresult {
-    support::call_3(
-        symbols::cuGraphExecKernelNodeSetParams,
-        hGraphExec,
-        hNode,
-        nodeParams,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_kernel_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUDA_KERNEL_NODE_PARAMS,
-) -> Result<()> {
-    check(
-        symbols::cuGraphExecKernelNodeSetParams,
-        cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params),
-    )
-}
-
-/// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
-///
-/// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecUpdate(
-    hGraphExec: CUgraphExec,
-    hGraph: CUgraph,
-    resultInfo: *mut CUgraphExecUpdateResultInfo,
-) -> CUresult {
-    support::call_3(
-        symbols::cuGraphExecUpdate,
-        hGraphExec,
-        hGraph,
-        resultInfo,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
-///
-/// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_graph`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `result_info`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - What the new graph's nodes refer to is valid at each later launch. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_exec_update(
-    h_graph_exec: CUgraphExec,
-    h_graph: CUgraph,
-    result_info: &mut CUgraphExecUpdateResultInfo,
-) -> Result<()> {
-    check(
-        symbols::cuGraphExecUpdate,
-        cuGraphExecUpdate(h_graph_exec, h_graph, result_info),
-    )
-}
-
-/// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTensorMapEncodeTiled(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    boxDim: *const cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
-) -> CUresult {
-    support::call_12(
-        symbols::cuTensorMapEncodeTiled,
-        tensorMap,
-        tensorDataType,
-        tensorRank,
-        globalAddress,
-        globalDim,
-        globalStrides,
-        boxDim,
-        elementStrides,
-        interleave,
-        swizzle,
-        l2Promotion,
-        oobFill,
-        unavailable,
-    )
-}
-
-/// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `global_strides`: the pointer is valid for all that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Whenever a kernel uses the map, `globalAddress`
-///   covers the tensor that it describes.
-#[inline]
-pub unsafe fn tensor_map_encode_tiled(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    box_dim: &[cuuint32_t],
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = match support::shared_count([
-        global_dim.len(),
-        box_dim.len(),
-        element_strides.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuTensorMapEncodeTiled, cause),
-    };
-    let mut tensor_map: CUtensorMap = Default::default();
-    checked(
-        symbols::cuTensorMapEncodeTiled,
-        cuTensorMapEncodeTiled(
-            &raw mut tensor_map,
-            tensor_data_type,
-            tensor_rank,
-            global_address,
-            support::slice_ptr(global_dim),
-            global_strides,
-            support::slice_ptr(box_dim),
-            support::slice_ptr(element_strides),
-            interleave,
-            swizzle,
-            l2_promotion,
-            oob_fill,
-        ),
-        tensor_map,
-    )
-}
-
-/// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTensorMapEncodeIm2col(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    pixelBoxLowerCorner: *const c_int,
-    pixelBoxUpperCorner: *const c_int,
-    channelsPerPixel: cuuint32_t,
-    pixelsPerColumn: cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
-) -> CUresult {
-    support::call_15(
-        symbols::cuTensorMapEncodeIm2col,
-        tensorMap,
-        tensorDataType,
-        tensorRank,
-        globalAddress,
-        globalDim,
-        globalStrides,
-        pixelBoxLowerCorner,
-        pixelBoxUpperCorner,
-        channelsPerPixel,
-        pixelsPerColumn,
-        elementStrides,
-        interleave,
-        swizzle,
-        l2Promotion,
-        oobFill,
-        unavailable,
-    )
-}
-
-/// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `global_strides`, `pixel_box_lower_corner`, `pixel_box_upper_corner`: the pointer is valid for all
-///   that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Each corner array has two entries
-///   fewer than `globalDim`. Whenever a kernel uses the map, `globalAddress` covers the tensor that it
-///   describes.
-#[inline]
-pub unsafe fn tensor_map_encode_im2col(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    pixel_box_lower_corner: *const c_int,
-    pixel_box_upper_corner: *const c_int,
-    channels_per_pixel: cuuint32_t,
-    pixels_per_column: cuuint32_t,
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = match support::shared_count([
-        global_dim.len(),
-        element_strides.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuTensorMapEncodeIm2col, cause),
-    };
-    let mut tensor_map: CUtensorMap = Default::default();
-    checked(
-        symbols::cuTensorMapEncodeIm2col,
-        cuTensorMapEncodeIm2col(
-            &raw mut tensor_map,
-            tensor_data_type,
-            tensor_rank,
-            global_address,
-            support::slice_ptr(global_dim),
-            global_strides,
-            pixel_box_lower_corner,
-            pixel_box_upper_corner,
-            channels_per_pixel,
-            pixels_per_column,
-            support::slice_ptr(element_strides),
-            interleave,
-            swizzle,
-            l2_promotion,
-            oob_fill,
-        ),
-        tensor_map,
-    )
-}
-
-/// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTensorMapReplaceAddress(
-    tensorMap: *mut CUtensorMap,
-    globalAddress: *mut c_void,
-) -> CUresult {
-    support::call_2(
-        symbols::cuTensorMapReplaceAddress,
-        tensorMap,
-        globalAddress,
-        unavailable,
-    )
-}
-
-/// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - Whenever a kernel uses the map, `globalAddress` covers the tensor that it describes. The map was
-///   made by one of the encoding functions, and no kernel is using this copy of it.
-#[inline]
-pub unsafe fn tensor_map_replace_address(
-    tensor_map: &mut CUtensorMap,
-    global_address: *mut c_void,
-) -> Result<()> {
-    check(
-        symbols::cuTensorMapReplaceAddress,
-        cuTensorMapReplaceAddress(tensor_map, global_address),
-    )
-}
-
-/// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
-///
-/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGetProcAddress(
-    symbol: *const c_char,
-    pfn: *mut *mut c_void,
-    cudaVersion: c_int,
-    flags: cuuint64_t,
-    symbolStatus: *mut CUdriverProcAddressQueryResult,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGetProcAddress,
-        symbol,
-        pfn,
-        cudaVersion,
-        flags,
-        symbolStatus,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
-///
-/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pfn`, `symbolStatus`.
-///
-/// Safe: Only looks up an address, and calling it is unsafe.
-#[inline]
-pub fn get_proc_address(
-    symbol: &CStr,
-    cuda_version: c_int,
-    flags: cuuint64_t,
-) -> Result<(*mut c_void, CUdriverProcAddressQueryResult)> {
-    let mut pfn: *mut c_void = 0 as _;
-    let mut symbol_status: CUdriverProcAddressQueryResult = CUdriverProcAddressQueryResult(
-        0,
-    );
-    checked(
-        symbols::cuGetProcAddress,
-        unsafe {
-            cuGetProcAddress(
-                support::string_ptr(Some(symbol)),
-                &raw mut pfn,
-                cuda_version,
-                flags,
-                &raw mut symbol_status,
-            )
-        },
-        (pfn, symbol_status),
-    )
+
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.0")]
+
+    /// `CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuCtxGetId(ctx: CUcontext, ctxId: *mut u64) -> CUresult;
+
+    /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[deprecated]
+    pub fn cuModuleGetTexRef(
+        pTexRef: *mut CUtexref,
+        hmod: CUmodule,
+        name: *const c_char,
+    ) -> CUresult;
+
+    /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[deprecated]
+    pub fn cuModuleGetSurfRef(
+        pSurfRef: *mut CUsurfref,
+        hmod: CUmodule,
+        name: *const c_char,
+    ) -> CUresult;
+
+    /// `CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuLibraryLoadData(
+        library: *mut CUlibrary,
+        code: *const c_void,
+        jitOptions: *mut CUjit_option,
+        jitOptionsValues: *mut *mut c_void,
+        numJitOptions: c_uint,
+        libraryOptions: *mut CUlibraryOption,
+        libraryOptionValues: *mut *mut c_void,
+        numLibraryOptions: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuLibraryLoadFromFile(
+        library: *mut CUlibrary,
+        fileName: *const c_char,
+        jitOptions: *mut CUjit_option,
+        jitOptionsValues: *mut *mut c_void,
+        numJitOptions: c_uint,
+        libraryOptions: *mut CUlibraryOption,
+        libraryOptionValues: *mut *mut c_void,
+        numLibraryOptions: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuLibraryUnload(CUlibrary library)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuLibraryUnload(library: CUlibrary) -> CUresult;
+
+    /// `CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuLibraryGetKernel(
+        pKernel: *mut CUkernel,
+        library: CUlibrary,
+        name: *const c_char,
+    ) -> CUresult;
+
+    /// `CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuLibraryGetModule(pMod: *mut CUmodule, library: CUlibrary) -> CUresult;
+
+    /// `CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel) -> CUresult;
+
+    /// `CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuLibraryGetGlobal(
+        dptr: *mut CUdeviceptr,
+        bytes: *mut usize,
+        library: CUlibrary,
+        name: *const c_char,
+    ) -> CUresult;
+
+    /// `CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuLibraryGetManaged(
+        dptr: *mut CUdeviceptr,
+        bytes: *mut usize,
+        library: CUlibrary,
+        name: *const c_char,
+    ) -> CUresult;
+
+    /// `CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuLibraryGetUnifiedFunction(
+        fptr: *mut *mut c_void,
+        library: CUlibrary,
+        symbol: *const c_char,
+    ) -> CUresult;
+
+    /// `CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuKernelGetAttribute(
+        pi: *mut c_int,
+        attrib: CUfunction_attribute,
+        kernel: CUkernel,
+        dev: CUdevice,
+    ) -> CUresult;
+
+    /// `CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuKernelSetAttribute(
+        attrib: CUfunction_attribute,
+        val: c_int,
+        kernel: CUkernel,
+        dev: CUdevice,
+    ) -> CUresult;
+
+    /// `CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuKernelSetCacheConfig(
+        kernel: CUkernel,
+        config: CUfunc_cache,
+        dev: CUdevice,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuStreamGetId(hStream: CUstream, streamId: *mut u64) -> CUresult;
+
+    /// `CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)`
+    ///
+    /// Binds `cuStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamGetId"]
+    #[since = "12.0"]
+    pub fn cuStreamGetId_ptsz(hStream: CUstream, streamId: *mut u64) -> CUresult;
+
+    /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
+    ///
+    /// Binds `cuStreamGetCaptureInfo_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuStreamGetCaptureInfo_v2"]
+    pub fn cuStreamGetCaptureInfo(
+        hStream: CUstream,
+        captureStatus_out: *mut CUstreamCaptureStatus,
+        id_out: *mut cuuint64_t,
+        graph_out: *mut CUgraph,
+        dependencies_out: *mut *const CUgraphNode,
+        numDependencies_out: *mut usize,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
+    ///
+    /// Binds `cuStreamGetCaptureInfo_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamGetCaptureInfo"]
+    pub fn cuStreamGetCaptureInfo_v2_ptsz(
+        hStream: CUstream,
+        captureStatus_out: *mut CUstreamCaptureStatus,
+        id_out: *mut cuuint64_t,
+        graph_out: *mut CUgraph,
+        dependencies_out: *mut *const CUgraphNode,
+        numDependencies_out: *mut usize,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+    ///
+    /// Binds `cuStreamWaitValue32_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuStreamWaitValue32_v2"]
+    pub fn cuStreamWaitValue32(
+        stream: CUstream,
+        addr: CUdeviceptr,
+        value: cuuint32_t,
+        flags: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+    ///
+    /// Binds `cuStreamWaitValue32_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamWaitValue32"]
+    pub fn cuStreamWaitValue32_v2_ptsz(
+        stream: CUstream,
+        addr: CUdeviceptr,
+        value: cuuint32_t,
+        flags: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+    ///
+    /// Binds `cuStreamWaitValue64_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuStreamWaitValue64_v2"]
+    pub fn cuStreamWaitValue64(
+        stream: CUstream,
+        addr: CUdeviceptr,
+        value: cuuint64_t,
+        flags: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+    ///
+    /// Binds `cuStreamWaitValue64_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamWaitValue64"]
+    pub fn cuStreamWaitValue64_v2_ptsz(
+        stream: CUstream,
+        addr: CUdeviceptr,
+        value: cuuint64_t,
+        flags: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+    ///
+    /// Binds `cuStreamWriteValue32_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuStreamWriteValue32_v2"]
+    pub fn cuStreamWriteValue32(
+        stream: CUstream,
+        addr: CUdeviceptr,
+        value: cuuint32_t,
+        flags: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
+    ///
+    /// Binds `cuStreamWriteValue32_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamWriteValue32"]
+    pub fn cuStreamWriteValue32_v2_ptsz(
+        stream: CUstream,
+        addr: CUdeviceptr,
+        value: cuuint32_t,
+        flags: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+    ///
+    /// Binds `cuStreamWriteValue64_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuStreamWriteValue64_v2"]
+    pub fn cuStreamWriteValue64(
+        stream: CUstream,
+        addr: CUdeviceptr,
+        value: cuuint64_t,
+        flags: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
+    ///
+    /// Binds `cuStreamWriteValue64_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamWriteValue64"]
+    pub fn cuStreamWriteValue64_v2_ptsz(
+        stream: CUstream,
+        addr: CUdeviceptr,
+        value: cuuint64_t,
+        flags: c_uint,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
+    ///
+    /// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphAddKernelNode_v2"]
+    #[since = "12.0"]
+    pub fn cuGraphAddKernelNode(
+        phGraphNode: *mut CUgraphNode,
+        hGraph: CUgraph,
+        dependencies: *const CUgraphNode,
+        numDependencies: usize,
+        nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
+    ///
+    /// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphKernelNodeGetParams_v2"]
+    #[since = "12.0"]
+    pub fn cuGraphKernelNodeGetParams(
+        hNode: CUgraphNode,
+        nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
+    ///
+    /// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphKernelNodeSetParams_v2"]
+    #[since = "12.0"]
+    pub fn cuGraphKernelNodeSetParams(
+        hNode: CUgraphNode,
+        nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
+    ///
+    /// Binds `cuGraphInstantiateWithFlags`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphInstantiateWithFlags"]
+    pub fn cuGraphInstantiate(
+        phGraphExec: *mut CUgraphExec,
+        hGraph: CUgraph,
+        flags: u64,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuGraphInstantiateWithParams(
+        phGraphExec: *mut CUgraphExec,
+        hGraph: CUgraph,
+        instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)`
+    ///
+    /// Binds `cuGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuGraphInstantiateWithParams"]
+    #[since = "12.0"]
+    pub fn cuGraphInstantiateWithParams_ptsz(
+        phGraphExec: *mut CUgraphExec,
+        hGraph: CUgraph,
+        instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuGraphExecGetFlags(
+        hGraphExec: CUgraphExec,
+        flags: *mut cuuint64_t,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
+    ///
+    /// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphExecKernelNodeSetParams_v2"]
+    #[since = "12.0"]
+    pub fn cuGraphExecKernelNodeSetParams(
+        hGraphExec: CUgraphExec,
+        hNode: CUgraphNode,
+        nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
+    ) -> CUresult;
+
+    /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
+    ///
+    /// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphExecUpdate_v2"]
+    #[since = "12.0"]
+    pub fn cuGraphExecUpdate(
+        hGraphExec: CUgraphExec,
+        hGraph: CUgraph,
+        resultInfo: *mut CUgraphExecUpdateResultInfo,
+    ) -> CUresult;
+
+    /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuTensorMapEncodeTiled(
+        tensorMap: *mut CUtensorMap,
+        tensorDataType: CUtensorMapDataType,
+        tensorRank: cuuint32_t,
+        globalAddress: *mut c_void,
+        globalDim: *const cuuint64_t,
+        globalStrides: *const cuuint64_t,
+        boxDim: *const cuuint32_t,
+        elementStrides: *const cuuint32_t,
+        interleave: CUtensorMapInterleave,
+        swizzle: CUtensorMapSwizzle,
+        l2Promotion: CUtensorMapL2promotion,
+        oobFill: CUtensorMapFloatOOBfill,
+    ) -> CUresult;
+
+    /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuTensorMapEncodeIm2col(
+        tensorMap: *mut CUtensorMap,
+        tensorDataType: CUtensorMapDataType,
+        tensorRank: cuuint32_t,
+        globalAddress: *mut c_void,
+        globalDim: *const cuuint64_t,
+        globalStrides: *const cuuint64_t,
+        pixelBoxLowerCorner: *const c_int,
+        pixelBoxUpperCorner: *const c_int,
+        channelsPerPixel: cuuint32_t,
+        pixelsPerColumn: cuuint32_t,
+        elementStrides: *const cuuint32_t,
+        interleave: CUtensorMapInterleave,
+        swizzle: CUtensorMapSwizzle,
+        l2Promotion: CUtensorMapL2promotion,
+        oobFill: CUtensorMapFloatOOBfill,
+    ) -> CUresult;
+
+    /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.0"]
+    pub fn cuTensorMapReplaceAddress(
+        tensorMap: *mut CUtensorMap,
+        globalAddress: *mut c_void,
+    ) -> CUresult;
+
+    /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
+    ///
+    /// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGetProcAddress_v2"]
+    #[since = "12.0"]
+    pub fn cuGetProcAddress(
+        symbol: *const c_char,
+        pfn: *mut *mut c_void,
+        cudaVersion: c_int,
+        flags: cuuint64_t,
+        symbolStatus: *mut CUdriverProcAddressQueryResult,
+    ) -> CUresult;
 }

@@ -33,7 +33,6 @@ pub struct CUDA_KERNEL_NODE_PARAMS_v2_st {
     pub kern: CUkernel,
     pub ctx: CUcontext,
 }
-
 field_debug!(
     CUDA_KERNEL_NODE_PARAMS_v2_st, func, gridDimX, gridDimY, gridDimZ, blockDimX,
     blockDimY, blockDimZ, sharedMemBytes, kernelParams, extra, kern, ctx
@@ -62,7 +61,6 @@ pub struct CUDA_GRAPH_INSTANTIATE_PARAMS_st {
     pub hErrNode_out: CUgraphNode,
     pub result_out: CUgraphInstantiateResult,
 }
-
 field_debug!(
     CUDA_GRAPH_INSTANTIATE_PARAMS_st, flags, hUploadStream, hErrNode_out, result_out
 );
@@ -84,7 +82,6 @@ pub struct CUlaunchMemSyncDomainMap_st {
     pub default_: u8,
     pub remote: u8,
 }
-
 field_debug!(CUlaunchMemSyncDomainMap_st, default_, remote);
 layout!(CUlaunchMemSyncDomainMap_st, size 2, align 1, default_ at 0, remote at 1);
 plain_data!(CUlaunchMemSyncDomainMap_st);
@@ -106,7 +103,6 @@ pub struct CUlibraryHostUniversalFunctionAndDataTable_st {
     pub dataTable: *mut c_void,
     pub dataWindowSize: usize,
 }
-
 field_debug!(
     CUlibraryHostUniversalFunctionAndDataTable_st, functionTable, functionWindowSize,
     dataTable, dataWindowSize
@@ -125,7 +121,6 @@ pub type CUlibraryHostUniversalFunctionAndDataTable = CUlibraryHostUniversalFunc
 pub struct CUtensorMap_st {
     pub opaque: [cuuint64_t; 16],
 }
-
 field_debug!(CUtensorMap_st, opaque);
 layout!(CUtensorMap_st, size 128, align 64, opaque at 0);
 plain_data!(CUtensorMap_st);
@@ -155,7 +150,6 @@ pub struct CUgraphExecUpdateResultInfo_st {
     pub errorNode: CUgraphNode,
     pub errorFromNode: CUgraphNode,
 }
-
 field_debug!(CUgraphExecUpdateResultInfo_st, result, errorNode, errorFromNode);
 layout!(
     CUgraphExecUpdateResultInfo_st, size 24, align 8, result at 0, errorNode at 8,

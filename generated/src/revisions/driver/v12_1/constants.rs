@@ -6,35 +6,61 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUctx_flags_enum, CUdevice_attribute_enum, cudaError_enum,
 };
-use crate::revisions::driver::v12_1::types::{
-    CUcoredumpSettings_enum, CUmulticastGranularity_flags_enum,
-};
+use super::types::{CUcoredumpSettings_enum, CUmulticastGranularity_flags_enum};
+
+/// Changed in CUDA 12.1.
 pub const CUDA_VERSION: c_int = 12010;
+
+/// Since CUDA 12.1.
 pub const CU_CTX_COREDUMP_ENABLE: CUctx_flags_enum = CUctx_flags_enum(32);
+
+/// Since CUDA 12.1.
 pub const CU_CTX_USER_COREDUMP_ENABLE: CUctx_flags_enum = CUctx_flags_enum(64);
+
+/// Since CUDA 12.1.
 pub const CU_CTX_SYNC_MEMOPS: CUctx_flags_enum = CUctx_flags_enum(128);
+
+/// Changed in CUDA 12.1.
 pub const CU_CTX_FLAGS_MASK: CUctx_flags_enum = CUctx_flags_enum(255);
-pub const CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    132,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    133,
-);
+
+/// Since CUDA 12.1.
+pub const CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(132);
+
+/// Changed in CUDA 12.1.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(133);
+
+/// Since CUDA 12.1.
 pub const CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC: cudaError_enum = cudaError_enum(225);
-pub const CU_MULTICAST_GRANULARITY_MINIMUM: CUmulticastGranularity_flags_enum = CUmulticastGranularity_flags_enum(
-    0,
-);
-pub const CU_MULTICAST_GRANULARITY_RECOMMENDED: CUmulticastGranularity_flags_enum = CUmulticastGranularity_flags_enum(
-    1,
-);
-pub const CU_COREDUMP_ENABLE_ON_EXCEPTION: CUcoredumpSettings_enum = CUcoredumpSettings_enum(
-    1,
-);
+
+/// Since CUDA 12.1.
+pub const CU_MULTICAST_GRANULARITY_MINIMUM: CUmulticastGranularity_flags_enum =
+    CUmulticastGranularity_flags_enum(0);
+
+/// Since CUDA 12.1.
+pub const CU_MULTICAST_GRANULARITY_RECOMMENDED: CUmulticastGranularity_flags_enum =
+    CUmulticastGranularity_flags_enum(1);
+
+/// Since CUDA 12.1.
+pub const CU_COREDUMP_ENABLE_ON_EXCEPTION: CUcoredumpSettings_enum =
+    CUcoredumpSettings_enum(1);
+
+/// Since CUDA 12.1.
 pub const CU_COREDUMP_TRIGGER_HOST: CUcoredumpSettings_enum = CUcoredumpSettings_enum(2);
+
+/// Since CUDA 12.1.
 pub const CU_COREDUMP_LIGHTWEIGHT: CUcoredumpSettings_enum = CUcoredumpSettings_enum(3);
-pub const CU_COREDUMP_ENABLE_USER_TRIGGER: CUcoredumpSettings_enum = CUcoredumpSettings_enum(
-    4,
-);
+
+/// Since CUDA 12.1.
+pub const CU_COREDUMP_ENABLE_USER_TRIGGER: CUcoredumpSettings_enum =
+    CUcoredumpSettings_enum(4);
+
+/// Since CUDA 12.1.
 pub const CU_COREDUMP_FILE: CUcoredumpSettings_enum = CUcoredumpSettings_enum(5);
+
+/// Since CUDA 12.1.
 pub const CU_COREDUMP_PIPE: CUcoredumpSettings_enum = CUcoredumpSettings_enum(6);
+
+/// Since CUDA 12.1.
 pub const CU_COREDUMP_MAX: CUcoredumpSettings_enum = CUcoredumpSettings_enum(7);

@@ -6,396 +6,121 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUdevice, CUdeviceptr, CUmemGenericAllocationHandle, CUresult,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::driver::v12_1::types::{
+use crate::revisions::driver::v11_8::status::unavailable;
+use super::types::{
     CUcoredumpSettings, CUmulticastGranularity_flags, CUmulticastObjectProp,
 };
-use crate::revisions::driver::v12_1::symbols::symbols;
 
-/// `CUresult cuCtxSetFlags(unsigned int flags)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxSetFlags(flags: c_uint) -> CUresult {
-    support::call_1(symbols::cuCtxSetFlags, flags, unavailable)
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.1")]
 
-/// `CUresult cuCtxSetFlags(unsigned int flags)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - No other user of the context depends on a flag that this clears, such as the one that makes memory
-///   operations synchronous.
-#[inline]
-pub unsafe fn ctx_set_flags(flags: c_uint) -> Result<()> {
-    check(symbols::cuCtxSetFlags, cuCtxSetFlags(flags))
-}
+    /// `CUresult cuCtxSetFlags(unsigned int flags)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuCtxSetFlags(flags: c_uint) -> CUresult;
 
-/// `CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMulticastCreate(
-    mcHandle: *mut CUmemGenericAllocationHandle,
-    prop: *const CUmulticastObjectProp,
-) -> CUresult {
-    support::call_2(symbols::cuMulticastCreate, mcHandle, prop, unavailable)
-}
+    /// `CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuMulticastCreate(
+        mcHandle: *mut CUmemGenericAllocationHandle,
+        prop: *const CUmulticastObjectProp,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `mcHandle`.
-///
-/// Safe: Only makes a new object, and using its handle is unsafe.
-#[inline]
-pub fn multicast_create(
-    prop: &CUmulticastObjectProp,
-) -> Result<CUmemGenericAllocationHandle> {
-    let mut mc_handle: CUmemGenericAllocationHandle = 0;
-    checked(
-        symbols::cuMulticastCreate,
-        unsafe { cuMulticastCreate(&raw mut mc_handle, prop) },
-        mc_handle,
-    )
-}
+    /// `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuMulticastAddDevice(
+        mcHandle: CUmemGenericAllocationHandle,
+        dev: CUdevice,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMulticastAddDevice(
-    mcHandle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-) -> CUresult {
-    support::call_2(symbols::cuMulticastAddDevice, mcHandle, dev, unavailable)
-}
+    /// `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuMulticastBindMem(
+        mcHandle: CUmemGenericAllocationHandle,
+        mcOffset: usize,
+        memHandle: CUmemGenericAllocationHandle,
+        memOffset: usize,
+        size: usize,
+        flags: u64,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `mc_handle`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn multicast_add_device(
-    mc_handle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-) -> Result<()> {
-    check(symbols::cuMulticastAddDevice, cuMulticastAddDevice(mc_handle, dev))
-}
+    /// `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuMulticastBindAddr(
+        mcHandle: CUmemGenericAllocationHandle,
+        mcOffset: usize,
+        memptr: CUdeviceptr,
+        size: usize,
+        flags: u64,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMulticastBindMem(
-    mcHandle: CUmemGenericAllocationHandle,
-    mcOffset: usize,
-    memHandle: CUmemGenericAllocationHandle,
-    memOffset: usize,
-    size: usize,
-    flags: u64,
-) -> CUresult {
-    support::call_6(
-        symbols::cuMulticastBindMem,
-        mcHandle,
-        mcOffset,
-        memHandle,
-        memOffset,
-        size,
-        flags,
-        unavailable,
-    )
-}
+    /// `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuMulticastUnbind(
+        mcHandle: CUmemGenericAllocationHandle,
+        dev: CUdevice,
+        mcOffset: usize,
+        size: usize,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `mc_handle`, `mem_handle`: each address or object is valid for all that this call, and work that
-///   it starts, does with it, and no other access conflicts with that.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
-#[inline]
-pub unsafe fn multicast_bind_mem(
-    mc_handle: CUmemGenericAllocationHandle,
-    mc_offset: usize,
-    mem_handle: CUmemGenericAllocationHandle,
-    mem_offset: usize,
-    size: usize,
-    flags: u64,
-) -> Result<()> {
-    check(
-        symbols::cuMulticastBindMem,
-        cuMulticastBindMem(mc_handle, mc_offset, mem_handle, mem_offset, size, flags),
-    )
-}
+    /// `CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuMulticastGetGranularity(
+        granularity: *mut usize,
+        prop: *const CUmulticastObjectProp,
+        option: CUmulticastGranularity_flags,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMulticastBindAddr(
-    mcHandle: CUmemGenericAllocationHandle,
-    mcOffset: usize,
-    memptr: CUdeviceptr,
-    size: usize,
-    flags: u64,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMulticastBindAddr,
-        mcHandle,
-        mcOffset,
-        memptr,
-        size,
-        flags,
-        unavailable,
-    )
-}
+    /// `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuCoredumpGetAttribute(
+        attrib: CUcoredumpSettings,
+        value: *mut c_void,
+        size: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `mc_handle`, `memptr`: each address or object is valid for all that this call, and work that it
-///   starts, does with it, and no other access conflicts with that.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
-#[inline]
-pub unsafe fn multicast_bind_addr(
-    mc_handle: CUmemGenericAllocationHandle,
-    mc_offset: usize,
-    memptr: CUdeviceptr,
-    size: usize,
-    flags: u64,
-) -> Result<()> {
-    check(
-        symbols::cuMulticastBindAddr,
-        cuMulticastBindAddr(mc_handle, mc_offset, memptr, size, flags),
-    )
-}
+    /// `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuCoredumpGetAttributeGlobal(
+        attrib: CUcoredumpSettings,
+        value: *mut c_void,
+        size: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMulticastUnbind(
-    mcHandle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mcOffset: usize,
-    size: usize,
-) -> CUresult {
-    support::call_4(
-        symbols::cuMulticastUnbind,
-        mcHandle,
-        dev,
-        mcOffset,
-        size,
-        unavailable,
-    )
-}
+    /// `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuCoredumpSetAttribute(
+        attrib: CUcoredumpSettings,
+        value: *mut c_void,
+        size: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `mc_handle`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - The offset and size are exactly those of an earlier bind, and no work uses the range afterwards.
-#[inline]
-pub unsafe fn multicast_unbind(
-    mc_handle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mc_offset: usize,
-    size: usize,
-) -> Result<()> {
-    check(symbols::cuMulticastUnbind, cuMulticastUnbind(mc_handle, dev, mc_offset, size))
-}
-
-/// `CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMulticastGetGranularity(
-    granularity: *mut usize,
-    prop: *const CUmulticastObjectProp,
-    option: CUmulticastGranularity_flags,
-) -> CUresult {
-    support::call_3(
-        symbols::cuMulticastGetGranularity,
-        granularity,
-        prop,
-        option,
-        unavailable,
-    )
-}
-
-/// `CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `granularity`.
-///
-/// Safe: Only queries.
-#[inline]
-pub fn multicast_get_granularity(
-    prop: &CUmulticastObjectProp,
-    option: CUmulticastGranularity_flags,
-) -> Result<usize> {
-    let mut granularity: usize = 0;
-    checked(
-        symbols::cuMulticastGetGranularity,
-        unsafe { cuMulticastGetGranularity(&raw mut granularity, prop, option) },
-        granularity,
-    )
-}
-
-/// `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCoredumpGetAttribute(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: *mut usize,
-) -> CUresult {
-    support::call_3(symbols::cuCoredumpGetAttribute, attrib, value, size, unavailable)
-}
-
-/// `CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is null, to ask for the size, or points to `size` writable bytes, aligned for the type
-///   that `attrib` calls for.
-#[inline]
-pub unsafe fn coredump_get_attribute(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: &mut usize,
-) -> Result<()> {
-    check(symbols::cuCoredumpGetAttribute, cuCoredumpGetAttribute(attrib, value, size))
-}
-
-/// `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCoredumpGetAttributeGlobal(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: *mut usize,
-) -> CUresult {
-    support::call_3(
-        symbols::cuCoredumpGetAttributeGlobal,
-        attrib,
-        value,
-        size,
-        unavailable,
-    )
-}
-
-/// `CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is null, to ask for the size, or points to `size` writable bytes, aligned for the type
-///   that `attrib` calls for.
-#[inline]
-pub unsafe fn coredump_get_attribute_global(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: &mut usize,
-) -> Result<()> {
-    check(
-        symbols::cuCoredumpGetAttributeGlobal,
-        cuCoredumpGetAttributeGlobal(attrib, value, size),
-    )
-}
-
-/// `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCoredumpSetAttribute(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: *mut usize,
-) -> CUresult {
-    support::call_3(symbols::cuCoredumpSetAttribute, attrib, value, size, unavailable)
-}
-
-/// `CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is null, to ask for the size, or points to `size` bytes that hold the type that `attrib`
-///   calls for; text ends in a zero byte. The generation flags are not mixed with the older boolean
-///   settings.
-#[inline]
-pub unsafe fn coredump_set_attribute(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: &mut usize,
-) -> Result<()> {
-    check(symbols::cuCoredumpSetAttribute, cuCoredumpSetAttribute(attrib, value, size))
-}
-
-/// `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCoredumpSetAttributeGlobal(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: *mut usize,
-) -> CUresult {
-    support::call_3(
-        symbols::cuCoredumpSetAttributeGlobal,
-        attrib,
-        value,
-        size,
-        unavailable,
-    )
-}
-
-/// `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is null, to ask for the size, or points to `size` bytes that hold the type that `attrib`
-///   calls for; text ends in a zero byte. The generation flags are not mixed with the older boolean
-///   settings.
-#[inline]
-pub unsafe fn coredump_set_attribute_global(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: &mut usize,
-) -> Result<()> {
-    check(
-        symbols::cuCoredumpSetAttributeGlobal,
-        cuCoredumpSetAttributeGlobal(attrib, value, size),
-    )
+    /// `CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.1"]
+    pub fn cuCoredumpSetAttributeGlobal(
+        attrib: CUcoredumpSettings,
+        value: *mut c_void,
+        size: *mut usize,
+    ) -> CUresult;
 }

@@ -15,7 +15,6 @@ pub struct CUmulticastObjectProp_st {
     pub handleTypes: u64,
     pub flags: u64,
 }
-
 field_debug!(CUmulticastObjectProp_st, numDevices, size, handleTypes, flags);
 layout!(
     CUmulticastObjectProp_st, size 32, align 8, numDevices at 0, size at 8, handleTypes

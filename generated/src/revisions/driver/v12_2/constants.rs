@@ -6,42 +6,58 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUdevice_attribute_enum, CUmemLocationType_enum, CUmem_range_attribute_enum,
 };
-use crate::revisions::driver::v12_2::types::CUdeviceNumaConfig_enum;
+use super::types::CUdeviceNumaConfig_enum;
+
+/// Changed in CUDA 12.2.
 pub const CUDA_VERSION: c_int = 12020;
-pub const CU_DEVICE_ATTRIBUTE_NUMA_CONFIG: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    130,
-);
-pub const CU_DEVICE_ATTRIBUTE_NUMA_ID: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    131,
-);
-pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    134,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    135,
-);
-pub const CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE: CUmem_range_attribute_enum = CUmem_range_attribute_enum(
-    5,
-);
-pub const CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID: CUmem_range_attribute_enum = CUmem_range_attribute_enum(
-    6,
-);
-pub const CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE: CUmem_range_attribute_enum = CUmem_range_attribute_enum(
-    7,
-);
-pub const CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID: CUmem_range_attribute_enum = CUmem_range_attribute_enum(
-    8,
-);
+
+/// Since CUDA 12.2.
+pub const CU_DEVICE_ATTRIBUTE_NUMA_CONFIG: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(130);
+
+/// Since CUDA 12.2.
+pub const CU_DEVICE_ATTRIBUTE_NUMA_ID: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(131);
+
+/// Since CUDA 12.2.
+pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(134);
+
+/// Changed in CUDA 12.2.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(135);
+
+/// Since CUDA 12.2.
+pub const CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE: CUmem_range_attribute_enum =
+    CUmem_range_attribute_enum(5);
+
+/// Since CUDA 12.2.
+pub const CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID: CUmem_range_attribute_enum =
+    CUmem_range_attribute_enum(6);
+
+/// Since CUDA 12.2.
+pub const CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE: CUmem_range_attribute_enum =
+    CUmem_range_attribute_enum(7);
+
+/// Since CUDA 12.2.
+pub const CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID: CUmem_range_attribute_enum =
+    CUmem_range_attribute_enum(8);
+
+/// Since CUDA 12.2.
 pub const CU_MEM_LOCATION_TYPE_HOST: CUmemLocationType_enum = CUmemLocationType_enum(2);
-pub const CU_MEM_LOCATION_TYPE_HOST_NUMA: CUmemLocationType_enum = CUmemLocationType_enum(
-    3,
-);
-pub const CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: CUmemLocationType_enum = CUmemLocationType_enum(
-    4,
-);
-pub const CU_DEVICE_NUMA_CONFIG_NONE: CUdeviceNumaConfig_enum = CUdeviceNumaConfig_enum(
-    0,
-);
-pub const CU_DEVICE_NUMA_CONFIG_NUMA_NODE: CUdeviceNumaConfig_enum = CUdeviceNumaConfig_enum(
-    1,
-);
+
+/// Since CUDA 12.2.
+pub const CU_MEM_LOCATION_TYPE_HOST_NUMA: CUmemLocationType_enum =
+    CUmemLocationType_enum(3);
+
+/// Since CUDA 12.2.
+pub const CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: CUmemLocationType_enum =
+    CUmemLocationType_enum(4);
+
+/// Since CUDA 12.2.
+pub const CU_DEVICE_NUMA_CONFIG_NONE: CUdeviceNumaConfig_enum =
+    CUdeviceNumaConfig_enum(0);
+
+/// Since CUDA 12.2.
+pub const CU_DEVICE_NUMA_CONFIG_NUMA_NODE: CUdeviceNumaConfig_enum =
+    CUdeviceNumaConfig_enum(1);

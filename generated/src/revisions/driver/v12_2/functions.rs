@@ -6,138 +6,44 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUdeviceptr, CUmemLocation, CUmem_advise, CUresult, CUstream,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, unavailable};
-use crate::revisions::driver::v12_2::symbols::symbols;
+use crate::revisions::driver::v11_8::status::unavailable;
 
-/// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchAsync_v2(
-    devPtr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMemPrefetchAsync_v2,
-        devPtr,
-        count,
-        location,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.2")]
 
-/// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
-#[inline]
-pub unsafe fn mem_prefetch_async_v2(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    h_stream: CUstream,
-) -> Result<()> {
-    check(
-        symbols::cuMemPrefetchAsync_v2,
-        cuMemPrefetchAsync_v2(dev_ptr, count, location, flags, h_stream),
-    )
-}
+    /// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.2"]
+    pub fn cuMemPrefetchAsync_v2(
+        devPtr: CUdeviceptr,
+        count: usize,
+        location: CUmemLocation,
+        flags: c_uint,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
-    devPtr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMemPrefetchAsync_v2_ptsz,
-        devPtr,
-        count,
-        location,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
+    /// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
+    ///
+    /// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuMemPrefetchAsync_v2"]
+    #[since = "12.2"]
+    pub fn cuMemPrefetchAsync_v2_ptsz(
+        devPtr: CUdeviceptr,
+        count: usize,
+        location: CUmemLocation,
+        flags: c_uint,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
-#[inline]
-pub unsafe fn mem_prefetch_async_v2__per_thread(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    h_stream: CUstream,
-) -> Result<()> {
-    check(
-        symbols::cuMemPrefetchAsync_v2_ptsz,
-        cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream),
-    )
-}
-
-/// `CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemAdvise_v2(
-    devPtr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    location: CUmemLocation,
-) -> CUresult {
-    support::call_4(
-        symbols::cuMemAdvise_v2,
-        devPtr,
-        count,
-        advice,
-        location,
-        unavailable,
-    )
-}
-
-/// `CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - The range covers `count` bytes.
-#[inline]
-pub unsafe fn mem_advise_v2(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    location: CUmemLocation,
-) -> Result<()> {
-    check(symbols::cuMemAdvise_v2, cuMemAdvise_v2(dev_ptr, count, advice, location))
+    /// `CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.2"]
+    pub fn cuMemAdvise_v2(
+        devPtr: CUdeviceptr,
+        count: usize,
+        advice: CUmem_advise,
+        location: CUmemLocation,
+    ) -> CUresult;
 }

@@ -24,7 +24,6 @@ pub struct CUDA_KERNEL_NODE_PARAMS_v3_st {
     pub kern: CUkernel,
     pub ctx: CUcontext,
 }
-
 field_debug!(
     CUDA_KERNEL_NODE_PARAMS_v3_st, func, gridDimX, gridDimY, gridDimZ, blockDimX,
     blockDimY, blockDimZ, sharedMemBytes, kernelParams, extra, kern, ctx
@@ -50,7 +49,6 @@ pub struct CUDA_MEMSET_NODE_PARAMS_v2_st {
     pub height: usize,
     pub ctx: CUcontext,
 }
-
 field_debug!(
     CUDA_MEMSET_NODE_PARAMS_v2_st, dst, pitch, value, elementSize, width, height, ctx
 );
@@ -69,7 +67,6 @@ pub struct CUDA_HOST_NODE_PARAMS_v2_st {
     pub fn_: CUhostFn,
     pub userData: *mut c_void,
 }
-
 field_debug!(CUDA_HOST_NODE_PARAMS_v2_st, fn_, userData);
 layout!(CUDA_HOST_NODE_PARAMS_v2_st, size 16, align 8, fn_ at 0, userData at 8);
 plain_data!(CUDA_HOST_NODE_PARAMS_v2_st);
@@ -82,7 +79,6 @@ pub type CUDA_HOST_NODE_PARAMS_v2 = CUDA_HOST_NODE_PARAMS_v2_st;
 pub struct CUDA_MEM_FREE_NODE_PARAMS_st {
     pub dptr: CUdeviceptr,
 }
-
 field_debug!(CUDA_MEM_FREE_NODE_PARAMS_st, dptr);
 layout!(CUDA_MEM_FREE_NODE_PARAMS_st, size 8, align 8, dptr at 0);
 plain_data!(CUDA_MEM_FREE_NODE_PARAMS_st);
@@ -95,7 +91,6 @@ pub type CUDA_MEM_FREE_NODE_PARAMS = CUDA_MEM_FREE_NODE_PARAMS_st;
 pub struct CUDA_CHILD_GRAPH_NODE_PARAMS_st {
     pub graph: CUgraph,
 }
-
 field_debug!(CUDA_CHILD_GRAPH_NODE_PARAMS_st, graph);
 layout!(CUDA_CHILD_GRAPH_NODE_PARAMS_st, size 8, align 8, graph at 0);
 plain_data!(CUDA_CHILD_GRAPH_NODE_PARAMS_st);
@@ -108,7 +103,6 @@ pub type CUDA_CHILD_GRAPH_NODE_PARAMS = CUDA_CHILD_GRAPH_NODE_PARAMS_st;
 pub struct CUDA_EVENT_RECORD_NODE_PARAMS_st {
     pub event: CUevent,
 }
-
 field_debug!(CUDA_EVENT_RECORD_NODE_PARAMS_st, event);
 layout!(CUDA_EVENT_RECORD_NODE_PARAMS_st, size 8, align 8, event at 0);
 plain_data!(CUDA_EVENT_RECORD_NODE_PARAMS_st);
@@ -121,7 +115,6 @@ pub type CUDA_EVENT_RECORD_NODE_PARAMS = CUDA_EVENT_RECORD_NODE_PARAMS_st;
 pub struct CUDA_EVENT_WAIT_NODE_PARAMS_st {
     pub event: CUevent,
 }
-
 field_debug!(CUDA_EVENT_WAIT_NODE_PARAMS_st, event);
 layout!(CUDA_EVENT_WAIT_NODE_PARAMS_st, size 8, align 8, event at 0);
 plain_data!(CUDA_EVENT_WAIT_NODE_PARAMS_st);

@@ -8,44 +8,68 @@ use crate::revisions::driver::v11_8::types::{
     CUjit_option_enum, CUlaunchAttributeID_enum, CUmemAllocationHandleType_enum,
     cudaError_enum,
 };
-use crate::revisions::driver::v12_3::types::{
-    CUgraphConditionalNodeType_enum, CUgraphDependencyType_enum,
-};
+use super::types::{CUgraphConditionalNodeType_enum, CUgraphDependencyType_enum};
+
+/// Changed in CUDA 12.3.
 pub const CUDA_VERSION: c_int = 12030;
-pub const CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    128,
-);
-pub const CU_DEVICE_ATTRIBUTE_MPS_ENABLED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    133,
-);
+
+/// Since CUDA 12.3.
+pub const CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(128);
+
+/// Since CUDA 12.3.
+pub const CU_DEVICE_ATTRIBUTE_MPS_ENABLED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(133);
+
+/// Since CUDA 12.3.
 pub const CU_JIT_MIN_CTA_PER_SM: CUjit_option_enum = CUjit_option_enum(31);
+
+/// Changed in CUDA 12.3.
 pub const CU_JIT_NUM_OPTIONS: CUjit_option_enum = CUjit_option_enum(32);
+
+/// Since CUDA 12.3.
 pub const CU_GRAPH_COND_ASSIGN_DEFAULT: c_int = 1;
-pub const CU_GRAPH_COND_TYPE_IF: CUgraphConditionalNodeType_enum = CUgraphConditionalNodeType_enum(
-    0,
-);
-pub const CU_GRAPH_COND_TYPE_WHILE: CUgraphConditionalNodeType_enum = CUgraphConditionalNodeType_enum(
-    1,
-);
-pub const CU_GRAPH_NODE_TYPE_CONDITIONAL: CUgraphNodeType_enum = CUgraphNodeType_enum(
-    13,
-);
-pub const CU_GRAPH_DEPENDENCY_TYPE_DEFAULT: CUgraphDependencyType_enum = CUgraphDependencyType_enum(
-    0,
-);
-pub const CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC: CUgraphDependencyType_enum = CUgraphDependencyType_enum(
-    1,
-);
+
+/// Since CUDA 12.3.
+pub const CU_GRAPH_COND_TYPE_IF: CUgraphConditionalNodeType_enum =
+    CUgraphConditionalNodeType_enum(0);
+
+/// Since CUDA 12.3.
+pub const CU_GRAPH_COND_TYPE_WHILE: CUgraphConditionalNodeType_enum =
+    CUgraphConditionalNodeType_enum(1);
+
+/// Since CUDA 12.3.
+pub const CU_GRAPH_NODE_TYPE_CONDITIONAL: CUgraphNodeType_enum =
+    CUgraphNodeType_enum(13);
+
+/// Since CUDA 12.3.
+pub const CU_GRAPH_DEPENDENCY_TYPE_DEFAULT: CUgraphDependencyType_enum =
+    CUgraphDependencyType_enum(0);
+
+/// Since CUDA 12.3.
+pub const CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC: CUgraphDependencyType_enum =
+    CUgraphDependencyType_enum(1);
+
+/// Since CUDA 12.3.
 pub const CU_GRAPH_KERNEL_NODE_PORT_DEFAULT: c_int = 0;
+
+/// Since CUDA 12.3.
 pub const CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC: c_int = 1;
+
+/// Since CUDA 12.3.
 pub const CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER: c_int = 2;
-pub const CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    12,
-);
+
+/// Since CUDA 12.3.
+pub const CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(12);
+
+/// Since CUDA 12.3.
 pub const CUDA_ERROR_LOSSY_QUERY: cudaError_enum = cudaError_enum(402);
-pub const CU_MEM_HANDLE_TYPE_FABRIC: CUmemAllocationHandleType_enum = CUmemAllocationHandleType_enum(
-    8,
-);
-pub const CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS: CUgraphDebugDot_flags_enum = CUgraphDebugDot_flags_enum(
-    32768,
-);
+
+/// Since CUDA 12.3.
+pub const CU_MEM_HANDLE_TYPE_FABRIC: CUmemAllocationHandleType_enum =
+    CUmemAllocationHandleType_enum(8);
+
+/// Since CUDA 12.3.
+pub const CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS: CUgraphDebugDot_flags_enum =
+    CUgraphDebugDot_flags_enum(32768);

@@ -7,863 +7,173 @@ use crate::revisions::driver::v11_8::types::{
     CUcontext, CUfunction, CUgraph, CUgraphNode, CUresult, CUstream, CUstreamCaptureMode,
     CUstreamCaptureStatus, cuuint64_t,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use crate::revisions::driver::v12_3::types::{CUgraphConditionalHandle, CUgraphEdgeData};
-use crate::revisions::driver::v12_3::symbols::symbols;
+use super::types::{CUgraphConditionalHandle, CUgraphEdgeData};
 
-/// `CUresult cuKernelGetName(const char **name, CUkernel hfunc)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuKernelGetName(name: *mut *const c_char, hfunc: CUkernel) -> CUresult {
-    support::call_2(symbols::cuKernelGetName, name, hfunc, unavailable)
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.3")]
 
-/// `CUresult cuKernelGetName(const char **name, CUkernel hfunc)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `name`.
-///
-/// # Safety
-///
-/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_get_name(hfunc: CUkernel) -> Result<CString> {
-    let mut name: *const c_char = Default::default();
-    if let Err(error) = check(
-        symbols::cuKernelGetName,
-        cuKernelGetName((&raw mut name).cast(), hfunc),
-    ) {
-        return Err(error);
-    }
-    Ok(unsafe { support::owned_string(name) })
-}
+    /// `CUresult cuKernelGetName(const char **name, CUkernel hfunc)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuKernelGetName(name: *mut *const c_char, hfunc: CUkernel) -> CUresult;
 
-/// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBeginCaptureToGraph(
-    hStream: CUstream,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    mode: CUstreamCaptureMode,
-) -> CUresult {
-    support::call_6(
-        symbols::cuStreamBeginCaptureToGraph,
-        hStream,
-        hGraph,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        mode,
-        unavailable,
-    )
-}
+    /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuStreamBeginCaptureToGraph(
+        hStream: CUstream,
+        hGraph: CUgraph,
+        dependencies: *const CUgraphNode,
+        dependencyData: *const CUgraphEdgeData,
+        numDependencies: usize,
+        mode: CUstreamCaptureMode,
+    ) -> CUresult;
 
-/// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`, `h_graph`, `dependencies`: each handle or pointer came from the library and stays
-///   alive while this call, and work that it starts, uses it. Null and special values are valid only
-///   where the C function allows them.
-/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
-///   having run, and its memory must be valid at each launch.
-#[inline]
-pub unsafe fn stream_begin_capture_to_graph(
-    h_stream: CUstream,
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    mode: CUstreamCaptureMode,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuStreamBeginCaptureToGraph, cause),
-    };
-    check(
-        symbols::cuStreamBeginCaptureToGraph,
-        cuStreamBeginCaptureToGraph(
-            h_stream,
-            h_graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            mode,
-        ),
-    )
-}
+    /// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
+    ///
+    /// Binds `cuStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamBeginCaptureToGraph"]
+    #[since = "12.3"]
+    pub fn cuStreamBeginCaptureToGraph_ptsz(
+        hStream: CUstream,
+        hGraph: CUgraph,
+        dependencies: *const CUgraphNode,
+        dependencyData: *const CUgraphEdgeData,
+        numDependencies: usize,
+        mode: CUstreamCaptureMode,
+    ) -> CUresult;
 
-/// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
-///
-/// Binds `cuStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamBeginCaptureToGraph_ptsz(
-    hStream: CUstream,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    mode: CUstreamCaptureMode,
-) -> CUresult {
-    support::call_6(
-        symbols::cuStreamBeginCaptureToGraph_ptsz,
-        hStream,
-        hGraph,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        mode,
-        unavailable,
-    )
-}
+    /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuStreamGetCaptureInfo_v3(
+        hStream: CUstream,
+        captureStatus_out: *mut CUstreamCaptureStatus,
+        id_out: *mut cuuint64_t,
+        graph_out: *mut CUgraph,
+        dependencies_out: *mut *const CUgraphNode,
+        edgeData_out: *mut *const CUgraphEdgeData,
+        numDependencies_out: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)`
-///
-/// Binds `cuStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`, `h_graph`, `dependencies`: each handle or pointer came from the library and stays
-///   alive while this call, and work that it starts, uses it. Null and special values are valid only
-///   where the C function allows them.
-/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
-///   having run, and its memory must be valid at each launch.
-#[inline]
-pub unsafe fn stream_begin_capture_to_graph__per_thread(
-    h_stream: CUstream,
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    mode: CUstreamCaptureMode,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuStreamBeginCaptureToGraph_ptsz, cause);
-        }
-    };
-    check(
-        symbols::cuStreamBeginCaptureToGraph_ptsz,
-        cuStreamBeginCaptureToGraph_ptsz(
-            h_stream,
-            h_graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            mode,
-        ),
-    )
-}
+    /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
+    ///
+    /// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamGetCaptureInfo_v3"]
+    #[since = "12.3"]
+    pub fn cuStreamGetCaptureInfo_v3_ptsz(
+        hStream: CUstream,
+        captureStatus_out: *mut CUstreamCaptureStatus,
+        id_out: *mut cuuint64_t,
+        graph_out: *mut CUgraph,
+        dependencies_out: *mut *const CUgraphNode,
+        edgeData_out: *mut *const CUgraphEdgeData,
+        numDependencies_out: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetCaptureInfo_v3(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
-    graph_out: *mut CUgraph,
-    dependencies_out: *mut *const CUgraphNode,
-    edgeData_out: *mut *const CUgraphEdgeData,
-    numDependencies_out: *mut usize,
-) -> CUresult {
-    support::call_7(
-        symbols::cuStreamGetCaptureInfo_v3,
-        hStream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        edgeData_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
+    /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuStreamUpdateCaptureDependencies_v2(
+        hStream: CUstream,
+        dependencies: *mut CUgraphNode,
+        dependencyData: *const CUgraphEdgeData,
+        numDependencies: usize,
+        flags: c_uint,
+    ) -> CUresult;
 
-/// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_capture_info_v3(
-    h_stream: CUstream,
-) -> Result<
-    (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
-> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = 0 as _;
-    let mut dependencies_out: *const CUgraphNode = Default::default();
-    let mut edge_data_out: *const CUgraphEdgeData = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cuStreamGetCaptureInfo_v3,
-        cuStreamGetCaptureInfo_v3(
-            h_stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            (&raw mut edge_data_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
+    /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
+    ///
+    /// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamUpdateCaptureDependencies_v2"]
+    #[since = "12.3"]
+    pub fn cuStreamUpdateCaptureDependencies_v2_ptsz(
+        hStream: CUstream,
+        dependencies: *mut CUgraphNode,
+        dependencyData: *const CUgraphEdgeData,
+        numDependencies: usize,
+        flags: c_uint,
+    ) -> CUresult;
 
-/// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetCaptureInfo_v3_ptsz(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
-    graph_out: *mut CUgraph,
-    dependencies_out: *mut *const CUgraphNode,
-    edgeData_out: *mut *const CUgraphEdgeData,
-    numDependencies_out: *mut usize,
-) -> CUresult {
-    support::call_7(
-        symbols::cuStreamGetCaptureInfo_v3_ptsz,
-        hStream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        edgeData_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
+    /// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) -> CUresult;
 
-/// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_capture_info_v3__per_thread(
-    h_stream: CUstream,
-) -> Result<
-    (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
-> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = 0 as _;
-    let mut dependencies_out: *const CUgraphNode = Default::default();
-    let mut edge_data_out: *const CUgraphEdgeData = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cuStreamGetCaptureInfo_v3_ptsz,
-        cuStreamGetCaptureInfo_v3_ptsz(
-            h_stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            (&raw mut edge_data_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
+    /// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuGraphGetEdges_v2(
+        hGraph: CUgraph,
+        from: *mut CUgraphNode,
+        to: *mut CUgraphNode,
+        edgeData: *mut CUgraphEdgeData,
+        numEdges: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamUpdateCaptureDependencies_v2(
-    hStream: CUstream,
-    dependencies: *mut CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
-) -> CUresult {
-    support::call_5(
-        symbols::cuStreamUpdateCaptureDependencies_v2,
-        hStream,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        flags,
-        unavailable,
-    )
-}
+    /// `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuGraphNodeGetDependencies_v2(
+        hNode: CUgraphNode,
+        dependencies: *mut CUgraphNode,
+        edgeData: *mut CUgraphEdgeData,
+        numDependencies: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`, `dependencies`: each handle or pointer came from the library and stays alive while
-///   this call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The work that remains is still sound without what this takes away.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies_v2(
-    h_stream: CUstream,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuStreamUpdateCaptureDependencies_v2, cause);
-        }
-    };
-    check(
-        symbols::cuStreamUpdateCaptureDependencies_v2,
-        cuStreamUpdateCaptureDependencies_v2(
-            h_stream,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            flags,
-        ),
-    )
-}
+    /// `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuGraphNodeGetDependentNodes_v2(
+        hNode: CUgraphNode,
+        dependentNodes: *mut CUgraphNode,
+        edgeData: *mut CUgraphEdgeData,
+        numDependentNodes: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamUpdateCaptureDependencies_v2_ptsz(
-    hStream: CUstream,
-    dependencies: *mut CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
-) -> CUresult {
-    support::call_5(
-        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
-        hStream,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        flags,
-        unavailable,
-    )
-}
+    /// `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuGraphAddDependencies_v2(
+        hGraph: CUgraph,
+        from: *const CUgraphNode,
+        to: *const CUgraphNode,
+        edgeData: *const CUgraphEdgeData,
+        numDependencies: usize,
+    ) -> CUresult;
 
-/// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`, `dependencies`: each handle or pointer came from the library and stays alive while
-///   this call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The work that remains is still sound without what this takes away.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
-    h_stream: CUstream,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(
-                symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
-                cause,
-            );
-        }
-    };
-    check(
-        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
-        cuStreamUpdateCaptureDependencies_v2_ptsz(
-            h_stream,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            flags,
-        ),
-    )
-}
+    /// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuGraphRemoveDependencies_v2(
+        hGraph: CUgraph,
+        from: *const CUgraphNode,
+        to: *const CUgraphNode,
+        edgeData: *const CUgraphEdgeData,
+        numDependencies: usize,
+    ) -> CUresult;
 
-/// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) -> CUresult {
-    support::call_2(symbols::cuFuncGetName, name, hfunc, unavailable)
-}
-
-/// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `name`.
-///
-/// # Safety
-///
-/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn func_get_name(hfunc: CUfunction) -> Result<CString> {
-    let mut name: *const c_char = Default::default();
-    if let Err(error) = check(
-        symbols::cuFuncGetName,
-        cuFuncGetName((&raw mut name).cast(), hfunc),
-    ) {
-        return Err(error);
-    }
-    Ok(unsafe { support::owned_string(name) })
-}
-
-/// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphGetEdges_v2(
-    hGraph: CUgraph,
-    from: *mut CUgraphNode,
-    to: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numEdges: *mut usize,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGraphGetEdges_v2,
-        hGraph,
-        from,
-        to,
-        edgeData,
-        numEdges,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `from`, `to`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_edges_v2(
-    h_graph: CUgraph,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut room = support::Room::new("cuGraphGetEdges_v2", 0);
-    loop {
-        let mut from: Vec<CUgraphNode> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut to: Vec<CUgraphNode> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_edges: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cuGraphGetEdges_v2,
-            cuGraphGetEdges_v2(
-                h_graph,
-                support::slice_mut_ptr(&mut from),
-                support::slice_mut_ptr(&mut to),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut num_edges,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_edges) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(from, num_edges),
-                    support::truncated(to, num_edges),
-                    support::truncated(edge_data, num_edges),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetDependencies_v2(
-    hNode: CUgraphNode,
-    dependencies: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numDependencies: *mut usize,
-) -> CUresult {
-    support::call_4(
-        symbols::cuGraphNodeGetDependencies_v2,
-        hNode,
-        dependencies,
-        edgeData,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `dependencies`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependencies_v2(
-    h_node: CUgraphNode,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut room = support::Room::new("cuGraphNodeGetDependencies_v2", 0);
-    loop {
-        let mut dependencies: Vec<CUgraphNode> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_dependencies: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cuGraphNodeGetDependencies_v2,
-            cuGraphNodeGetDependencies_v2(
-                h_node,
-                support::slice_mut_ptr(&mut dependencies),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut num_dependencies,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_dependencies) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(dependencies, num_dependencies),
-                    support::truncated(edge_data, num_dependencies),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetDependentNodes_v2(
-    hNode: CUgraphNode,
-    dependentNodes: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numDependentNodes: *mut usize,
-) -> CUresult {
-    support::call_4(
-        symbols::cuGraphNodeGetDependentNodes_v2,
-        hNode,
-        dependentNodes,
-        edgeData,
-        numDependentNodes,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `dependentNodes`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependent_nodes_v2(
-    h_node: CUgraphNode,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut room = support::Room::new("cuGraphNodeGetDependentNodes_v2", 0);
-    loop {
-        let mut dependent_nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_dependent_nodes: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cuGraphNodeGetDependentNodes_v2,
-            cuGraphNodeGetDependentNodes_v2(
-                h_node,
-                support::slice_mut_ptr(&mut dependent_nodes),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut num_dependent_nodes,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_dependent_nodes) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(dependent_nodes, num_dependent_nodes),
-                    support::truncated(edge_data, num_dependent_nodes),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddDependencies_v2(
-    hGraph: CUgraph,
-    from: *const CUgraphNode,
-    to: *const CUgraphNode,
-    edgeData: *const CUgraphEdgeData,
-    numDependencies: usize,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGraphAddDependencies_v2,
-        hGraph,
-        from,
-        to,
-        edgeData,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_dependencies_v2(
-    h_graph: CUgraph,
-    from: &[CUgraphNode],
-    to: &[CUgraphNode],
-    edge_data: Option<&[CUgraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        from.len(),
-        to.len(),
-        support::length(&edge_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuGraphAddDependencies_v2, cause),
-    };
-    check(
-        symbols::cuGraphAddDependencies_v2,
-        cuGraphAddDependencies_v2(
-            h_graph,
-            support::slice_ptr(from),
-            support::slice_ptr(to),
-            support::slice_ptr(edge_data.unwrap_or_default()),
-            num_dependencies,
-        ),
-    )
-}
-
-/// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphRemoveDependencies_v2(
-    hGraph: CUgraph,
-    from: *const CUgraphNode,
-    to: *const CUgraphNode,
-    edgeData: *const CUgraphEdgeData,
-    numDependencies: usize,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGraphRemoveDependencies_v2,
-        hGraph,
-        from,
-        to,
-        edgeData,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The work that remains is still sound without what this takes away. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_remove_dependencies_v2(
-    h_graph: CUgraph,
-    from: &[CUgraphNode],
-    to: &[CUgraphNode],
-    edge_data: Option<&[CUgraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        from.len(),
-        to.len(),
-        support::length(&edge_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuGraphRemoveDependencies_v2, cause);
-        }
-    };
-    check(
-        symbols::cuGraphRemoveDependencies_v2,
-        cuGraphRemoveDependencies_v2(
-            h_graph,
-            support::slice_ptr(from),
-            support::slice_ptr(to),
-            support::slice_ptr(edge_data.unwrap_or_default()),
-            num_dependencies,
-        ),
-    )
-}
-
-/// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphConditionalHandleCreate(
-    pHandle_out: *mut CUgraphConditionalHandle,
-    hGraph: CUgraph,
-    ctx: CUcontext,
-    defaultLaunchValue: c_uint,
-    flags: c_uint,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGraphConditionalHandleCreate,
-        pHandle_out,
-        hGraph,
-        ctx,
-        defaultLaunchValue,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pHandle_out`.
-///
-/// # Safety
-///
-/// - `h_graph`, `ctx`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_conditional_handle_create(
-    h_graph: CUgraph,
-    ctx: CUcontext,
-    default_launch_value: c_uint,
-    flags: c_uint,
-) -> Result<CUgraphConditionalHandle> {
-    let mut p_handle_out: CUgraphConditionalHandle = 0;
-    checked(
-        symbols::cuGraphConditionalHandleCreate,
-        cuGraphConditionalHandleCreate(
-            &raw mut p_handle_out,
-            h_graph,
-            ctx,
-            default_launch_value,
-            flags,
-        ),
-        p_handle_out,
-    )
+    /// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.3"]
+    pub fn cuGraphConditionalHandleCreate(
+        pHandle_out: *mut CUgraphConditionalHandle,
+        hGraph: CUgraph,
+        ctx: CUcontext,
+        defaultLaunchValue: c_uint,
+        flags: c_uint,
+    ) -> CUresult;
 }

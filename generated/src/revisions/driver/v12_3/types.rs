@@ -13,7 +13,6 @@ pub type CUgraphConditionalHandle = cuuint64_t;
 pub struct CUmemFabricHandle_st {
     pub data: [u8; 64],
 }
-
 field_debug!(CUmemFabricHandle_st, data);
 layout!(CUmemFabricHandle_st, size 64, align 1, data at 0);
 plain_data!(CUmemFabricHandle_st);
@@ -36,7 +35,6 @@ pub struct CUDA_CONDITIONAL_NODE_PARAMS {
     pub phGraph_out: *mut CUgraph,
     pub ctx: CUcontext,
 }
-
 field_debug!(CUDA_CONDITIONAL_NODE_PARAMS, handle, type_, size, phGraph_out, ctx);
 layout!(
     CUDA_CONDITIONAL_NODE_PARAMS, size 32, align 8, handle at 0, type_ at 8, size at 12,
@@ -79,7 +77,6 @@ pub struct CUgraphEdgeData_st {
     pub type_: u8,
     pub reserved: [u8; 5],
 }
-
 field_debug!(CUgraphEdgeData_st, from_port, to_port, type_, reserved);
 layout!(
     CUgraphEdgeData_st, size 8, align 1, from_port at 0, type_ at 2, reserved at 3;
@@ -96,7 +93,6 @@ pub struct CUlaunchAttributeValue_union_launchCompletionEvent {
     pub event: CUevent,
     pub flags: c_int,
 }
-
 field_debug!(CUlaunchAttributeValue_union_launchCompletionEvent, event, flags);
 layout!(
     CUlaunchAttributeValue_union_launchCompletionEvent, size 16, align 8, event at 0,

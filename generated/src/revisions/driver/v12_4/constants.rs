@@ -6,41 +6,69 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUjit_option_enum, CUlaunchAttributeID_enum, cudaError_enum,
 };
-use crate::revisions::driver::v12_4::types::{
+use super::types::{
     CUasyncNotificationType_enum, CUdevResourceType, CUfunctionLoadingState_enum,
     CUgreenCtxCreate_flags,
 };
+
+/// Changed in CUDA 12.4.
 pub const CUDA_VERSION: c_int = 12040;
-pub const CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET: CUasyncNotificationType_enum = CUasyncNotificationType_enum(
-    1,
-);
+
+/// Since CUDA 12.4.
+pub const CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET: CUasyncNotificationType_enum =
+    CUasyncNotificationType_enum(1);
+
+/// Since CUDA 12.4.
 pub const CU_JIT_MAX_THREADS_PER_BLOCK: CUjit_option_enum = CUjit_option_enum(32);
+
+/// Since CUDA 12.4.
 pub const CU_JIT_OVERRIDE_DIRECTIVE_VALUES: CUjit_option_enum = CUjit_option_enum(33);
+
+/// Changed in CUDA 12.4.
 pub const CU_JIT_NUM_OPTIONS: CUjit_option_enum = CUjit_option_enum(34);
-pub const CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    13,
-);
-pub const CU_KERNEL_NODE_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    13,
-);
+
+/// Since CUDA 12.4.
+pub const CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(13);
+
+/// Since CUDA 12.4.
+pub const CU_KERNEL_NODE_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(13);
+
+/// Since CUDA 12.4.
 pub const CUDA_ERROR_FUNCTION_NOT_LOADED: cudaError_enum = cudaError_enum(913);
+
+/// Since CUDA 12.4.
 pub const CUDA_ERROR_INVALID_RESOURCE_TYPE: cudaError_enum = cudaError_enum(914);
-pub const CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION: cudaError_enum = cudaError_enum(
-    915,
-);
-pub const CU_FUNCTION_LOADING_STATE_UNLOADED: CUfunctionLoadingState_enum = CUfunctionLoadingState_enum(
-    0,
-);
-pub const CU_FUNCTION_LOADING_STATE_LOADED: CUfunctionLoadingState_enum = CUfunctionLoadingState_enum(
-    1,
-);
-pub const CU_FUNCTION_LOADING_STATE_MAX: CUfunctionLoadingState_enum = CUfunctionLoadingState_enum(
-    2,
-);
-pub const CU_GREEN_CTX_DEFAULT_STREAM: CUgreenCtxCreate_flags = CUgreenCtxCreate_flags(
-    1,
-);
+
+/// Since CUDA 12.4.
+pub const CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION: cudaError_enum =
+    cudaError_enum(915);
+
+/// Since CUDA 12.4.
+pub const CU_FUNCTION_LOADING_STATE_UNLOADED: CUfunctionLoadingState_enum =
+    CUfunctionLoadingState_enum(0);
+
+/// Since CUDA 12.4.
+pub const CU_FUNCTION_LOADING_STATE_LOADED: CUfunctionLoadingState_enum =
+    CUfunctionLoadingState_enum(1);
+
+/// Since CUDA 12.4.
+pub const CU_FUNCTION_LOADING_STATE_MAX: CUfunctionLoadingState_enum =
+    CUfunctionLoadingState_enum(2);
+
+/// Since CUDA 12.4.
+pub const CU_GREEN_CTX_DEFAULT_STREAM: CUgreenCtxCreate_flags =
+    CUgreenCtxCreate_flags(1);
+
+/// Since CUDA 12.4.
 pub const RESOURCE_ABI_VERSION: c_int = 1;
+
+/// Since CUDA 12.4.
 pub const RESOURCE_ABI_EXTERNAL_BYTES: c_int = 48;
+
+/// Since CUDA 12.4.
 pub const CU_DEV_RESOURCE_TYPE_INVALID: CUdevResourceType = CUdevResourceType(0);
+
+/// Since CUDA 12.4.
 pub const CU_DEV_RESOURCE_TYPE_SM: CUdevResourceType = CUdevResourceType(1);

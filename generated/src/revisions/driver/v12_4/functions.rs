@@ -7,593 +7,152 @@ use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUevent, CUfunction, CUmodule, CUresult, CUsharedconfig,
     CUstream,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
-use crate::revisions::driver::v12_4::types::{
+use super::types::{
     CUasyncCallbackHandle, CUdevResourceDesc, CUfunctionLoadingState, CUgreenCtx,
 };
-use crate::revisions::driver::v12_4::symbols::symbols;
 
-/// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult {
-    support::call_1(symbols::cuCtxGetSharedMemConfig, pConfig, unavailable)
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.4")]
 
-/// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pConfig`.
-///
-/// Safe: Only queries the current context. Having none is an error.
-#[deprecated]
-#[inline]
-pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
-    let mut p_config: CUsharedconfig = CUsharedconfig(0);
-    checked(
-        symbols::cuCtxGetSharedMemConfig,
-        unsafe { cuCtxGetSharedMemConfig(&raw mut p_config) },
-        p_config,
-    )
-}
+    /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[deprecated]
+    pub fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult;
 
-/// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult {
-    support::call_1(symbols::cuCtxSetSharedMemConfig, config, unavailable)
-}
+    /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[deprecated]
+    pub fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult;
 
-/// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Safe: Affects speed only.
-#[deprecated]
-#[inline]
-pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
-    check(symbols::cuCtxSetSharedMemConfig, unsafe { cuCtxSetSharedMemConfig(config) })
-}
+    /// `CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule) -> CUresult;
 
-/// `CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule) -> CUresult {
-    support::call_2(symbols::cuModuleGetFunctionCount, count, mod_, unavailable)
-}
+    /// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuModuleEnumerateFunctions(
+        functions: *mut CUfunction,
+        numFunctions: c_uint,
+        mod_: CUmodule,
+    ) -> CUresult;
 
-/// `CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `count`.
-///
-/// # Safety
-///
-/// - `mod_`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn module_get_function_count(mod_: CUmodule) -> Result<c_uint> {
-    let mut count: c_uint = 0;
-    checked(
-        symbols::cuModuleGetFunctionCount,
-        cuModuleGetFunctionCount(&raw mut count, mod_),
-        count,
-    )
-}
+    /// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> CUresult;
 
-/// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuModuleEnumerateFunctions(
-    functions: *mut CUfunction,
-    numFunctions: c_uint,
-    mod_: CUmodule,
-) -> CUresult {
-    support::call_3(
-        symbols::cuModuleEnumerateFunctions,
-        functions,
-        numFunctions,
-        mod_,
-        unavailable,
-    )
-}
+    /// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuLibraryEnumerateKernels(
+        kernels: *mut CUkernel,
+        numKernels: c_uint,
+        lib: CUlibrary,
+    ) -> CUresult;
 
-/// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `functions`.
-///
-/// # Safety
-///
-/// - `mod_`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn module_enumerate_functions(
-    num_functions: c_uint,
-    mod_: CUmodule,
-) -> Result<Vec<CUfunction>> {
-    let mut functions: Vec<CUfunction> = match support::filled(
-        "cuModuleEnumerateFunctions",
-        num_functions,
-        0 as _,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    checked(
-        symbols::cuModuleEnumerateFunctions,
-        cuModuleEnumerateFunctions(
-            support::slice_mut_ptr(&mut functions),
-            num_functions,
-            mod_,
-        ),
-        functions,
-    )
-}
+    /// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuKernelGetParamInfo(
+        kernel: CUkernel,
+        paramIndex: usize,
+        paramOffset: *mut usize,
+        paramSize: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> CUresult {
-    support::call_2(symbols::cuLibraryGetKernelCount, count, lib, unavailable)
-}
+    /// `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuDeviceUnregisterAsyncNotification(
+        device: CUdevice,
+        callback: CUasyncCallbackHandle,
+    ) -> CUresult;
 
-/// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `count`.
-///
-/// # Safety
-///
-/// - `lib`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_kernel_count(lib: CUlibrary) -> Result<c_uint> {
-    let mut count: c_uint = 0;
-    checked(
-        symbols::cuLibraryGetKernelCount,
-        cuLibraryGetKernelCount(&raw mut count, lib),
-        count,
-    )
-}
+    /// `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuFuncGetParamInfo(
+        func: CUfunction,
+        paramIndex: usize,
+        paramOffset: *mut usize,
+        paramSize: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLibraryEnumerateKernels(
-    kernels: *mut CUkernel,
-    numKernels: c_uint,
-    lib: CUlibrary,
-) -> CUresult {
-    support::call_3(
-        symbols::cuLibraryEnumerateKernels,
-        kernels,
-        numKernels,
-        lib,
-        unavailable,
-    )
-}
+    /// `CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuFuncIsLoaded(
+        state: *mut CUfunctionLoadingState,
+        function: CUfunction,
+    ) -> CUresult;
 
-/// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `kernels`.
-///
-/// # Safety
-///
-/// - `lib`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_enumerate_kernels(
-    num_kernels: c_uint,
-    lib: CUlibrary,
-) -> Result<Vec<CUkernel>> {
-    let mut kernels: Vec<CUkernel> = match support::filled(
-        "cuLibraryEnumerateKernels",
-        num_kernels,
-        0 as _,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    checked(
-        symbols::cuLibraryEnumerateKernels,
-        cuLibraryEnumerateKernels(
-            support::slice_mut_ptr(&mut kernels),
-            num_kernels,
-            lib,
-        ),
-        kernels,
-    )
-}
+    /// `CUresult cuFuncLoad(CUfunction function)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuFuncLoad(function: CUfunction) -> CUresult;
 
-/// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuKernelGetParamInfo(
-    kernel: CUkernel,
-    paramIndex: usize,
-    paramOffset: *mut usize,
-    paramSize: *mut usize,
-) -> CUresult {
-    support::call_4(
-        symbols::cuKernelGetParamInfo,
-        kernel,
-        paramIndex,
-        paramOffset,
-        paramSize,
-        unavailable,
-    )
-}
+    /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[deprecated]
+    pub fn cuFuncSetSharedMemConfig(
+        hfunc: CUfunction,
+        config: CUsharedconfig,
+    ) -> CUresult;
 
-/// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `paramOffset`, `paramSize`.
-///
-/// # Safety
-///
-/// - `kernel`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_get_param_info(
-    kernel: CUkernel,
-    param_index: usize,
-) -> Result<(usize, usize)> {
-    let mut param_offset: usize = 0;
-    let mut param_size: usize = 0;
-    checked(
-        symbols::cuKernelGetParamInfo,
-        cuKernelGetParamInfo(
-            kernel,
-            param_index,
-            &raw mut param_offset,
-            &raw mut param_size,
-        ),
-        (param_offset, param_size),
-    )
-}
+    /// `CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuGreenCtxCreate(
+        phCtx: *mut CUgreenCtx,
+        desc: CUdevResourceDesc,
+        dev: CUdevice,
+        flags: c_uint,
+    ) -> CUresult;
 
-/// `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceUnregisterAsyncNotification(
-    device: CUdevice,
-    callback: CUasyncCallbackHandle,
-) -> CUresult {
-    support::call_2(
-        symbols::cuDeviceUnregisterAsyncNotification,
-        device,
-        callback,
-        unavailable,
-    )
-}
+    /// `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> CUresult;
 
-/// `CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `callback`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The handle came from the matching registration and is not used again. The call is not made from
-///   inside a callback.
-#[inline]
-pub unsafe fn device_unregister_async_notification(
-    device: CUdevice,
-    callback: CUasyncCallbackHandle,
-) -> Result<()> {
-    check(
-        symbols::cuDeviceUnregisterAsyncNotification,
-        cuDeviceUnregisterAsyncNotification(device, callback),
-    )
-}
+    /// `CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx) -> CUresult;
 
-/// `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuFuncGetParamInfo(
-    func: CUfunction,
-    paramIndex: usize,
-    paramOffset: *mut usize,
-    paramSize: *mut usize,
-) -> CUresult {
-    support::call_4(
-        symbols::cuFuncGetParamInfo,
-        func,
-        paramIndex,
-        paramOffset,
-        paramSize,
-        unavailable,
-    )
-}
+    /// `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult;
 
-/// `CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `paramOffset`, `paramSize`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn func_get_param_info(
-    func: CUfunction,
-    param_index: usize,
-) -> Result<(usize, usize)> {
-    let mut param_offset: usize = 0;
-    let mut param_size: usize = 0;
-    checked(
-        symbols::cuFuncGetParamInfo,
-        cuFuncGetParamInfo(
-            func,
-            param_index,
-            &raw mut param_offset,
-            &raw mut param_size,
-        ),
-        (param_offset, param_size),
-    )
-}
+    /// `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult;
 
-/// `CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuFuncIsLoaded(
-    state: *mut CUfunctionLoadingState,
-    function: CUfunction,
-) -> CUresult {
-    support::call_2(symbols::cuFuncIsLoaded, state, function, unavailable)
-}
-
-/// `CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `state`.
-///
-/// # Safety
-///
-/// - `function`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn func_is_loaded(function: CUfunction) -> Result<CUfunctionLoadingState> {
-    let mut state: CUfunctionLoadingState = CUfunctionLoadingState(0);
-    checked(symbols::cuFuncIsLoaded, cuFuncIsLoaded(&raw mut state, function), state)
-}
-
-/// `CUresult cuFuncLoad(CUfunction function)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuFuncLoad(function: CUfunction) -> CUresult {
-    support::call_1(symbols::cuFuncLoad, function, unavailable)
-}
-
-/// `CUresult cuFuncLoad(CUfunction function)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `function`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn func_load(function: CUfunction) -> Result<()> {
-    check(symbols::cuFuncLoad, cuFuncLoad(function))
-}
-
-/// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cuFuncSetSharedMemConfig(
-    hfunc: CUfunction,
-    config: CUsharedconfig,
-) -> CUresult {
-    support::call_2(symbols::cuFuncSetSharedMemConfig, hfunc, config, unavailable)
-}
-
-/// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `hfunc`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn func_set_shared_mem_config(
-    hfunc: CUfunction,
-    config: CUsharedconfig,
-) -> Result<()> {
-    check(symbols::cuFuncSetSharedMemConfig, cuFuncSetSharedMemConfig(hfunc, config))
-}
-
-/// `CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxCreate(
-    phCtx: *mut CUgreenCtx,
-    desc: CUdevResourceDesc,
-    dev: CUdevice,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(symbols::cuGreenCtxCreate, phCtx, desc, dev, flags, unavailable)
-}
-
-/// `CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phCtx`.
-///
-/// # Safety
-///
-/// - `desc`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn green_ctx_create(
-    desc: CUdevResourceDesc,
-    dev: CUdevice,
-    flags: c_uint,
-) -> Result<CUgreenCtx> {
-    let mut ph_ctx: CUgreenCtx = 0 as _;
-    checked(
-        symbols::cuGreenCtxCreate,
-        cuGreenCtxCreate(&raw mut ph_ctx, desc, dev, flags),
-        ph_ctx,
-    )
-}
-
-/// `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> CUresult {
-    support::call_1(symbols::cuGreenCtxDestroy, hCtx, unavailable)
-}
-
-/// `CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The caller owns the green context. No thread uses it, the context converted from it, or its
-///   streams, during or after the call.
-#[inline]
-pub unsafe fn green_ctx_destroy(h_ctx: CUgreenCtx) -> Result<()> {
-    check(symbols::cuGreenCtxDestroy, cuGreenCtxDestroy(h_ctx))
-}
-
-/// `CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx) -> CUresult {
-    support::call_2(symbols::cuCtxFromGreenCtx, pContext, hCtx, unavailable)
-}
-
-/// `CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pContext`.
-///
-/// # Safety
-///
-/// - `h_ctx`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The result is another name for the green context: it is not destroyed as a context, or used once
-///   the green context is gone.
-#[inline]
-pub unsafe fn ctx_from_green_ctx(h_ctx: CUgreenCtx) -> Result<CUcontext> {
-    let mut p_context: CUcontext = 0 as _;
-    checked(
-        symbols::cuCtxFromGreenCtx,
-        cuCtxFromGreenCtx(&raw mut p_context, h_ctx),
-        p_context,
-    )
-}
-
-/// `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult {
-    support::call_2(symbols::cuGreenCtxRecordEvent, hCtx, hEvent, unavailable)
-}
-
-/// `CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_ctx`, `h_event`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn green_ctx_record_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Result<()> {
-    check(symbols::cuGreenCtxRecordEvent, cuGreenCtxRecordEvent(h_ctx, h_event))
-}
-
-/// `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> CUresult {
-    support::call_2(symbols::cuGreenCtxWaitEvent, hCtx, hEvent, unavailable)
-}
-
-/// `CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_ctx`, `h_event`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn green_ctx_wait_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Result<()> {
-    check(symbols::cuGreenCtxWaitEvent, cuGreenCtxWaitEvent(h_ctx, h_event))
-}
-
-/// `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetGreenCtx(
-    hStream: CUstream,
-    phCtx: *mut CUgreenCtx,
-) -> CUresult {
-    support::call_2(symbols::cuStreamGetGreenCtx, hStream, phCtx, unavailable)
-}
-
-/// `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phCtx`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_green_ctx(h_stream: CUstream) -> Result<CUgreenCtx> {
-    let mut ph_ctx: CUgreenCtx = 0 as _;
-    checked(
-        symbols::cuStreamGetGreenCtx,
-        cuStreamGetGreenCtx(h_stream, &raw mut ph_ctx),
-        ph_ctx,
-    )
+    /// `CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.4"]
+    pub fn cuStreamGetGreenCtx(hStream: CUstream, phCtx: *mut CUgreenCtx) -> CUresult;
 }

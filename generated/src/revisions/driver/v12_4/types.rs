@@ -22,7 +22,6 @@ pub use self::CUasyncNotificationType_enum as CUasyncNotificationType;
 pub struct CUasyncNotificationInfo_st_info_overBudget {
     pub bytesOverBudget: u64,
 }
-
 field_debug!(CUasyncNotificationInfo_st_info_overBudget, bytesOverBudget);
 layout!(
     CUasyncNotificationInfo_st_info_overBudget, size 8, align 8, bytesOverBudget at 0
@@ -35,7 +34,6 @@ pub struct CUlaunchAttributeValue_union_deviceUpdatableKernelNode {
     pub deviceUpdatable: c_int,
     pub devNode: CUgraphDeviceNode,
 }
-
 field_debug!(
     CUlaunchAttributeValue_union_deviceUpdatableKernelNode, deviceUpdatable, devNode
 );
@@ -67,7 +65,6 @@ c_enum!(CUdevResourceType : i32, driver);
 pub struct CUdevSmResource_st {
     pub smCount: c_uint,
 }
-
 field_debug!(CUdevSmResource_st, smCount);
 layout!(CUdevSmResource_st, size 4, align 4, smCount at 0);
 plain_data!(CUdevSmResource_st);

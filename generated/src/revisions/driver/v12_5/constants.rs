@@ -7,70 +7,128 @@ use crate::revisions::driver::v11_8::types::{
     CUarray_format_enum, CUdevice_attribute_enum, CUlaunchAttributeID_enum, CUlimit_enum,
 };
 use crate::revisions::driver::v12_1::types::CUcoredumpSettings_enum;
-use crate::revisions::driver::v12_5::types::{
+use super::types::{
     CUCoredumpGenerationFlags, CUcigDataType_enum, CUdevSmResourceSplit_flags,
 };
+
+/// Changed in CUDA 12.5.
 pub const CUDA_VERSION: c_int = 12050;
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_P010: CUarray_format_enum = CUarray_format_enum(159);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_P016: CUarray_format_enum = CUarray_format_enum(161);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_NV16: CUarray_format_enum = CUarray_format_enum(162);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_P210: CUarray_format_enum = CUarray_format_enum(163);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_P216: CUarray_format_enum = CUarray_format_enum(164);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_YUY2: CUarray_format_enum = CUarray_format_enum(165);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_Y210: CUarray_format_enum = CUarray_format_enum(166);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_Y216: CUarray_format_enum = CUarray_format_enum(167);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_AYUV: CUarray_format_enum = CUarray_format_enum(168);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_Y410: CUarray_format_enum = CUarray_format_enum(169);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_Y416: CUarray_format_enum = CUarray_format_enum(177);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_Y444_PLANAR8: CUarray_format_enum = CUarray_format_enum(178);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_Y444_PLANAR10: CUarray_format_enum = CUarray_format_enum(179);
+
+/// Since CUDA 12.5.
 pub const CU_AD_FORMAT_MAX: CUarray_format_enum = CUarray_format_enum(2147483647);
-pub const CU_DEVICE_ATTRIBUTE_D3D12_CIG_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    135,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    136,
-);
+
+/// Since CUDA 12.5.
+pub const CU_DEVICE_ATTRIBUTE_D3D12_CIG_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(135);
+
+/// Changed in CUDA 12.5.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(136);
+
+/// Since CUDA 12.5.
 pub const CU_LIMIT_SHMEM_SIZE: CUlimit_enum = CUlimit_enum(7);
+
+/// Since CUDA 12.5.
 pub const CU_LIMIT_CIG_ENABLED: CUlimit_enum = CUlimit_enum(8);
+
+/// Since CUDA 12.5.
 pub const CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED: CUlimit_enum = CUlimit_enum(9);
+
+/// Changed in CUDA 12.5.
 pub const CU_LIMIT_MAX: CUlimit_enum = CUlimit_enum(10);
-pub const CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    14,
-);
-pub const CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    14,
-);
+
+/// Since CUDA 12.5.
+pub const CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(14);
+
+/// Since CUDA 12.5.
+pub const CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(14);
+
+/// Since CUDA 12.5.
 pub const CIG_DATA_TYPE_D3D12_COMMAND_QUEUE: CUcigDataType_enum = CUcigDataType_enum(1);
+
+/// Since CUDA 12.5.
 pub const CUDA_ARRAY3D_VIDEO_ENCODE_DECODE: c_int = 256;
-pub const CU_COREDUMP_GENERATION_FLAGS: CUcoredumpSettings_enum = CUcoredumpSettings_enum(
-    7,
-);
+
+/// Since CUDA 12.5.
+pub const CU_COREDUMP_GENERATION_FLAGS: CUcoredumpSettings_enum =
+    CUcoredumpSettings_enum(7);
+
+/// Since CUDA 12.1. Changed in CUDA 12.5.
 pub const CU_COREDUMP_MAX: CUcoredumpSettings_enum = CUcoredumpSettings_enum(8);
-pub const CU_COREDUMP_DEFAULT_FLAGS: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    0,
-);
-pub const CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    1,
-);
-pub const CU_COREDUMP_SKIP_GLOBAL_MEMORY: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    2,
-);
-pub const CU_COREDUMP_SKIP_SHARED_MEMORY: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    4,
-);
-pub const CU_COREDUMP_SKIP_LOCAL_MEMORY: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    8,
-);
-pub const CU_COREDUMP_SKIP_ABORT: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    16,
-);
-pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    15,
-);
-pub const CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING: CUdevSmResourceSplit_flags = CUdevSmResourceSplit_flags(
-    1,
-);
-pub const CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE: CUdevSmResourceSplit_flags = CUdevSmResourceSplit_flags(
-    2,
-);
+
+/// Since CUDA 12.5.
+pub const CU_COREDUMP_DEFAULT_FLAGS: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(0);
+
+/// Since CUDA 12.5.
+pub const CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(1);
+
+/// Since CUDA 12.5.
+pub const CU_COREDUMP_SKIP_GLOBAL_MEMORY: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(2);
+
+/// Since CUDA 12.5.
+pub const CU_COREDUMP_SKIP_SHARED_MEMORY: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(4);
+
+/// Since CUDA 12.5.
+pub const CU_COREDUMP_SKIP_LOCAL_MEMORY: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(8);
+
+/// Since CUDA 12.5.
+pub const CU_COREDUMP_SKIP_ABORT: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(16);
+
+/// Since CUDA 12.5.
+pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(15);
+
+/// Since CUDA 12.5.
+pub const CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING: CUdevSmResourceSplit_flags =
+    CUdevSmResourceSplit_flags(1);
+
+/// Since CUDA 12.5.
+pub const CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE: CUdevSmResourceSplit_flags =
+    CUdevSmResourceSplit_flags(2);

@@ -4,198 +4,60 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUcontext, CUevent, CUresult, CUstream};
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
 use crate::revisions::driver::v12_4::types::CUgreenCtx;
-use crate::revisions::driver::v12_5::symbols::symbols;
 
-/// `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
-    support::call_2(symbols::cuCtxRecordEvent, hCtx, hEvent, unavailable)
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.5")]
 
-/// `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_ctx`, `h_event`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn ctx_record_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
-    check(symbols::cuCtxRecordEvent, cuCtxRecordEvent(h_ctx, h_event))
-}
+    /// `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.5"]
+    pub fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult;
 
-/// `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult {
-    support::call_2(symbols::cuCtxWaitEvent, hCtx, hEvent, unavailable)
-}
+    /// `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.5"]
+    pub fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> CUresult;
 
-/// `CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_ctx`, `h_event`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn ctx_wait_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
-    check(symbols::cuCtxWaitEvent, cuCtxWaitEvent(h_ctx, h_event))
-}
+    /// `CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.5"]
+    pub fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel) -> CUresult;
 
-/// `CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel) -> CUresult {
-    support::call_2(symbols::cuKernelGetLibrary, pLib, kernel, unavailable)
-}
+    /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.5"]
+    pub fn cuStreamGetCtx_v2(
+        hStream: CUstream,
+        pCtx: *mut CUcontext,
+        pGreenCtx: *mut CUgreenCtx,
+    ) -> CUresult;
 
-/// `CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pLib`.
-///
-/// # Safety
-///
-/// - `kernel`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
-    let mut p_lib: CUlibrary = 0 as _;
-    checked(
-        symbols::cuKernelGetLibrary,
-        cuKernelGetLibrary(&raw mut p_lib, kernel),
-        p_lib,
-    )
-}
+    /// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
+    ///
+    /// Binds `cuStreamGetCtx_v2_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamGetCtx_v2"]
+    #[since = "12.5"]
+    pub fn cuStreamGetCtx_v2_ptsz(
+        hStream: CUstream,
+        pCtx: *mut CUcontext,
+        pGreenCtx: *mut CUgreenCtx,
+    ) -> CUresult;
 
-/// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetCtx_v2(
-    hStream: CUstream,
-    pCtx: *mut CUcontext,
-    pGreenCtx: *mut CUgreenCtx,
-) -> CUresult {
-    support::call_3(symbols::cuStreamGetCtx_v2, hStream, pCtx, pGreenCtx, unavailable)
-}
-
-/// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pCtx`, `pGreenCtx`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_ctx_v2(h_stream: CUstream) -> Result<(CUcontext, CUgreenCtx)> {
-    let mut p_ctx: CUcontext = 0 as _;
-    let mut p_green_ctx: CUgreenCtx = 0 as _;
-    checked(
-        symbols::cuStreamGetCtx_v2,
-        cuStreamGetCtx_v2(h_stream, &raw mut p_ctx, &raw mut p_green_ctx),
-        (p_ctx, p_green_ctx),
-    )
-}
-
-/// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
-///
-/// Binds `cuStreamGetCtx_v2_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetCtx_v2_ptsz(
-    hStream: CUstream,
-    pCtx: *mut CUcontext,
-    pGreenCtx: *mut CUgreenCtx,
-) -> CUresult {
-    support::call_3(
-        symbols::cuStreamGetCtx_v2_ptsz,
-        hStream,
-        pCtx,
-        pGreenCtx,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)`
-///
-/// Binds `cuStreamGetCtx_v2_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pCtx`, `pGreenCtx`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_ctx_v2__per_thread(
-    h_stream: CUstream,
-) -> Result<(CUcontext, CUgreenCtx)> {
-    let mut p_ctx: CUcontext = 0 as _;
-    let mut p_green_ctx: CUgreenCtx = 0 as _;
-    checked(
-        symbols::cuStreamGetCtx_v2_ptsz,
-        cuStreamGetCtx_v2_ptsz(h_stream, &raw mut p_ctx, &raw mut p_green_ctx),
-        (p_ctx, p_green_ctx),
-    )
-}
-
-/// `CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxStreamCreate(
-    phStream: *mut CUstream,
-    greenCtx: CUgreenCtx,
-    flags: c_uint,
-    priority: c_int,
-) -> CUresult {
-    support::call_4(
-        symbols::cuGreenCtxStreamCreate,
-        phStream,
-        greenCtx,
-        flags,
-        priority,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phStream`.
-///
-/// # Safety
-///
-/// - `green_ctx`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn green_ctx_stream_create(
-    green_ctx: CUgreenCtx,
-    flags: c_uint,
-    priority: c_int,
-) -> Result<CUstream> {
-    let mut ph_stream: CUstream = 0 as _;
-    checked(
-        symbols::cuGreenCtxStreamCreate,
-        cuGreenCtxStreamCreate(&raw mut ph_stream, green_ctx, flags, priority),
-        ph_stream,
-    )
+    /// `CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.5"]
+    pub fn cuGreenCtxStreamCreate(
+        phStream: *mut CUstream,
+        greenCtx: CUgreenCtx,
+        flags: c_uint,
+        priority: c_int,
+    ) -> CUresult;
 }

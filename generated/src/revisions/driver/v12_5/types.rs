@@ -13,7 +13,6 @@ pub struct CUctxCigParam_st {
     pub sharedDataType: CUcigDataType,
     pub sharedData: *mut c_void,
 }
-
 field_debug!(CUctxCigParam_st, sharedDataType, sharedData);
 layout!(CUctxCigParam_st, size 16, align 8, sharedDataType at 0, sharedData at 8);
 plain_data!(CUctxCigParam_st);

@@ -4,10 +4,14 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v12_5::types::CUCoredumpGenerationFlags;
+
+/// Changed in CUDA 12.6.
 pub const CUDA_VERSION: c_int = 12060;
-pub const CU_COREDUMP_SKIP_CONSTBANK_MEMORY: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    32,
-);
-pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    47,
-);
+
+/// Since CUDA 12.6.
+pub const CU_COREDUMP_SKIP_CONSTBANK_MEMORY: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(32);
+
+/// Since CUDA 12.5. Changed in CUDA 12.6.
+pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(47);

@@ -11,128 +11,198 @@ use crate::revisions::driver::v12_0::types::{
     CUgraphInstantiateResult_enum, CUtensorMapDataType_enum, CUtensorMapSwizzle_enum,
 };
 use crate::revisions::driver::v12_3::types::CUgraphConditionalNodeType_enum;
-use crate::revisions::driver::v12_8::types::{
+use super::types::{
     CUmemDecompressAlgorithm_enum, CUmemRangeFlags_enum, CUmemcpy3DOperandType_enum,
     CUmemcpyFlags_enum, CUmemcpySrcAccessOrder_enum, CUprocessState_enum,
     CUtensorMapIm2ColWideMode_enum,
 };
+
+/// Changed in CUDA 12.8.
 pub const CUDA_VERSION: c_int = 12080;
-pub const CU_AD_FORMAT_YUV444_8bit_SemiPlanar: CUarray_format_enum = CUarray_format_enum(
-    180,
-);
-pub const CU_AD_FORMAT_YUV444_16bit_SemiPlanar: CUarray_format_enum = CUarray_format_enum(
-    181,
-);
+
+/// Since CUDA 12.8.
+pub const CU_AD_FORMAT_YUV444_8bit_SemiPlanar: CUarray_format_enum =
+    CUarray_format_enum(180);
+
+/// Since CUDA 12.8.
+pub const CU_AD_FORMAT_YUV444_16bit_SemiPlanar: CUarray_format_enum =
+    CUarray_format_enum(181);
+
+/// Since CUDA 12.8.
 pub const CU_AD_FORMAT_UNORM_INT_101010_2: CUarray_format_enum = CUarray_format_enum(80);
-pub const CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    136,
-);
-pub const CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    137,
-);
-pub const CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    139,
-);
-pub const CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    140,
-);
-pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    143,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    144,
-);
-pub const CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: CUpointer_attribute_enum = CUpointer_attribute_enum(
-    21,
-);
+
+/// Since CUDA 12.8.
+pub const CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(136);
+
+/// Since CUDA 12.8.
+pub const CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(137);
+
+/// Since CUDA 12.8.
+pub const CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(139);
+
+/// Since CUDA 12.8.
+pub const CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(140);
+
+/// Since CUDA 12.8.
+pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(143);
+
+/// Changed in CUDA 12.8.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(144);
+
+/// Since CUDA 12.8.
+pub const CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: CUpointer_attribute_enum =
+    CUpointer_attribute_enum(21);
+
+/// Since CUDA 12.8.
 pub const CU_TARGET_COMPUTE_100: CUjit_target_enum = CUjit_target_enum(100);
+
+/// Since CUDA 12.8.
 pub const CU_TARGET_COMPUTE_101: CUjit_target_enum = CUjit_target_enum(101);
+
+/// Since CUDA 12.8.
 pub const CU_TARGET_COMPUTE_120: CUjit_target_enum = CUjit_target_enum(120);
+
+/// Since CUDA 12.8.
 pub const CU_TARGET_COMPUTE_100A: CUjit_target_enum = CUjit_target_enum(65636);
+
+/// Since CUDA 12.8.
 pub const CU_TARGET_COMPUTE_101A: CUjit_target_enum = CUjit_target_enum(65637);
+
+/// Since CUDA 12.8.
 pub const CU_TARGET_COMPUTE_120A: CUjit_target_enum = CUjit_target_enum(65656);
-pub const CU_GRAPH_COND_TYPE_SWITCH: CUgraphConditionalNodeType_enum = CUgraphConditionalNodeType_enum(
-    2,
-);
-pub const CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED: CUgraphInstantiateResult_enum = CUgraphInstantiateResult_enum(
-    5,
-);
-pub const CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    11,
-);
-pub const CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    11,
-);
+
+/// Since CUDA 12.8.
+pub const CU_GRAPH_COND_TYPE_SWITCH: CUgraphConditionalNodeType_enum =
+    CUgraphConditionalNodeType_enum(2);
+
+/// Since CUDA 12.8.
+pub const CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED: CUgraphInstantiateResult_enum =
+    CUgraphInstantiateResult_enum(5);
+
+/// Since CUDA 12.8.
+pub const CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(11);
+
+/// Since CUDA 12.8.
+pub const CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(11);
+
+/// Since CUDA 12.8.
 pub const CUDA_ERROR_CONTAINED: cudaError_enum = cudaError_enum(226);
+
+/// Since CUDA 12.8.
 pub const CUDA_ERROR_TENSOR_MEMORY_LEAK: cudaError_enum = cudaError_enum(721);
+
+/// Since CUDA 12.8.
 pub const CUDA_ERROR_KEY_ROTATION: cudaError_enum = cudaError_enum(916);
-pub const CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    13,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    14,
-);
-pub const CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B: CUtensorMapDataType_enum = CUtensorMapDataType_enum(
-    15,
-);
-pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B: CUtensorMapSwizzle_enum = CUtensorMapSwizzle_enum(
-    4,
-);
-pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B: CUtensorMapSwizzle_enum = CUtensorMapSwizzle_enum(
-    5,
-);
-pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B: CUtensorMapSwizzle_enum = CUtensorMapSwizzle_enum(
-    6,
-);
-pub const CU_TENSOR_MAP_IM2COL_WIDE_MODE_W: CUtensorMapIm2ColWideMode_enum = CUtensorMapIm2ColWideMode_enum(
-    0,
-);
-pub const CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128: CUtensorMapIm2ColWideMode_enum = CUtensorMapIm2ColWideMode_enum(
-    1,
-);
-pub const CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE: CUmemRangeFlags_enum = CUmemRangeFlags_enum(
-    1,
-);
+
+/// Since CUDA 12.8.
+pub const CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(13);
+
+/// Since CUDA 12.8.
+pub const CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(14);
+
+/// Since CUDA 12.8.
+pub const CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B: CUtensorMapDataType_enum =
+    CUtensorMapDataType_enum(15);
+
+/// Since CUDA 12.8.
+pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B: CUtensorMapSwizzle_enum =
+    CUtensorMapSwizzle_enum(4);
+
+/// Since CUDA 12.8.
+pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B: CUtensorMapSwizzle_enum =
+    CUtensorMapSwizzle_enum(5);
+
+/// Since CUDA 12.8.
+pub const CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B: CUtensorMapSwizzle_enum =
+    CUtensorMapSwizzle_enum(6);
+
+/// Since CUDA 12.8.
+pub const CU_TENSOR_MAP_IM2COL_WIDE_MODE_W: CUtensorMapIm2ColWideMode_enum =
+    CUtensorMapIm2ColWideMode_enum(0);
+
+/// Since CUDA 12.8.
+pub const CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128: CUtensorMapIm2ColWideMode_enum =
+    CUtensorMapIm2ColWideMode_enum(1);
+
+/// Since CUDA 12.8.
+pub const CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE: CUmemRangeFlags_enum =
+    CUmemRangeFlags_enum(1);
+
+/// Since CUDA 12.8.
 pub const CU_MEM_CREATE_USAGE_HW_DECOMPRESS: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const CU_MEM_POOL_CREATE_USAGE_HW_DECOMPRESS: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const CU_PROCESS_STATE_RUNNING: CUprocessState_enum = CUprocessState_enum(0);
+
+/// Since CUDA 12.8.
 pub const CU_PROCESS_STATE_LOCKED: CUprocessState_enum = CUprocessState_enum(1);
+
+/// Since CUDA 12.8.
 pub const CU_PROCESS_STATE_CHECKPOINTED: CUprocessState_enum = CUprocessState_enum(2);
+
+/// Since CUDA 12.8.
 pub const CU_PROCESS_STATE_FAILED: CUprocessState_enum = CUprocessState_enum(3);
+
+/// Since CUDA 12.8.
 pub const CU_MEMCPY_FLAG_DEFAULT: CUmemcpyFlags_enum = CUmemcpyFlags_enum(0);
-pub const CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE: CUmemcpyFlags_enum = CUmemcpyFlags_enum(
-    1,
-);
-pub const CU_MEMCPY_SRC_ACCESS_ORDER_INVALID: CUmemcpySrcAccessOrder_enum = CUmemcpySrcAccessOrder_enum(
-    0,
-);
-pub const CU_MEMCPY_SRC_ACCESS_ORDER_STREAM: CUmemcpySrcAccessOrder_enum = CUmemcpySrcAccessOrder_enum(
-    1,
-);
-pub const CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL: CUmemcpySrcAccessOrder_enum = CUmemcpySrcAccessOrder_enum(
-    2,
-);
-pub const CU_MEMCPY_SRC_ACCESS_ORDER_ANY: CUmemcpySrcAccessOrder_enum = CUmemcpySrcAccessOrder_enum(
-    3,
-);
-pub const CU_MEMCPY_SRC_ACCESS_ORDER_MAX: CUmemcpySrcAccessOrder_enum = CUmemcpySrcAccessOrder_enum(
-    2147483647,
-);
-pub const CU_MEMCPY_OPERAND_TYPE_POINTER: CUmemcpy3DOperandType_enum = CUmemcpy3DOperandType_enum(
-    1,
-);
-pub const CU_MEMCPY_OPERAND_TYPE_ARRAY: CUmemcpy3DOperandType_enum = CUmemcpy3DOperandType_enum(
-    2,
-);
-pub const CU_MEMCPY_OPERAND_TYPE_MAX: CUmemcpy3DOperandType_enum = CUmemcpy3DOperandType_enum(
-    2147483647,
-);
-pub const CU_MEM_DECOMPRESS_UNSUPPORTED: CUmemDecompressAlgorithm_enum = CUmemDecompressAlgorithm_enum(
-    0,
-);
-pub const CU_MEM_DECOMPRESS_ALGORITHM_DEFLATE: CUmemDecompressAlgorithm_enum = CUmemDecompressAlgorithm_enum(
-    1,
-);
-pub const CU_MEM_DECOMPRESS_ALGORITHM_SNAPPY: CUmemDecompressAlgorithm_enum = CUmemDecompressAlgorithm_enum(
-    2,
-);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE: CUmemcpyFlags_enum =
+    CUmemcpyFlags_enum(1);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_SRC_ACCESS_ORDER_INVALID: CUmemcpySrcAccessOrder_enum =
+    CUmemcpySrcAccessOrder_enum(0);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_SRC_ACCESS_ORDER_STREAM: CUmemcpySrcAccessOrder_enum =
+    CUmemcpySrcAccessOrder_enum(1);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL: CUmemcpySrcAccessOrder_enum =
+    CUmemcpySrcAccessOrder_enum(2);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_SRC_ACCESS_ORDER_ANY: CUmemcpySrcAccessOrder_enum =
+    CUmemcpySrcAccessOrder_enum(3);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_SRC_ACCESS_ORDER_MAX: CUmemcpySrcAccessOrder_enum =
+    CUmemcpySrcAccessOrder_enum(2147483647);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_OPERAND_TYPE_POINTER: CUmemcpy3DOperandType_enum =
+    CUmemcpy3DOperandType_enum(1);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_OPERAND_TYPE_ARRAY: CUmemcpy3DOperandType_enum =
+    CUmemcpy3DOperandType_enum(2);
+
+/// Since CUDA 12.8.
+pub const CU_MEMCPY_OPERAND_TYPE_MAX: CUmemcpy3DOperandType_enum =
+    CUmemcpy3DOperandType_enum(2147483647);
+
+/// Since CUDA 12.8.
+pub const CU_MEM_DECOMPRESS_UNSUPPORTED: CUmemDecompressAlgorithm_enum =
+    CUmemDecompressAlgorithm_enum(0);
+
+/// Since CUDA 12.8.
+pub const CU_MEM_DECOMPRESS_ALGORITHM_DEFLATE: CUmemDecompressAlgorithm_enum =
+    CUmemDecompressAlgorithm_enum(1);
+
+/// Since CUDA 12.8.
+pub const CU_MEM_DECOMPRESS_ALGORITHM_SNAPPY: CUmemDecompressAlgorithm_enum =
+    CUmemDecompressAlgorithm_enum(2);

@@ -6,509 +6,142 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUdevice, CUevent, CUresult, CUstream, cuuint32_t, cuuint64_t,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::{
     CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
     CUtensorMapL2promotion, CUtensorMapSwizzle,
 };
-use crate::revisions::driver::v12_8::types::{
+use super::types::{
     CUcheckpointCheckpointArgs, CUcheckpointLockArgs, CUcheckpointRestoreArgs,
     CUcheckpointUnlockArgs, CUmemDecompressParams, CUprocessState,
     CUtensorMapIm2ColWideMode,
 };
-use crate::revisions::driver::v12_8::symbols::symbols;
 
-/// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemBatchDecompressAsync(
-    paramsArray: *mut CUmemDecompressParams,
-    count: usize,
-    flags: c_uint,
-    errorIndex: *mut usize,
-    stream: CUstream,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMemBatchDecompressAsync,
-        paramsArray,
-        count,
-        flags,
-        errorIndex,
-        stream,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.8")]
 
-/// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each source holds well-formed compressed data of the stated size, and each destination has room
-///   for all that it expands to. These, and each `dstActBytes`, stay allocated and otherwise untouched
-///   until the stream has done the batch.
-#[inline]
-pub unsafe fn mem_batch_decompress_async(
-    params_array: &[CUmemDecompressParams],
-    flags: c_uint,
-    error_index: Option<&mut usize>,
-    stream: CUstream,
-) -> Result<()> {
-    let count: usize = params_array.len();
-    check(
-        symbols::cuMemBatchDecompressAsync,
-        cuMemBatchDecompressAsync(
-            support::slice_ptr(params_array),
-            count,
-            flags,
-            support::mut_ptr(error_index),
-            stream,
-        ),
-    )
-}
+    /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuMemBatchDecompressAsync(
+        paramsArray: *mut CUmemDecompressParams,
+        count: usize,
+        flags: c_uint,
+        errorIndex: *mut usize,
+        stream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
-///
-/// Binds `cuMemBatchDecompressAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemBatchDecompressAsync_ptsz(
-    paramsArray: *mut CUmemDecompressParams,
-    count: usize,
-    flags: c_uint,
-    errorIndex: *mut usize,
-    stream: CUstream,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMemBatchDecompressAsync_ptsz,
-        paramsArray,
-        count,
-        flags,
-        errorIndex,
-        stream,
-        unavailable,
-    )
-}
+    /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
+    ///
+    /// Binds `cuMemBatchDecompressAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuMemBatchDecompressAsync"]
+    #[since = "12.8"]
+    pub fn cuMemBatchDecompressAsync_ptsz(
+        paramsArray: *mut CUmemDecompressParams,
+        count: usize,
+        flags: c_uint,
+        errorIndex: *mut usize,
+        stream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
-///
-/// Binds `cuMemBatchDecompressAsync_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each source holds well-formed compressed data of the stated size, and each destination has room
-///   for all that it expands to. These, and each `dstActBytes`, stay allocated and otherwise untouched
-///   until the stream has done the batch.
-#[inline]
-pub unsafe fn mem_batch_decompress_async__per_thread(
-    params_array: &[CUmemDecompressParams],
-    flags: c_uint,
-    error_index: Option<&mut usize>,
-    stream: CUstream,
-) -> Result<()> {
-    let count: usize = params_array.len();
-    check(
-        symbols::cuMemBatchDecompressAsync_ptsz,
-        cuMemBatchDecompressAsync_ptsz(
-            support::slice_ptr(params_array),
-            count,
-            flags,
-            support::mut_ptr(error_index),
-            stream,
-        ),
-    )
-}
+    /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> CUresult;
 
-/// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> CUresult {
-    support::call_2(symbols::cuStreamGetDevice, hStream, device, unavailable)
-}
+    /// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
+    ///
+    /// Binds `cuStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamGetDevice"]
+    #[since = "12.8"]
+    pub fn cuStreamGetDevice_ptsz(hStream: CUstream, device: *mut CUdevice) -> CUresult;
 
-/// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_device(h_stream: CUstream) -> Result<CUdevice> {
-    let mut device: CUdevice = 0;
-    checked(
-        symbols::cuStreamGetDevice,
-        cuStreamGetDevice(h_stream, &raw mut device),
-        device,
-    )
-}
+    /// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuEventElapsedTime_v2(
+        pMilliseconds: *mut f32,
+        hStart: CUevent,
+        hEnd: CUevent,
+    ) -> CUresult;
 
-/// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
-///
-/// Binds `cuStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetDevice_ptsz(
-    hStream: CUstream,
-    device: *mut CUdevice,
-) -> CUresult {
-    support::call_2(symbols::cuStreamGetDevice_ptsz, hStream, device, unavailable)
-}
+    /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuTensorMapEncodeIm2colWide(
+        tensorMap: *mut CUtensorMap,
+        tensorDataType: CUtensorMapDataType,
+        tensorRank: cuuint32_t,
+        globalAddress: *mut c_void,
+        globalDim: *const cuuint64_t,
+        globalStrides: *const cuuint64_t,
+        pixelBoxLowerCornerWidth: c_int,
+        pixelBoxUpperCornerWidth: c_int,
+        channelsPerPixel: cuuint32_t,
+        pixelsPerColumn: cuuint32_t,
+        elementStrides: *const cuuint32_t,
+        interleave: CUtensorMapInterleave,
+        mode: CUtensorMapIm2ColWideMode,
+        swizzle: CUtensorMapSwizzle,
+        l2Promotion: CUtensorMapL2promotion,
+        oobFill: CUtensorMapFloatOOBfill,
+    ) -> CUresult;
 
-/// `CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)`
-///
-/// Binds `cuStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_device__per_thread(h_stream: CUstream) -> Result<CUdevice> {
-    let mut device: CUdevice = 0;
-    checked(
-        symbols::cuStreamGetDevice_ptsz,
-        cuStreamGetDevice_ptsz(h_stream, &raw mut device),
-        device,
-    )
-}
+    /// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuCheckpointProcessGetRestoreThreadId(
+        pid: c_int,
+        tid: *mut c_int,
+    ) -> CUresult;
 
-/// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuEventElapsedTime_v2(
-    pMilliseconds: *mut f32,
-    hStart: CUevent,
-    hEnd: CUevent,
-) -> CUresult {
-    support::call_3(
-        symbols::cuEventElapsedTime_v2,
-        pMilliseconds,
-        hStart,
-        hEnd,
-        unavailable,
-    )
-}
+    /// `CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuCheckpointProcessGetState(
+        pid: c_int,
+        state: *mut CUprocessState,
+    ) -> CUresult;
 
-/// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pMilliseconds`.
-///
-/// # Safety
-///
-/// - `h_start`, `h_end`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn event_elapsed_time_v2(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    let mut p_milliseconds: f32 = 0.0;
-    checked(
-        symbols::cuEventElapsedTime_v2,
-        cuEventElapsedTime_v2(&raw mut p_milliseconds, h_start, h_end),
-        p_milliseconds,
-    )
-}
+    /// `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuCheckpointProcessLock(
+        pid: c_int,
+        args: *mut CUcheckpointLockArgs,
+    ) -> CUresult;
 
-/// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuTensorMapEncodeIm2colWide(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    pixelBoxLowerCornerWidth: c_int,
-    pixelBoxUpperCornerWidth: c_int,
-    channelsPerPixel: cuuint32_t,
-    pixelsPerColumn: cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    mode: CUtensorMapIm2ColWideMode,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
-) -> CUresult {
-    support::call_16(
-        symbols::cuTensorMapEncodeIm2colWide,
-        tensorMap,
-        tensorDataType,
-        tensorRank,
-        globalAddress,
-        globalDim,
-        globalStrides,
-        pixelBoxLowerCornerWidth,
-        pixelBoxUpperCornerWidth,
-        channelsPerPixel,
-        pixelsPerColumn,
-        elementStrides,
-        interleave,
-        mode,
-        swizzle,
-        l2Promotion,
-        oobFill,
-        unavailable,
-    )
-}
+    /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuCheckpointProcessCheckpoint(
+        pid: c_int,
+        args: *mut CUcheckpointCheckpointArgs,
+    ) -> CUresult;
 
-/// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `global_strides`: the pointer is valid for all that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Whenever a kernel uses the map, `globalAddress`
-///   covers the tensor that it describes.
-#[inline]
-pub unsafe fn tensor_map_encode_im2col_wide(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    pixel_box_lower_corner_width: c_int,
-    pixel_box_upper_corner_width: c_int,
-    channels_per_pixel: cuuint32_t,
-    pixels_per_column: cuuint32_t,
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    mode: CUtensorMapIm2ColWideMode,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = match support::shared_count([
-        global_dim.len(),
-        element_strides.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuTensorMapEncodeIm2colWide, cause),
-    };
-    let mut tensor_map: CUtensorMap = Default::default();
-    checked(
-        symbols::cuTensorMapEncodeIm2colWide,
-        cuTensorMapEncodeIm2colWide(
-            &raw mut tensor_map,
-            tensor_data_type,
-            tensor_rank,
-            global_address,
-            support::slice_ptr(global_dim),
-            global_strides,
-            pixel_box_lower_corner_width,
-            pixel_box_upper_corner_width,
-            channels_per_pixel,
-            pixels_per_column,
-            support::slice_ptr(element_strides),
-            interleave,
-            mode,
-            swizzle,
-            l2_promotion,
-            oob_fill,
-        ),
-        tensor_map,
-    )
-}
+    /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuCheckpointProcessRestore(
+        pid: c_int,
+        args: *mut CUcheckpointRestoreArgs,
+    ) -> CUresult;
 
-/// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointProcessGetRestoreThreadId(
-    pid: c_int,
-    tid: *mut c_int,
-) -> CUresult {
-    support::call_2(
-        symbols::cuCheckpointProcessGetRestoreThreadId,
-        pid,
-        tid,
-        unavailable,
-    )
-}
-
-/// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `tid`.
-///
-/// Safe: Only queries.
-#[inline]
-pub fn checkpoint_process_get_restore_thread_id(pid: c_int) -> Result<c_int> {
-    let mut tid: c_int = 0;
-    checked(
-        symbols::cuCheckpointProcessGetRestoreThreadId,
-        unsafe { cuCheckpointProcessGetRestoreThreadId(pid, &raw mut tid) },
-        tid,
-    )
-}
-
-/// `CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointProcessGetState(
-    pid: c_int,
-    state: *mut CUprocessState,
-) -> CUresult {
-    support::call_2(symbols::cuCheckpointProcessGetState, pid, state, unavailable)
-}
-
-/// `CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `state`.
-///
-/// Safe: Only queries.
-#[inline]
-pub fn checkpoint_process_get_state(pid: c_int) -> Result<CUprocessState> {
-    let mut state: CUprocessState = CUprocessState(0);
-    checked(
-        symbols::cuCheckpointProcessGetState,
-        unsafe { cuCheckpointProcessGetState(pid, &raw mut state) },
-        state,
-    )
-}
-
-/// `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointProcessLock(
-    pid: c_int,
-    args: *mut CUcheckpointLockArgs,
-) -> CUresult {
-    support::call_2(symbols::cuCheckpointProcessLock, pid, args, unavailable)
-}
-
-/// `CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero.
-#[inline]
-pub unsafe fn checkpoint_process_lock(
-    pid: c_int,
-    args: Option<&CUcheckpointLockArgs>,
-) -> Result<()> {
-    check(
-        symbols::cuCheckpointProcessLock,
-        cuCheckpointProcessLock(pid, support::ptr(args)),
-    )
-}
-
-/// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointProcessCheckpoint(
-    pid: c_int,
-    args: *mut CUcheckpointCheckpointArgs,
-) -> CUresult {
-    support::call_2(symbols::cuCheckpointProcessCheckpoint, pid, args, unavailable)
-}
-
-/// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero. That process does
-///   not touch its GPU or managed memory until it is restored.
-#[inline]
-pub unsafe fn checkpoint_process_checkpoint(
-    pid: c_int,
-    args: Option<&CUcheckpointCheckpointArgs>,
-) -> Result<()> {
-    check(
-        symbols::cuCheckpointProcessCheckpoint,
-        cuCheckpointProcessCheckpoint(pid, support::ptr(args)),
-    )
-}
-
-/// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointProcessRestore(
-    pid: c_int,
-    args: *mut CUcheckpointRestoreArgs,
-) -> CUresult {
-    support::call_2(symbols::cuCheckpointProcessRestore, pid, args, unavailable)
-}
-
-/// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero. `gpuPairs`, in
-///   releases that have it, has `gpuPairsCount` entries.
-#[inline]
-pub unsafe fn checkpoint_process_restore(
-    pid: c_int,
-    args: Option<&CUcheckpointRestoreArgs>,
-) -> Result<()> {
-    check(
-        symbols::cuCheckpointProcessRestore,
-        cuCheckpointProcessRestore(pid, support::ptr(args)),
-    )
-}
-
-/// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointProcessUnlock(
-    pid: c_int,
-    args: *mut CUcheckpointUnlockArgs,
-) -> CUresult {
-    support::call_2(symbols::cuCheckpointProcessUnlock, pid, args, unavailable)
-}
-
-/// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero.
-#[inline]
-pub unsafe fn checkpoint_process_unlock(
-    pid: c_int,
-    args: Option<&CUcheckpointUnlockArgs>,
-) -> Result<()> {
-    check(
-        symbols::cuCheckpointProcessUnlock,
-        cuCheckpointProcessUnlock(pid, support::ptr(args)),
-    )
+    /// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.8"]
+    pub fn cuCheckpointProcessUnlock(
+        pid: c_int,
+        args: *mut CUcheckpointUnlockArgs,
+    ) -> CUresult;
 }

@@ -12,7 +12,6 @@ pub struct CUlaunchAttributeValue_union_preferredClusterDim {
     pub y: c_uint,
     pub z: c_uint,
 }
-
 field_debug!(CUlaunchAttributeValue_union_preferredClusterDim, x, y, z);
 layout!(
     CUlaunchAttributeValue_union_preferredClusterDim, size 12, align 4, x at 0, z at 8; y
@@ -36,7 +35,6 @@ pub struct CUcheckpointLockArgs_st {
     pub reserved0: c_uint,
     pub reserved1: [cuuint64_t; 7],
 }
-
 field_debug!(CUcheckpointLockArgs_st, timeoutMs, reserved0, reserved1);
 layout!(
     CUcheckpointLockArgs_st, size 64, align 8, timeoutMs at 0, reserved0 at 4, reserved1
@@ -52,7 +50,6 @@ pub type CUcheckpointLockArgs = CUcheckpointLockArgs_st;
 pub struct CUcheckpointCheckpointArgs_st {
     pub reserved: [cuuint64_t; 8],
 }
-
 field_debug!(CUcheckpointCheckpointArgs_st, reserved);
 layout!(CUcheckpointCheckpointArgs_st, size 64, align 8, reserved at 0);
 plain_data!(CUcheckpointCheckpointArgs_st);
@@ -65,7 +62,6 @@ pub type CUcheckpointCheckpointArgs = CUcheckpointCheckpointArgs_st;
 pub struct CUcheckpointRestoreArgs_st {
     pub reserved: [cuuint64_t; 8],
 }
-
 field_debug!(CUcheckpointRestoreArgs_st, reserved);
 layout!(CUcheckpointRestoreArgs_st, size 64, align 8, reserved at 0);
 plain_data!(CUcheckpointRestoreArgs_st);
@@ -78,7 +74,6 @@ pub type CUcheckpointRestoreArgs = CUcheckpointRestoreArgs_st;
 pub struct CUcheckpointUnlockArgs_st {
     pub reserved: [cuuint64_t; 8],
 }
-
 field_debug!(CUcheckpointUnlockArgs_st, reserved);
 layout!(CUcheckpointUnlockArgs_st, size 64, align 8, reserved at 0);
 plain_data!(CUcheckpointUnlockArgs_st);
@@ -102,7 +97,6 @@ pub struct CUoffset3D_st {
     pub y: usize,
     pub z: usize,
 }
-
 field_debug!(CUoffset3D_st, x, y, z);
 layout!(CUoffset3D_st, size 24, align 8, x at 0, z at 16; y at 8);
 plain_data!(CUoffset3D_st);
@@ -120,7 +114,6 @@ pub struct CUextent3D_st {
     pub height: usize,
     pub depth: usize,
 }
-
 field_debug!(CUextent3D_st, width, height, depth);
 layout!(CUextent3D_st, size 24, align 8, width at 0, depth at 16; height at 8);
 plain_data!(CUextent3D_st);
@@ -145,7 +138,6 @@ pub struct CUmemDecompressParams_st {
     pub algo: CUmemDecompressAlgorithm,
     pub padding: [u8; 20],
 }
-
 field_debug!(
     CUmemDecompressParams_st, srcNumBytes, dstNumBytes, dstActBytes, src, dst, algo,
     padding

@@ -6,39 +6,73 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUdevice_attribute_enum, CUjit_target_enum};
 use crate::revisions::driver::v12_5::types::CUcigDataType_enum;
 use crate::revisions::driver::v12_8::types::CUmemDecompressAlgorithm_enum;
-use crate::revisions::driver::v12_9::types::{
-    CUgraphChildGraphNodeOwnership_enum, CUlogLevel_enum,
-};
+use super::types::{CUgraphChildGraphNodeOwnership_enum, CUlogLevel_enum};
+
+/// Changed in CUDA 12.9.
 pub const CUDA_VERSION: c_int = 12090;
-pub const CU_DEVICE_ATTRIBUTE_VULKAN_CIG_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    138,
-);
-pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    141,
-);
-pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    142,
-);
+
+/// Since CUDA 12.9.
+pub const CU_DEVICE_ATTRIBUTE_VULKAN_CIG_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(138);
+
+/// Since CUDA 12.9.
+pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(141);
+
+/// Since CUDA 12.9.
+pub const CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(142);
+
+/// Since CUDA 12.9.
 pub const CU_COMPUTE_FAMILY_TARGET_BASE: c_int = 131072;
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_103: CUjit_target_enum = CUjit_target_enum(103);
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_121: CUjit_target_enum = CUjit_target_enum(121);
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_103A: CUjit_target_enum = CUjit_target_enum(65639);
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_121A: CUjit_target_enum = CUjit_target_enum(65657);
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_100F: CUjit_target_enum = CUjit_target_enum(131172);
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_101F: CUjit_target_enum = CUjit_target_enum(131173);
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_103F: CUjit_target_enum = CUjit_target_enum(131175);
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_120F: CUjit_target_enum = CUjit_target_enum(131192);
+
+/// Since CUDA 12.9.
 pub const CU_TARGET_COMPUTE_121F: CUjit_target_enum = CUjit_target_enum(131193);
+
+/// Since CUDA 12.9.
 pub const CIG_DATA_TYPE_NV_BLOB: CUcigDataType_enum = CUcigDataType_enum(2);
-pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE: CUgraphChildGraphNodeOwnership_enum = CUgraphChildGraphNodeOwnership_enum(
-    0,
-);
-pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE: CUgraphChildGraphNodeOwnership_enum = CUgraphChildGraphNodeOwnership_enum(
-    1,
-);
+
+/// Since CUDA 12.9.
+pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE: CUgraphChildGraphNodeOwnership_enum =
+    CUgraphChildGraphNodeOwnership_enum(0);
+
+/// Since CUDA 12.9.
+pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE: CUgraphChildGraphNodeOwnership_enum =
+    CUgraphChildGraphNodeOwnership_enum(1);
+
+/// Since CUDA 12.9.
 pub const CU_LAUNCH_KERNEL_REQUIRED_BLOCK_DIM: c_int = 1;
-pub const CU_MEM_DECOMPRESS_ALGORITHM_LZ4: CUmemDecompressAlgorithm_enum = CUmemDecompressAlgorithm_enum(
-    4,
-);
+
+/// Since CUDA 12.9.
+pub const CU_MEM_DECOMPRESS_ALGORITHM_LZ4: CUmemDecompressAlgorithm_enum =
+    CUmemDecompressAlgorithm_enum(4);
+
+/// Since CUDA 12.9.
 pub const CU_LOG_LEVEL_ERROR: CUlogLevel_enum = CUlogLevel_enum(0);
+
+/// Since CUDA 12.9.
 pub const CU_LOG_LEVEL_WARNING: CUlogLevel_enum = CUlogLevel_enum(1);

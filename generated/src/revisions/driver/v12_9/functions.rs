@@ -4,190 +4,52 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::CUresult;
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::driver::v12_9::types::{
-    CUlogIterator, CUlogsCallback, CUlogsCallbackHandle,
-};
-use crate::revisions::driver::v12_9::symbols::symbols;
+use crate::revisions::driver::v11_8::status::unavailable;
+use super::types::{CUlogIterator, CUlogsCallback, CUlogsCallbackHandle};
 
-/// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogsRegisterCallback(
-    callbackFunc: CUlogsCallback,
-    userData: *mut c_void,
-    callback_out: *mut CUlogsCallbackHandle,
-) -> CUresult {
-    support::call_3(
-        symbols::cuLogsRegisterCallback,
-        callbackFunc,
-        userData,
-        callback_out,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.9")]
 
-/// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `callback_out`.
-///
-/// # Safety
-///
-/// - `callback_func`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Until it is unregistered, the callback may run on any thread with `userData`. It does not unwind
-///   or call CUDA.
-#[inline]
-pub unsafe fn logs_register_callback(
-    callback_func: CUlogsCallback,
-    user_data: *mut c_void,
-) -> Result<CUlogsCallbackHandle> {
-    let mut callback_out: CUlogsCallbackHandle = 0 as _;
-    checked(
-        symbols::cuLogsRegisterCallback,
-        cuLogsRegisterCallback(callback_func, user_data, &raw mut callback_out),
-        callback_out,
-    )
-}
+    /// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.9"]
+    pub fn cuLogsRegisterCallback(
+        callbackFunc: CUlogsCallback,
+        userData: *mut c_void,
+        callback_out: *mut CUlogsCallbackHandle,
+    ) -> CUresult;
 
-/// `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> CUresult {
-    support::call_1(symbols::cuLogsUnregisterCallback, callback, unavailable)
-}
+    /// `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.9"]
+    pub fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> CUresult;
 
-/// `CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `callback`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The handle came from the matching registration and is not used again. The call is not made from
-///   inside a callback.
-#[inline]
-pub unsafe fn logs_unregister_callback(callback: CUlogsCallbackHandle) -> Result<()> {
-    check(symbols::cuLogsUnregisterCallback, cuLogsUnregisterCallback(callback))
-}
+    /// `CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.9"]
+    pub fn cuLogsCurrent(iterator_out: *mut CUlogIterator, flags: c_uint) -> CUresult;
 
-/// `CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogsCurrent(
-    iterator_out: *mut CUlogIterator,
-    flags: c_uint,
-) -> CUresult {
-    support::call_2(symbols::cuLogsCurrent, iterator_out, flags, unavailable)
-}
+    /// `CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.9"]
+    pub fn cuLogsDumpToFile(
+        iterator: *mut CUlogIterator,
+        pathToFile: *const c_char,
+        flags: c_uint,
+    ) -> CUresult;
 
-/// `CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `iterator_out`.
-///
-/// Safe: Only queries.
-#[inline]
-pub fn logs_current(flags: c_uint) -> Result<CUlogIterator> {
-    let mut iterator_out: CUlogIterator = 0;
-    checked(
-        symbols::cuLogsCurrent,
-        unsafe { cuLogsCurrent(&raw mut iterator_out, flags) },
-        iterator_out,
-    )
-}
-
-/// `CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogsDumpToFile(
-    iterator: *mut CUlogIterator,
-    pathToFile: *const c_char,
-    flags: c_uint,
-) -> CUresult {
-    support::call_3(symbols::cuLogsDumpToFile, iterator, pathToFile, flags, unavailable)
-}
-
-/// `CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - The iterator, if there is one, came from the driver. The file is overwritten, so nothing has it
-///   mapped.
-#[inline]
-pub unsafe fn logs_dump_to_file(
-    iterator: Option<&mut CUlogIterator>,
-    path_to_file: &CStr,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuLogsDumpToFile,
-        cuLogsDumpToFile(
-            support::mut_ptr(iterator),
-            support::string_ptr(Some(path_to_file)),
-            flags,
-        ),
-    )
-}
-
-/// `CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogsDumpToMemory(
-    iterator: *mut CUlogIterator,
-    buffer: *mut c_char,
-    size: *mut usize,
-    flags: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuLogsDumpToMemory,
-        iterator,
-        buffer,
-        size,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `buffer`.
-///
-/// # Safety
-///
-/// - The iterator, if there is one, came from the driver.
-#[inline]
-pub unsafe fn logs_dump_to_memory(
-    iterator: Option<&mut CUlogIterator>,
-    flags: c_uint,
-) -> Result<CString> {
-    let mut buffer: Vec<u8> = vec![0; 25601];
-    let mut size: usize = 25600;
-    if let Err(error) = check(
-        symbols::cuLogsDumpToMemory,
-        cuLogsDumpToMemory(
-            support::mut_ptr(iterator),
-            buffer.as_mut_ptr().cast(),
-            &raw mut size,
-            flags,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok(support::c_string(&buffer))
+    /// `CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "12.9"]
+    pub fn cuLogsDumpToMemory(
+        iterator: *mut CUlogIterator,
+        buffer: *mut c_char,
+        size: *mut usize,
+        flags: c_uint,
+    ) -> CUresult;
 }

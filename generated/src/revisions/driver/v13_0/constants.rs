@@ -8,94 +8,143 @@ use crate::revisions::driver::v11_8::types::{
     CUjit_option_enum, CUjit_target_enum, CUlaunchAttributeID_enum,
     CUmemAllocationType_enum, CUmemLocationType_enum, cudaError_enum,
 };
-use crate::revisions::driver::v13_0::types::{
-    CUatomicOperationCapability_enum, CUatomicOperation_enum,
-};
+use super::types::{CUatomicOperationCapability_enum, CUatomicOperation_enum};
+
+/// Changed in CUDA 13.0.
 pub const CUDA_VERSION: c_int = 13000;
-pub const CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    144,
-);
-pub const CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    145,
-);
-pub const CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    146,
-);
-pub const CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    147,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    148,
-);
+
+/// Since CUDA 13.0.
+pub const CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(144);
+
+/// Since CUDA 13.0.
+pub const CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(145);
+
+/// Since CUDA 13.0.
+pub const CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(146);
+
+/// Since CUDA 13.0.
+pub const CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(147);
+
+/// Changed in CUDA 13.0.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(148);
+
+/// Since CUDA 13.0.
 pub const CU_JIT_SPLIT_COMPILE: CUjit_option_enum = CUjit_option_enum(34);
+
+/// Changed in CUDA 13.0.
 pub const CU_JIT_NUM_OPTIONS: CUjit_option_enum = CUjit_option_enum(35);
+
+/// Since CUDA 13.0.
 pub const CU_TARGET_COMPUTE_110: CUjit_target_enum = CUjit_target_enum(110);
+
+/// Since CUDA 13.0.
 pub const CU_TARGET_COMPUTE_110A: CUjit_target_enum = CUjit_target_enum(65646);
+
+/// Since CUDA 13.0.
 pub const CU_TARGET_COMPUTE_110F: CUjit_target_enum = CUjit_target_enum(131182);
-pub const CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    16,
-);
+
+/// Since CUDA 13.0.
+pub const CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(16);
+
+/// Since CUDA 13.0.
 pub const CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER: cudaError_enum = cudaError_enum(36);
-pub const CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED: CUdevice_P2PAttribute_enum = CUdevice_P2PAttribute_enum(
-    5,
-);
-pub const CU_ATOMIC_OPERATION_INTEGER_ADD: CUatomicOperation_enum = CUatomicOperation_enum(
-    0,
-);
-pub const CU_ATOMIC_OPERATION_INTEGER_MIN: CUatomicOperation_enum = CUatomicOperation_enum(
-    1,
-);
-pub const CU_ATOMIC_OPERATION_INTEGER_MAX: CUatomicOperation_enum = CUatomicOperation_enum(
-    2,
-);
-pub const CU_ATOMIC_OPERATION_INTEGER_INCREMENT: CUatomicOperation_enum = CUatomicOperation_enum(
-    3,
-);
-pub const CU_ATOMIC_OPERATION_INTEGER_DECREMENT: CUatomicOperation_enum = CUatomicOperation_enum(
-    4,
-);
+
+/// Since CUDA 13.0.
+pub const CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED: CUdevice_P2PAttribute_enum =
+    CUdevice_P2PAttribute_enum(5);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_INTEGER_ADD: CUatomicOperation_enum =
+    CUatomicOperation_enum(0);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_INTEGER_MIN: CUatomicOperation_enum =
+    CUatomicOperation_enum(1);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_INTEGER_MAX: CUatomicOperation_enum =
+    CUatomicOperation_enum(2);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_INTEGER_INCREMENT: CUatomicOperation_enum =
+    CUatomicOperation_enum(3);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_INTEGER_DECREMENT: CUatomicOperation_enum =
+    CUatomicOperation_enum(4);
+
+/// Since CUDA 13.0.
 pub const CU_ATOMIC_OPERATION_AND: CUatomicOperation_enum = CUatomicOperation_enum(5);
+
+/// Since CUDA 13.0.
 pub const CU_ATOMIC_OPERATION_OR: CUatomicOperation_enum = CUatomicOperation_enum(6);
+
+/// Since CUDA 13.0.
 pub const CU_ATOMIC_OPERATION_XOR: CUatomicOperation_enum = CUatomicOperation_enum(7);
-pub const CU_ATOMIC_OPERATION_EXCHANGE: CUatomicOperation_enum = CUatomicOperation_enum(
-    8,
-);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_EXCHANGE: CUatomicOperation_enum =
+    CUatomicOperation_enum(8);
+
+/// Since CUDA 13.0.
 pub const CU_ATOMIC_OPERATION_CAS: CUatomicOperation_enum = CUatomicOperation_enum(9);
-pub const CU_ATOMIC_OPERATION_FLOAT_ADD: CUatomicOperation_enum = CUatomicOperation_enum(
-    10,
-);
-pub const CU_ATOMIC_OPERATION_FLOAT_MIN: CUatomicOperation_enum = CUatomicOperation_enum(
-    11,
-);
-pub const CU_ATOMIC_OPERATION_FLOAT_MAX: CUatomicOperation_enum = CUatomicOperation_enum(
-    12,
-);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_FLOAT_ADD: CUatomicOperation_enum =
+    CUatomicOperation_enum(10);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_FLOAT_MIN: CUatomicOperation_enum =
+    CUatomicOperation_enum(11);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_OPERATION_FLOAT_MAX: CUatomicOperation_enum =
+    CUatomicOperation_enum(12);
+
+/// Since CUDA 13.0.
 pub const CU_ATOMIC_OPERATION_MAX: CUatomicOperation_enum = CUatomicOperation_enum(13);
-pub const CU_ATOMIC_CAPABILITY_SIGNED: CUatomicOperationCapability_enum = CUatomicOperationCapability_enum(
-    1,
-);
-pub const CU_ATOMIC_CAPABILITY_UNSIGNED: CUatomicOperationCapability_enum = CUatomicOperationCapability_enum(
-    2,
-);
-pub const CU_ATOMIC_CAPABILITY_REDUCTION: CUatomicOperationCapability_enum = CUatomicOperationCapability_enum(
-    4,
-);
-pub const CU_ATOMIC_CAPABILITY_SCALAR_32: CUatomicOperationCapability_enum = CUatomicOperationCapability_enum(
-    8,
-);
-pub const CU_ATOMIC_CAPABILITY_SCALAR_64: CUatomicOperationCapability_enum = CUatomicOperationCapability_enum(
-    16,
-);
-pub const CU_ATOMIC_CAPABILITY_SCALAR_128: CUatomicOperationCapability_enum = CUatomicOperationCapability_enum(
-    32,
-);
-pub const CU_ATOMIC_CAPABILITY_VECTOR_32x4: CUatomicOperationCapability_enum = CUatomicOperationCapability_enum(
-    64,
-);
-pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD: CUexternalMemoryHandleType_enum = CUexternalMemoryHandleType_enum(
-    9,
-);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_CAPABILITY_SIGNED: CUatomicOperationCapability_enum =
+    CUatomicOperationCapability_enum(1);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_CAPABILITY_UNSIGNED: CUatomicOperationCapability_enum =
+    CUatomicOperationCapability_enum(2);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_CAPABILITY_REDUCTION: CUatomicOperationCapability_enum =
+    CUatomicOperationCapability_enum(4);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_CAPABILITY_SCALAR_32: CUatomicOperationCapability_enum =
+    CUatomicOperationCapability_enum(8);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_CAPABILITY_SCALAR_64: CUatomicOperationCapability_enum =
+    CUatomicOperationCapability_enum(16);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_CAPABILITY_SCALAR_128: CUatomicOperationCapability_enum =
+    CUatomicOperationCapability_enum(32);
+
+/// Since CUDA 13.0.
+pub const CU_ATOMIC_CAPABILITY_VECTOR_32x4: CUatomicOperationCapability_enum =
+    CUatomicOperationCapability_enum(64);
+
+/// Since CUDA 13.0.
+pub const CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD: CUexternalMemoryHandleType_enum =
+    CUexternalMemoryHandleType_enum(9);
+
+/// Since CUDA 13.0.
 pub const CU_MEM_LOCATION_TYPE_NONE: CUmemLocationType_enum = CUmemLocationType_enum(0);
-pub const CU_MEM_ALLOCATION_TYPE_MANAGED: CUmemAllocationType_enum = CUmemAllocationType_enum(
-    2,
-);
+
+/// Since CUDA 13.0.
+pub const CU_MEM_ALLOCATION_TYPE_MANAGED: CUmemAllocationType_enum =
+    CUmemAllocationType_enum(2);

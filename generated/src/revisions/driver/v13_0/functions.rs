@@ -8,1544 +8,343 @@ use crate::revisions::driver::v11_8::types::{
     CUmemLocation, CUmem_advise, CUmemoryPool, CUresult, CUstream, CUstreamCaptureStatus,
     CUuuid, cuuint64_t,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
 use crate::revisions::driver::v12_4::types::CUgreenCtx;
-use crate::revisions::driver::v13_0::types::CUatomicOperation;
-use crate::revisions::driver::v13_0::symbols::symbols;
+use super::types::CUatomicOperation;
 
-/// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
-///
-/// Binds `cuDeviceGetUuid_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult {
-    support::call_2(symbols::cuDeviceGetUuid, uuid, dev, unavailable)
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.0")]
 
-/// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
-///
-/// Binds `cuDeviceGetUuid_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `uuid`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
-    let mut uuid: CUuuid = Default::default();
-    checked(
-        symbols::cuDeviceGetUuid,
-        unsafe { cuDeviceGetUuid(&raw mut uuid, dev) },
-        uuid,
-    )
-}
+    /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
+    ///
+    /// Binds `cuDeviceGetUuid_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuDeviceGetUuid_v2"]
+    pub fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult;
 
-/// `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetHostAtomicCapabilities(
-    capabilities: *mut c_uint,
-    operations: *const CUatomicOperation,
-    count: c_uint,
-    dev: CUdevice,
-) -> CUresult {
-    support::call_4(
-        symbols::cuDeviceGetHostAtomicCapabilities,
-        capabilities,
-        operations,
-        count,
-        dev,
-        unavailable,
-    )
-}
+    /// `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuDeviceGetHostAtomicCapabilities(
+        capabilities: *mut c_uint,
+        operations: *const CUatomicOperation,
+        count: c_uint,
+        dev: CUdevice,
+    ) -> CUresult;
 
-/// `CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice dev)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `capabilities`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_host_atomic_capabilities(
-    operations: &[CUatomicOperation],
-    dev: CUdevice,
-) -> Result<Vec<c_uint>> {
-    let count: c_uint = match support::count(operations.len()) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuDeviceGetHostAtomicCapabilities, cause);
-        }
-    };
-    let mut capabilities: Vec<c_uint> = match support::filled(
-        "cuDeviceGetHostAtomicCapabilities",
-        count,
-        0,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    checked(
-        symbols::cuDeviceGetHostAtomicCapabilities,
-        unsafe {
-            cuDeviceGetHostAtomicCapabilities(
-                support::slice_mut_ptr(&mut capabilities),
-                support::slice_ptr(operations),
-                count,
-                dev,
-            )
-        },
-        capabilities,
-    )
-}
+    /// `CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> CUresult;
 
-/// `CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> CUresult {
-    support::call_2(symbols::cuCtxGetDevice_v2, device, ctx, unavailable)
-}
+    /// `CUresult cuCtxSynchronize_v2(CUcontext ctx)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuCtxSynchronize_v2(ctx: CUcontext) -> CUresult;
 
-/// `CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn ctx_get_device_v2(ctx: CUcontext) -> Result<CUdevice> {
-    let mut device: CUdevice = 0;
-    checked(symbols::cuCtxGetDevice_v2, cuCtxGetDevice_v2(&raw mut device, ctx), device)
-}
+    /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuMemGetDefaultMemPool(
+        pool_out: *mut CUmemoryPool,
+        location: *mut CUmemLocation,
+        type_: CUmemAllocationType,
+    ) -> CUresult;
 
-/// `CUresult cuCtxSynchronize_v2(CUcontext ctx)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCtxSynchronize_v2(ctx: CUcontext) -> CUresult {
-    support::call_1(symbols::cuCtxSynchronize_v2, ctx, unavailable)
-}
+    /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuMemGetMemPool(
+        pool: *mut CUmemoryPool,
+        location: *mut CUmemLocation,
+        type_: CUmemAllocationType,
+    ) -> CUresult;
 
-/// `CUresult cuCtxSynchronize_v2(CUcontext ctx)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn ctx_synchronize_v2(ctx: CUcontext) -> Result<()> {
-    check(symbols::cuCtxSynchronize_v2, cuCtxSynchronize_v2(ctx))
-}
+    /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuMemSetMemPool(
+        location: *mut CUmemLocation,
+        type_: CUmemAllocationType,
+        pool: CUmemoryPool,
+    ) -> CUresult;
 
-/// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetDefaultMemPool(
-    pool_out: *mut CUmemoryPool,
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
-) -> CUresult {
-    support::call_3(
-        symbols::cuMemGetDefaultMemPool,
-        pool_out,
-        location,
-        type_,
-        unavailable,
-    )
-}
+    /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
+    ///
+    /// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuMemPrefetchAsync_v2"]
+    #[since = "12.2"]
+    pub fn cuMemPrefetchAsync(
+        devPtr: CUdeviceptr,
+        count: usize,
+        location: CUmemLocation,
+        flags: c_uint,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pool_out`.
-///
-/// # Safety
-///
-/// - The location's type matches the id that is set.
-#[inline]
-pub unsafe fn mem_get_default_mem_pool(
-    location: &CUmemLocation,
-    type_: CUmemAllocationType,
-) -> Result<CUmemoryPool> {
-    let mut pool_out: CUmemoryPool = 0 as _;
-    checked(
-        symbols::cuMemGetDefaultMemPool,
-        cuMemGetDefaultMemPool(&raw mut pool_out, support::ptr(Some(location)), type_),
-        pool_out,
-    )
-}
+    /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
+    ///
+    /// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuMemPrefetchAsync"]
+    #[since = "12.2"]
+    pub fn cuMemPrefetchAsync_v2_ptsz(
+        devPtr: CUdeviceptr,
+        count: usize,
+        location: CUmemLocation,
+        flags: c_uint,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemGetMemPool(
-    pool: *mut CUmemoryPool,
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
-) -> CUresult {
-    support::call_3(symbols::cuMemGetMemPool, pool, location, type_, unavailable)
-}
+    /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
+    ///
+    /// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuMemAdvise_v2"]
+    #[since = "12.2"]
+    pub fn cuMemAdvise(
+        devPtr: CUdeviceptr,
+        count: usize,
+        advice: CUmem_advise,
+        location: CUmemLocation,
+    ) -> CUresult;
 
-/// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pool`.
-///
-/// # Safety
-///
-/// - The location's type matches the id that is set.
-#[inline]
-pub unsafe fn mem_get_mem_pool(
-    location: &CUmemLocation,
-    type_: CUmemAllocationType,
-) -> Result<CUmemoryPool> {
-    let mut pool: CUmemoryPool = 0 as _;
-    checked(
-        symbols::cuMemGetMemPool,
-        cuMemGetMemPool(&raw mut pool, support::ptr(Some(location)), type_),
-        pool,
-    )
-}
+    /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuMemPrefetchBatchAsync(
+        dptrs: *mut CUdeviceptr,
+        sizes: *mut usize,
+        count: usize,
+        prefetchLocs: *mut CUmemLocation,
+        prefetchLocIdxs: *mut usize,
+        numPrefetchLocs: usize,
+        flags: u64,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemSetMemPool(
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
-    pool: CUmemoryPool,
-) -> CUresult {
-    support::call_3(symbols::cuMemSetMemPool, location, type_, pool, unavailable)
-}
+    /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
+    ///
+    /// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuMemPrefetchBatchAsync"]
+    #[since = "13.0"]
+    pub fn cuMemPrefetchBatchAsync_ptsz(
+        dptrs: *mut CUdeviceptr,
+        sizes: *mut usize,
+        count: usize,
+        prefetchLocs: *mut CUmemLocation,
+        prefetchLocIdxs: *mut usize,
+        numPrefetchLocs: usize,
+        flags: u64,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The location's type matches the id that is set.
-#[inline]
-pub unsafe fn mem_set_mem_pool(
-    location: &CUmemLocation,
-    type_: CUmemAllocationType,
-    pool: CUmemoryPool,
-) -> Result<()> {
-    check(
-        symbols::cuMemSetMemPool,
-        cuMemSetMemPool(support::ptr(Some(location)), type_, pool),
-    )
-}
+    /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuMemDiscardBatchAsync(
+        dptrs: *mut CUdeviceptr,
+        sizes: *mut usize,
+        count: usize,
+        flags: u64,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchAsync(
-    devPtr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMemPrefetchAsync,
-        devPtr,
-        count,
-        location,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
+    /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
+    ///
+    /// Binds `cuMemDiscardBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuMemDiscardBatchAsync"]
+    #[since = "13.0"]
+    pub fn cuMemDiscardBatchAsync_ptsz(
+        dptrs: *mut CUdeviceptr,
+        sizes: *mut usize,
+        count: usize,
+        flags: u64,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
-#[inline]
-pub unsafe fn mem_prefetch_async(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    h_stream: CUstream,
-) -> Result<()> {
-    check(
-        symbols::cuMemPrefetchAsync,
-        cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream),
-    )
-}
+    /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuMemDiscardAndPrefetchBatchAsync(
+        dptrs: *mut CUdeviceptr,
+        sizes: *mut usize,
+        count: usize,
+        prefetchLocs: *mut CUmemLocation,
+        prefetchLocIdxs: *mut usize,
+        numPrefetchLocs: usize,
+        flags: u64,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchAsync_v2_ptsz(
-    devPtr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMemPrefetchAsync_v2_ptsz,
-        devPtr,
-        count,
-        location,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
+    /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
+    ///
+    /// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuMemDiscardAndPrefetchBatchAsync"]
+    #[since = "13.0"]
+    pub fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
+        dptrs: *mut CUdeviceptr,
+        sizes: *mut usize,
+        count: usize,
+        prefetchLocs: *mut CUmemLocation,
+        prefetchLocIdxs: *mut usize,
+        numPrefetchLocs: usize,
+        flags: u64,
+        hStream: CUstream,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
-#[inline]
-pub unsafe fn mem_prefetch_async__per_thread(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    h_stream: CUstream,
-) -> Result<()> {
-    check(
-        symbols::cuMemPrefetchAsync_v2_ptsz,
-        cuMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, h_stream),
-    )
-}
+    /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
+    ///
+    /// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuStreamGetCaptureInfo_v3"]
+    #[since = "12.3"]
+    pub fn cuStreamGetCaptureInfo(
+        hStream: CUstream,
+        captureStatus_out: *mut CUstreamCaptureStatus,
+        id_out: *mut cuuint64_t,
+        graph_out: *mut CUgraph,
+        dependencies_out: *mut *const CUgraphNode,
+        edgeData_out: *mut *const CUgraphEdgeData,
+        numDependencies_out: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
-///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemAdvise(
-    devPtr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    location: CUmemLocation,
-) -> CUresult {
-    support::call_4(symbols::cuMemAdvise, devPtr, count, advice, location, unavailable)
-}
+    /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
+    ///
+    /// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamGetCaptureInfo"]
+    #[since = "12.3"]
+    pub fn cuStreamGetCaptureInfo_v3_ptsz(
+        hStream: CUstream,
+        captureStatus_out: *mut CUstreamCaptureStatus,
+        id_out: *mut cuuint64_t,
+        graph_out: *mut CUgraph,
+        dependencies_out: *mut *const CUgraphNode,
+        edgeData_out: *mut *const CUgraphEdgeData,
+        numDependencies_out: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
-///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - The range covers `count` bytes.
-#[inline]
-pub unsafe fn mem_advise(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    location: CUmemLocation,
-) -> Result<()> {
-    check(symbols::cuMemAdvise, cuMemAdvise(dev_ptr, count, advice, location))
-}
+    /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
+    ///
+    /// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuStreamUpdateCaptureDependencies_v2"]
+    #[since = "12.3"]
+    pub fn cuStreamUpdateCaptureDependencies(
+        hStream: CUstream,
+        dependencies: *mut CUgraphNode,
+        dependencyData: *const CUgraphEdgeData,
+        numDependencies: usize,
+        flags: c_uint,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchBatchAsync(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_8(
-        symbols::cuMemPrefetchBatchAsync,
-        dptrs,
-        sizes,
-        count,
-        prefetchLocs,
-        prefetchLocIdxs,
-        numPrefetchLocs,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
+    /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
+    ///
+    /// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamUpdateCaptureDependencies"]
+    #[since = "12.3"]
+    pub fn cuStreamUpdateCaptureDependencies_v2_ptsz(
+        hStream: CUstream,
+        dependencies: *mut CUgraphNode,
+        dependencyData: *const CUgraphEdgeData,
+        numDependencies: usize,
+        flags: c_uint,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range covers its size, and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn mem_prefetch_batch_async(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    prefetch_locs: &[CUmemLocation],
-    prefetch_loc_idxs: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuMemPrefetchBatchAsync, cause),
-    };
-    let num_prefetch_locs: usize = match support::shared_count([
-        prefetch_locs.len(),
-        prefetch_loc_idxs.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuMemPrefetchBatchAsync, cause),
-    };
-    check(
-        symbols::cuMemPrefetchBatchAsync,
-        cuMemPrefetchBatchAsync(
-            support::slice_ptr(dptrs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(prefetch_locs),
-            support::slice_ptr(prefetch_loc_idxs),
-            num_prefetch_locs,
-            flags,
-            h_stream,
-        ),
-    )
-}
+    /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
+    ///
+    /// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuEventElapsedTime_v2"]
+    #[since = "12.8"]
+    pub fn cuEventElapsedTime(
+        pMilliseconds: *mut f32,
+        hStart: CUevent,
+        hEnd: CUevent,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemPrefetchBatchAsync_ptsz(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_8(
-        symbols::cuMemPrefetchBatchAsync_ptsz,
-        dptrs,
-        sizes,
-        count,
-        prefetchLocs,
-        prefetchLocIdxs,
-        numPrefetchLocs,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
+    /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
+    ///
+    /// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphGetEdges_v2"]
+    #[since = "12.3"]
+    pub fn cuGraphGetEdges(
+        hGraph: CUgraph,
+        from: *mut CUgraphNode,
+        to: *mut CUgraphNode,
+        edgeData: *mut CUgraphEdgeData,
+        numEdges: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range covers its size, and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn mem_prefetch_batch_async__per_thread(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    prefetch_locs: &[CUmemLocation],
-    prefetch_loc_idxs: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuMemPrefetchBatchAsync_ptsz, cause);
-        }
-    };
-    let num_prefetch_locs: usize = match support::shared_count([
-        prefetch_locs.len(),
-        prefetch_loc_idxs.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuMemPrefetchBatchAsync_ptsz, cause);
-        }
-    };
-    check(
-        symbols::cuMemPrefetchBatchAsync_ptsz,
-        cuMemPrefetchBatchAsync_ptsz(
-            support::slice_ptr(dptrs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(prefetch_locs),
-            support::slice_ptr(prefetch_loc_idxs),
-            num_prefetch_locs,
-            flags,
-            h_stream,
-        ),
-    )
-}
+    /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
+    ///
+    /// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphNodeGetDependencies_v2"]
+    #[since = "12.3"]
+    pub fn cuGraphNodeGetDependencies(
+        hNode: CUgraphNode,
+        dependencies: *mut CUgraphNode,
+        edgeData: *mut CUgraphEdgeData,
+        numDependencies: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemDiscardBatchAsync(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMemDiscardBatchAsync,
-        dptrs,
-        sizes,
-        count,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
+    /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
+    ///
+    /// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphNodeGetDependentNodes_v2"]
+    #[since = "12.3"]
+    pub fn cuGraphNodeGetDependentNodes(
+        hNode: CUgraphNode,
+        dependentNodes: *mut CUgraphNode,
+        edgeData: *mut CUgraphEdgeData,
+        numDependentNodes: *mut usize,
+    ) -> CUresult;
 
-/// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
-///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
-#[inline]
-pub unsafe fn mem_discard_batch_async(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuMemDiscardBatchAsync, cause),
-    };
-    check(
-        symbols::cuMemDiscardBatchAsync,
-        cuMemDiscardBatchAsync(
-            support::slice_ptr(dptrs),
-            support::slice_ptr(sizes),
-            count,
-            flags,
-            h_stream,
-        ),
-    )
-}
+    /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
+    ///
+    /// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphAddDependencies_v2"]
+    #[since = "12.3"]
+    pub fn cuGraphAddDependencies(
+        hGraph: CUgraph,
+        from: *const CUgraphNode,
+        to: *const CUgraphNode,
+        edgeData: *const CUgraphEdgeData,
+        numDependencies: usize,
+    ) -> CUresult;
 
-/// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemDiscardBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemDiscardBatchAsync_ptsz(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_5(
-        symbols::cuMemDiscardBatchAsync_ptsz,
-        dptrs,
-        sizes,
-        count,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
+    /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
+    ///
+    /// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[symbol = "cuGraphRemoveDependencies_v2"]
+    #[since = "12.3"]
+    pub fn cuGraphRemoveDependencies(
+        hGraph: CUgraph,
+        from: *const CUgraphNode,
+        to: *const CUgraphNode,
+        edgeData: *const CUgraphEdgeData,
+        numDependencies: usize,
+    ) -> CUresult;
 
-/// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemDiscardBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
-///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
-#[inline]
-pub unsafe fn mem_discard_batch_async__per_thread(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuMemDiscardBatchAsync_ptsz, cause),
-    };
-    check(
-        symbols::cuMemDiscardBatchAsync_ptsz,
-        cuMemDiscardBatchAsync_ptsz(
-            support::slice_ptr(dptrs),
-            support::slice_ptr(sizes),
-            count,
-            flags,
-            h_stream,
-        ),
-    )
-}
+    /// `CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuDeviceGetP2PAtomicCapabilities(
+        capabilities: *mut c_uint,
+        operations: *const CUatomicOperation,
+        count: c_uint,
+        srcDevice: CUdevice,
+        dstDevice: CUdevice,
+    ) -> CUresult;
 
-/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_8(
-        symbols::cuMemDiscardAndPrefetchBatchAsync,
-        dptrs,
-        sizes,
-        count,
-        prefetchLocs,
-        prefetchLocIdxs,
-        numPrefetchLocs,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
-
-/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
-///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
-#[inline]
-pub unsafe fn mem_discard_and_prefetch_batch_async(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    prefetch_locs: &[CUmemLocation],
-    prefetch_loc_idxs: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuMemDiscardAndPrefetchBatchAsync, cause);
-        }
-    };
-    let num_prefetch_locs: usize = match support::shared_count([
-        prefetch_locs.len(),
-        prefetch_loc_idxs.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuMemDiscardAndPrefetchBatchAsync, cause);
-        }
-    };
-    check(
-        symbols::cuMemDiscardAndPrefetchBatchAsync,
-        cuMemDiscardAndPrefetchBatchAsync(
-            support::slice_ptr(dptrs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(prefetch_locs),
-            support::slice_ptr(prefetch_loc_idxs),
-            num_prefetch_locs,
-            flags,
-            h_stream,
-        ),
-    )
-}
-
-/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: u64,
-    hStream: CUstream,
-) -> CUresult {
-    support::call_8(
-        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
-        dptrs,
-        sizes,
-        count,
-        prefetchLocs,
-        prefetchLocIdxs,
-        numPrefetchLocs,
-        flags,
-        hStream,
-        unavailable,
-    )
-}
-
-/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `dptrs`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
-///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
-#[inline]
-pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    prefetch_locs: &[CUmemLocation],
-    prefetch_loc_idxs: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = match support::shared_count([dptrs.len(), sizes.len()]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(
-                symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
-                cause,
-            );
-        }
-    };
-    let num_prefetch_locs: usize = match support::shared_count([
-        prefetch_locs.len(),
-        prefetch_loc_idxs.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(
-                symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
-                cause,
-            );
-        }
-    };
-    check(
-        symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz,
-        cuMemDiscardAndPrefetchBatchAsync_ptsz(
-            support::slice_ptr(dptrs),
-            support::slice_ptr(sizes),
-            count,
-            support::slice_ptr(prefetch_locs),
-            support::slice_ptr(prefetch_loc_idxs),
-            num_prefetch_locs,
-            flags,
-            h_stream,
-        ),
-    )
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetCaptureInfo(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
-    graph_out: *mut CUgraph,
-    dependencies_out: *mut *const CUgraphNode,
-    edgeData_out: *mut *const CUgraphEdgeData,
-    numDependencies_out: *mut usize,
-) -> CUresult {
-    support::call_7(
-        symbols::cuStreamGetCaptureInfo,
-        hStream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        edgeData_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_capture_info(
-    h_stream: CUstream,
-) -> Result<
-    (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
-> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = 0 as _;
-    let mut dependencies_out: *const CUgraphNode = Default::default();
-    let mut edge_data_out: *const CUgraphEdgeData = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cuStreamGetCaptureInfo,
-        cuStreamGetCaptureInfo(
-            h_stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            (&raw mut edge_data_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamGetCaptureInfo_v3_ptsz(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
-    graph_out: *mut CUgraph,
-    dependencies_out: *mut *const CUgraphNode,
-    edgeData_out: *mut *const CUgraphEdgeData,
-    numDependencies_out: *mut usize,
-) -> CUresult {
-    support::call_7(
-        symbols::cuStreamGetCaptureInfo_v3_ptsz,
-        hStream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        edgeData_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_capture_info__per_thread(
-    h_stream: CUstream,
-) -> Result<
-    (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
-> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = 0 as _;
-    let mut dependencies_out: *const CUgraphNode = Default::default();
-    let mut edge_data_out: *const CUgraphEdgeData = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cuStreamGetCaptureInfo_v3_ptsz,
-        cuStreamGetCaptureInfo_v3_ptsz(
-            h_stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            (&raw mut edge_data_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamUpdateCaptureDependencies(
-    hStream: CUstream,
-    dependencies: *mut CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
-) -> CUresult {
-    support::call_5(
-        symbols::cuStreamUpdateCaptureDependencies,
-        hStream,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`, `dependencies`: each handle or pointer came from the library and stays alive while
-///   this call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The work that remains is still sound without what this takes away.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies(
-    h_stream: CUstream,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuStreamUpdateCaptureDependencies, cause);
-        }
-    };
-    check(
-        symbols::cuStreamUpdateCaptureDependencies,
-        cuStreamUpdateCaptureDependencies(
-            h_stream,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            flags,
-        ),
-    )
-}
-
-/// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamUpdateCaptureDependencies_v2_ptsz(
-    hStream: CUstream,
-    dependencies: *mut CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
-) -> CUresult {
-    support::call_5(
-        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
-        hStream,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`, `dependencies`: each handle or pointer came from the library and stays alive while
-///   this call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The work that remains is still sound without what this takes away.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies__per_thread(
-    h_stream: CUstream,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(
-                symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
-                cause,
-            );
-        }
-    };
-    check(
-        symbols::cuStreamUpdateCaptureDependencies_v2_ptsz,
-        cuStreamUpdateCaptureDependencies_v2_ptsz(
-            h_stream,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            flags,
-        ),
-    )
-}
-
-/// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
-///
-/// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuEventElapsedTime(
-    pMilliseconds: *mut f32,
-    hStart: CUevent,
-    hEnd: CUevent,
-) -> CUresult {
-    support::call_3(
-        symbols::cuEventElapsedTime,
-        pMilliseconds,
-        hStart,
-        hEnd,
-        unavailable,
-    )
-}
-
-/// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
-///
-/// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `pMilliseconds`.
-///
-/// # Safety
-///
-/// - `h_start`, `h_end`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    let mut p_milliseconds: f32 = 0.0;
-    checked(
-        symbols::cuEventElapsedTime,
-        cuEventElapsedTime(&raw mut p_milliseconds, h_start, h_end),
-        p_milliseconds,
-    )
-}
-
-/// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
-///
-/// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphGetEdges(
-    hGraph: CUgraph,
-    from: *mut CUgraphNode,
-    to: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numEdges: *mut usize,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGraphGetEdges,
-        hGraph,
-        from,
-        to,
-        edgeData,
-        numEdges,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
-///
-/// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `from`, `to`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_edges(
-    h_graph: CUgraph,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut room = support::Room::new("cuGraphGetEdges", 0);
-    loop {
-        let mut from: Vec<CUgraphNode> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut to: Vec<CUgraphNode> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_edges: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cuGraphGetEdges,
-            cuGraphGetEdges(
-                h_graph,
-                support::slice_mut_ptr(&mut from),
-                support::slice_mut_ptr(&mut to),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut num_edges,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_edges) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(from, num_edges),
-                    support::truncated(to, num_edges),
-                    support::truncated(edge_data, num_edges),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
-///
-/// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetDependencies(
-    hNode: CUgraphNode,
-    dependencies: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numDependencies: *mut usize,
-) -> CUresult {
-    support::call_4(
-        symbols::cuGraphNodeGetDependencies,
-        hNode,
-        dependencies,
-        edgeData,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
-///
-/// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `dependencies`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependencies(
-    h_node: CUgraphNode,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut room = support::Room::new("cuGraphNodeGetDependencies", 0);
-    loop {
-        let mut dependencies: Vec<CUgraphNode> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_dependencies: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cuGraphNodeGetDependencies,
-            cuGraphNodeGetDependencies(
-                h_node,
-                support::slice_mut_ptr(&mut dependencies),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut num_dependencies,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_dependencies) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(dependencies, num_dependencies),
-                    support::truncated(edge_data, num_dependencies),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
-///
-/// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetDependentNodes(
-    hNode: CUgraphNode,
-    dependentNodes: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numDependentNodes: *mut usize,
-) -> CUresult {
-    support::call_4(
-        symbols::cuGraphNodeGetDependentNodes,
-        hNode,
-        dependentNodes,
-        edgeData,
-        numDependentNodes,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
-///
-/// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `dependentNodes`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependent_nodes(
-    h_node: CUgraphNode,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut room = support::Room::new("cuGraphNodeGetDependentNodes", 0);
-    loop {
-        let mut dependent_nodes: Vec<CUgraphNode> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<CUgraphEdgeData> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_dependent_nodes: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cuGraphNodeGetDependentNodes,
-            cuGraphNodeGetDependentNodes(
-                h_node,
-                support::slice_mut_ptr(&mut dependent_nodes),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut num_dependent_nodes,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_dependent_nodes) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(dependent_nodes, num_dependent_nodes),
-                    support::truncated(edge_data, num_dependent_nodes),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphAddDependencies(
-    hGraph: CUgraph,
-    from: *const CUgraphNode,
-    to: *const CUgraphNode,
-    edgeData: *const CUgraphEdgeData,
-    numDependencies: usize,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGraphAddDependencies,
-        hGraph,
-        from,
-        to,
-        edgeData,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_dependencies(
-    h_graph: CUgraph,
-    from: &[CUgraphNode],
-    to: &[CUgraphNode],
-    edge_data: Option<&[CUgraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        from.len(),
-        to.len(),
-        support::length(&edge_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuGraphAddDependencies, cause),
-    };
-    check(
-        symbols::cuGraphAddDependencies,
-        cuGraphAddDependencies(
-            h_graph,
-            support::slice_ptr(from),
-            support::slice_ptr(to),
-            support::slice_ptr(edge_data.unwrap_or_default()),
-            num_dependencies,
-        ),
-    )
-}
-
-/// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphRemoveDependencies(
-    hGraph: CUgraph,
-    from: *const CUgraphNode,
-    to: *const CUgraphNode,
-    edgeData: *const CUgraphEdgeData,
-    numDependencies: usize,
-) -> CUresult {
-    support::call_5(
-        symbols::cuGraphRemoveDependencies,
-        hGraph,
-        from,
-        to,
-        edgeData,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The work that remains is still sound without what this takes away. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_remove_dependencies(
-    h_graph: CUgraph,
-    from: &[CUgraphNode],
-    to: &[CUgraphNode],
-    edge_data: Option<&[CUgraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        from.len(),
-        to.len(),
-        support::length(&edge_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cuGraphRemoveDependencies, cause),
-    };
-    check(
-        symbols::cuGraphRemoveDependencies,
-        cuGraphRemoveDependencies(
-            h_graph,
-            support::slice_ptr(from),
-            support::slice_ptr(to),
-            support::slice_ptr(edge_data.unwrap_or_default()),
-            num_dependencies,
-        ),
-    )
-}
-
-/// `CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
-    capabilities: *mut c_uint,
-    operations: *const CUatomicOperation,
-    count: c_uint,
-    srcDevice: CUdevice,
-    dstDevice: CUdevice,
-) -> CUresult {
-    support::call_5(
-        symbols::cuDeviceGetP2PAtomicCapabilities,
-        capabilities,
-        operations,
-        count,
-        srcDevice,
-        dstDevice,
-        unavailable,
-    )
-}
-
-/// `CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, CUdevice dstDevice)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `capabilities`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_p2p_atomic_capabilities(
-    operations: &[CUatomicOperation],
-    src_device: CUdevice,
-    dst_device: CUdevice,
-) -> Result<Vec<c_uint>> {
-    let count: c_uint = match support::count(operations.len()) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cuDeviceGetP2PAtomicCapabilities, cause);
-        }
-    };
-    let mut capabilities: Vec<c_uint> = match support::filled(
-        "cuDeviceGetP2PAtomicCapabilities",
-        count,
-        0,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    checked(
-        symbols::cuDeviceGetP2PAtomicCapabilities,
-        unsafe {
-            cuDeviceGetP2PAtomicCapabilities(
-                support::slice_mut_ptr(&mut capabilities),
-                support::slice_ptr(operations),
-                count,
-                src_device,
-                dst_device,
-            )
-        },
-        capabilities,
-    )
-}
-
-/// `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut u64) -> CUresult {
-    support::call_2(symbols::cuGreenCtxGetId, greenCtx, greenCtxId, unavailable)
-}
-
-/// `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `greenCtxId`.
-///
-/// # Safety
-///
-/// - `green_ctx`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn green_ctx_get_id(green_ctx: CUgreenCtx) -> Result<u64> {
-    let mut green_ctx_id: u64 = 0;
-    checked(
-        symbols::cuGreenCtxGetId,
-        cuGreenCtxGetId(green_ctx, &raw mut green_ctx_id),
-        green_ctx_id,
-    )
+    /// `CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.0"]
+    pub fn cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut u64) -> CUresult;
 }

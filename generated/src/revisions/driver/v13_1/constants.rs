@@ -9,87 +9,135 @@ use crate::revisions::driver::v11_8::types::{
 };
 use crate::revisions::driver::v12_4::types::CUdevResourceType;
 use crate::revisions::driver::v12_5::types::CUCoredumpGenerationFlags;
-use crate::revisions::driver::v13_1::types::{
+use super::types::{
     CUdevSmResourceGroup_flags, CUdevSmResourceSplitByCount_flags,
     CUdevWorkqueueConfigScope, CUstreamAtomicReductionDataType_enum,
     CUstreamAtomicReductionOpType_enum,
 };
+
+/// Changed in CUDA 13.1.
 pub const CUDA_VERSION: c_int = 13010;
-pub const CU_STREAM_MEM_OP_ATOMIC_REDUCTION: CUstreamBatchMemOpType_enum = CUstreamBatchMemOpType_enum(
-    8,
-);
-pub const CU_STREAM_ATOMIC_REDUCTION_OP_OR: CUstreamAtomicReductionOpType_enum = CUstreamAtomicReductionOpType_enum(
-    6,
-);
-pub const CU_STREAM_ATOMIC_REDUCTION_OP_AND: CUstreamAtomicReductionOpType_enum = CUstreamAtomicReductionOpType_enum(
-    5,
-);
-pub const CU_STREAM_ATOMIC_REDUCTION_OP_ADD: CUstreamAtomicReductionOpType_enum = CUstreamAtomicReductionOpType_enum(
-    0,
-);
-pub const CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32: CUstreamAtomicReductionDataType_enum = CUstreamAtomicReductionDataType_enum(
-    14,
-);
-pub const CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64: CUstreamAtomicReductionDataType_enum = CUstreamAtomicReductionDataType_enum(
-    22,
-);
+
+/// Since CUDA 13.1.
+pub const CU_STREAM_MEM_OP_ATOMIC_REDUCTION: CUstreamBatchMemOpType_enum =
+    CUstreamBatchMemOpType_enum(8);
+
+/// Since CUDA 13.1.
+pub const CU_STREAM_ATOMIC_REDUCTION_OP_OR: CUstreamAtomicReductionOpType_enum =
+    CUstreamAtomicReductionOpType_enum(6);
+
+/// Since CUDA 13.1.
+pub const CU_STREAM_ATOMIC_REDUCTION_OP_AND: CUstreamAtomicReductionOpType_enum =
+    CUstreamAtomicReductionOpType_enum(5);
+
+/// Since CUDA 13.1.
+pub const CU_STREAM_ATOMIC_REDUCTION_OP_ADD: CUstreamAtomicReductionOpType_enum =
+    CUstreamAtomicReductionOpType_enum(0);
+
+/// Since CUDA 13.1.
+pub const CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32: CUstreamAtomicReductionDataType_enum =
+    CUstreamAtomicReductionDataType_enum(14);
+
+/// Since CUDA 13.1.
+pub const CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64: CUstreamAtomicReductionDataType_enum =
+    CUstreamAtomicReductionDataType_enum(22);
+
+/// Since CUDA 13.1.
 pub const CU_AD_FORMAT_UINT8_PACKED_422: CUarray_format_enum = CUarray_format_enum(81);
+
+/// Since CUDA 13.1.
 pub const CU_AD_FORMAT_UINT8_PACKED_444: CUarray_format_enum = CUarray_format_enum(82);
-pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_420: CUarray_format_enum = CUarray_format_enum(
-    83,
-);
-pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_420: CUarray_format_enum = CUarray_format_enum(
-    84,
-);
-pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_422: CUarray_format_enum = CUarray_format_enum(
-    85,
-);
-pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_422: CUarray_format_enum = CUarray_format_enum(
-    86,
-);
-pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_444: CUarray_format_enum = CUarray_format_enum(
-    87,
-);
-pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_444: CUarray_format_enum = CUarray_format_enum(
-    88,
-);
+
+/// Since CUDA 13.1.
+pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_420: CUarray_format_enum =
+    CUarray_format_enum(83);
+
+/// Since CUDA 13.1.
+pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_420: CUarray_format_enum =
+    CUarray_format_enum(84);
+
+/// Since CUDA 13.1.
+pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_422: CUarray_format_enum =
+    CUarray_format_enum(85);
+
+/// Since CUDA 13.1.
+pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_422: CUarray_format_enum =
+    CUarray_format_enum(86);
+
+/// Since CUDA 13.1.
+pub const CU_AD_FORMAT_UINT8_SEMIPLANAR_444: CUarray_format_enum =
+    CUarray_format_enum(87);
+
+/// Since CUDA 13.1.
+pub const CU_AD_FORMAT_UINT16_SEMIPLANAR_444: CUarray_format_enum =
+    CUarray_format_enum(88);
+
+/// Since CUDA 13.1.
 pub const CU_AD_FORMAT_UINT8_PLANAR_420: CUarray_format_enum = CUarray_format_enum(89);
+
+/// Since CUDA 13.1.
 pub const CU_AD_FORMAT_UINT16_PLANAR_420: CUarray_format_enum = CUarray_format_enum(90);
+
+/// Since CUDA 13.1.
 pub const CU_AD_FORMAT_UINT8_PLANAR_422: CUarray_format_enum = CUarray_format_enum(91);
+
+/// Since CUDA 13.1.
 pub const CU_AD_FORMAT_UINT16_PLANAR_422: CUarray_format_enum = CUarray_format_enum(92);
+
+/// Since CUDA 13.1.
 pub const CU_AD_FORMAT_UINT8_PLANAR_444: CUarray_format_enum = CUarray_format_enum(93);
+
+/// Since CUDA 13.1.
 pub const CU_AD_FORMAT_UINT16_PLANAR_444: CUarray_format_enum = CUarray_format_enum(94);
-pub const CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    148,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    149,
-);
+
+/// Since CUDA 13.1.
+pub const CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(148);
+
+/// Changed in CUDA 13.1.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(149);
+
+/// Since CUDA 13.1.
 pub const CU_JIT_BINARY_LOADER_THREAD_COUNT: CUjit_option_enum = CUjit_option_enum(35);
+
+/// Changed in CUDA 13.1.
 pub const CU_JIT_NUM_OPTIONS: CUjit_option_enum = CUjit_option_enum(36);
+
+/// Since CUDA 13.1.
 pub const CUDA_ERROR_STREAM_DETACHED: cudaError_enum = cudaError_enum(917);
-pub const CU_COREDUMP_GZIP_COMPRESS: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    64,
-);
-pub const CU_DEV_SM_RESOURCE_GROUP_DEFAULT: CUdevSmResourceGroup_flags = CUdevSmResourceGroup_flags(
-    0,
-);
-pub const CU_DEV_SM_RESOURCE_GROUP_BACKFILL: CUdevSmResourceGroup_flags = CUdevSmResourceGroup_flags(
-    1,
-);
-pub const CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING: CUdevSmResourceSplitByCount_flags = CUdevSmResourceSplitByCount_flags(
-    1,
-);
-pub const CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE: CUdevSmResourceSplitByCount_flags = CUdevSmResourceSplitByCount_flags(
-    2,
-);
-pub const CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG: CUdevResourceType = CUdevResourceType(
-    1000,
-);
+
+/// Since CUDA 13.1.
+pub const CU_COREDUMP_GZIP_COMPRESS: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(64);
+
+/// Since CUDA 13.1.
+pub const CU_DEV_SM_RESOURCE_GROUP_DEFAULT: CUdevSmResourceGroup_flags =
+    CUdevSmResourceGroup_flags(0);
+
+/// Since CUDA 13.1.
+pub const CU_DEV_SM_RESOURCE_GROUP_BACKFILL: CUdevSmResourceGroup_flags =
+    CUdevSmResourceGroup_flags(1);
+
+/// Since CUDA 12.5. Changed in CUDA 13.1.
+pub const CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING: CUdevSmResourceSplitByCount_flags =
+    CUdevSmResourceSplitByCount_flags(1);
+
+/// Since CUDA 12.5. Changed in CUDA 13.1.
+pub const CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE: CUdevSmResourceSplitByCount_flags =
+    CUdevSmResourceSplitByCount_flags(2);
+
+/// Since CUDA 13.1.
+pub const CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG: CUdevResourceType =
+    CUdevResourceType(1000);
+
+/// Since CUDA 13.1.
 pub const CU_DEV_RESOURCE_TYPE_WORKQUEUE: CUdevResourceType = CUdevResourceType(10000);
-pub const CU_WORKQUEUE_SCOPE_DEVICE_CTX: CUdevWorkqueueConfigScope = CUdevWorkqueueConfigScope(
-    0,
-);
-pub const CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED: CUdevWorkqueueConfigScope = CUdevWorkqueueConfigScope(
-    1,
-);
+
+/// Since CUDA 13.1.
+pub const CU_WORKQUEUE_SCOPE_DEVICE_CTX: CUdevWorkqueueConfigScope =
+    CUdevWorkqueueConfigScope(0);
+
+/// Since CUDA 13.1.
+pub const CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED: CUdevWorkqueueConfigScope =
+    CUdevWorkqueueConfigScope(1);

@@ -7,266 +7,68 @@ use crate::revisions::driver::v11_8::types::{
     CUdevice, CUdeviceptr, CUgraph, CUgraphExec, CUgraphNode,
     CUmemGenericAllocationHandle, CUresult,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::driver::v13_1::symbols::symbols;
+use crate::revisions::driver::v11_8::status::unavailable;
 
-/// `CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMulticastBindMem_v2(
-    mcHandle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mcOffset: usize,
-    memHandle: CUmemGenericAllocationHandle,
-    memOffset: usize,
-    size: usize,
-    flags: u64,
-) -> CUresult {
-    support::call_7(
-        symbols::cuMulticastBindMem_v2,
-        mcHandle,
-        dev,
-        mcOffset,
-        memHandle,
-        memOffset,
-        size,
-        flags,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.1")]
 
-/// `CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `mc_handle`, `mem_handle`: each address or object is valid for all that this call, and work that
-///   it starts, does with it, and no other access conflicts with that.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
-#[inline]
-pub unsafe fn multicast_bind_mem_v2(
-    mc_handle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mc_offset: usize,
-    mem_handle: CUmemGenericAllocationHandle,
-    mem_offset: usize,
-    size: usize,
-    flags: u64,
-) -> Result<()> {
-    check(
-        symbols::cuMulticastBindMem_v2,
-        cuMulticastBindMem_v2(
-            mc_handle,
-            dev,
-            mc_offset,
-            mem_handle,
-            mem_offset,
-            size,
-            flags,
-        ),
-    )
-}
+    /// `CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.1"]
+    pub fn cuMulticastBindMem_v2(
+        mcHandle: CUmemGenericAllocationHandle,
+        dev: CUdevice,
+        mcOffset: usize,
+        memHandle: CUmemGenericAllocationHandle,
+        memOffset: usize,
+        size: usize,
+        flags: u64,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuMulticastBindAddr_v2(
-    mcHandle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mcOffset: usize,
-    memptr: CUdeviceptr,
-    size: usize,
-    flags: u64,
-) -> CUresult {
-    support::call_6(
-        symbols::cuMulticastBindAddr_v2,
-        mcHandle,
-        dev,
-        mcOffset,
-        memptr,
-        size,
-        flags,
-        unavailable,
-    )
-}
+    /// `CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.1"]
+    pub fn cuMulticastBindAddr_v2(
+        mcHandle: CUmemGenericAllocationHandle,
+        dev: CUdevice,
+        mcOffset: usize,
+        memptr: CUdeviceptr,
+        size: usize,
+        flags: u64,
+    ) -> CUresult;
 
-/// `CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `mc_handle`, `memptr`: each address or object is valid for all that this call, and work that it
-///   starts, does with it, and no other access conflicts with that.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
-#[inline]
-pub unsafe fn multicast_bind_addr_v2(
-    mc_handle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mc_offset: usize,
-    memptr: CUdeviceptr,
-    size: usize,
-    flags: u64,
-) -> Result<()> {
-    check(
-        symbols::cuMulticastBindAddr_v2,
-        cuMulticastBindAddr_v2(mc_handle, dev, mc_offset, memptr, size, flags),
-    )
-}
+    /// `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.1"]
+    pub fn cuGraphNodeGetContainingGraph(
+        hNode: CUgraphNode,
+        phGraph: *mut CUgraph,
+    ) -> CUresult;
 
-/// `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetContainingGraph(
-    hNode: CUgraphNode,
-    phGraph: *mut CUgraph,
-) -> CUresult {
-    support::call_2(symbols::cuGraphNodeGetContainingGraph, hNode, phGraph, unavailable)
-}
+    /// `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.1"]
+    pub fn cuGraphNodeGetLocalId(hNode: CUgraphNode, nodeId: *mut c_uint) -> CUresult;
 
-/// `CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `phGraph`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_containing_graph(h_node: CUgraphNode) -> Result<CUgraph> {
-    let mut ph_graph: CUgraph = 0 as _;
-    checked(
-        symbols::cuGraphNodeGetContainingGraph,
-        cuGraphNodeGetContainingGraph(h_node, &raw mut ph_graph),
-        ph_graph,
-    )
-}
+    /// `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.1"]
+    pub fn cuGraphNodeGetToolsId(hNode: CUgraphNode, toolsNodeId: *mut u64) -> CUresult;
 
-/// `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetLocalId(
-    hNode: CUgraphNode,
-    nodeId: *mut c_uint,
-) -> CUresult {
-    support::call_2(symbols::cuGraphNodeGetLocalId, hNode, nodeId, unavailable)
-}
+    /// `CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.1"]
+    pub fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint) -> CUresult;
 
-/// `CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `nodeId`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_local_id(h_node: CUgraphNode) -> Result<c_uint> {
-    let mut node_id: c_uint = 0;
-    checked(
-        symbols::cuGraphNodeGetLocalId,
-        cuGraphNodeGetLocalId(h_node, &raw mut node_id),
-        node_id,
-    )
-}
-
-/// `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphNodeGetToolsId(
-    hNode: CUgraphNode,
-    toolsNodeId: *mut u64,
-) -> CUresult {
-    support::call_2(symbols::cuGraphNodeGetToolsId, hNode, toolsNodeId, unavailable)
-}
-
-/// `CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `toolsNodeId`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_tools_id(h_node: CUgraphNode) -> Result<u64> {
-    let mut tools_node_id: u64 = 0;
-    checked(
-        symbols::cuGraphNodeGetToolsId,
-        cuGraphNodeGetToolsId(h_node, &raw mut tools_node_id),
-        tools_node_id,
-    )
-}
-
-/// `CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint) -> CUresult {
-    support::call_2(symbols::cuGraphGetId, hGraph, graphId, unavailable)
-}
-
-/// `CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `graphId`.
-///
-/// # Safety
-///
-/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_id(h_graph: CUgraph) -> Result<c_uint> {
-    let mut graph_id: c_uint = 0;
-    checked(symbols::cuGraphGetId, cuGraphGetId(h_graph, &raw mut graph_id), graph_id)
-}
-
-/// `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuGraphExecGetId(
-    hGraphExec: CUgraphExec,
-    graphId: *mut c_uint,
-) -> CUresult {
-    support::call_2(symbols::cuGraphExecGetId, hGraphExec, graphId, unavailable)
-}
-
-/// `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `graphId`.
-///
-/// # Safety
-///
-/// - `h_graph_exec`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_get_id(h_graph_exec: CUgraphExec) -> Result<c_uint> {
-    let mut graph_id: c_uint = 0;
-    checked(
-        symbols::cuGraphExecGetId,
-        cuGraphExecGetId(h_graph_exec, &raw mut graph_id),
-        graph_id,
-    )
+    /// `CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.1"]
+    pub fn cuGraphExecGetId(hGraphExec: CUgraphExec, graphId: *mut c_uint) -> CUresult;
 }

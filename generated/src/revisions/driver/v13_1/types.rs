@@ -24,7 +24,6 @@ pub struct CUstreamMemOpAtomicReductionParams_st {
     pub value: cuuint64_t,
     pub alias: CUdeviceptr,
 }
-
 field_debug!(
     CUstreamMemOpAtomicReductionParams_st, operation, flags, reductionOp, dataType,
     address, value, alias
@@ -48,7 +47,6 @@ pub struct CUdevWorkqueueConfigResource_st {
     pub wqConcurrencyLimit: c_uint,
     pub sharingScope: CUdevWorkqueueConfigScope,
 }
-
 field_debug!(CUdevWorkqueueConfigResource_st, device, wqConcurrencyLimit, sharingScope);
 layout!(
     CUdevWorkqueueConfigResource_st, size 12, align 4, device at 0, wqConcurrencyLimit at
@@ -64,7 +62,6 @@ pub type CUdevWorkqueueConfigResource = CUdevWorkqueueConfigResource_st;
 pub struct CUdevWorkqueueResource_st {
     pub reserved: [u8; 40],
 }
-
 field_debug!(CUdevWorkqueueResource_st, reserved);
 layout!(CUdevWorkqueueResource_st, size 40, align 1, reserved at 0);
 plain_data!(CUdevWorkqueueResource_st);
@@ -81,7 +78,6 @@ pub struct CU_DEV_SM_RESOURCE_GROUP_PARAMS_st {
     pub flags: c_uint,
     pub reserved: [c_uint; 12],
 }
-
 field_debug!(
     CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, smCount, coscheduledSmCount,
     preferredCoscheduledSmCount, flags, reserved

@@ -7,61 +7,84 @@ use crate::revisions::driver::v11_8::types::{
     CUlaunchAttributeID_enum, CUmemLocationType_enum, CUmemPool_attribute_enum,
 };
 use crate::revisions::driver::v12_9::types::CUgraphChildGraphNodeOwnership_enum;
-use crate::revisions::driver::v13_2::types::{
+use super::types::{
     CUhostTaskSyncMode_enum, CUlaunchAttributePortableClusterMode_enum,
     CUsharedMemoryMode_enum, CUstreamCigDataType_enum,
 };
+
+/// Changed in CUDA 13.2.
 pub const CUDA_VERSION: c_int = 13020;
+
+/// Since CUDA 13.2.
 pub const CU_HOST_TASK_BLOCKING: CUhostTaskSyncMode_enum = CUhostTaskSyncMode_enum(0);
+
+/// Since CUDA 13.2.
 pub const CU_HOST_TASK_SPINWAIT: CUhostTaskSyncMode_enum = CUhostTaskSyncMode_enum(1);
-pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT: CUlaunchAttributePortableClusterMode_enum = CUlaunchAttributePortableClusterMode_enum(
-    0,
-);
-pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_REQUIRE_PORTABLE: CUlaunchAttributePortableClusterMode_enum = CUlaunchAttributePortableClusterMode_enum(
-    1,
-);
-pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE: CUlaunchAttributePortableClusterMode_enum = CUlaunchAttributePortableClusterMode_enum(
-    2,
-);
-pub const CU_SHARED_MEMORY_MODE_DEFAULT: CUsharedMemoryMode_enum = CUsharedMemoryMode_enum(
-    0,
-);
-pub const CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE: CUsharedMemoryMode_enum = CUsharedMemoryMode_enum(
-    1,
-);
-pub const CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE: CUsharedMemoryMode_enum = CUsharedMemoryMode_enum(
-    2,
-);
-pub const CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    17,
-);
-pub const CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE: CUlaunchAttributeID_enum = CUlaunchAttributeID_enum(
-    18,
-);
-pub const STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST: CUstreamCigDataType_enum = CUstreamCigDataType_enum(
-    1,
-);
-pub const CU_MEM_LOCATION_TYPE_INVISIBLE: CUmemLocationType_enum = CUmemLocationType_enum(
-    5,
-);
-pub const CU_MEMPOOL_ATTR_ALLOCATION_TYPE: CUmemPool_attribute_enum = CUmemPool_attribute_enum(
-    9,
-);
-pub const CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES: CUmemPool_attribute_enum = CUmemPool_attribute_enum(
-    10,
-);
-pub const CU_MEMPOOL_ATTR_LOCATION_ID: CUmemPool_attribute_enum = CUmemPool_attribute_enum(
-    11,
-);
-pub const CU_MEMPOOL_ATTR_LOCATION_TYPE: CUmemPool_attribute_enum = CUmemPool_attribute_enum(
-    12,
-);
-pub const CU_MEMPOOL_ATTR_MAX_POOL_SIZE: CUmemPool_attribute_enum = CUmemPool_attribute_enum(
-    13,
-);
-pub const CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED: CUmemPool_attribute_enum = CUmemPool_attribute_enum(
-    14,
-);
-pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID: CUgraphChildGraphNodeOwnership_enum = CUgraphChildGraphNodeOwnership_enum(
-    -1,
-);
+
+/// Since CUDA 13.2.
+pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT: CUlaunchAttributePortableClusterMode_enum =
+    CUlaunchAttributePortableClusterMode_enum(0);
+
+/// Since CUDA 13.2.
+pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_REQUIRE_PORTABLE: CUlaunchAttributePortableClusterMode_enum =
+    CUlaunchAttributePortableClusterMode_enum(1);
+
+/// Since CUDA 13.2.
+pub const CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE: CUlaunchAttributePortableClusterMode_enum =
+    CUlaunchAttributePortableClusterMode_enum(2);
+
+/// Since CUDA 13.2.
+pub const CU_SHARED_MEMORY_MODE_DEFAULT: CUsharedMemoryMode_enum =
+    CUsharedMemoryMode_enum(0);
+
+/// Since CUDA 13.2.
+pub const CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE: CUsharedMemoryMode_enum =
+    CUsharedMemoryMode_enum(1);
+
+/// Since CUDA 13.2.
+pub const CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE: CUsharedMemoryMode_enum =
+    CUsharedMemoryMode_enum(2);
+
+/// Since CUDA 13.2.
+pub const CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(17);
+
+/// Since CUDA 13.2.
+pub const CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE: CUlaunchAttributeID_enum =
+    CUlaunchAttributeID_enum(18);
+
+/// Since CUDA 13.2.
+pub const STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST: CUstreamCigDataType_enum =
+    CUstreamCigDataType_enum(1);
+
+/// Since CUDA 13.2.
+pub const CU_MEM_LOCATION_TYPE_INVISIBLE: CUmemLocationType_enum =
+    CUmemLocationType_enum(5);
+
+/// Since CUDA 13.2.
+pub const CU_MEMPOOL_ATTR_ALLOCATION_TYPE: CUmemPool_attribute_enum =
+    CUmemPool_attribute_enum(9);
+
+/// Since CUDA 13.2.
+pub const CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES: CUmemPool_attribute_enum =
+    CUmemPool_attribute_enum(10);
+
+/// Since CUDA 13.2.
+pub const CU_MEMPOOL_ATTR_LOCATION_ID: CUmemPool_attribute_enum =
+    CUmemPool_attribute_enum(11);
+
+/// Since CUDA 13.2.
+pub const CU_MEMPOOL_ATTR_LOCATION_TYPE: CUmemPool_attribute_enum =
+    CUmemPool_attribute_enum(12);
+
+/// Since CUDA 13.2.
+pub const CU_MEMPOOL_ATTR_MAX_POOL_SIZE: CUmemPool_attribute_enum =
+    CUmemPool_attribute_enum(13);
+
+/// Since CUDA 13.2.
+pub const CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED: CUmemPool_attribute_enum =
+    CUmemPool_attribute_enum(14);
+
+/// Since CUDA 13.2.
+pub const CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID: CUgraphChildGraphNodeOwnership_enum =
+    CUgraphChildGraphNodeOwnership_enum(-1);

@@ -4,354 +4,94 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUfunction, CUhostFn, CUresult, CUstream};
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
+use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use crate::revisions::driver::v13_2::types::{
-    CUcoredumpCallbackHandle, CUcoredumpStatusCallback,
-};
-use crate::revisions::driver::v13_2::symbols::symbols;
+use super::types::{CUcoredumpCallbackHandle, CUcoredumpStatusCallback};
 
-/// `CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuKernelGetParamCount(
-    kernel: CUkernel,
-    paramCount: *mut usize,
-) -> CUresult {
-    support::call_2(symbols::cuKernelGetParamCount, kernel, paramCount, unavailable)
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.2")]
 
-/// `CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `paramCount`.
-///
-/// # Safety
-///
-/// - `kernel`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_get_param_count(kernel: CUkernel) -> Result<usize> {
-    let mut param_count: usize = 0;
-    checked(
-        symbols::cuKernelGetParamCount,
-        cuKernelGetParamCount(kernel, &raw mut param_count),
-        param_count,
-    )
-}
+    /// `CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.2"]
+    pub fn cuKernelGetParamCount(kernel: CUkernel, paramCount: *mut usize) -> CUresult;
 
-/// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> CUresult {
-    support::call_1(symbols::cuStreamEndCaptureToCig, hStream, unavailable)
-}
+    /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.2"]
+    pub fn cuStreamEndCaptureToCig(hStream: CUstream) -> CUresult;
 
-/// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_end_capture_to_cig(h_stream: CUstream) -> Result<()> {
-    check(symbols::cuStreamEndCaptureToCig, cuStreamEndCaptureToCig(h_stream))
-}
+    /// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
+    ///
+    /// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuStreamEndCaptureToCig"]
+    #[since = "13.2"]
+    pub fn cuStreamEndCaptureToCig_ptsz(hStream: CUstream) -> CUresult;
 
-/// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
-///
-/// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuStreamEndCaptureToCig_ptsz(hStream: CUstream) -> CUresult {
-    support::call_1(symbols::cuStreamEndCaptureToCig_ptsz, hStream, unavailable)
-}
+    /// `CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.2"]
+    pub fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize) -> CUresult;
 
-/// `CUresult cuStreamEndCaptureToCig(CUstream hStream)`
-///
-/// Binds `cuStreamEndCaptureToCig_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_end_capture_to_cig__per_thread(h_stream: CUstream) -> Result<()> {
-    check(symbols::cuStreamEndCaptureToCig_ptsz, cuStreamEndCaptureToCig_ptsz(h_stream))
-}
+    /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.2"]
+    pub fn cuLaunchHostFunc_v2(
+        hStream: CUstream,
+        fn_: CUhostFn,
+        userData: *mut c_void,
+        syncMode: c_uint,
+    ) -> CUresult;
 
-/// `CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize) -> CUresult {
-    support::call_2(symbols::cuFuncGetParamCount, func, paramCount, unavailable)
-}
+    /// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
+    ///
+    /// Binds `cuLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[function = "cuLaunchHostFunc_v2"]
+    #[since = "13.2"]
+    pub fn cuLaunchHostFunc_v2_ptsz(
+        hStream: CUstream,
+        fn_: CUhostFn,
+        userData: *mut c_void,
+        syncMode: c_uint,
+    ) -> CUresult;
 
-/// `CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `paramCount`.
-///
-/// # Safety
-///
-/// - `func`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn func_get_param_count(func: CUfunction) -> Result<usize> {
-    let mut param_count: usize = 0;
-    checked(
-        symbols::cuFuncGetParamCount,
-        cuFuncGetParamCount(func, &raw mut param_count),
-        param_count,
-    )
-}
+    /// `CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.2"]
+    pub fn cuCoredumpRegisterStartCallback(
+        callback: CUcoredumpStatusCallback,
+        userData: *mut c_void,
+        callbackOut: *mut CUcoredumpCallbackHandle,
+    ) -> CUresult;
 
-/// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchHostFunc_v2(
-    hStream: CUstream,
-    fn_: CUhostFn,
-    userData: *mut c_void,
-    syncMode: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuLaunchHostFunc_v2,
-        hStream,
-        fn_,
-        userData,
-        syncMode,
-        unavailable,
-    )
-}
+    /// `CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.2"]
+    pub fn cuCoredumpRegisterCompleteCallback(
+        callback: CUcoredumpStatusCallback,
+        userData: *mut c_void,
+        callbackOut: *mut CUcoredumpCallbackHandle,
+    ) -> CUresult;
 
-/// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
-///   graph. It does not unwind, call CUDA or wait for later work.
-#[inline]
-pub unsafe fn launch_host_func_v2(
-    h_stream: CUstream,
-    fn_: CUhostFn,
-    user_data: *mut c_void,
-    sync_mode: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuLaunchHostFunc_v2,
-        cuLaunchHostFunc_v2(h_stream, fn_, user_data, sync_mode),
-    )
-}
+    /// `CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.2"]
+    pub fn cuCoredumpDeregisterStartCallback(
+        callback: CUcoredumpCallbackHandle,
+    ) -> CUresult;
 
-/// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
-///
-/// Binds `cuLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLaunchHostFunc_v2_ptsz(
-    hStream: CUstream,
-    fn_: CUhostFn,
-    userData: *mut c_void,
-    syncMode: c_uint,
-) -> CUresult {
-    support::call_4(
-        symbols::cuLaunchHostFunc_v2_ptsz,
-        hStream,
-        fn_,
-        userData,
-        syncMode,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)`
-///
-/// Binds `cuLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
-///   graph. It does not unwind, call CUDA or wait for later work.
-#[inline]
-pub unsafe fn launch_host_func_v2__per_thread(
-    h_stream: CUstream,
-    fn_: CUhostFn,
-    user_data: *mut c_void,
-    sync_mode: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cuLaunchHostFunc_v2_ptsz,
-        cuLaunchHostFunc_v2_ptsz(h_stream, fn_, user_data, sync_mode),
-    )
-}
-
-/// `CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCoredumpRegisterStartCallback(
-    callback: CUcoredumpStatusCallback,
-    userData: *mut c_void,
-    callbackOut: *mut CUcoredumpCallbackHandle,
-) -> CUresult {
-    support::call_3(
-        symbols::cuCoredumpRegisterStartCallback,
-        callback,
-        userData,
-        callbackOut,
-        unavailable,
-    )
-}
-
-/// `CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `callbackOut`.
-///
-/// # Safety
-///
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Until it is unregistered, the callback may run on any thread with `userData`. It does not unwind
-///   or call CUDA.
-#[inline]
-pub unsafe fn coredump_register_start_callback(
-    callback: CUcoredumpStatusCallback,
-    user_data: *mut c_void,
-) -> Result<CUcoredumpCallbackHandle> {
-    let mut callback_out: CUcoredumpCallbackHandle = 0 as _;
-    checked(
-        symbols::cuCoredumpRegisterStartCallback,
-        cuCoredumpRegisterStartCallback(callback, user_data, &raw mut callback_out),
-        callback_out,
-    )
-}
-
-/// `CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCoredumpRegisterCompleteCallback(
-    callback: CUcoredumpStatusCallback,
-    userData: *mut c_void,
-    callbackOut: *mut CUcoredumpCallbackHandle,
-) -> CUresult {
-    support::call_3(
-        symbols::cuCoredumpRegisterCompleteCallback,
-        callback,
-        userData,
-        callbackOut,
-        unavailable,
-    )
-}
-
-/// `CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `callbackOut`.
-///
-/// # Safety
-///
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Until it is unregistered, the callback may run on any thread with `userData`. It does not unwind
-///   or call CUDA.
-#[inline]
-pub unsafe fn coredump_register_complete_callback(
-    callback: CUcoredumpStatusCallback,
-    user_data: *mut c_void,
-) -> Result<CUcoredumpCallbackHandle> {
-    let mut callback_out: CUcoredumpCallbackHandle = 0 as _;
-    checked(
-        symbols::cuCoredumpRegisterCompleteCallback,
-        cuCoredumpRegisterCompleteCallback(callback, user_data, &raw mut callback_out),
-        callback_out,
-    )
-}
-
-/// `CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCoredumpDeregisterStartCallback(
-    callback: CUcoredumpCallbackHandle,
-) -> CUresult {
-    support::call_1(symbols::cuCoredumpDeregisterStartCallback, callback, unavailable)
-}
-
-/// `CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `callback`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The handle came from the matching registration and is not used again. The call is not made from
-///   inside a callback.
-#[inline]
-pub unsafe fn coredump_deregister_start_callback(
-    callback: CUcoredumpCallbackHandle,
-) -> Result<()> {
-    check(
-        symbols::cuCoredumpDeregisterStartCallback,
-        cuCoredumpDeregisterStartCallback(callback),
-    )
-}
-
-/// `CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCoredumpDeregisterCompleteCallback(
-    callback: CUcoredumpCallbackHandle,
-) -> CUresult {
-    support::call_1(symbols::cuCoredumpDeregisterCompleteCallback, callback, unavailable)
-}
-
-/// `CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `callback`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The handle came from the matching registration and is not used again. The call is not made from
-///   inside a callback.
-#[inline]
-pub unsafe fn coredump_deregister_complete_callback(
-    callback: CUcoredumpCallbackHandle,
-) -> Result<()> {
-    check(
-        symbols::cuCoredumpDeregisterCompleteCallback,
-        cuCoredumpDeregisterCompleteCallback(callback),
-    )
+    /// `CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.2"]
+    pub fn cuCoredumpDeregisterCompleteCallback(
+        callback: CUcoredumpCallbackHandle,
+    ) -> CUresult;
 }

@@ -23,7 +23,6 @@ pub struct CUstreamCigParam_st {
     pub streamSharedDataType: CUstreamCigDataType,
     pub streamSharedData: *mut c_void,
 }
-
 field_debug!(CUstreamCigParam_st, streamSharedDataType, streamSharedData);
 layout!(
     CUstreamCigParam_st, size 16, align 8, streamSharedDataType at 0, streamSharedData at

@@ -9,79 +9,108 @@ use crate::revisions::driver::v11_8::types::{
 };
 use crate::revisions::driver::v12_4::types::CUgreenCtxCreate_flags;
 use crate::revisions::driver::v12_5::types::CUCoredumpGenerationFlags;
-use crate::revisions::driver::v13_3::types::{
+use super::types::{
     CUgraphRecaptureStatus_enum, CUlogicalEndpointFlag_enum,
     CUlogicalEndpointIpcHandleType_enum, CUlogicalEndpointType_enum,
 };
+
+/// Changed in CUDA 13.3.
 pub const CUDA_VERSION: c_int = 13030;
-pub const CU_DEVICE_ATTRIBUTE_D3D12_CIG_STREAMS_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    151,
-);
-pub const CU_DEVICE_ATTRIBUTE_DMA_BUF_MMAP_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    152,
-);
-pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    153,
-);
-pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_MULTICAST_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    154,
-);
-pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_COUNTED_OPS_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    155,
-);
-pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_ACCESS_ON_OWNER_DEVICE_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    156,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    157,
-);
-pub const CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED: CUfunction_attribute_enum = CUfunction_attribute_enum(
-    16,
-);
-pub const CU_FUNC_ATTRIBUTE_MAX: CUfunction_attribute_enum = CUfunction_attribute_enum(
-    17,
-);
-pub const CU_GRAPH_NODE_TYPE_RESERVED_16: CUgraphNodeType_enum = CUgraphNodeType_enum(
-    16,
-);
+
+/// Since CUDA 13.3.
+pub const CU_DEVICE_ATTRIBUTE_D3D12_CIG_STREAMS_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(151);
+
+/// Since CUDA 13.3.
+pub const CU_DEVICE_ATTRIBUTE_DMA_BUF_MMAP_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(152);
+
+/// Since CUDA 13.3.
+pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(153);
+
+/// Since CUDA 13.3.
+pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_MULTICAST_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(154);
+
+/// Since CUDA 13.3.
+pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_COUNTED_OPS_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(155);
+
+/// Since CUDA 13.3.
+pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_ACCESS_ON_OWNER_DEVICE_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(156);
+
+/// Changed in CUDA 13.3.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(157);
+
+/// Since CUDA 13.3.
+pub const CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED: CUfunction_attribute_enum =
+    CUfunction_attribute_enum(16);
+
+/// Changed in CUDA 13.3.
+pub const CU_FUNC_ATTRIBUTE_MAX: CUfunction_attribute_enum =
+    CUfunction_attribute_enum(17);
+
+/// Since CUDA 13.3.
+pub const CU_GRAPH_NODE_TYPE_RESERVED_16: CUgraphNodeType_enum =
+    CUgraphNodeType_enum(16);
+
+/// Since CUDA 13.3.
 pub const CUDA_ERROR_GRAPH_RECAPTURE_FAILURE: cudaError_enum = cudaError_enum(918);
-pub const CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_NONE: CUlogicalEndpointIpcHandleType_enum = CUlogicalEndpointIpcHandleType_enum(
-    0,
-);
-pub const CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_FABRIC: CUlogicalEndpointIpcHandleType_enum = CUlogicalEndpointIpcHandleType_enum(
-    1,
-);
-pub const CU_LOGICAL_ENDPOINT_TYPE_INVALID: CUlogicalEndpointType_enum = CUlogicalEndpointType_enum(
-    0,
-);
-pub const CU_LOGICAL_ENDPOINT_TYPE_UNICAST: CUlogicalEndpointType_enum = CUlogicalEndpointType_enum(
-    1,
-);
-pub const CU_LOGICAL_ENDPOINT_TYPE_MULTICAST: CUlogicalEndpointType_enum = CUlogicalEndpointType_enum(
-    2,
-);
-pub const CU_LOGICAL_ENDPOINT_FLAG_NONE: CUlogicalEndpointFlag_enum = CUlogicalEndpointFlag_enum(
-    0,
-);
-pub const CU_LOGICAL_ENDPOINT_FLAG_COUNTED_OPS: CUlogicalEndpointFlag_enum = CUlogicalEndpointFlag_enum(
-    1,
-);
-pub const CU_GRAPH_RECAPTURE_ELIGIBLE_FOR_UPDATE: CUgraphRecaptureStatus_enum = CUgraphRecaptureStatus_enum(
-    0,
-);
-pub const CU_GRAPH_RECAPTURE_INELIGIBLE_FOR_UPDATE: CUgraphRecaptureStatus_enum = CUgraphRecaptureStatus_enum(
-    1,
-);
-pub const CU_GRAPH_RECAPTURE_ERROR: CUgraphRecaptureStatus_enum = CUgraphRecaptureStatus_enum(
-    2,
-);
-pub const CU_COREDUMP_FAULTED_CONTEXTS_ONLY: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    128,
-);
-pub const CU_COREDUMP_NO_ERRBAR_AT_EXIT: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    1073741824,
-);
-pub const CU_COREDUMP_LOG_ONLY: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    -2147483648,
-);
+
+/// Since CUDA 13.3.
+pub const CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_NONE: CUlogicalEndpointIpcHandleType_enum =
+    CUlogicalEndpointIpcHandleType_enum(0);
+
+/// Since CUDA 13.3.
+pub const CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_FABRIC: CUlogicalEndpointIpcHandleType_enum =
+    CUlogicalEndpointIpcHandleType_enum(1);
+
+/// Since CUDA 13.3.
+pub const CU_LOGICAL_ENDPOINT_TYPE_INVALID: CUlogicalEndpointType_enum =
+    CUlogicalEndpointType_enum(0);
+
+/// Since CUDA 13.3.
+pub const CU_LOGICAL_ENDPOINT_TYPE_UNICAST: CUlogicalEndpointType_enum =
+    CUlogicalEndpointType_enum(1);
+
+/// Since CUDA 13.3.
+pub const CU_LOGICAL_ENDPOINT_TYPE_MULTICAST: CUlogicalEndpointType_enum =
+    CUlogicalEndpointType_enum(2);
+
+/// Since CUDA 13.3.
+pub const CU_LOGICAL_ENDPOINT_FLAG_NONE: CUlogicalEndpointFlag_enum =
+    CUlogicalEndpointFlag_enum(0);
+
+/// Since CUDA 13.3.
+pub const CU_LOGICAL_ENDPOINT_FLAG_COUNTED_OPS: CUlogicalEndpointFlag_enum =
+    CUlogicalEndpointFlag_enum(1);
+
+/// Since CUDA 13.3.
+pub const CU_GRAPH_RECAPTURE_ELIGIBLE_FOR_UPDATE: CUgraphRecaptureStatus_enum =
+    CUgraphRecaptureStatus_enum(0);
+
+/// Since CUDA 13.3.
+pub const CU_GRAPH_RECAPTURE_INELIGIBLE_FOR_UPDATE: CUgraphRecaptureStatus_enum =
+    CUgraphRecaptureStatus_enum(1);
+
+/// Since CUDA 13.3.
+pub const CU_GRAPH_RECAPTURE_ERROR: CUgraphRecaptureStatus_enum =
+    CUgraphRecaptureStatus_enum(2);
+
+/// Since CUDA 13.3.
+pub const CU_COREDUMP_FAULTED_CONTEXTS_ONLY: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(128);
+
+/// Since CUDA 13.3.
+pub const CU_COREDUMP_NO_ERRBAR_AT_EXIT: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(1073741824);
+
+/// Since CUDA 13.3.
+pub const CU_COREDUMP_LOG_ONLY: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(-2147483648);
+
+/// Since CUDA 13.3.
 pub const CU_GREEN_CTX_NONE: CUgreenCtxCreate_flags = CUgreenCtxCreate_flags(0);

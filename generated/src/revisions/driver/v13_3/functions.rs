@@ -6,380 +6,110 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUdevice, CUmemGenericAllocationHandle, CUresult, cuuint32_t, cuuint64_t,
 };
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::driver::v13_3::types::{
-    CUlogicalEndpointId, CUlogicalEndpointIpcHandleType,
-};
-use crate::revisions::driver::v13_3::symbols::symbols;
+use crate::revisions::driver::v11_8::status::unavailable;
+use super::types::{CUlogicalEndpointId, CUlogicalEndpointIpcHandleType};
 
-/// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointIdReserve(
-    baseLeId: *mut CUlogicalEndpointId,
-    count: cuuint32_t,
-) -> CUresult {
-    support::call_2(symbols::cuLogicalEndpointIdReserve, baseLeId, count, unavailable)
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.3")]
 
-/// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `baseLeId`.
-///
-/// Safe: Only reserves fresh ids, and using them is unsafe.
-#[inline]
-pub fn logical_endpoint_id_reserve(count: cuuint32_t) -> Result<CUlogicalEndpointId> {
-    let mut base_le_id: CUlogicalEndpointId = 0;
-    checked(
-        symbols::cuLogicalEndpointIdReserve,
-        unsafe { cuLogicalEndpointIdReserve(&raw mut base_le_id, count) },
-        base_le_id,
-    )
-}
+    /// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointIdReserve(
+        baseLeId: *mut CUlogicalEndpointId,
+        count: cuuint32_t,
+    ) -> CUresult;
 
-/// `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointIdRelease(
-    baseLeId: CUlogicalEndpointId,
-    count: cuuint32_t,
-) -> CUresult {
-    support::call_2(symbols::cuLogicalEndpointIdRelease, baseLeId, count, unavailable)
-}
+    /// `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointIdRelease(
+        baseLeId: CUlogicalEndpointId,
+        count: cuuint32_t,
+    ) -> CUresult;
 
-/// `CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `base_le_id`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - The caller reserved these ids, has destroyed their endpoints, and does not use them again.
-#[inline]
-pub unsafe fn logical_endpoint_id_release(
-    base_le_id: CUlogicalEndpointId,
-    count: cuuint32_t,
-) -> Result<()> {
-    check(
-        symbols::cuLogicalEndpointIdRelease,
-        cuLogicalEndpointIdRelease(base_le_id, count),
-    )
-}
+    /// `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointAddDevice(
+        leId: CUlogicalEndpointId,
+        dev: CUdevice,
+    ) -> CUresult;
 
-/// `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointAddDevice(
-    leId: CUlogicalEndpointId,
-    dev: CUdevice,
-) -> CUresult {
-    support::call_2(symbols::cuLogicalEndpointAddDevice, leId, dev, unavailable)
-}
+    /// `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId) -> CUresult;
 
-/// `CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `le_id`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn logical_endpoint_add_device(
-    le_id: CUlogicalEndpointId,
-    dev: CUdevice,
-) -> Result<()> {
-    check(symbols::cuLogicalEndpointAddDevice, cuLogicalEndpointAddDevice(le_id, dev))
-}
+    /// `CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointBindAddr(
+        leId: CUlogicalEndpointId,
+        dev: CUdevice,
+        offset: cuuint64_t,
+        ptr: *mut c_void,
+        size: cuuint64_t,
+        flags: u64,
+    ) -> CUresult;
 
-/// `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId) -> CUresult {
-    support::call_1(symbols::cuLogicalEndpointDestroy, leId, unavailable)
-}
+    /// `CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset, cuuint64_t size, unsigned long long flags)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointBindMem(
+        leId: CUlogicalEndpointId,
+        dev: CUdevice,
+        offset: cuuint64_t,
+        memHandle: CUmemGenericAllocationHandle,
+        memOffset: cuuint64_t,
+        size: cuuint64_t,
+        flags: u64,
+    ) -> CUresult;
 
-/// `CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `le_id`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - The caller owns the endpoint, and no queued or later work uses it.
-#[inline]
-pub unsafe fn logical_endpoint_destroy(le_id: CUlogicalEndpointId) -> Result<()> {
-    check(symbols::cuLogicalEndpointDestroy, cuLogicalEndpointDestroy(le_id))
-}
+    /// `CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, cuuint64_t size)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointUnbind(
+        leId: CUlogicalEndpointId,
+        dev: CUdevice,
+        offset: cuuint64_t,
+        size: cuuint64_t,
+    ) -> CUresult;
 
-/// `CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointBindAddr(
-    leId: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    ptr: *mut c_void,
-    size: cuuint64_t,
-    flags: u64,
-) -> CUresult {
-    support::call_6(
-        symbols::cuLogicalEndpointBindAddr,
-        leId,
-        dev,
-        offset,
-        ptr,
-        size,
-        flags,
-        unavailable,
-    )
-}
+    /// `CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId, CUlogicalEndpointIpcHandleType handleType)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointExport(
+        handle: *mut c_void,
+        leId: CUlogicalEndpointId,
+        handleType: CUlogicalEndpointIpcHandleType,
+    ) -> CUresult;
 
-/// `CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `le_id`, `ptr`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
-#[inline]
-pub unsafe fn logical_endpoint_bind_addr(
-    le_id: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    ptr: *mut c_void,
-    size: cuuint64_t,
-    flags: u64,
-) -> Result<()> {
-    check(
-        symbols::cuLogicalEndpointBindAddr,
-        cuLogicalEndpointBindAddr(le_id, dev, offset, ptr, size, flags),
-    )
-}
+    /// `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle, CUlogicalEndpointIpcHandleType handleType)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointImport(
+        leId: CUlogicalEndpointId,
+        handle: *const c_void,
+        handleType: CUlogicalEndpointIpcHandleType,
+    ) -> CUresult;
 
-/// `CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset, cuuint64_t size, unsigned long long flags)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointBindMem(
-    leId: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    memHandle: CUmemGenericAllocationHandle,
-    memOffset: cuuint64_t,
-    size: cuuint64_t,
-    flags: u64,
-) -> CUresult {
-    support::call_7(
-        symbols::cuLogicalEndpointBindMem,
-        leId,
-        dev,
-        offset,
-        memHandle,
-        memOffset,
-        size,
-        flags,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset, cuuint64_t size, unsigned long long flags)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `le_id`, `mem_handle`: each address or object is valid for all that this call, and work that it
-///   starts, does with it, and no other access conflicts with that.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
-#[inline]
-pub unsafe fn logical_endpoint_bind_mem(
-    le_id: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    mem_handle: CUmemGenericAllocationHandle,
-    mem_offset: cuuint64_t,
-    size: cuuint64_t,
-    flags: u64,
-) -> Result<()> {
-    check(
-        symbols::cuLogicalEndpointBindMem,
-        cuLogicalEndpointBindMem(le_id, dev, offset, mem_handle, mem_offset, size, flags),
-    )
-}
-
-/// `CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, cuuint64_t size)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointUnbind(
-    leId: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    size: cuuint64_t,
-) -> CUresult {
-    support::call_4(
-        symbols::cuLogicalEndpointUnbind,
-        leId,
-        dev,
-        offset,
-        size,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev, cuuint64_t offset, cuuint64_t size)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `le_id`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - The offset and size are exactly those of an earlier bind, and no work uses the range afterwards.
-#[inline]
-pub unsafe fn logical_endpoint_unbind(
-    le_id: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    size: cuuint64_t,
-) -> Result<()> {
-    check(
-        symbols::cuLogicalEndpointUnbind,
-        cuLogicalEndpointUnbind(le_id, dev, offset, size),
-    )
-}
-
-/// `CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId, CUlogicalEndpointIpcHandleType handleType)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointExport(
-    handle: *mut c_void,
-    leId: CUlogicalEndpointId,
-    handleType: CUlogicalEndpointIpcHandleType,
-) -> CUresult {
-    support::call_3(
-        symbols::cuLogicalEndpointExport,
-        handle,
-        leId,
-        handleType,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId, CUlogicalEndpointIpcHandleType handleType)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `le_id`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `handle` points to writable storage for the kind of handle asked for: a `CUlogicalEndpointFabricHandle`
-///   for a fabric handle.
-#[inline]
-pub unsafe fn logical_endpoint_export(
-    handle: *mut c_void,
-    le_id: CUlogicalEndpointId,
-    handle_type: CUlogicalEndpointIpcHandleType,
-) -> Result<()> {
-    check(
-        symbols::cuLogicalEndpointExport,
-        cuLogicalEndpointExport(handle, le_id, handle_type),
-    )
-}
-
-/// `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle, CUlogicalEndpointIpcHandleType handleType)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointImport(
-    leId: CUlogicalEndpointId,
-    handle: *const c_void,
-    handleType: CUlogicalEndpointIpcHandleType,
-) -> CUresult {
-    support::call_3(
-        symbols::cuLogicalEndpointImport,
-        leId,
-        handle,
-        handleType,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle, CUlogicalEndpointIpcHandleType handleType)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `le_id`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - The caller reserved `leId`, and does not use the endpoint before a query reports it ready. `handle`
-///   points to an exported handle of the kind that `handleType` names.
-#[inline]
-pub unsafe fn logical_endpoint_import(
-    le_id: CUlogicalEndpointId,
-    handle: *const c_void,
-    handle_type: CUlogicalEndpointIpcHandleType,
-) -> Result<()> {
-    check(
-        symbols::cuLogicalEndpointImport,
-        cuLogicalEndpointImport(le_id, handle, handle_type),
-    )
-}
-
-/// `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count, int *queryStatus)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuLogicalEndpointQuery(
-    leId: CUlogicalEndpointId,
-    count: cuuint32_t,
-    queryStatus: *mut c_int,
-) -> CUresult {
-    support::call_3(
-        symbols::cuLogicalEndpointQuery,
-        leId,
-        count,
-        queryStatus,
-        unavailable,
-    )
-}
-
-/// `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count, int *queryStatus)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `queryStatus`.
-///
-/// # Safety
-///
-/// - `le_id`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn logical_endpoint_query(
-    le_id: CUlogicalEndpointId,
-    count: cuuint32_t,
-) -> Result<c_int> {
-    let mut query_status: c_int = 0;
-    checked(
-        symbols::cuLogicalEndpointQuery,
-        cuLogicalEndpointQuery(le_id, count, &raw mut query_status),
-        query_status,
-    )
+    /// `CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count, int *queryStatus)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.3"]
+    pub fn cuLogicalEndpointQuery(
+        leId: CUlogicalEndpointId,
+        count: cuuint32_t,
+        queryStatus: *mut c_int,
+    ) -> CUresult;
 }

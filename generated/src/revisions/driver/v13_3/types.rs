@@ -16,7 +16,6 @@ pub use self::CUlogicalEndpointIpcHandleType_enum as CUlogicalEndpointIpcHandleT
 pub struct CUlogicalEndpointFabricHandle_st {
     pub data: [u8; 64],
 }
-
 field_debug!(CUlogicalEndpointFabricHandle_st, data);
 layout!(CUlogicalEndpointFabricHandle_st, size 64, align 1, data at 0);
 plain_data!(CUlogicalEndpointFabricHandle_st);
@@ -35,7 +34,6 @@ pub use self::CUlogicalEndpointFlag_enum as CUlogicalEndpointFlag;
 pub struct CUlogicalEndpointProp_struct_unicast_union_unicast {
     pub device: CUdevice,
 }
-
 field_debug!(CUlogicalEndpointProp_struct_unicast_union_unicast, device);
 layout!(
     CUlogicalEndpointProp_struct_unicast_union_unicast, size 4, align 4, device at 0
@@ -47,7 +45,6 @@ plain_data!(CUlogicalEndpointProp_struct_unicast_union_unicast);
 pub struct CUlogicalEndpointProp_struct_unicast_union_multicast {
     pub numDevices: c_uint,
 }
-
 field_debug!(CUlogicalEndpointProp_struct_unicast_union_multicast, numDevices);
 layout!(
     CUlogicalEndpointProp_struct_unicast_union_multicast, size 4, align 4, numDevices at

@@ -11,69 +11,114 @@ use crate::revisions::driver::v11_8::types::{
 use crate::revisions::driver::v12_8::types::CUprocessState_enum;
 use crate::revisions::driver::v13_1::types::CUdevSmResourceGroup_flags;
 use crate::revisions::driver::v13_2::types::CUsharedMemoryMode_enum;
-use crate::revisions::driver::v13_4::types::CUcliqueType_enum;
+use super::types::CUcliqueType_enum;
+
+/// Changed in CUDA 13.4.
 pub const CUDA_VERSION: c_int = 13040;
-pub const CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_COUNT: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    149,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    150,
-);
-pub const CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    157,
-);
-pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_SUPPORTED_HANDLE_TYPES: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    158,
-);
-pub const CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    161,
-);
-pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    162,
-);
-pub const CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL: CUpointer_attribute_enum = CUpointer_attribute_enum(
-    22,
-);
-pub const CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE: CUfunction_attribute_enum = CUfunction_attribute_enum(
-    17,
-);
-pub const CU_FUNC_ATTRIBUTE_MAX: CUfunction_attribute_enum = CUfunction_attribute_enum(
-    18,
-);
+
+/// Since CUDA 13.4.
+pub const CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_COUNT: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(149);
+
+/// Since CUDA 13.4.
+pub const CU_DEVICE_ATTRIBUTE_MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(150);
+
+/// Since CUDA 13.4.
+pub const CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(157);
+
+/// Since CUDA 13.4.
+pub const CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_SUPPORTED_HANDLE_TYPES: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(158);
+
+/// Since CUDA 13.4.
+pub const CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(161);
+
+/// Changed in CUDA 13.4.
+pub const CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(162);
+
+/// Since CUDA 13.4.
+pub const CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL: CUpointer_attribute_enum =
+    CUpointer_attribute_enum(22);
+
+/// Since CUDA 13.4.
+pub const CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE: CUfunction_attribute_enum =
+    CUfunction_attribute_enum(17);
+
+/// Changed in CUDA 13.4.
+pub const CU_FUNC_ATTRIBUTE_MAX: CUfunction_attribute_enum =
+    CUfunction_attribute_enum(18);
+
+/// Since CUDA 13.4.
 pub const CU_TARGET_COMPUTE_107: CUjit_target_enum = CUjit_target_enum(107);
+
+/// Since CUDA 13.4.
 pub const CU_TARGET_COMPUTE_107A: CUjit_target_enum = CUjit_target_enum(65643);
+
+/// Since CUDA 13.4.
 pub const CU_TARGET_COMPUTE_107F: CUjit_target_enum = CUjit_target_enum(131179);
+
+/// Since CUDA 13.4.
 pub const CU_LIMIT_PER_BLOCK_MEMORY_SIZE: CUlimit_enum = CUlimit_enum(10);
+
+/// Changed in CUDA 13.4.
 pub const CU_LIMIT_MAX: CUlimit_enum = CUlimit_enum(11);
-pub const CU_CLUSTER_SCHEDULING_POLICY_RUBIN_DSMEM_LOCALITY: CUclusterSchedulingPolicy_enum = CUclusterSchedulingPolicy_enum(
-    3,
-);
-pub const CU_SHARED_MEMORY_MODE_ALLOW_OVERSIZED_SHARED_MEMORY: CUsharedMemoryMode_enum = CUsharedMemoryMode_enum(
-    3,
-);
-pub const CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY: CUsharedMemoryMode_enum = CUsharedMemoryMode_enum(
-    4,
-);
+
+/// Since CUDA 13.4.
+pub const CU_CLUSTER_SCHEDULING_POLICY_RUBIN_DSMEM_LOCALITY: CUclusterSchedulingPolicy_enum =
+    CUclusterSchedulingPolicy_enum(3);
+
+/// Since CUDA 13.4.
+pub const CU_SHARED_MEMORY_MODE_ALLOW_OVERSIZED_SHARED_MEMORY: CUsharedMemoryMode_enum =
+    CUsharedMemoryMode_enum(3);
+
+/// Since CUDA 13.4.
+pub const CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY: CUsharedMemoryMode_enum =
+    CUsharedMemoryMode_enum(4);
+
+/// Since CUDA 13.4.
 pub const CUDA_ERROR_MULTICAST_RESOURCE_FULL: cudaError_enum = cudaError_enum(47);
+
+/// Since CUDA 13.4.
 pub const CUDA_ERROR_INSUFFICIENT_LOADER_VERSION: cudaError_enum = cudaError_enum(227);
+
+/// Since CUDA 13.4.
 pub const CUDA_ERROR_FABRIC_NOT_READY: cudaError_enum = cudaError_enum(919);
-pub const CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN: CUmemLocationType_enum = CUmemLocationType_enum(
-    6,
-);
+
+/// Since CUDA 13.4.
+pub const CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN: CUmemLocationType_enum =
+    CUmemLocationType_enum(6);
+
+/// Since CUDA 13.4.
 pub const CU_MEM_CREATE_USAGE_GPU_DIRECT_RDMA_OVER_PCIE: c_int = 4;
-pub const CU_MEMPOOL_ATTR_LOCALITY_DOMAIN_ID: CUmemPool_attribute_enum = CUmemPool_attribute_enum(
-    15,
-);
+
+/// Since CUDA 13.4.
+pub const CU_MEMPOOL_ATTR_LOCALITY_DOMAIN_ID: CUmemPool_attribute_enum =
+    CUmemPool_attribute_enum(15);
+
+/// Since CUDA 13.4.
 pub const CU_PROCESS_STATE_CHECKPOINTING: CUprocessState_enum = CUprocessState_enum(4);
+
+/// Since CUDA 13.4.
 pub const CU_PROCESS_STATE_RESTORING: CUprocessState_enum = CUprocessState_enum(5);
+
+/// Since CUDA 13.4.
 pub const CU_CLIQUE_TYPE_UNICAST_POINTER: CUcliqueType_enum = CUcliqueType_enum(0);
+
+/// Since CUDA 13.4.
 pub const CU_CLIQUE_TYPE_MULTICAST_POINTER: CUcliqueType_enum = CUcliqueType_enum(1);
-pub const CU_CLIQUE_TYPE_UNICAST_LOGICAL_ENDPOINT: CUcliqueType_enum = CUcliqueType_enum(
-    2,
-);
-pub const CU_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT: CUcliqueType_enum = CUcliqueType_enum(
-    3,
-);
-pub const CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID: CUdevSmResourceGroup_flags = CUdevSmResourceGroup_flags(
-    2,
-);
+
+/// Since CUDA 13.4.
+pub const CU_CLIQUE_TYPE_UNICAST_LOGICAL_ENDPOINT: CUcliqueType_enum =
+    CUcliqueType_enum(2);
+
+/// Since CUDA 13.4.
+pub const CU_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT: CUcliqueType_enum =
+    CUcliqueType_enum(3);
+
+/// Since CUDA 13.4.
+pub const CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID: CUdevSmResourceGroup_flags =
+    CUdevSmResourceGroup_flags(2);

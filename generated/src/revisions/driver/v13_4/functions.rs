@@ -4,137 +4,39 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUdevice, CUresult, CUuuid};
-use crate::revisions::driver::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::driver::v13_4::types::{CUcheckpointOperationHandle, CUcliqueInfo};
-use crate::revisions::driver::v13_4::symbols::symbols;
+use crate::revisions::driver::v11_8::status::unavailable;
+use super::types::{CUcheckpointOperationHandle, CUcliqueInfo};
 
-/// `CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetFabricClusterUuid(
-    uuid: *mut CUuuid,
-    dev: CUdevice,
-) -> CUresult {
-    support::call_2(symbols::cuDeviceGetFabricClusterUuid, uuid, dev, unavailable)
-}
+functions! {
+    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.4")]
 
-/// `CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `uuid`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_fabric_cluster_uuid(dev: CUdevice) -> Result<CUuuid> {
-    let mut uuid: CUuuid = Default::default();
-    checked(
-        symbols::cuDeviceGetFabricClusterUuid,
-        unsafe { cuDeviceGetFabricClusterUuid(&raw mut uuid, dev) },
-        uuid,
-    )
-}
+    /// `CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.4"]
+    pub fn cuDeviceGetFabricClusterUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult;
 
-/// `CUresult cuDeviceGetCliqueCount(size_t *count, CUdevice dev)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetCliqueCount(count: *mut usize, dev: CUdevice) -> CUresult {
-    support::call_2(symbols::cuDeviceGetCliqueCount, count, dev, unavailable)
-}
+    /// `CUresult cuDeviceGetCliqueCount(size_t *count, CUdevice dev)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.4"]
+    pub fn cuDeviceGetCliqueCount(count: *mut usize, dev: CUdevice) -> CUresult;
 
-/// `CUresult cuDeviceGetCliqueCount(size_t *count, CUdevice dev)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `count`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_clique_count(dev: CUdevice) -> Result<usize> {
-    let mut count: usize = 0;
-    checked(
-        symbols::cuDeviceGetCliqueCount,
-        unsafe { cuDeviceGetCliqueCount(&raw mut count, dev) },
-        count,
-    )
-}
+    /// `CUresult cuDeviceGetCliqueInfo(CUcliqueInfo *cliqueInfo, size_t *count, CUdevice dev)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.4"]
+    pub fn cuDeviceGetCliqueInfo(
+        cliqueInfo: *mut CUcliqueInfo,
+        count: *mut usize,
+        dev: CUdevice,
+    ) -> CUresult;
 
-/// `CUresult cuDeviceGetCliqueInfo(CUcliqueInfo *cliqueInfo, size_t *count, CUdevice dev)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuDeviceGetCliqueInfo(
-    cliqueInfo: *mut CUcliqueInfo,
-    count: *mut usize,
-    dev: CUdevice,
-) -> CUresult {
-    support::call_3(symbols::cuDeviceGetCliqueInfo, cliqueInfo, count, dev, unavailable)
-}
-
-/// `CUresult cuDeviceGetCliqueInfo(CUcliqueInfo *cliqueInfo, size_t *count, CUdevice dev)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// Returns `cliqueInfo`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_clique_info(dev: CUdevice) -> Result<Vec<CUcliqueInfo>> {
-    let mut room = support::Room::new("cuDeviceGetCliqueInfo", 64);
-    loop {
-        let mut clique_info: Vec<CUcliqueInfo> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut count: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cuDeviceGetCliqueInfo,
-            unsafe {
-                cuDeviceGetCliqueInfo(
-                    support::slice_mut_ptr(&mut clique_info),
-                    &raw mut count,
-                    dev,
-                )
-            },
-        ) {
-            return Err(error);
-        }
-        match room.held(count) {
-            Ok(true) => return Ok(support::truncated(clique_info, count)),
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-#[inline]
-pub unsafe fn cuCheckpointOperationComplete(
-    handle: CUcheckpointOperationHandle,
-) -> CUresult {
-    support::call_1(symbols::cuCheckpointOperationComplete, handle, unavailable)
-}
-
-/// `CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
-///
-/// # Safety
-///
-/// - `handle`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - All copies to or from custom storage are done, or queued on the operation's streams. The handle
-///   and the operation's mappings are not used again.
-#[inline]
-pub unsafe fn checkpoint_operation_complete(
-    handle: CUcheckpointOperationHandle,
-) -> Result<()> {
-    check(symbols::cuCheckpointOperationComplete, cuCheckpointOperationComplete(handle))
+    /// `CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/>.
+    #[since = "13.4"]
+    pub fn cuCheckpointOperationComplete(
+        handle: CUcheckpointOperationHandle,
+    ) -> CUresult;
 }

@@ -45,7 +45,6 @@ pub struct CUmemLocation_st_id_union_localized {
     pub deviceId: u8,
     pub localityDomainId: u8,
 }
-
 field_debug!(CUmemLocation_st_id_union_localized, deviceId, localityDomainId);
 layout!(
     CUmemLocation_st_id_union_localized, size 2, align 1, deviceId at 0, localityDomainId
@@ -71,7 +70,6 @@ pub struct CUcheckpointCustomStoragePerDeviceData_st {
     pub size: usize,
     pub stream: CUstream,
 }
-
 field_debug!(CUcheckpointCustomStoragePerDeviceData_st, devPtr, size, stream);
 layout!(
     CUcheckpointCustomStoragePerDeviceData_st, size 24, align 8, devPtr at 0, size at 8,
@@ -96,7 +94,6 @@ pub struct CUcliqueInfo_st {
     pub type_: CUcliqueType,
     pub id: c_uint,
 }
-
 field_debug!(CUcliqueInfo_st, type_, id);
 layout!(CUcliqueInfo_st, size 8, align 4, type_ at 0, id at 4);
 plain_data!(CUcliqueInfo_st);

@@ -9,59 +9,78 @@ use crate::revisions::driver::v11_8::types::{
 use crate::revisions::driver::v12_5::types::CUCoredumpGenerationFlags;
 use crate::revisions::driver::v13_1::types::CUdevSmResourceGroup_flags;
 use crate::revisions::driver::v13_2::types::CUstreamCigDataType_enum;
-use crate::revisions::driver::v13_5::types::{
-    CUfabricCpyOperandType_enum, CUtensorMapAllocClass_enum,
-};
+use super::types::{CUfabricCpyOperandType_enum, CUtensorMapAllocClass_enum};
+
+/// Changed in CUDA 13.5.
 pub const CUDA_VERSION: c_int = 13050;
-pub const CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    159,
-);
-pub const CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE: CUdevice_attribute_enum = CUdevice_attribute_enum(
-    160,
-);
-pub const CU_GRAPH_NODE_TYPE_MEMCPY_BATCH: CUgraphNodeType_enum = CUgraphNodeType_enum(
-    14,
-);
-pub const CU_GRAPH_NODE_TYPE_EXTERNAL_ENGINE: CUgraphNodeType_enum = CUgraphNodeType_enum(
-    17,
-);
-pub const CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH: CUgraphNodeType_enum = CUgraphNodeType_enum(
-    18,
-);
-pub const STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV: CUstreamCigDataType_enum = CUstreamCigDataType_enum(
-    2,
-);
-pub const CU_TENSOR_MAP_ALLOC_CLASS_AUTO: CUtensorMapAllocClass_enum = CUtensorMapAllocClass_enum(
-    0,
-);
-pub const CU_TENSOR_MAP_ALLOC_CLASS_SMALL: CUtensorMapAllocClass_enum = CUtensorMapAllocClass_enum(
-    1,
-);
-pub const CU_TENSOR_MAP_ALLOC_CLASS_LARGE: CUtensorMapAllocClass_enum = CUtensorMapAllocClass_enum(
-    2,
-);
-pub const CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_BATCH_NODE_PARAMS: CUgraphDebugDot_flags_enum = CUgraphDebugDot_flags_enum(
-    65536,
-);
-pub const CU_GRAPH_DEBUG_DOT_FLAGS_FABRIC_CPY_BATCH_NODE_PARAMS: CUgraphDebugDot_flags_enum = CUgraphDebugDot_flags_enum(
-    131072,
-);
-pub const CU_FABRIC_COPY_OPERAND_TYPE_POINTER: CUfabricCpyOperandType_enum = CUfabricCpyOperandType_enum(
-    1,
-);
-pub const CU_FABRIC_COPY_OPERAND_TYPE_LOGICAL_ENDPOINT: CUfabricCpyOperandType_enum = CUfabricCpyOperandType_enum(
-    2,
-);
-pub const CU_FABRIC_COPY_OPERAND_TYPE_MAX: CUfabricCpyOperandType_enum = CUfabricCpyOperandType_enum(
-    2147483647,
-);
-pub const CU_COREDUMP_SKIP_TENSOR_MEMORY: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    256,
-);
-pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: CUCoredumpGenerationFlags = CUCoredumpGenerationFlags(
-    303,
-);
-pub const CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_SUPPLEMENTAL_SMS: CUdevSmResourceGroup_flags = CUdevSmResourceGroup_flags(
-    4,
-);
+
+/// Since CUDA 13.5.
+pub const CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(159);
+
+/// Since CUDA 13.5.
+pub const CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE: CUdevice_attribute_enum =
+    CUdevice_attribute_enum(160);
+
+/// Since CUDA 13.5.
+pub const CU_GRAPH_NODE_TYPE_MEMCPY_BATCH: CUgraphNodeType_enum =
+    CUgraphNodeType_enum(14);
+
+/// Since CUDA 13.5.
+pub const CU_GRAPH_NODE_TYPE_EXTERNAL_ENGINE: CUgraphNodeType_enum =
+    CUgraphNodeType_enum(17);
+
+/// Since CUDA 13.5.
+pub const CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH: CUgraphNodeType_enum =
+    CUgraphNodeType_enum(18);
+
+/// Since CUDA 13.5.
+pub const STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV: CUstreamCigDataType_enum =
+    CUstreamCigDataType_enum(2);
+
+/// Since CUDA 13.5.
+pub const CU_TENSOR_MAP_ALLOC_CLASS_AUTO: CUtensorMapAllocClass_enum =
+    CUtensorMapAllocClass_enum(0);
+
+/// Since CUDA 13.5.
+pub const CU_TENSOR_MAP_ALLOC_CLASS_SMALL: CUtensorMapAllocClass_enum =
+    CUtensorMapAllocClass_enum(1);
+
+/// Since CUDA 13.5.
+pub const CU_TENSOR_MAP_ALLOC_CLASS_LARGE: CUtensorMapAllocClass_enum =
+    CUtensorMapAllocClass_enum(2);
+
+/// Since CUDA 13.5.
+pub const CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_BATCH_NODE_PARAMS: CUgraphDebugDot_flags_enum =
+    CUgraphDebugDot_flags_enum(65536);
+
+/// Since CUDA 13.5.
+pub const CU_GRAPH_DEBUG_DOT_FLAGS_FABRIC_CPY_BATCH_NODE_PARAMS: CUgraphDebugDot_flags_enum =
+    CUgraphDebugDot_flags_enum(131072);
+
+/// Since CUDA 13.5.
+pub const CU_FABRIC_COPY_OPERAND_TYPE_POINTER: CUfabricCpyOperandType_enum =
+    CUfabricCpyOperandType_enum(1);
+
+/// Since CUDA 13.5.
+pub const CU_FABRIC_COPY_OPERAND_TYPE_LOGICAL_ENDPOINT: CUfabricCpyOperandType_enum =
+    CUfabricCpyOperandType_enum(2);
+
+/// Since CUDA 13.5.
+pub const CU_FABRIC_COPY_OPERAND_TYPE_MAX: CUfabricCpyOperandType_enum =
+    CUfabricCpyOperandType_enum(2147483647);
+
+/// Since CUDA 13.5.
+pub const CU_COREDUMP_SKIP_TENSOR_MEMORY: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(256);
+
+/// Since CUDA 12.5. Changed in CUDA 13.5.
+pub const CU_COREDUMP_LIGHTWEIGHT_FLAGS: CUCoredumpGenerationFlags =
+    CUCoredumpGenerationFlags(303);
+
+/// Since CUDA 13.5.
+pub const CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_SUPPLEMENTAL_SMS: CUdevSmResourceGroup_flags =
+    CUdevSmResourceGroup_flags(4);
+
+/// Since CUDA 13.5.
 pub const CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID_ANY: c_uint = 4294967295;

@@ -41,7 +41,6 @@ pub struct CUfabricCpyOperand_st_op_le {
     pub id: CUlogicalEndpointId,
     pub offset: cuuint64_t,
 }
-
 field_debug!(CUfabricCpyOperand_st_op_le, id, offset);
 layout!(CUfabricCpyOperand_st_op_le, size 16, align 8, id at 0, offset at 8);
 plain_data!(CUfabricCpyOperand_st_op_le);

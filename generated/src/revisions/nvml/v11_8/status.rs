@@ -3,52 +3,60 @@
 //! How `nvml` reports failure, from 11.8 on.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v11_8::types::nvmlReturn_t;
+use super::types::nvmlReturn_t;
+use super::constants::{
+    NVML_ERROR_FUNCTION_NOT_FOUND, NVML_ERROR_LIBRARY_NOT_FOUND, NVML_SUCCESS,
+};
 
+/// Turns what `function` returned into a `Result`.
 #[inline]
 pub(crate) fn check_by_name(function: &'static str, status: nvmlReturn_t) -> Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::nvml::STATUS.error(function, code, None)),
+    if status == NVML_SUCCESS {
+        return Ok(());
     }
+    Err(crate::libraries::nvml::STATUS.error(function, status.0, None))
 }
 
+/// The same for a call through `sys`.
 #[inline]
 pub(crate) fn check_call(
-    symbol: impl crate::loader::Symbol,
+    symbol: &'static crate::loader::Slot,
     status: nvmlReturn_t,
 ) -> Result<()> {
-    checked(symbol, status, ())
-}
-
-/// Gives the outputs after success.
-#[inline]
-pub(crate) fn checked<T>(
-    symbol: impl crate::loader::Symbol,
-    status: nvmlReturn_t,
-    outputs: T,
-) -> Result<T> {
-    if status.0 == 0 { Ok(outputs) } else { Err(call_failed(symbol, status)) }
+    if status == NVML_SUCCESS { Ok(()) } else { explain_failure(symbol, status) }
 }
 
 /// A failure may only mean that `sys` had nothing to call.
 #[cold]
 #[inline(never)]
-fn call_failed(
-    symbol: impl crate::loader::Symbol,
+fn explain_failure(
+    symbol: &'static crate::loader::Slot,
     status: nvmlReturn_t,
-) -> crate::Error {
-    let (function, code) = (symbol.function(), status.0);
-    symbol
-        .resolve()
-        .err()
-        .unwrap_or_else(|| crate::libraries::nvml::STATUS.error(function, code, None))
+) -> Result<()> {
+    symbol.resolve()?;
+    check_by_name(symbol.function(), status)
 }
 
+impl nvmlReturn_t {
+    /// `Ok` for success, and otherwise the error that a wrapper gives, less the function's name.
+    #[inline]
+    pub fn result(self) -> Result<()> {
+        check_by_name("the call", self)
+    }
+}
+
+impl From<nvmlReturn_t> for Result<()> {
+    #[inline]
+    fn from(status: nvmlReturn_t) -> Self {
+        status.result()
+    }
+}
+
+/// The status of a call that cannot be made.
 #[cold]
 pub(crate) fn unavailable(missing: Missing) -> nvmlReturn_t {
     match missing {
-        Missing::Library => nvmlReturn_t(12),
-        Missing::Symbol => nvmlReturn_t(13),
+        Missing::Library => NVML_ERROR_LIBRARY_NOT_FOUND,
+        Missing::Symbol => NVML_ERROR_FUNCTION_NOT_FOUND,
     }
 }

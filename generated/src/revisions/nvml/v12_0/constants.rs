@@ -4,73 +4,150 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlReturn_enum, nvmlVgpuCapability_enum};
-use crate::revisions::nvml::v12_0::types::{
-    nvmlDeviceVgpuCapability_enum, nvmlVgpuDriverCapability_enum,
-};
+use super::types::{nvmlDeviceVgpuCapability_enum, nvmlVgpuDriverCapability_enum};
+
+/// Changed in CUDA 12.0.
 pub const NVML_API_VERSION: c_int = 12;
+
+/// Changed in CUDA 12.0.
 pub const NVML_API_VERSION_STR: &CStr = c"12";
+
+/// Since CUDA 12.0.
 pub const NVML_ERROR_DEPRECATED: nvmlReturn_enum = nvmlReturn_enum(26);
-pub const NVML_VGPU_CAP_MULTI_VGPU_EXCLUSIVE: nvmlVgpuCapability_enum = nvmlVgpuCapability_enum(
-    2,
-);
-pub const NVML_VGPU_CAP_EXCLUSIVE_TYPE: nvmlVgpuCapability_enum = nvmlVgpuCapability_enum(
-    3,
-);
-pub const NVML_VGPU_CAP_EXCLUSIVE_SIZE: nvmlVgpuCapability_enum = nvmlVgpuCapability_enum(
-    4,
-);
+
+/// Since CUDA 12.0.
+pub const NVML_VGPU_CAP_MULTI_VGPU_EXCLUSIVE: nvmlVgpuCapability_enum =
+    nvmlVgpuCapability_enum(2);
+
+/// Since CUDA 12.0.
+pub const NVML_VGPU_CAP_EXCLUSIVE_TYPE: nvmlVgpuCapability_enum =
+    nvmlVgpuCapability_enum(3);
+
+/// Since CUDA 12.0.
+pub const NVML_VGPU_CAP_EXCLUSIVE_SIZE: nvmlVgpuCapability_enum =
+    nvmlVgpuCapability_enum(4);
+
+/// Changed in CUDA 12.0.
 pub const NVML_VGPU_CAP_COUNT: nvmlVgpuCapability_enum = nvmlVgpuCapability_enum(5);
-pub const NVML_VGPU_DRIVER_CAP_HETEROGENEOUS_MULTI_VGPU: nvmlVgpuDriverCapability_enum = nvmlVgpuDriverCapability_enum(
-    0,
-);
-pub const NVML_VGPU_DRIVER_CAP_COUNT: nvmlVgpuDriverCapability_enum = nvmlVgpuDriverCapability_enum(
-    1,
-);
-pub const NVML_DEVICE_VGPU_CAP_FRACTIONAL_MULTI_VGPU: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    0,
-);
-pub const NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_PROFILES: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    1,
-);
-pub const NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_SIZES: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    2,
-);
-pub const NVML_DEVICE_VGPU_CAP_READ_DEVICE_BUFFER_BW: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    3,
-);
-pub const NVML_DEVICE_VGPU_CAP_WRITE_DEVICE_BUFFER_BW: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    4,
-);
-pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    5,
-);
+
+/// Since CUDA 12.0.
+pub const NVML_VGPU_DRIVER_CAP_HETEROGENEOUS_MULTI_VGPU: nvmlVgpuDriverCapability_enum =
+    nvmlVgpuDriverCapability_enum(0);
+
+/// Since CUDA 12.0.
+pub const NVML_VGPU_DRIVER_CAP_COUNT: nvmlVgpuDriverCapability_enum =
+    nvmlVgpuDriverCapability_enum(1);
+
+/// Since CUDA 12.0.
+pub const NVML_DEVICE_VGPU_CAP_FRACTIONAL_MULTI_VGPU: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(0);
+
+/// Since CUDA 12.0.
+pub const NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_PROFILES: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(1);
+
+/// Since CUDA 12.0.
+pub const NVML_DEVICE_VGPU_CAP_HETEROGENEOUS_TIMESLICE_SIZES: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(2);
+
+/// Since CUDA 12.0.
+pub const NVML_DEVICE_VGPU_CAP_READ_DEVICE_BUFFER_BW: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(3);
+
+/// Since CUDA 12.0.
+pub const NVML_DEVICE_VGPU_CAP_WRITE_DEVICE_BUFFER_BW: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(4);
+
+/// Since CUDA 12.0.
+pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(5);
+
+/// Since CUDA 12.0.
 pub const NVML_VGPU_SCHEDULER_POLICY_UNKNOWN: c_int = 0;
+
+/// Since CUDA 12.0.
 pub const NVML_VGPU_SCHEDULER_POLICY_BEST_EFFORT: c_int = 1;
+
+/// Since CUDA 12.0.
 pub const NVML_VGPU_SCHEDULER_POLICY_EQUAL_SHARE: c_int = 2;
+
+/// Since CUDA 12.0.
 pub const NVML_VGPU_SCHEDULER_POLICY_FIXED_SHARE: c_int = 3;
+
+/// Since CUDA 12.0.
 pub const NVML_SUPPORTED_VGPU_SCHEDULER_POLICY_COUNT: c_int = 3;
+
+/// Since CUDA 12.0.
 pub const NVML_SCHEDULER_SW_MAX_LOG_ENTRIES: c_int = 200;
+
+/// Since CUDA 12.0.
 pub const NVML_FAN_POLICY_TEMPERATURE_CONTINOUS_SW: c_int = 0;
+
+/// Since CUDA 12.0.
 pub const NVML_FAN_POLICY_MANUAL: c_int = 1;
+
+/// Since CUDA 12.0.
 pub const NVML_PCIE_LINK_MAX_SPEED_64000MBPS: c_int = 6;
+
+/// Since CUDA 12.0.
 pub const NVML_FI_DEV_NVLINK_GET_POWER_STATE: c_int = 167;
+
+/// Since CUDA 12.0.
 pub const NVML_FI_DEV_NVLINK_GET_POWER_THRESHOLD: c_int = 168;
+
+/// Since CUDA 12.0.
 pub const NVML_FI_DEV_PCIE_L0_TO_RECOVERY_COUNTER: c_int = 169;
+
+/// Changed in CUDA 12.0.
 pub const NVML_FI_MAX: c_int = 170;
+
+/// Since CUDA 12.0.
 pub const NVML_GPU_FABRIC_UUID_LEN: c_int = 16;
+
+/// Since CUDA 12.0.
 pub const NVML_GPU_FABRIC_STATE_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 12.0.
 pub const NVML_GPU_FABRIC_STATE_NOT_STARTED: c_int = 1;
+
+/// Since CUDA 12.0.
 pub const NVML_GPU_FABRIC_STATE_IN_PROGRESS: c_int = 2;
+
+/// Since CUDA 12.0.
 pub const NVML_GPU_FABRIC_STATE_COMPLETED: c_int = 3;
+
+/// Since CUDA 12.0.
 pub const NVML_GPU_INSTANCE_PROFILE_2_SLICE_REV1: c_int = 8;
+
+/// Since CUDA 12.0.
 pub const NVML_GPU_INSTANCE_PROFILE_1_SLICE_REV2: c_int = 9;
+
+/// Changed in CUDA 12.0.
 pub const NVML_GPU_INSTANCE_PROFILE_COUNT: c_int = 10;
+
+/// Since CUDA 12.0.
 pub const NVML_COMPUTE_INSTANCE_PROFILE_1_SLICE_REV1: c_int = 7;
+
+/// Changed in CUDA 12.0.
 pub const NVML_COMPUTE_INSTANCE_PROFILE_COUNT: c_int = 8;
+
+/// Since CUDA 12.0.
 pub const NVML_COUNTER_COLLECTION_UNIT_STREAM_STATE_DISABLE: c_int = 0;
+
+/// Since CUDA 12.0.
 pub const NVML_COUNTER_COLLECTION_UNIT_STREAM_STATE_ENABLE: c_int = 1;
+
+/// Since CUDA 12.0.
 pub const NVML_NVLINK_POWER_STATE_HIGH_SPEED: c_int = 0;
+
+/// Since CUDA 12.0.
 pub const NVML_NVLINK_POWER_STATE_LOW: c_int = 1;
+
+/// Since CUDA 12.0.
 pub const NVML_NVLINK_LOW_POWER_THRESHOLD_MIN: c_int = 1;
+
+/// Since CUDA 12.0.
 pub const NVML_NVLINK_LOW_POWER_THRESHOLD_MAX: c_int = 8191;
+
+/// Since CUDA 12.0.
 pub const NVML_NVLINK_LOW_POWER_THRESHOLD_RESET: c_uint = 4294967295;

@@ -7,537 +7,137 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlComputeInstancePlacement_t, nvmlComputeInstance_t, nvmlDevice_t, nvmlGpmSample_t,
     nvmlGpuInstance_t, nvmlReturn_t,
 };
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v12_0::types::{
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{
     nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t, nvmlGpuFabricInfo_t,
     nvmlNvLinkPowerThres_t, nvmlVgpuDriverCapability_t, nvmlVgpuSchedulerCapabilities_t,
 };
-use crate::revisions::nvml::v12_0::symbols::symbols;
 
-/// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuMaxPcieLinkGeneration(
-    device: nvmlDevice_t,
-    maxLinkGenDevice: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration,
-        device,
-        maxLinkGenDevice,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.0")]
 
-/// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `maxLinkGenDevice`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_max_pcie_link_generation(
-    device: nvmlDevice_t,
-) -> Result<c_uint> {
-    let mut max_link_gen_device: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetGpuMaxPcieLinkGeneration,
-        nvmlDeviceGetGpuMaxPcieLinkGeneration(device, &raw mut max_link_gen_device),
-        max_link_gen_device,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceGetGpuMaxPcieLinkGeneration(
+        device: nvmlDevice_t,
+        maxLinkGenDevice: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetFanControlPolicy_v2(
-    device: nvmlDevice_t,
-    fan: c_uint,
-    policy: *mut nvmlFanControlPolicy_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetFanControlPolicy_v2,
-        device,
-        fan,
-        policy,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceGetFanControlPolicy_v2(
+        device: nvmlDevice_t,
+        fan: c_uint,
+        policy: *mut nvmlFanControlPolicy_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t *policy)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `policy`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_fan_control_policy_v2(
-    device: nvmlDevice_t,
-    fan: c_uint,
-) -> Result<nvmlFanControlPolicy_t> {
-    let mut policy: nvmlFanControlPolicy_t = 0;
-    checked(
-        symbols::nvmlDeviceGetFanControlPolicy_v2,
-        nvmlDeviceGetFanControlPolicy_v2(device, fan, &raw mut policy),
-        policy,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceSetFanControlPolicy(
+        device: nvmlDevice_t,
+        fan: c_uint,
+        policy: nvmlFanControlPolicy_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetFanControlPolicy(
-    device: nvmlDevice_t,
-    fan: c_uint,
-    policy: nvmlFanControlPolicy_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceSetFanControlPolicy,
-        device,
-        fan,
-        policy,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlGetVgpuDriverCapabilities(
+        capability: nvmlVgpuDriverCapability_t,
+        capResult: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan, nvmlFanControlPolicy_t policy)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_fan_control_policy(
-    device: nvmlDevice_t,
-    fan: c_uint,
-    policy: nvmlFanControlPolicy_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetFanControlPolicy,
-        nvmlDeviceSetFanControlPolicy(device, fan, policy),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceGetVgpuCapabilities(
+        device: nvmlDevice_t,
+        capability: nvmlDeviceVgpuCapability_t,
+        capResult: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGetVgpuDriverCapabilities(
-    capability: nvmlVgpuDriverCapability_t,
-    capResult: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlGetVgpuDriverCapabilities,
-        capability,
-        capResult,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceGetVgpuSchedulerCapabilities(
+        device: nvmlDevice_t,
+        pCapabilities: *mut nvmlVgpuSchedulerCapabilities_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability, unsigned int *capResult)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `capResult`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_vgpu_driver_capabilities(
-    capability: nvmlVgpuDriverCapability_t,
-) -> Result<c_uint> {
-    let mut cap_result: c_uint = 0;
-    checked(
-        symbols::nvmlGetVgpuDriverCapabilities,
-        unsafe { nvmlGetVgpuDriverCapabilities(capability, &raw mut cap_result) },
-        cap_result,
-    )
-}
+    /// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlGpuInstanceGetComputeInstancePossiblePlacements(
+        gpuInstance: nvmlGpuInstance_t,
+        profileId: c_uint,
+        placements: *mut nvmlComputeInstancePlacement_t,
+        count: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuCapabilities(
-    device: nvmlDevice_t,
-    capability: nvmlDeviceVgpuCapability_t,
-    capResult: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetVgpuCapabilities,
-        device,
-        capability,
-        capResult,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlGpuInstanceCreateComputeInstanceWithPlacement(
+        gpuInstance: nvmlGpuInstance_t,
+        profileId: c_uint,
+        placement: *const nvmlComputeInstancePlacement_t,
+        computeInstance: *mut nvmlComputeInstance_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `capResult`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_capabilities(
-    device: nvmlDevice_t,
-    capability: nvmlDeviceVgpuCapability_t,
-) -> Result<c_uint> {
-    let mut cap_result: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetVgpuCapabilities,
-        nvmlDeviceGetVgpuCapabilities(device, capability, &raw mut cap_result),
-        cap_result,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceGetGpuFabricInfo(
+        device: nvmlDevice_t,
+        gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerCapabilities(
-    device: nvmlDevice_t,
-    pCapabilities: *mut nvmlVgpuSchedulerCapabilities_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetVgpuSchedulerCapabilities,
-        device,
-        pCapabilities,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlGpmMigSampleGet(
+        device: nvmlDevice_t,
+        gpuInstanceId: c_uint,
+        gpmSample: nvmlGpmSample_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pCapabilities`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_capabilities(
-    device: nvmlDevice_t,
-) -> Result<nvmlVgpuSchedulerCapabilities_t> {
-    let mut p_capabilities: nvmlVgpuSchedulerCapabilities_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetVgpuSchedulerCapabilities,
-        nvmlDeviceGetVgpuSchedulerCapabilities(device, &raw mut p_capabilities),
-        p_capabilities,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceCcuGetStreamState(
+        device: nvmlDevice_t,
+        state: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetComputeInstancePossiblePlacements(
-    gpuInstance: nvmlGpuInstance_t,
-    profileId: c_uint,
-    placements: *mut nvmlComputeInstancePlacement_t,
-    count: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_4(
-        symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements,
-        gpuInstance,
-        profileId,
-        placements,
-        count,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceCcuSetStreamState(
+        device: nvmlDevice_t,
+        state: c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements, unsigned int *count)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `placements`.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
-    gpu_instance: nvmlGpuInstance_t,
-    profile_id: c_uint,
-) -> Result<Vec<nvmlComputeInstancePlacement_t>> {
-    let mut room = support::Room::new(
-        "nvmlGpuInstanceGetComputeInstancePossiblePlacements",
-        0,
-    );
-    loop {
-        let mut placements: Vec<nvmlComputeInstancePlacement_t> = match room
-            .filled(Default::default())
-        {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut count: c_uint = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let status = nvmlGpuInstanceGetComputeInstancePossiblePlacements(
-            gpu_instance,
-            profile_id,
-            support::slice_mut_ptr(&mut placements),
-            &raw mut count,
-        );
-        if status.0 == 7 && room.grow(count) {
-            continue;
-        }
-        if let Err(error) = check(
-            symbols::nvmlGpuInstanceGetComputeInstancePossiblePlacements,
-            status,
-        ) {
-            return Err(error);
-        }
-        match room.held(count) {
-            Ok(true) => return Ok(support::truncated(placements, count)),
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceCreateComputeInstanceWithPlacement(
-    gpuInstance: nvmlGpuInstance_t,
-    profileId: c_uint,
-    placement: *const nvmlComputeInstancePlacement_t,
-    computeInstance: *mut nvmlComputeInstance_t,
-) -> nvmlReturn_t {
-    support::call_4(
-        symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement,
-        gpuInstance,
-        profileId,
-        placement,
-        computeInstance,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, nvmlComputeInstance_t *computeInstance)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `computeInstance`.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn gpu_instance_create_compute_instance_with_placement(
-    gpu_instance: nvmlGpuInstance_t,
-    profile_id: c_uint,
-    placement: &nvmlComputeInstancePlacement_t,
-) -> Result<nvmlComputeInstance_t> {
-    let mut compute_instance: nvmlComputeInstance_t = 0 as _;
-    checked(
-        symbols::nvmlGpuInstanceCreateComputeInstanceWithPlacement,
-        nvmlGpuInstanceCreateComputeInstanceWithPlacement(
-            gpu_instance,
-            profile_id,
-            placement,
-            &raw mut compute_instance,
-        ),
-        compute_instance,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuFabricInfo(
-    device: nvmlDevice_t,
-    gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetGpuFabricInfo,
-        device,
-        gpuFabricInfo,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfo_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetGpuFabricInfo,
-        nvmlDeviceGetGpuFabricInfo(device, &raw mut gpu_fabric_info),
-        gpu_fabric_info,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpmMigSampleGet(
-    device: nvmlDevice_t,
-    gpuInstanceId: c_uint,
-    gpmSample: nvmlGpmSample_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlGpmMigSampleGet,
-        device,
-        gpuInstanceId,
-        gpmSample,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`, `gpm_sample`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-#[inline]
-pub unsafe fn gpm_mig_sample_get(
-    device: nvmlDevice_t,
-    gpu_instance_id: c_uint,
-    gpm_sample: nvmlGpmSample_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlGpmMigSampleGet,
-        nvmlGpmMigSampleGet(device, gpu_instance_id, gpm_sample),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceCcuGetStreamState(
-    device: nvmlDevice_t,
-    state: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceCcuGetStreamState, device, state, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `state`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_ccu_get_stream_state(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut state: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceCcuGetStreamState,
-        nvmlDeviceCcuGetStreamState(device, &raw mut state),
-        state,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceCcuSetStreamState(
-    device: nvmlDevice_t,
-    state: c_uint,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceCcuSetStreamState, device, state, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_ccu_set_stream_state(
-    device: nvmlDevice_t,
-    state: c_uint,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceCcuSetStreamState,
-        nvmlDeviceCcuSetStreamState(device, state),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetNvLinkDeviceLowPowerThreshold(
-    device: nvmlDevice_t,
-    info: *mut nvmlNvLinkPowerThres_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
-        device,
-        info,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_nvlink_device_low_power_threshold(
-    device: nvmlDevice_t,
-    info: &nvmlNvLinkPowerThres_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetNvLinkDeviceLowPowerThreshold,
-        nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, support::ptr(Some(info))),
-    )
+    /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.0"]
+    pub fn nvmlDeviceSetNvLinkDeviceLowPowerThreshold(
+        device: nvmlDevice_t,
+        info: *mut nvmlNvLinkPowerThres_t,
+    ) -> nvmlReturn_t;
 }

@@ -17,7 +17,6 @@ pub struct nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR {
     pub avgFactor: c_uint,
     pub timeslice: c_uint,
 }
-
 field_debug!(nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR, avgFactor, timeslice);
 layout!(
     nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR, size 8, align 4, avgFactor at 0,
@@ -30,7 +29,6 @@ plain_data!(nvmlVgpuSchedulerParams_t_vgpuSchedDataWithARR);
 pub struct nvmlVgpuSchedulerParams_t_vgpuSchedData {
     pub timeslice: c_uint,
 }
-
 field_debug!(nvmlVgpuSchedulerParams_t_vgpuSchedData, timeslice);
 layout!(nvmlVgpuSchedulerParams_t_vgpuSchedData, size 4, align 4, timeslice at 0);
 plain_data!(nvmlVgpuSchedulerParams_t_vgpuSchedData);
@@ -45,7 +43,6 @@ pub struct nvmlVgpuSchedulerLogEntries_st {
     pub targetTimeSlice: u64,
     pub cumulativePreemptionTime: u64,
 }
-
 field_debug!(
     nvmlVgpuSchedulerLogEntries_st, timestamp, timeRunTotal, timeRun, swRunlistId,
     targetTimeSlice, cumulativePreemptionTime
@@ -72,7 +69,6 @@ pub struct nvmlVgpuSchedulerCapabilities_st {
     pub maxAvgFactorForARR: c_uint,
     pub minAvgFactorForARR: c_uint,
 }
-
 field_debug!(
     nvmlVgpuSchedulerCapabilities_st, supportedSchedulers, maxTimeslice, minTimeslice,
     isArrModeSupported, maxFrequencyForARR, minFrequencyForARR, maxAvgFactorForARR,
@@ -102,7 +98,6 @@ pub struct nvmlGpuFabricInfo_t {
     pub partitionId: c_uint,
     pub state: nvmlGpuFabricState_t,
 }
-
 field_debug!(nvmlGpuFabricInfo_t, clusterUuid, status, partitionId, state);
 layout!(
     nvmlGpuFabricInfo_t, size 28, align 4, clusterUuid at 0, status at 16, partitionId at
@@ -123,7 +118,6 @@ impl nvmlGpuFabricInfo_t {
 pub struct nvmlNvLinkPowerThres_st {
     pub lowPwrThreshold: c_uint,
 }
-
 field_debug!(nvmlNvLinkPowerThres_st, lowPwrThreshold);
 layout!(nvmlNvLinkPowerThres_st, size 4, align 4, lowPwrThreshold at 0);
 plain_data!(nvmlNvLinkPowerThres_st);

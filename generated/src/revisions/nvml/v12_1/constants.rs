@@ -4,7 +4,10 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlGpuP2PStatus_enum;
-pub const NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED: nvmlGpuP2PStatus_enum = nvmlGpuP2PStatus_enum(
-    1,
-);
+
+/// Since CUDA 12.1.
+pub const NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED: nvmlGpuP2PStatus_enum =
+    nvmlGpuP2PStatus_enum(1);
+
+/// Changed in CUDA 12.1.
 pub const NVML_FI_MAX: c_int = 173;

@@ -6,73 +6,213 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlReturn_enum, nvmlSamplingType_enum, nvmlValueType_enum,
 };
+
+/// Since CUDA 12.2.
 pub const nvmlProcessDetailList_v1: c_uint = 16777240;
+
+/// Since CUDA 12.2.
 pub const NVML_MODULE_POWER_SAMPLES: nvmlSamplingType_enum = nvmlSamplingType_enum(7);
+
+/// Changed in CUDA 12.2.
 pub const NVML_SAMPLINGTYPE_COUNT: nvmlSamplingType_enum = nvmlSamplingType_enum(8);
+
+/// Since CUDA 12.2.
 pub const NVML_VALUE_TYPE_SIGNED_INT: nvmlValueType_enum = nvmlValueType_enum(5);
+
+/// Changed in CUDA 12.2.
 pub const NVML_VALUE_TYPE_COUNT: nvmlValueType_enum = nvmlValueType_enum(6);
+
+/// Since CUDA 12.2.
 pub const NVML_ERROR_NOT_READY: nvmlReturn_enum = nvmlReturn_enum(27);
+
+/// Since CUDA 12.2.
 pub const NVML_VGPU_SCHEDULER_ARR_DEFAULT: c_int = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_VGPU_SCHEDULER_ARR_DISABLE: c_int = 1;
+
+/// Since CUDA 12.2.
 pub const NVML_VGPU_SCHEDULER_ARR_ENABLE: c_int = 2;
+
+/// Since CUDA 12.2.
 pub const NVML_POWER_SOURCE_UNDERSIZED: c_int = 2;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_C2C_LINK_COUNT: c_int = 170;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_C2C_LINK_GET_STATUS: c_int = 171;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_C2C_LINK_GET_MAX_BW: c_int = 172;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS: c_int = 173;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_NAKS_RECEIVED: c_int = 174;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_RECEIVER_ERROR: c_int = 175;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_BAD_TLP: c_int = 176;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_NAKS_SENT: c_int = 177;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_BAD_DLLP: c_int = 178;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_NON_FATAL_ERROR: c_int = 179;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_FATAL_ERROR: c_int = 180;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_UNSUPPORTED_REQ: c_int = 181;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_LCRC_ERROR: c_int = 182;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_PCIE_COUNT_LANE_ERROR: c_int = 183;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_IS_RESETLESS_MIG_SUPPORTED: c_int = 184;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_POWER_AVERAGE: c_int = 185;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_POWER_INSTANT: c_int = 186;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_POWER_MIN_LIMIT: c_int = 187;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_POWER_MAX_LIMIT: c_int = 188;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_POWER_DEFAULT_LIMIT: c_int = 189;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_POWER_CURRENT_LIMIT: c_int = 190;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_ENERGY: c_int = 191;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_POWER_REQUESTED_LIMIT: c_int = 192;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_TEMPERATURE_SHUTDOWN_TLIMIT: c_int = 193;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_TEMPERATURE_SLOWDOWN_TLIMIT: c_int = 194;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_TEMPERATURE_MEM_MAX_TLIMIT: c_int = 195;
+
+/// Since CUDA 12.2.
 pub const NVML_FI_DEV_TEMPERATURE_GPU_MAX_TLIMIT: c_int = 196;
+
+/// Changed in CUDA 12.2.
 pub const NVML_FI_MAX: c_int = 197;
+
+/// Since CUDA 12.2.
 pub const nvmlClocksEventReasonGpuIdle: i64 = 1;
+
+/// Since CUDA 12.2.
 pub const nvmlClocksEventReasonApplicationsClocksSetting: i64 = 2;
+
+/// Since CUDA 12.2.
 pub const nvmlClocksEventReasonSwPowerCap: i64 = 4;
+
+/// Since CUDA 12.2.
 pub const nvmlClocksEventReasonSyncBoost: i64 = 16;
+
+/// Since CUDA 12.2.
 pub const nvmlClocksEventReasonSwThermalSlowdown: i64 = 32;
+
+/// Since CUDA 12.2.
 pub const nvmlClocksEventReasonDisplayClockSetting: i64 = 256;
+
+/// Since CUDA 12.2.
 pub const nvmlClocksEventReasonNone: i64 = 0;
+
+/// Since CUDA 12.2.
 pub const nvmlClocksEventReasonAll: i64 = 511;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_CPU_CAPS_NONE: c_int = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_CPU_CAPS_AMD_SEV: c_int = 1;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_CPU_CAPS_INTEL_TDX: c_int = 2;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_GPUS_CC_NOT_CAPABLE: c_int = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_GPUS_CC_CAPABLE: c_int = 1;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_DEVTOOLS_MODE_OFF: c_int = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_DEVTOOLS_MODE_ON: c_int = 1;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_ENVIRONMENT_UNAVAILABLE: c_int = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_ENVIRONMENT_SIM: c_int = 1;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_ENVIRONMENT_PROD: c_int = 2;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_FEATURE_DISABLED: c_int = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_SYSTEM_FEATURE_ENABLED: c_int = 1;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_ACCEPTING_CLIENT_REQUESTS_FALSE: c_int = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_ACCEPTING_CLIENT_REQUESTS_TRUE: c_int = 1;
+
+/// Since CUDA 12.2.
 pub const NVML_GPU_CERT_CHAIN_SIZE: c_int = 4096;
+
+/// Since CUDA 12.2.
 pub const NVML_GPU_ATTESTATION_CERT_CHAIN_SIZE: c_int = 5120;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_GPU_CEC_NONCE_SIZE: c_int = 32;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_GPU_ATTESTATION_REPORT_SIZE: c_int = 8192;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_GPU_CEC_ATTESTATION_REPORT_SIZE: c_int = 4096;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_CEC_ATTESTATION_REPORT_NOT_PRESENT: c_int = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_CC_CEC_ATTESTATION_REPORT_PRESENT: c_int = 1;
+
+/// Since CUDA 12.2.
 pub const NVML_POWER_SCOPE_GPU: c_uint = 0;
+
+/// Since CUDA 12.2.
 pub const NVML_POWER_SCOPE_MODULE: c_uint = 1;
+
+/// Since CUDA 12.2.
 pub const nvmlPowerValue_v2: c_uint = 33554444;

@@ -4,844 +4,209 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlMemory_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v12_2::types::{
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{
     nvmlConfComputeGpuAttestationReport_t, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_t, nvmlConfComputeSystemCaps_t,
     nvmlConfComputeSystemState_t, nvmlPowerValue_v2_t, nvmlProcessInfo_t,
 };
-use crate::revisions::nvml::v12_2::symbols::symbols;
 
-/// `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetModuleId(
-    device: nvmlDevice_t,
-    moduleId: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetModuleId, device, moduleId, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.2")]
 
-/// `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `moduleId`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_module_id(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut module_id: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetModuleId,
-        nvmlDeviceGetModuleId(device, &raw mut module_id),
-        module_id,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetModuleId(
+        device: nvmlDevice_t,
+        moduleId: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetCurrentClocksEventReasons(
-    device: nvmlDevice_t,
-    clocksEventReasons: *mut u64,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetCurrentClocksEventReasons,
-        device,
-        clocksEventReasons,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetCurrentClocksEventReasons(
+        device: nvmlDevice_t,
+        clocksEventReasons: *mut u64,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long *clocksEventReasons)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `clocksEventReasons`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_current_clocks_event_reasons(
-    device: nvmlDevice_t,
-) -> Result<u64> {
-    let mut clocks_event_reasons: u64 = 0;
-    checked(
-        symbols::nvmlDeviceGetCurrentClocksEventReasons,
-        nvmlDeviceGetCurrentClocksEventReasons(device, &raw mut clocks_event_reasons),
-        clocks_event_reasons,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *supportedClocksEventReasons)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetSupportedClocksEventReasons(
+        device: nvmlDevice_t,
+        supportedClocksEventReasons: *mut u64,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *supportedClocksEventReasons)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetSupportedClocksEventReasons(
-    device: nvmlDevice_t,
-    supportedClocksEventReasons: *mut u64,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetSupportedClocksEventReasons,
-        device,
-        supportedClocksEventReasons,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetJpgUtilization(
+        device: nvmlDevice_t,
+        utilization: *mut c_uint,
+        samplingPeriodUs: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device, unsigned long long *supportedClocksEventReasons)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `supportedClocksEventReasons`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_supported_clocks_event_reasons(
-    device: nvmlDevice_t,
-) -> Result<u64> {
-    let mut supported_clocks_event_reasons: u64 = 0;
-    checked(
-        symbols::nvmlDeviceGetSupportedClocksEventReasons,
-        nvmlDeviceGetSupportedClocksEventReasons(
-            device,
-            &raw mut supported_clocks_event_reasons,
-        ),
-        supported_clocks_event_reasons,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetOfaUtilization(
+        device: nvmlDevice_t,
+        utilization: *mut c_uint,
+        samplingPeriodUs: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetJpgUtilization(
-    device: nvmlDevice_t,
-    utilization: *mut c_uint,
-    samplingPeriodUs: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetJpgUtilization,
-        device,
-        utilization,
-        samplingPeriodUs,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
+    ///
+    /// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[symbol = "nvmlDeviceGetComputeRunningProcesses_v3"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetComputeRunningProcesses(
+        device: nvmlDevice_t,
+        infoCount: *mut c_uint,
+        infos: *mut nvmlProcessInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `utilization`, `samplingPeriodUs`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_jpg_utilization(
-    device: nvmlDevice_t,
-) -> Result<(c_uint, c_uint)> {
-    let mut utilization: c_uint = 0;
-    let mut sampling_period_us: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetJpgUtilization,
-        nvmlDeviceGetJpgUtilization(
-            device,
-            &raw mut utilization,
-            &raw mut sampling_period_us,
-        ),
-        (utilization, sampling_period_us),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
+    ///
+    /// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[symbol = "nvmlDeviceGetGraphicsRunningProcesses_v3"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetGraphicsRunningProcesses(
+        device: nvmlDevice_t,
+        infoCount: *mut c_uint,
+        infos: *mut nvmlProcessInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetOfaUtilization(
-    device: nvmlDevice_t,
-    utilization: *mut c_uint,
-    samplingPeriodUs: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetOfaUtilization,
-        device,
-        utilization,
-        samplingPeriodUs,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
+    ///
+    /// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[symbol = "nvmlDeviceGetMPSComputeRunningProcesses_v3"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetMPSComputeRunningProcesses(
+        device: nvmlDevice_t,
+        infoCount: *mut c_uint,
+        infos: *mut nvmlProcessInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization, unsigned int *samplingPeriodUs)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `utilization`, `samplingPeriodUs`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_ofa_utilization(
-    device: nvmlDevice_t,
-) -> Result<(c_uint, c_uint)> {
-    let mut utilization: c_uint = 0;
-    let mut sampling_period_us: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetOfaUtilization,
-        nvmlDeviceGetOfaUtilization(
-            device,
-            &raw mut utilization,
-            &raw mut sampling_period_us,
-        ),
-        (utilization, sampling_period_us),
-    )
-}
+    /// `nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t *capabilities)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlSystemGetConfComputeCapabilities(
+        capabilities: *mut nvmlConfComputeSystemCaps_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetComputeRunningProcesses(
-    device: nvmlDevice_t,
-    infoCount: *mut c_uint,
-    infos: *mut nvmlProcessInfo_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetComputeRunningProcesses,
-        device,
-        infoCount,
-        infos,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlSystemGetConfComputeState(
+        state: *mut nvmlConfComputeSystemState_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `infos`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_compute_running_processes(
-    device: nvmlDevice_t,
-) -> Result<Vec<nvmlProcessInfo_t>> {
-    let mut room = support::Room::new("nvmlDeviceGetComputeRunningProcesses", 0);
-    loop {
-        let mut info_count: c_uint = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let status = nvmlDeviceGetComputeRunningProcesses(
-            device,
-            &raw mut info_count,
-            support::slice_mut_ptr(&mut infos),
-        );
-        if status.0 == 7 && room.grow(info_count) {
-            continue;
-        }
-        if let Err(error) = check(
-            symbols::nvmlDeviceGetComputeRunningProcesses,
-            status,
-        ) {
-            return Err(error);
-        }
-        match room.held(info_count) {
-            Ok(true) => return Ok(support::truncated(infos, info_count)),
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
+    /// `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetConfComputeMemSizeInfo(
+        device: nvmlDevice_t,
+        memInfo: *mut nvmlConfComputeMemSizeInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGraphicsRunningProcesses(
-    device: nvmlDevice_t,
-    infoCount: *mut c_uint,
-    infos: *mut nvmlProcessInfo_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetGraphicsRunningProcesses,
-        device,
-        infoCount,
-        infos,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlSystemGetConfComputeGpusReadyState(
+        isAcceptingWork: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `infos`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_graphics_running_processes(
-    device: nvmlDevice_t,
-) -> Result<Vec<nvmlProcessInfo_t>> {
-    let mut room = support::Room::new("nvmlDeviceGetGraphicsRunningProcesses", 0);
-    loop {
-        let mut info_count: c_uint = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let status = nvmlDeviceGetGraphicsRunningProcesses(
-            device,
-            &raw mut info_count,
-            support::slice_mut_ptr(&mut infos),
-        );
-        if status.0 == 7 && room.grow(info_count) {
-            continue;
-        }
-        if let Err(error) = check(
-            symbols::nvmlDeviceGetGraphicsRunningProcesses,
-            status,
-        ) {
-            return Err(error);
-        }
-        match room.held(info_count) {
-            Ok(true) => return Ok(support::truncated(infos, info_count)),
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
+    /// `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetConfComputeProtectedMemoryUsage(
+        device: nvmlDevice_t,
+        memory: *mut nvmlMemory_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetMPSComputeRunningProcesses(
-    device: nvmlDevice_t,
-    infoCount: *mut c_uint,
-    infos: *mut nvmlProcessInfo_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetMPSComputeRunningProcesses,
-        device,
-        infoCount,
-        infos,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t *gpuCert)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetConfComputeGpuCertificate(
+        device: nvmlDevice_t,
+        gpuCert: *mut nvmlConfComputeGpuCertificate_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `infos`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_mps_compute_running_processes(
-    device: nvmlDevice_t,
-) -> Result<Vec<nvmlProcessInfo_t>> {
-    let mut room = support::Room::new("nvmlDeviceGetMPSComputeRunningProcesses", 0);
-    loop {
-        let mut info_count: c_uint = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut infos: Vec<nvmlProcessInfo_t> = match room.filled(Default::default()) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let status = nvmlDeviceGetMPSComputeRunningProcesses(
-            device,
-            &raw mut info_count,
-            support::slice_mut_ptr(&mut infos),
-        );
-        if status.0 == 7 && room.grow(info_count) {
-            continue;
-        }
-        if let Err(error) = check(
-            symbols::nvmlDeviceGetMPSComputeRunningProcesses,
-            status,
-        ) {
-            return Err(error);
-        }
-        match room.held(info_count) {
-            Ok(true) => return Ok(support::truncated(infos, info_count)),
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
+    /// `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceGetConfComputeGpuAttestationReport(
+        device: nvmlDevice_t,
+        gpuAtstReport: *mut nvmlConfComputeGpuAttestationReport_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t *capabilities)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetConfComputeCapabilities(
-    capabilities: *mut nvmlConfComputeSystemCaps_t,
-) -> nvmlReturn_t {
-    support::call_1(
-        symbols::nvmlSystemGetConfComputeCapabilities,
-        capabilities,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceSetConfComputeUnprotectedMemSize(
+        device: nvmlDevice_t,
+        sizeKiB: u64,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t *capabilities)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `capabilities`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn system_get_conf_compute_capabilities() -> Result<nvmlConfComputeSystemCaps_t> {
-    let mut capabilities: nvmlConfComputeSystemCaps_t = Default::default();
-    checked(
-        symbols::nvmlSystemGetConfComputeCapabilities,
-        unsafe { nvmlSystemGetConfComputeCapabilities(&raw mut capabilities) },
-        capabilities,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlSystemSetConfComputeGpusReadyState(
+        isAcceptingWork: c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetConfComputeState(
-    state: *mut nvmlConfComputeSystemState_t,
-) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlSystemGetConfComputeState, state, unavailable)
-}
+    /// `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlGpmQueryIfStreamingEnabled(
+        device: nvmlDevice_t,
+        state: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `state`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn system_get_conf_compute_state() -> Result<nvmlConfComputeSystemState_t> {
-    let mut state: nvmlConfComputeSystemState_t = Default::default();
-    checked(
-        symbols::nvmlSystemGetConfComputeState,
-        unsafe { nvmlSystemGetConfComputeState(&raw mut state) },
-        state,
-    )
-}
+    /// `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlGpmSetStreamingEnabled(
+        device: nvmlDevice_t,
+        state: c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetConfComputeMemSizeInfo(
-    device: nvmlDevice_t,
-    memInfo: *mut nvmlConfComputeMemSizeInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetConfComputeMemSizeInfo,
-        device,
-        memInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlSystemSetNvlinkBwMode(nvlinkBwMode: c_uint) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device, nvmlConfComputeMemSizeInfo_t *memInfo)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `memInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_conf_compute_mem_size_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlConfComputeMemSizeInfo_t> {
-    let mut mem_info: nvmlConfComputeMemSizeInfo_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetConfComputeMemSizeInfo,
-        nvmlDeviceGetConfComputeMemSizeInfo(device, &raw mut mem_info),
-        mem_info,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlSystemGetNvlinkBwMode(nvlinkBwMode: *mut c_uint) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetConfComputeGpusReadyState(
-    isAcceptingWork: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_1(
-        symbols::nvmlSystemGetConfComputeGpusReadyState,
-        isAcceptingWork,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `isAcceptingWork`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn system_get_conf_compute_gpus_ready_state() -> Result<c_uint> {
-    let mut is_accepting_work: c_uint = 0;
-    checked(
-        symbols::nvmlSystemGetConfComputeGpusReadyState,
-        unsafe { nvmlSystemGetConfComputeGpusReadyState(&raw mut is_accepting_work) },
-        is_accepting_work,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetConfComputeProtectedMemoryUsage(
-    device: nvmlDevice_t,
-    memory: *mut nvmlMemory_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage,
-        device,
-        memory,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device, nvmlMemory_t *memory)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `memory`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_conf_compute_protected_memory_usage(
-    device: nvmlDevice_t,
-) -> Result<nvmlMemory_t> {
-    let mut memory: nvmlMemory_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetConfComputeProtectedMemoryUsage,
-        nvmlDeviceGetConfComputeProtectedMemoryUsage(device, &raw mut memory),
-        memory,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t *gpuCert)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetConfComputeGpuCertificate(
-    device: nvmlDevice_t,
-    gpuCert: *mut nvmlConfComputeGpuCertificate_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetConfComputeGpuCertificate,
-        device,
-        gpuCert,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device, nvmlConfComputeGpuCertificate_t *gpuCert)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gpuCert`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_conf_compute_gpu_certificate(
-    device: nvmlDevice_t,
-) -> Result<nvmlConfComputeGpuCertificate_t> {
-    let mut gpu_cert: nvmlConfComputeGpuCertificate_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetConfComputeGpuCertificate,
-        nvmlDeviceGetConfComputeGpuCertificate(device, &raw mut gpu_cert),
-        gpu_cert,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetConfComputeGpuAttestationReport(
-    device: nvmlDevice_t,
-    gpuAtstReport: *mut nvmlConfComputeGpuAttestationReport_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetConfComputeGpuAttestationReport,
-        device,
-        gpuAtstReport,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device, nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_conf_compute_gpu_attestation_report(
-    device: nvmlDevice_t,
-    gpu_atst_report: &mut nvmlConfComputeGpuAttestationReport_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetConfComputeGpuAttestationReport,
-        nvmlDeviceGetConfComputeGpuAttestationReport(device, gpu_atst_report),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetConfComputeUnprotectedMemSize(
-    device: nvmlDevice_t,
-    sizeKiB: u64,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetConfComputeUnprotectedMemSize,
-        device,
-        sizeKiB,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device, unsigned long long sizeKiB)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_conf_compute_unprotected_mem_size(
-    device: nvmlDevice_t,
-    size_ki_b: u64,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetConfComputeUnprotectedMemSize,
-        nvmlDeviceSetConfComputeUnprotectedMemSize(device, size_ki_b),
-    )
-}
-
-/// `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemSetConfComputeGpusReadyState(
-    isAcceptingWork: c_uint,
-) -> nvmlReturn_t {
-    support::call_1(
-        symbols::nvmlSystemSetConfComputeGpusReadyState,
-        isAcceptingWork,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - No running work relies on the old setting, which applies to the whole machine.
-#[inline]
-pub unsafe fn system_set_conf_compute_gpus_ready_state(
-    is_accepting_work: c_uint,
-) -> Result<()> {
-    check(
-        symbols::nvmlSystemSetConfComputeGpusReadyState,
-        nvmlSystemSetConfComputeGpusReadyState(is_accepting_work),
-    )
-}
-
-/// `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpmQueryIfStreamingEnabled(
-    device: nvmlDevice_t,
-    state: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlGpmQueryIfStreamingEnabled, device, state, unavailable)
-}
-
-/// `nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `state`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn gpm_query_if_streaming_enabled(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut state: c_uint = 0;
-    checked(
-        symbols::nvmlGpmQueryIfStreamingEnabled,
-        nvmlGpmQueryIfStreamingEnabled(device, &raw mut state),
-        state,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpmSetStreamingEnabled(
-    device: nvmlDevice_t,
-    state: c_uint,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlGpmSetStreamingEnabled, device, state, unavailable)
-}
-
-/// `nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn gpm_set_streaming_enabled(
-    device: nvmlDevice_t,
-    state: c_uint,
-) -> Result<()> {
-    check(symbols::nvmlGpmSetStreamingEnabled, nvmlGpmSetStreamingEnabled(device, state))
-}
-
-/// `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemSetNvlinkBwMode(nvlinkBwMode: c_uint) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlSystemSetNvlinkBwMode, nvlinkBwMode, unavailable)
-}
-
-/// `nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - No running work relies on the old setting, which applies to the whole machine.
-#[inline]
-pub unsafe fn system_set_nvlink_bw_mode(nvlink_bw_mode: c_uint) -> Result<()> {
-    check(symbols::nvmlSystemSetNvlinkBwMode, nvmlSystemSetNvlinkBwMode(nvlink_bw_mode))
-}
-
-/// `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetNvlinkBwMode(nvlinkBwMode: *mut c_uint) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlSystemGetNvlinkBwMode, nvlinkBwMode, unavailable)
-}
-
-/// `nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `nvlinkBwMode`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn system_get_nvlink_bw_mode() -> Result<c_uint> {
-    let mut nvlink_bw_mode: c_uint = 0;
-    checked(
-        symbols::nvmlSystemGetNvlinkBwMode,
-        unsafe { nvmlSystemGetNvlinkBwMode(&raw mut nvlink_bw_mode) },
-        nvlink_bw_mode,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t *powerValue)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetPowerManagementLimit_v2(
-    device: nvmlDevice_t,
-    powerValue: *mut nvmlPowerValue_v2_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetPowerManagementLimit_v2,
-        device,
-        powerValue,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t *powerValue)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_power_management_limit_v2(
-    device: nvmlDevice_t,
-    power_value: &nvmlPowerValue_v2_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetPowerManagementLimit_v2,
-        nvmlDeviceSetPowerManagementLimit_v2(device, support::ptr(Some(power_value))),
-    )
+    /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device, nvmlPowerValue_v2_t *powerValue)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.2"]
+    pub fn nvmlDeviceSetPowerManagementLimit_v2(
+        device: nvmlDevice_t,
+        powerValue: *mut nvmlPowerValue_v2_t,
+    ) -> nvmlReturn_t;
 }

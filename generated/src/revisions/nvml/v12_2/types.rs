@@ -17,7 +17,6 @@ pub struct nvmlProcessDetail_v1_t {
     pub computeInstanceId: c_uint,
     pub usedGpuCcProtectedMemory: u64,
 }
-
 field_debug!(
     nvmlProcessDetail_v1_t, pid, usedGpuMemory, gpuInstanceId, computeInstanceId,
     usedGpuCcProtectedMemory
@@ -34,7 +33,6 @@ pub struct nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR {
     pub avgFactor: c_uint,
     pub frequency: c_uint,
 }
-
 field_debug!(nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, avgFactor, frequency);
 layout!(
     nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR, size 8, align 4, avgFactor at 0,
@@ -47,7 +45,6 @@ plain_data!(nvmlVgpuSchedulerSetParams_t_vgpuSchedDataWithARR);
 pub struct nvmlVgpuSchedulerSetParams_t_vgpuSchedData {
     pub timeslice: c_uint,
 }
-
 field_debug!(nvmlVgpuSchedulerSetParams_t_vgpuSchedData, timeslice);
 layout!(nvmlVgpuSchedulerSetParams_t_vgpuSchedData, size 4, align 4, timeslice at 0);
 plain_data!(nvmlVgpuSchedulerSetParams_t_vgpuSchedData);
@@ -58,7 +55,6 @@ pub struct nvmlConfComputeSystemCaps_st {
     pub cpuCaps: c_uint,
     pub gpusCaps: c_uint,
 }
-
 field_debug!(nvmlConfComputeSystemCaps_st, cpuCaps, gpusCaps);
 layout!(nvmlConfComputeSystemCaps_st, size 8, align 4, cpuCaps at 0, gpusCaps at 4);
 plain_data!(nvmlConfComputeSystemCaps_st);
@@ -73,7 +69,6 @@ pub struct nvmlConfComputeSystemState_st {
     pub ccFeature: c_uint,
     pub devToolsMode: c_uint,
 }
-
 field_debug!(nvmlConfComputeSystemState_st, environment, ccFeature, devToolsMode);
 layout!(
     nvmlConfComputeSystemState_st, size 12, align 4, environment at 0, devToolsMode at 8;
@@ -90,7 +85,6 @@ pub struct nvmlConfComputeMemSizeInfo_st {
     pub protectedMemSizeKib: u64,
     pub unprotectedMemSizeKib: u64,
 }
-
 field_debug!(nvmlConfComputeMemSizeInfo_st, protectedMemSizeKib, unprotectedMemSizeKib);
 layout!(
     nvmlConfComputeMemSizeInfo_st, size 16, align 8, protectedMemSizeKib at 0,
@@ -109,7 +103,6 @@ pub struct nvmlConfComputeGpuCertificate_st {
     pub certChain: [u8; 4096],
     pub attestationCertChain: [u8; 5120],
 }
-
 field_debug!(
     nvmlConfComputeGpuCertificate_st, certChainSize, attestationCertChainSize, certChain,
     attestationCertChain
@@ -171,7 +164,6 @@ pub struct nvmlConfComputeGpuAttestationReport_st {
     pub attestationReport: [u8; 8192],
     pub cecAttestationReport: [u8; 4096],
 }
-
 field_debug!(
     nvmlConfComputeGpuAttestationReport_st, isCecAttestationReportPresent,
     attestationReportSize, cecAttestationReportSize, nonce, attestationReport,
@@ -236,7 +228,6 @@ pub struct nvmlPowerValue_v2_t {
     pub powerScope: nvmlPowerScopeType_t,
     pub powerValueMw: c_uint,
 }
-
 field_debug!(nvmlPowerValue_v2_t, version, powerScope, powerValueMw);
 layout!(
     nvmlPowerValue_v2_t, size 12, align 4, version at 0, powerScope at 4, powerValueMw at

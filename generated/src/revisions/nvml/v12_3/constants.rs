@@ -4,12 +4,25 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlEncoderQueryType_enum, nvmlReturn_enum};
+
+/// Since CUDA 12.3.
 pub const nvmlC2cModeInfo_v1: c_uint = 16777220;
+
+/// Since CUDA 12.3.
 pub const NVML_ERROR_GPU_NOT_FOUND: nvmlReturn_enum = nvmlReturn_enum(28);
-pub const NVML_ENCODER_QUERY_AV1: nvmlEncoderQueryType_enum = nvmlEncoderQueryType_enum(
-    2,
-);
+
+/// Since CUDA 12.3.
+pub const NVML_ENCODER_QUERY_AV1: nvmlEncoderQueryType_enum =
+    nvmlEncoderQueryType_enum(2);
+
+/// Since CUDA 12.3.
 pub const NVML_POWER_SCOPE_MEMORY: c_uint = 2;
+
+/// Since CUDA 12.3.
 pub const NVML_GPU_INTSTANCE_PROFILE_CAPS_P2P: c_int = 1;
+
+/// Since CUDA 12.3.
 pub const nvmlGpuInstanceProfileInfo_v3: c_uint = 50331800;
+
+/// Since CUDA 12.3.
 pub const nvmlComputeInstanceProfileInfo_v3: c_uint = 50331788;

@@ -4,80 +4,28 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::{checked, unavailable};
-use crate::revisions::nvml::v12_3::types::nvmlC2cModeInfo_v1_t;
-use crate::revisions::nvml::v12_3::symbols::symbols;
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::nvmlC2cModeInfo_v1_t;
 
-/// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetC2cModeInfoV(
-    device: nvmlDevice_t,
-    c2cModeInfo: *mut nvmlC2cModeInfo_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetC2cModeInfoV, device, c2cModeInfo, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.3")]
 
-/// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `c2cModeInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_c2c_mode_info_v(
-    device: nvmlDevice_t,
-) -> Result<nvmlC2cModeInfo_v1_t> {
-    let mut c2c_mode_info: nvmlC2cModeInfo_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetC2cModeInfoV,
-        nvmlDeviceGetC2cModeInfoV(device, &raw mut c2c_mode_info),
-        c2c_mode_info,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.3"]
+    pub fn nvmlDeviceGetC2cModeInfoV(
+        device: nvmlDevice_t,
+        c2cModeInfo: *mut nvmlC2cModeInfo_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetLastBBXFlushTime(
-    device: nvmlDevice_t,
-    timestamp: *mut u64,
-    durationUs: *mut c_ulong,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetLastBBXFlushTime,
-        device,
-        timestamp,
-        durationUs,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `timestamp`, `durationUs`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_last_bbx_flush_time(
-    device: nvmlDevice_t,
-) -> Result<(u64, c_ulong)> {
-    let mut timestamp: u64 = 0;
-    let mut duration_us: c_ulong = 0;
-    checked(
-        symbols::nvmlDeviceGetLastBBXFlushTime,
-        nvmlDeviceGetLastBBXFlushTime(device, &raw mut timestamp, &raw mut duration_us),
-        (timestamp, duration_us),
-    )
+    /// `nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device, unsigned long long *timestamp, unsigned long *durationUs)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.3"]
+    pub fn nvmlDeviceGetLastBBXFlushTime(
+        device: nvmlDevice_t,
+        timestamp: *mut u64,
+        durationUs: *mut c_ulong,
+    ) -> nvmlReturn_t;
 }

@@ -9,7 +9,6 @@ use crate::support::prelude::*;
 pub struct nvmlC2cModeInfo_v1_t {
     pub isC2cEnabled: c_uint,
 }
-
 field_debug!(nvmlC2cModeInfo_v1_t, isC2cEnabled);
 layout!(nvmlC2cModeInfo_v1_t, size 4, align 4, isC2cEnabled at 0);
 plain_data!(nvmlC2cModeInfo_v1_t);
@@ -31,11 +30,10 @@ pub struct nvmlGpuInstanceProfileInfo_v3_st {
     pub name: [c_char; 96],
     pub capabilities: c_uint,
 }
-
-field_debug!(
+text_debug!(
     nvmlGpuInstanceProfileInfo_v3_st, version, id, sliceCount, instanceCount,
     multiprocessorCount, copyEngineCount, decoderCount, encoderCount, jpegCount,
-    ofaCount, memorySizeMB, name, capabilities
+    ofaCount, memorySizeMB, name = name, capabilities
 );
 layout!(
     nvmlGpuInstanceProfileInfo_v3_st, size 152, align 8, version at 0, ofaCount at 36,
@@ -72,11 +70,10 @@ pub struct nvmlComputeInstanceProfileInfo_v3_st {
     pub name: [c_char; 96],
     pub capabilities: c_uint,
 }
-
-field_debug!(
+text_debug!(
     nvmlComputeInstanceProfileInfo_v3_st, version, id, sliceCount, instanceCount,
     multiprocessorCount, sharedCopyEngineCount, sharedDecoderCount, sharedEncoderCount,
-    sharedJpegCount, sharedOfaCount, name, capabilities
+    sharedJpegCount, sharedOfaCount, name = name, capabilities
 );
 layout!(
     nvmlComputeInstanceProfileInfo_v3_st, size 140, align 4, version at 0, sharedOfaCount

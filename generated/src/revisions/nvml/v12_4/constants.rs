@@ -8,49 +8,113 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlSamplingType_enum,
 };
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_enum;
+
+/// Since CUDA 12.4.
 pub const nvmlPciInfoExt_v1: c_uint = 16777280;
-pub const NVML_P2P_CAPS_INDEX_PCI: nvmlGpuP2PCapsIndex_enum = nvmlGpuP2PCapsIndex_enum(
-    4,
-);
+
+/// Since CUDA 12.4.
+pub const NVML_P2P_CAPS_INDEX_PCI: nvmlGpuP2PCapsIndex_enum =
+    nvmlGpuP2PCapsIndex_enum(4);
+
+/// Since CUDA 12.4.
 pub const NVML_JPG_UTILIZATION_SAMPLES: nvmlSamplingType_enum = nvmlSamplingType_enum(8);
+
+/// Since CUDA 12.4.
 pub const NVML_OFA_UTILIZATION_SAMPLES: nvmlSamplingType_enum = nvmlSamplingType_enum(9);
+
+/// Changed in CUDA 12.4.
 pub const NVML_SAMPLINGTYPE_COUNT: nvmlSamplingType_enum = nvmlSamplingType_enum(10);
+
+/// Since CUDA 12.4.
 pub const NVML_ERROR_INVALID_STATE: nvmlReturn_enum = nvmlReturn_enum(29);
-pub const NVML_DEVICE_VGPU_CAP_DEVICE_STREAMING: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    5,
-);
-pub const NVML_DEVICE_VGPU_CAP_MINI_QUARTER_GPU: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    6,
-);
-pub const NVML_DEVICE_VGPU_CAP_COMPUTE_MEDIA_ENGINE_GPU: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    7,
-);
-pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    8,
-);
+
+/// Since CUDA 12.4.
+pub const NVML_DEVICE_VGPU_CAP_DEVICE_STREAMING: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(5);
+
+/// Since CUDA 12.4.
+pub const NVML_DEVICE_VGPU_CAP_MINI_QUARTER_GPU: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(6);
+
+/// Since CUDA 12.4.
+pub const NVML_DEVICE_VGPU_CAP_COMPUTE_MEDIA_ENGINE_GPU: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(7);
+
+/// Since CUDA 12.0. Changed in CUDA 12.4.
+pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(8);
+
+/// Since CUDA 12.4.
 pub const NVML_INVALID_VGPU_PLACEMENT_ID: c_int = 65535;
+
+/// Since CUDA 12.4.
 pub const nvmlVgpuHeterogeneousMode_v1: c_uint = 16777224;
+
+/// Since CUDA 12.4.
 pub const nvmlVgpuPlacementId_v1: c_uint = 16777224;
+
+/// Since CUDA 12.4.
 pub const nvmlVgpuPlacementList_v1: c_uint = 16777240;
+
+/// Since CUDA 12.4.
 pub const nvmlVgpuInstancesUtilizationInfo_v1: c_uint = 16777248;
+
+/// Since CUDA 12.4.
 pub const nvmlVgpuProcessesUtilizationInfo_v1: c_uint = 16777240;
+
+/// Since CUDA 12.4.
 pub const nvmlProcessesUtilizationInfo_v1: c_uint = 16777240;
+
+/// Since CUDA 12.4.
 pub const nvmlEccSramErrorStatus_v1: c_uint = 16777320;
+
+/// Since CUDA 12.4.
 pub const NVML_FI_DEV_IS_MIG_MODE_INDEPENDENT_MIG_QUERY_CAPABLE: c_int = 199;
+
+/// Changed in CUDA 12.4.
 pub const NVML_FI_MAX: c_int = 200;
-pub const NVML_ENCODER_QUERY_UNKNOWN: nvmlEncoderQueryType_enum = nvmlEncoderQueryType_enum(
-    255,
-);
+
+/// Since CUDA 12.4.
+pub const NVML_ENCODER_QUERY_UNKNOWN: nvmlEncoderQueryType_enum =
+    nvmlEncoderQueryType_enum(255);
+
+/// Since CUDA 12.4.
 pub const NVML_CC_SYSTEM_MULTIGPU_NONE: c_int = 0;
+
+/// Since CUDA 12.4.
 pub const NVML_CC_SYSTEM_MULTIGPU_PROTECTED_PCIE: c_int = 1;
+
+/// Since CUDA 12.4.
 pub const nvmlSystemConfComputeSettings_v1: c_uint = 16777236;
+
+/// Since CUDA 12.4.
 pub const NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MIN: c_int = 50;
+
+/// Since CUDA 12.4.
 pub const NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MAX: c_int = 75;
+
+/// Since CUDA 12.4.
 pub const nvmlConfComputeSetKeyRotationThresholdInfo_v1: c_uint = 16777232;
+
+/// Since CUDA 12.4.
 pub const nvmlConfComputeGetKeyRotationThresholdInfo_v1: c_uint = 16777232;
+
+/// Since CUDA 12.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_DEGRADED_BW_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 12.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_DEGRADED_BW_TRUE: c_int = 1;
+
+/// Since CUDA 12.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_DEGRADED_BW_FALSE: c_int = 2;
+
+/// Since CUDA 12.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW: c_int = 0;
-pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_DEGRADED_BW: c_int = 17;
+
+/// The headers of CUDA 12.4 to 12.6 say 0x11, a slip for the mask of two bits that every driver uses.
+///
+/// Since CUDA 12.4.
+pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_DEGRADED_BW: c_int = 3;
+
+/// Since CUDA 12.4.
 pub const nvmlGpuFabricInfo_v2: c_uint = 33554468;

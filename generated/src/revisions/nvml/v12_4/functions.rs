@@ -6,562 +6,153 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlEnableState_t, nvmlReturn_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_t;
-use crate::revisions::nvml::v12_4::types::{
+use super::types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeSetKeyRotationThresholdInfo_t, nvmlEccSramErrorStatus_t,
     nvmlGpuFabricInfoV_t, nvmlPciInfoExt_t, nvmlSystemConfComputeSettings_t,
     nvmlVgpuHeterogeneousMode_t, nvmlVgpuPlacementId_t, nvmlVgpuPlacementList_t,
 };
-use crate::revisions::nvml::v12_4::symbols::symbols;
 
-/// `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetNumaNodeId(
-    device: nvmlDevice_t,
-    node: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetNumaNodeId, device, node, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.4")]
 
-/// `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `node`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_numa_node_id(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut node: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetNumaNodeId,
-        nvmlDeviceGetNumaNodeId(device, &raw mut node),
-        node,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlDeviceGetNumaNodeId(
+        device: nvmlDevice_t,
+        node: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetPciInfoExt(
-    device: nvmlDevice_t,
-    pci: *mut nvmlPciInfoExt_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetPciInfoExt, device, pci, unavailable)
-}
+    /// `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlDeviceGetPciInfoExt(
+        device: nvmlDevice_t,
+        pci: *mut nvmlPciInfoExt_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pci`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_pci_info_ext(device: nvmlDevice_t) -> Result<nvmlPciInfoExt_t> {
-    let mut pci: nvmlPciInfoExt_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetPciInfoExt,
-        nvmlDeviceGetPciInfoExt(device, &raw mut pci),
-        pci,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetGpuFabricInfoV(
+        device: nvmlDevice_t,
+        gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
-    device: nvmlDevice_t,
-    gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetGpuFabricInfoV,
-        device,
-        gpuFabricInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlSystemGetConfComputeKeyRotationThresholdInfo(
+        pKeyRotationThrInfo: *mut nvmlConfComputeGetKeyRotationThresholdInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info_v(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfoV_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfoV_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetGpuFabricInfoV,
-        nvmlDeviceGetGpuFabricInfoV(device, &raw mut gpu_fabric_info),
-        gpu_fabric_info,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlSystemGetConfComputeSettings(
+        settings: *mut nvmlSystemConfComputeSettings_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetConfComputeKeyRotationThresholdInfo(
-    pKeyRotationThrInfo: *mut nvmlConfComputeGetKeyRotationThresholdInfo_t,
-) -> nvmlReturn_t {
-    support::call_1(
-        symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo,
-        pKeyRotationThrInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlSystemSetConfComputeKeyRotationThresholdInfo(
+        pKeyRotationThrInfo: *mut nvmlConfComputeSetKeyRotationThresholdInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pKeyRotationThrInfo`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn system_get_conf_compute_key_rotation_threshold_info() -> Result<
-    nvmlConfComputeGetKeyRotationThresholdInfo_t,
-> {
-    let mut p_key_rotation_thr_info: nvmlConfComputeGetKeyRotationThresholdInfo_t = Default::default();
-    checked(
-        symbols::nvmlSystemGetConfComputeKeyRotationThresholdInfo,
-        unsafe {
-            nvmlSystemGetConfComputeKeyRotationThresholdInfo(
-                &raw mut p_key_rotation_thr_info,
-            )
-        },
-        p_key_rotation_thr_info,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlDeviceGetVgpuHeterogeneousMode(
+        device: nvmlDevice_t,
+        pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetConfComputeSettings(
-    settings: *mut nvmlSystemConfComputeSettings_t,
-) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlSystemGetConfComputeSettings, settings, unavailable)
-}
+    /// `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlDeviceSetVgpuHeterogeneousMode(
+        device: nvmlDevice_t,
+        pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `settings`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn system_get_conf_compute_settings() -> Result<nvmlSystemConfComputeSettings_t> {
-    let mut settings: nvmlSystemConfComputeSettings_t = Default::default();
-    checked(
-        symbols::nvmlSystemGetConfComputeSettings,
-        unsafe { nvmlSystemGetConfComputeSettings(&raw mut settings) },
-        settings,
-    )
-}
+    /// `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t *pPlacement)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlVgpuInstanceGetPlacementId(
+        vgpuInstance: nvmlVgpuInstance_t,
+        pPlacement: *mut nvmlVgpuPlacementId_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemSetConfComputeKeyRotationThresholdInfo(
-    pKeyRotationThrInfo: *mut nvmlConfComputeSetKeyRotationThresholdInfo_t,
-) -> nvmlReturn_t {
-    support::call_1(
-        symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo,
-        pKeyRotationThrInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetVgpuTypeSupportedPlacements(
+        device: nvmlDevice_t,
+        vgpuTypeId: nvmlVgpuTypeId_t,
+        pPlacementList: *mut nvmlVgpuPlacementList_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemSetConfComputeKeyRotationThresholdInfo(nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - No running work relies on the old setting, which applies to the whole machine.
-#[inline]
-pub unsafe fn system_set_conf_compute_key_rotation_threshold_info(
-    p_key_rotation_thr_info: &nvmlConfComputeSetKeyRotationThresholdInfo_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlSystemSetConfComputeKeyRotationThresholdInfo,
-        nvmlSystemSetConfComputeKeyRotationThresholdInfo(
-            support::ptr(Some(p_key_rotation_thr_info)),
-        ),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetVgpuTypeCreatablePlacements(
+        device: nvmlDevice_t,
+        vgpuTypeId: nvmlVgpuTypeId_t,
+        pPlacementList: *mut nvmlVgpuPlacementList_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuHeterogeneousMode(
-    device: nvmlDevice_t,
-    pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetVgpuHeterogeneousMode,
-        device,
-        pHeterogeneousMode,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlVgpuTypeGetGspHeapSize(
+        vgpuTypeId: nvmlVgpuTypeId_t,
+        gspHeapSize: *mut u64,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pHeterogeneousMode`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_heterogeneous_mode(
-    device: nvmlDevice_t,
-) -> Result<nvmlVgpuHeterogeneousMode_t> {
-    let mut p_heterogeneous_mode: nvmlVgpuHeterogeneousMode_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetVgpuHeterogeneousMode,
-        nvmlDeviceGetVgpuHeterogeneousMode(device, &raw mut p_heterogeneous_mode),
-        p_heterogeneous_mode,
-    )
-}
+    /// `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbReservation)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlVgpuTypeGetFbReservation(
+        vgpuTypeId: nvmlVgpuTypeId_t,
+        fbReservation: *mut u64,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetVgpuHeterogeneousMode(
-    device: nvmlDevice_t,
-    pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetVgpuHeterogeneousMode,
-        device,
-        pHeterogeneousMode,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlDeviceSetVgpuCapabilities(
+        device: nvmlDevice_t,
+        capability: nvmlDeviceVgpuCapability_t,
+        state: nvmlEnableState_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_vgpu_heterogeneous_mode(
-    device: nvmlDevice_t,
-    p_heterogeneous_mode: &nvmlVgpuHeterogeneousMode_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetVgpuHeterogeneousMode,
-        nvmlDeviceSetVgpuHeterogeneousMode(device, p_heterogeneous_mode),
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t *pPlacement)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlVgpuInstanceGetPlacementId(
-    vgpuInstance: nvmlVgpuInstance_t,
-    pPlacement: *mut nvmlVgpuPlacementId_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlVgpuInstanceGetPlacementId,
-        vgpuInstance,
-        pPlacement,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuPlacementId_t *pPlacement)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pPlacement`.
-///
-/// # Safety
-///
-/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn vgpu_instance_get_placement_id(
-    vgpu_instance: nvmlVgpuInstance_t,
-) -> Result<nvmlVgpuPlacementId_t> {
-    let mut p_placement: nvmlVgpuPlacementId_t = Default::default();
-    checked(
-        symbols::nvmlVgpuInstanceGetPlacementId,
-        nvmlVgpuInstanceGetPlacementId(vgpu_instance, &raw mut p_placement),
-        p_placement,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
-    device: nvmlDevice_t,
-    vgpuTypeId: nvmlVgpuTypeId_t,
-    pPlacementList: *mut nvmlVgpuPlacementList_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
-        device,
-        vgpuTypeId,
-        pPlacementList,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
-///   reports.
-#[inline]
-pub unsafe fn device_get_vgpu_type_supported_placements(
-    device: nvmlDevice_t,
-    vgpu_type_id: nvmlVgpuTypeId_t,
-    p_placement_list: &mut nvmlVgpuPlacementList_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
-        nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpu_type_id, p_placement_list),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
-    device: nvmlDevice_t,
-    vgpuTypeId: nvmlVgpuTypeId_t,
-    pPlacementList: *mut nvmlVgpuPlacementList_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
-        device,
-        vgpuTypeId,
-        pPlacementList,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
-///   reports.
-#[inline]
-pub unsafe fn device_get_vgpu_type_creatable_placements(
-    device: nvmlDevice_t,
-    vgpu_type_id: nvmlVgpuTypeId_t,
-    p_placement_list: &mut nvmlVgpuPlacementList_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
-        nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpu_type_id, p_placement_list),
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlVgpuTypeGetGspHeapSize(
-    vgpuTypeId: nvmlVgpuTypeId_t,
-    gspHeapSize: *mut u64,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlVgpuTypeGetGspHeapSize,
-        vgpuTypeId,
-        gspHeapSize,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gspHeapSize`.
-///
-/// # Safety
-///
-/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn vgpu_type_get_gsp_heap_size(
-    vgpu_type_id: nvmlVgpuTypeId_t,
-) -> Result<u64> {
-    let mut gsp_heap_size: u64 = 0;
-    checked(
-        symbols::nvmlVgpuTypeGetGspHeapSize,
-        nvmlVgpuTypeGetGspHeapSize(vgpu_type_id, &raw mut gsp_heap_size),
-        gsp_heap_size,
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbReservation)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlVgpuTypeGetFbReservation(
-    vgpuTypeId: nvmlVgpuTypeId_t,
-    fbReservation: *mut u64,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlVgpuTypeGetFbReservation,
-        vgpuTypeId,
-        fbReservation,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *fbReservation)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `fbReservation`.
-///
-/// # Safety
-///
-/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn vgpu_type_get_fb_reservation(
-    vgpu_type_id: nvmlVgpuTypeId_t,
-) -> Result<u64> {
-    let mut fb_reservation: u64 = 0;
-    checked(
-        symbols::nvmlVgpuTypeGetFbReservation,
-        nvmlVgpuTypeGetFbReservation(vgpu_type_id, &raw mut fb_reservation),
-        fb_reservation,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetVgpuCapabilities(
-    device: nvmlDevice_t,
-    capability: nvmlDeviceVgpuCapability_t,
-    state: nvmlEnableState_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceSetVgpuCapabilities,
-        device,
-        capability,
-        state,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device, nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_vgpu_capabilities(
-    device: nvmlDevice_t,
-    capability: nvmlDeviceVgpuCapability_t,
-    state: nvmlEnableState_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetVgpuCapabilities,
-        nvmlDeviceSetVgpuCapabilities(device, capability, state),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetSramEccErrorStatus(
-    device: nvmlDevice_t,
-    status_: *mut nvmlEccSramErrorStatus_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetSramEccErrorStatus,
-        device,
-        status_,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `status`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_sram_ecc_error_status(
-    device: nvmlDevice_t,
-) -> Result<nvmlEccSramErrorStatus_t> {
-    let mut status_: nvmlEccSramErrorStatus_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetSramEccErrorStatus,
-        nvmlDeviceGetSramEccErrorStatus(device, &raw mut status_),
-        status_,
-    )
+    /// `nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    pub fn nvmlDeviceGetSramEccErrorStatus(
+        device: nvmlDevice_t,
+        status: *mut nvmlEccSramErrorStatus_t,
+    ) -> nvmlReturn_t;
 }

@@ -19,10 +19,9 @@ pub struct nvmlPciInfoExt_v1_t {
     pub subClass: c_uint,
     pub busId: [c_char; 32],
 }
-
-field_debug!(
+text_debug!(
     nvmlPciInfoExt_v1_t, version, domain, bus, device, pciDeviceId, pciSubSystemId,
-    baseClass, subClass, busId
+    baseClass, subClass, busId = bus_id
 );
 layout!(
     nvmlPciInfoExt_v1_t, size 64, align 4, version at 0, subClass at 28, busId at 32;
@@ -48,7 +47,6 @@ pub struct nvmlVgpuHeterogeneousMode_v1_t {
     pub version: c_uint,
     pub mode: c_uint,
 }
-
 field_debug!(nvmlVgpuHeterogeneousMode_v1_t, version, mode);
 layout!(nvmlVgpuHeterogeneousMode_v1_t, size 8, align 4, version at 0, mode at 4);
 plain_data!(nvmlVgpuHeterogeneousMode_v1_t, version = 16777224);
@@ -62,7 +60,6 @@ pub struct nvmlVgpuPlacementId_v1_t {
     pub version: c_uint,
     pub placementId: c_uint,
 }
-
 field_debug!(nvmlVgpuPlacementId_v1_t, version, placementId);
 layout!(nvmlVgpuPlacementId_v1_t, size 8, align 4, version at 0, placementId at 4);
 plain_data!(nvmlVgpuPlacementId_v1_t, version = 16777224);
@@ -78,7 +75,6 @@ pub struct nvmlVgpuPlacementList_v1_t {
     pub count: c_uint,
     pub placementIds: *mut c_uint,
 }
-
 field_debug!(nvmlVgpuPlacementList_v1_t, version, placementSize, count, placementIds);
 layout!(
     nvmlVgpuPlacementList_v1_t, size 24, align 8, version at 0, count at 8, placementIds
@@ -127,10 +123,9 @@ pub struct nvmlVgpuProcessUtilizationInfo_v1_t {
     pub jpgUtil: c_uint,
     pub ofaUtil: c_uint,
 }
-
-field_debug!(
-    nvmlVgpuProcessUtilizationInfo_v1_t, processName, timeStamp, vgpuInstance, pid,
-    smUtil, memUtil, encUtil, decUtil, jpgUtil, ofaUtil
+text_debug!(
+    nvmlVgpuProcessUtilizationInfo_v1_t, processName = process_name, timeStamp,
+    vgpuInstance, pid, smUtil, memUtil, encUtil, decUtil, jpgUtil, ofaUtil
 );
 layout!(
     nvmlVgpuProcessUtilizationInfo_v1_t, size 104, align 8, processName at 0, timeStamp
@@ -159,7 +154,6 @@ pub struct nvmlProcessUtilizationInfo_v1_t {
     pub jpgUtil: c_uint,
     pub ofaUtil: c_uint,
 }
-
 field_debug!(
     nvmlProcessUtilizationInfo_v1_t, timeStamp, pid, smUtil, memUtil, encUtil, decUtil,
     jpgUtil, ofaUtil
@@ -187,7 +181,6 @@ pub struct nvmlEccSramErrorStatus_v1_t {
     pub aggregateUncBucketOther: u64,
     pub bThresholdExceeded: c_uint,
 }
-
 field_debug!(
     nvmlEccSramErrorStatus_v1_t, version, aggregateUncParity, aggregateUncSecDed,
     aggregateCor, volatileUncParity, volatileUncSecDed, volatileCor,
@@ -215,7 +208,6 @@ pub struct nvmlSystemConfComputeSettings_v1_t {
     pub devToolsMode: c_uint,
     pub multiGpuMode: c_uint,
 }
-
 field_debug!(
     nvmlSystemConfComputeSettings_v1_t, version, environment, ccFeature, devToolsMode,
     multiGpuMode
@@ -235,7 +227,6 @@ pub struct nvmlConfComputeSetKeyRotationThresholdInfo_st {
     pub version: c_uint,
     pub maxAttackerAdvantage: u64,
 }
-
 field_debug!(
     nvmlConfComputeSetKeyRotationThresholdInfo_st, version, maxAttackerAdvantage
 );
@@ -257,7 +248,6 @@ pub struct nvmlConfComputeGetKeyRotationThresholdInfo_st {
     pub version: c_uint,
     pub attackerAdvantage: u64,
 }
-
 field_debug!(nvmlConfComputeGetKeyRotationThresholdInfo_st, version, attackerAdvantage);
 layout!(
     nvmlConfComputeGetKeyRotationThresholdInfo_st, size 16, align 8, version at 0,
@@ -281,7 +271,6 @@ pub struct nvmlGpuFabricInfo_v2_t {
     pub state: nvmlGpuFabricState_t,
     pub healthMask: c_uint,
 }
-
 field_debug!(
     nvmlGpuFabricInfo_v2_t, version, clusterUuid, status, cliqueId, state, healthMask
 );

@@ -6,20 +6,44 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDriverModel_enum, nvmlTemperatureThresholds_enum,
 };
-pub const NVML_TEMPERATURE_THRESHOLD_GPS_CURR: nvmlTemperatureThresholds_enum = nvmlTemperatureThresholds_enum(
-    7,
-);
-pub const NVML_TEMPERATURE_THRESHOLD_COUNT: nvmlTemperatureThresholds_enum = nvmlTemperatureThresholds_enum(
-    8,
-);
+
+/// Since CUDA 12.5.
+pub const NVML_TEMPERATURE_THRESHOLD_GPS_CURR: nvmlTemperatureThresholds_enum =
+    nvmlTemperatureThresholds_enum(7);
+
+/// Changed in CUDA 12.5.
+pub const NVML_TEMPERATURE_THRESHOLD_COUNT: nvmlTemperatureThresholds_enum =
+    nvmlTemperatureThresholds_enum(8);
+
+/// Since CUDA 12.5.
 pub const NVML_DRIVER_MCDM: nvmlDriverModel_enum = nvmlDriverModel_enum(2);
+
+/// Since CUDA 12.5.
 pub const nvmlClockOffset_v1: c_uint = 16777240;
+
+/// Since CUDA 12.5.
 pub const NVML_DEVICE_ARCH_T23X: c_int = 11;
+
+/// Since CUDA 12.5.
 pub const NVML_FI_DEV_PCIE_COUNT_TX_BYTES: c_int = 197;
+
+/// Since CUDA 12.5.
 pub const NVML_FI_DEV_PCIE_COUNT_RX_BYTES: c_int = 198;
+
+/// Since CUDA 12.5.
 pub const NVML_FI_DEV_NVLINK_GET_POWER_THRESHOLD_MAX: c_int = 199;
+
+/// Since CUDA 12.4. Changed in CUDA 12.5.
 pub const NVML_FI_DEV_IS_MIG_MODE_INDEPENDENT_MIG_QUERY_CAPABLE: c_int = 200;
+
+/// Changed in CUDA 12.5.
 pub const NVML_FI_MAX: c_int = 223;
+
+/// Since CUDA 12.5.
 pub const NVML_NVLINK_LOW_POWER_THRESHOLD_DEFAULT: c_uint = 4294967295;
+
+/// Since CUDA 12.5.
 pub const NVML_DEV_CAP_EGM: c_int = 1;
+
+/// Since CUDA 12.5.
 pub const nvmlDeviceCapabilities_v1: c_uint = 16777224;

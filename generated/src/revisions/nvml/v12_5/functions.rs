@@ -6,137 +6,57 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlDriverModel_t, nvmlReturn_t,
 };
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v12_5::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
-use crate::revisions::nvml::v12_5::symbols::symbols;
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
 
-/// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetClockOffsets(
-    device: nvmlDevice_t,
-    info: *mut nvmlClockOffset_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetClockOffsets, device, info, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.5")]
 
-/// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_clock_offsets(
-    device: nvmlDevice_t,
-    info: &mut nvmlClockOffset_t,
-) -> Result<()> {
-    check(symbols::nvmlDeviceGetClockOffsets, nvmlDeviceGetClockOffsets(device, info))
-}
+    /// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.5"]
+    pub fn nvmlDeviceGetClockOffsets(
+        device: nvmlDevice_t,
+        info: *mut nvmlClockOffset_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetClockOffsets(
-    device: nvmlDevice_t,
-    info: *mut nvmlClockOffset_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceSetClockOffsets, device, info, unavailable)
-}
+    /// `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.5"]
+    pub fn nvmlDeviceSetClockOffsets(
+        device: nvmlDevice_t,
+        info: *mut nvmlClockOffset_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_clock_offsets(
-    device: nvmlDevice_t,
-    info: &nvmlClockOffset_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetClockOffsets,
-        nvmlDeviceSetClockOffsets(device, support::ptr(Some(info))),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
+    ///
+    /// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[symbol = "nvmlDeviceGetDriverModel_v2"]
+    #[since = "12.5"]
+    pub fn nvmlDeviceGetDriverModel(
+        device: nvmlDevice_t,
+        current: *mut nvmlDriverModel_t,
+        pending: *mut nvmlDriverModel_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
-///
-/// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetDriverModel(
-    device: nvmlDevice_t,
-    current: *mut nvmlDriverModel_t,
-    pending: *mut nvmlDriverModel_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetDriverModel,
-        device,
-        current,
-        pending,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.5"]
+    pub fn nvmlDeviceGetCapabilities(
+        device: nvmlDevice_t,
+        caps: *mut nvmlDeviceCapabilities_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
-///
-/// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `current`, `pending`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_driver_model(
-    device: nvmlDevice_t,
-) -> Result<(nvmlDriverModel_t, nvmlDriverModel_t)> {
-    let mut current: nvmlDriverModel_t = nvmlDriverModel_t(0);
-    let mut pending: nvmlDriverModel_t = nvmlDriverModel_t(0);
-    checked(
-        symbols::nvmlDeviceGetDriverModel,
-        nvmlDeviceGetDriverModel(device, &raw mut current, &raw mut pending),
-        (current, pending),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetCapabilities(
-    device: nvmlDevice_t,
-    caps: *mut nvmlDeviceCapabilities_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetCapabilities, device, caps, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device, nvmlDeviceCapabilities_t *caps)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `caps`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_capabilities(
-    device: nvmlDevice_t,
-) -> Result<nvmlDeviceCapabilities_t> {
-    let mut caps: nvmlDeviceCapabilities_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetCapabilities,
-        nvmlDeviceGetCapabilities(device, &raw mut caps),
-        caps,
-    )
+    /// `nvmlReturn_t nvmlDeviceGetDriverModel_v1(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
+    ///
+    /// Binds `nvmlDeviceGetDriverModel`. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[symbol = "nvmlDeviceGetDriverModel"]
+    pub fn nvmlDeviceGetDriverModel_v1(
+        device: nvmlDevice_t,
+        current: *mut nvmlDriverModel_t,
+        pending: *mut nvmlDriverModel_t,
+    ) -> nvmlReturn_t;
 }

@@ -15,7 +15,6 @@ pub struct nvmlClockOffset_v1_t {
     pub minClockOffsetMHz: c_int,
     pub maxClockOffsetMHz: c_int,
 }
-
 field_debug!(
     nvmlClockOffset_v1_t, version, type_, pstate, clockOffsetMHz, minClockOffsetMHz,
     maxClockOffsetMHz
@@ -35,7 +34,6 @@ pub struct nvmlDeviceCapabilities_v1_t {
     pub version: c_uint,
     pub capMask: c_uint,
 }
-
 field_debug!(nvmlDeviceCapabilities_v1_t, version, capMask);
 layout!(nvmlDeviceCapabilities_v1_t, size 8, align 4, version at 0, capMask at 4);
 plain_data!(nvmlDeviceCapabilities_v1_t, version = 16777224);

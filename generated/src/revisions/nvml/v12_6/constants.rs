@@ -7,67 +7,175 @@ use crate::revisions::nvml::v11_8::types::{nvmlGpmMetricId_t, nvmlValueType_enum
 use crate::revisions::nvml::v12_0::types::{
     nvmlDeviceVgpuCapability_enum, nvmlVgpuDriverCapability_enum,
 };
+
+/// Since CUDA 12.6.
 pub const NVML_VALUE_TYPE_UNSIGNED_SHORT: nvmlValueType_enum = nvmlValueType_enum(6);
+
+/// Changed in CUDA 12.6.
 pub const NVML_VALUE_TYPE_COUNT: nvmlValueType_enum = nvmlValueType_enum(7);
+
+/// Since CUDA 12.6.
 pub const NVML_DEVICE_ARCH_BLACKWELL: c_int = 10;
+
+/// Since CUDA 12.6.
 pub const NVML_PCIE_ATOMICS_CAP_FETCHADD32: c_int = 1;
+
+/// Since CUDA 12.6.
 pub const NVML_PCIE_ATOMICS_CAP_FETCHADD64: c_int = 2;
+
+/// Since CUDA 12.6.
 pub const NVML_PCIE_ATOMICS_CAP_SWAP32: c_int = 4;
+
+/// Since CUDA 12.6.
 pub const NVML_PCIE_ATOMICS_CAP_SWAP64: c_int = 8;
+
+/// Since CUDA 12.6.
 pub const NVML_PCIE_ATOMICS_CAP_CAS32: c_int = 16;
+
+/// Since CUDA 12.6.
 pub const NVML_PCIE_ATOMICS_CAP_CAS64: c_int = 32;
+
+/// Since CUDA 12.6.
 pub const NVML_PCIE_ATOMICS_CAP_CAS128: c_int = 64;
+
+/// Since CUDA 12.6.
 pub const NVML_PCIE_ATOMICS_OPS_MAX: c_int = 7;
-pub const NVML_VGPU_DRIVER_CAP_WARM_UPDATE: nvmlVgpuDriverCapability_enum = nvmlVgpuDriverCapability_enum(
-    1,
-);
-pub const NVML_VGPU_DRIVER_CAP_COUNT: nvmlVgpuDriverCapability_enum = nvmlVgpuDriverCapability_enum(
-    2,
-);
-pub const NVML_DEVICE_VGPU_CAP_WARM_UPDATE: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    8,
-);
-pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    9,
-);
+
+/// Since CUDA 12.6.
+pub const NVML_VGPU_DRIVER_CAP_WARM_UPDATE: nvmlVgpuDriverCapability_enum =
+    nvmlVgpuDriverCapability_enum(1);
+
+/// Since CUDA 12.0. Changed in CUDA 12.6.
+pub const NVML_VGPU_DRIVER_CAP_COUNT: nvmlVgpuDriverCapability_enum =
+    nvmlVgpuDriverCapability_enum(2);
+
+/// Since CUDA 12.6.
+pub const NVML_DEVICE_VGPU_CAP_WARM_UPDATE: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(8);
+
+/// Since CUDA 12.0. Changed in CUDA 12.6.
+pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(9);
+
+/// Since CUDA 12.6.
 pub const nvmlVgpuTypeBar1Info_v1: c_uint = 16777232;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_XMIT_PACKETS: c_int = 201;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_XMIT_BYTES: c_int = 202;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_RCV_PACKETS: c_int = 203;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_RCV_BYTES: c_int = 204;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_VL15_DROPPED: c_int = 205;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_MALFORMED_PACKET_ERRORS: c_int = 206;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS: c_int = 207;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS: c_int = 208;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_RCV_REMOTE_ERRORS: c_int = 209;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_RCV_GENERAL_ERRORS: c_int = 210;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS: c_int = 211;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_XMIT_DISCARDS: c_int = 212;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS: c_int = 213;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS: c_int = 214;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS: c_int = 215;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_RAW_BER_LANE0: c_int = 216;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_RAW_BER_LANE1: c_int = 217;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_RAW_BER: c_int = 218;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS: c_int = 219;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER: c_int = 220;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS: c_int = 221;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_COUNT_SYMBOL_BER: c_int = 222;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_GET_POWER_THRESHOLD_MIN: c_int = 223;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_GET_POWER_THRESHOLD_UNITS: c_int = 224;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_NVLINK_GET_POWER_THRESHOLD_SUPPORTED: c_int = 225;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_RESET_STATUS: c_int = 226;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_DRAIN_AND_RESET_STATUS: c_int = 227;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_PCIE_OUTBOUND_ATOMICS_MASK: c_int = 228;
+
+/// Since CUDA 12.6.
 pub const NVML_FI_DEV_PCIE_INBOUND_ATOMICS_MASK: c_int = 229;
+
+/// Changed in CUDA 12.6.
 pub const NVML_FI_MAX: c_int = 230;
+
+/// Since CUDA 12.6.
 pub const NVML_NVLINK_LOW_POWER_THRESHOLD_UNIT_100US: c_int = 0;
+
+/// Since CUDA 12.6.
 pub const NVML_NVLINK_LOW_POWER_THRESHOLD_UNIT_50US: c_int = 1;
+
+/// Since CUDA 12.6.
 pub const nvmlEventTypeSingleBitEccErrorStorm: i64 = 512;
+
+/// Since CUDA 12.6.
 pub const nvmlEventTypeDramRetirementEvent: i64 = 1024;
+
+/// Since CUDA 12.6.
 pub const nvmlEventTypeDramRetirementFailure: i64 = 2048;
+
+/// Since CUDA 12.6.
 pub const nvmlEventTypeNonFatalPoisonError: i64 = 4096;
+
+/// Since CUDA 12.6.
 pub const nvmlEventTypeFatalPoisonError: i64 = 8192;
+
+/// Changed in CUDA 12.6.
 pub const nvmlEventTypeAll: i64 = 16287;
+
+/// Since CUDA 12.6.
 pub const nvmlSystemDriverBranchInfo_v1: c_uint = 16777300;
+
+/// Since CUDA 12.6.
 pub const NVML_GPM_METRIC_NVOFA_1_UTIL: nvmlGpmMetricId_t = nvmlGpmMetricId_t(51);

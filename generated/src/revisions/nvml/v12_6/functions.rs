@@ -4,73 +4,27 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlReturn_t, nvmlVgpuTypeId_t};
-use crate::revisions::nvml::v11_8::status::{checked, unavailable};
-use crate::revisions::nvml::v12_6::types::{
-    nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t,
-};
-use crate::revisions::nvml::v12_6::symbols::symbols;
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t};
 
-/// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetDriverBranch(
-    branchInfo: *mut nvmlSystemDriverBranchInfo_t,
-    length: c_uint,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlSystemGetDriverBranch, branchInfo, length, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.6")]
 
-/// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `branchInfo`.
-///
-/// # Safety
-///
-/// - `length` is no more than the size of the `branch` field, `NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE`.
-#[inline]
-pub unsafe fn system_get_driver_branch(
-    length: c_uint,
-) -> Result<nvmlSystemDriverBranchInfo_t> {
-    let mut branch_info: nvmlSystemDriverBranchInfo_t = Default::default();
-    checked(
-        symbols::nvmlSystemGetDriverBranch,
-        nvmlSystemGetDriverBranch(&raw mut branch_info, length),
-        branch_info,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
+    ///
+    /// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.6"]
+    pub fn nvmlSystemGetDriverBranch(
+        branchInfo: *mut nvmlSystemDriverBranchInfo_t,
+        length: c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlVgpuTypeGetBAR1Info(
-    vgpuTypeId: nvmlVgpuTypeId_t,
-    bar1Info: *mut nvmlVgpuTypeBar1Info_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlVgpuTypeGetBAR1Info, vgpuTypeId, bar1Info, unavailable)
-}
-
-/// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `bar1Info`.
-///
-/// # Safety
-///
-/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn vgpu_type_get_bar1_info(
-    vgpu_type_id: nvmlVgpuTypeId_t,
-) -> Result<nvmlVgpuTypeBar1Info_t> {
-    let mut bar1_info: nvmlVgpuTypeBar1Info_t = Default::default();
-    checked(
-        symbols::nvmlVgpuTypeGetBAR1Info,
-        nvmlVgpuTypeGetBAR1Info(vgpu_type_id, &raw mut bar1_info),
-        bar1_info,
-    )
+    /// `nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuTypeBar1Info_t *bar1Info)`
+    ///
+    /// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.6"]
+    pub fn nvmlVgpuTypeGetBAR1Info(
+        vgpuTypeId: nvmlVgpuTypeId_t,
+        bar1Info: *mut nvmlVgpuTypeBar1Info_t,
+    ) -> nvmlReturn_t;
 }

@@ -10,7 +10,6 @@ pub struct nvmlVgpuTypeBar1Info_v1_t {
     pub version: c_uint,
     pub bar1Size: u64,
 }
-
 field_debug!(nvmlVgpuTypeBar1Info_v1_t, version, bar1Size);
 layout!(nvmlVgpuTypeBar1Info_v1_t, size 16, align 8, version at 0, bar1Size at 8);
 plain_data!(nvmlVgpuTypeBar1Info_v1_t, version = 16777232);
@@ -24,8 +23,7 @@ pub struct nvmlSystemDriverBranchInfo_v1_t {
     pub version: c_uint,
     pub branch: [c_char; 80],
 }
-
-field_debug!(nvmlSystemDriverBranchInfo_v1_t, version, branch);
+text_debug!(nvmlSystemDriverBranchInfo_v1_t, version, branch = branch);
 layout!(nvmlSystemDriverBranchInfo_v1_t, size 84, align 4, version at 0, branch at 4);
 plain_data!(nvmlSystemDriverBranchInfo_v1_t, version = 16777300);
 

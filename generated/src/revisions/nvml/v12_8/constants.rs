@@ -5,204 +5,475 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlInforomObject_enum;
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_enum;
-use crate::revisions::nvml::v12_8::types::{
+use super::types::{
     nvmlCoolerControl_enum, nvmlCoolerTarget_enum, nvmlDeviceGpuRecoveryAction_s,
     nvmlNvlinkVersion_enum, nvmlPowerProfileType_t,
 };
-pub const NVML_THERMAL_COOLER_SIGNAL_NONE: nvmlCoolerControl_enum = nvmlCoolerControl_enum(
-    0,
-);
-pub const NVML_THERMAL_COOLER_SIGNAL_TOGGLE: nvmlCoolerControl_enum = nvmlCoolerControl_enum(
-    1,
-);
-pub const NVML_THERMAL_COOLER_SIGNAL_VARIABLE: nvmlCoolerControl_enum = nvmlCoolerControl_enum(
-    2,
-);
-pub const NVML_THERMAL_COOLER_SIGNAL_COUNT: nvmlCoolerControl_enum = nvmlCoolerControl_enum(
-    3,
-);
-pub const NVML_THERMAL_COOLER_TARGET_NONE: nvmlCoolerTarget_enum = nvmlCoolerTarget_enum(
-    1,
-);
-pub const NVML_THERMAL_COOLER_TARGET_GPU: nvmlCoolerTarget_enum = nvmlCoolerTarget_enum(
-    2,
-);
-pub const NVML_THERMAL_COOLER_TARGET_MEMORY: nvmlCoolerTarget_enum = nvmlCoolerTarget_enum(
-    4,
-);
-pub const NVML_THERMAL_COOLER_TARGET_POWER_SUPPLY: nvmlCoolerTarget_enum = nvmlCoolerTarget_enum(
-    8,
-);
-pub const NVML_THERMAL_COOLER_TARGET_GPU_RELATED: nvmlCoolerTarget_enum = nvmlCoolerTarget_enum(
-    14,
-);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_SIGNAL_NONE: nvmlCoolerControl_enum =
+    nvmlCoolerControl_enum(0);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_SIGNAL_TOGGLE: nvmlCoolerControl_enum =
+    nvmlCoolerControl_enum(1);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_SIGNAL_VARIABLE: nvmlCoolerControl_enum =
+    nvmlCoolerControl_enum(2);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_SIGNAL_COUNT: nvmlCoolerControl_enum =
+    nvmlCoolerControl_enum(3);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_TARGET_NONE: nvmlCoolerTarget_enum =
+    nvmlCoolerTarget_enum(1);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_TARGET_GPU: nvmlCoolerTarget_enum =
+    nvmlCoolerTarget_enum(2);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_TARGET_MEMORY: nvmlCoolerTarget_enum =
+    nvmlCoolerTarget_enum(4);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_TARGET_POWER_SUPPLY: nvmlCoolerTarget_enum =
+    nvmlCoolerTarget_enum(8);
+
+/// Since CUDA 12.8.
+pub const NVML_THERMAL_COOLER_TARGET_GPU_RELATED: nvmlCoolerTarget_enum =
+    nvmlCoolerTarget_enum(14);
+
+/// Since CUDA 12.8.
 pub const nvmlCoolerInfo_v1: c_uint = 16777232;
+
+/// Since CUDA 12.8.
 pub const nvmlDramEncryptionInfo_v1: c_uint = 16777224;
+
+/// Since CUDA 12.8.
 pub const nvmlMarginTemperature_v1: c_uint = 16777224;
-pub const NVML_NVLINK_VERSION_INVALID: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(
-    0,
-);
+
+/// Since CUDA 12.8.
+pub const NVML_NVLINK_VERSION_INVALID: nvmlNvlinkVersion_enum =
+    nvmlNvlinkVersion_enum(0);
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_VERSION_1_0: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(1);
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_VERSION_2_0: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(2);
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_VERSION_2_2: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(3);
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_VERSION_3_0: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(4);
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_VERSION_3_1: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(5);
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_VERSION_4_0: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(6);
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_VERSION_5_0: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(7);
+
+/// Since CUDA 12.8.
 pub const nvmlFanSpeedInfo_v1: c_uint = 16777228;
+
+/// Since CUDA 12.8.
 pub const NVML_PERF_MODES_BUFFER_SIZE: c_int = 2048;
+
+/// Since CUDA 12.8.
 pub const nvmlDevicePerfModes_v1: c_uint = 16779268;
+
+/// Since CUDA 12.8.
 pub const nvmlDeviceCurrentClockFreqs_v1: c_uint = 16779268;
+
+/// Since CUDA 12.8.
 pub const NVML_INFOROM_DEN: nvmlInforomObject_enum = nvmlInforomObject_enum(3);
+
+/// Changed in CUDA 12.8.
 pub const NVML_INFOROM_COUNT: nvmlInforomObject_enum = nvmlInforomObject_enum(4);
+
+/// Since CUDA 12.8.
 pub const nvmlPlatformInfo_v1: c_uint = 16777260;
+
+/// Since CUDA 12.8.
 pub const nvmlPlatformInfo_v2: c_uint = 33554476;
-pub const NVML_DEVICE_VGPU_CAP_HOMOGENEOUS_PLACEMENTS: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    9,
-);
-pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    10,
-);
+
+/// Since CUDA 12.8.
+pub const NVML_DEVICE_VGPU_CAP_HOMOGENEOUS_PLACEMENTS: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(9);
+
+/// Since CUDA 12.0. Changed in CUDA 12.8.
+pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(10);
+
+/// Since CUDA 12.8.
 pub const NVML_VGPU_PGPU_HETEROGENEOUS_MODE: c_int = 0;
+
+/// Since CUDA 12.8.
 pub const NVML_VGPU_PGPU_HOMOGENEOUS_MODE: c_int = 1;
+
+/// Since CUDA 12.8.
 pub const nvmlVgpuPlacementList_v2: c_uint = 33554464;
+
+/// Since CUDA 12.8.
 pub const nvmlVgpuRuntimeState_v1: c_uint = 16777232;
-pub const NVML_GPU_RECOVERY_ACTION_NONE: nvmlDeviceGpuRecoveryAction_s = nvmlDeviceGpuRecoveryAction_s(
-    0,
-);
-pub const NVML_GPU_RECOVERY_ACTION_GPU_RESET: nvmlDeviceGpuRecoveryAction_s = nvmlDeviceGpuRecoveryAction_s(
-    1,
-);
-pub const NVML_GPU_RECOVERY_ACTION_NODE_REBOOT: nvmlDeviceGpuRecoveryAction_s = nvmlDeviceGpuRecoveryAction_s(
-    2,
-);
-pub const NVML_GPU_RECOVERY_ACTION_DRAIN_P2P: nvmlDeviceGpuRecoveryAction_s = nvmlDeviceGpuRecoveryAction_s(
-    3,
-);
-pub const NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET: nvmlDeviceGpuRecoveryAction_s = nvmlDeviceGpuRecoveryAction_s(
-    4,
-);
+
+/// Since CUDA 12.8.
+pub const NVML_GPU_RECOVERY_ACTION_NONE: nvmlDeviceGpuRecoveryAction_s =
+    nvmlDeviceGpuRecoveryAction_s(0);
+
+/// Since CUDA 12.8.
+pub const NVML_GPU_RECOVERY_ACTION_GPU_RESET: nvmlDeviceGpuRecoveryAction_s =
+    nvmlDeviceGpuRecoveryAction_s(1);
+
+/// Since CUDA 12.8.
+pub const NVML_GPU_RECOVERY_ACTION_NODE_REBOOT: nvmlDeviceGpuRecoveryAction_s =
+    nvmlDeviceGpuRecoveryAction_s(2);
+
+/// Since CUDA 12.8.
+pub const NVML_GPU_RECOVERY_ACTION_DRAIN_P2P: nvmlDeviceGpuRecoveryAction_s =
+    nvmlDeviceGpuRecoveryAction_s(3);
+
+/// Since CUDA 12.8.
+pub const NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET: nvmlDeviceGpuRecoveryAction_s =
+    nvmlDeviceGpuRecoveryAction_s(4);
+
+/// Since CUDA 12.5. Changed in CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_GET_POWER_THRESHOLD_MAX: c_int = 200;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_GET_GPU_RECOVERY_ACTION: c_int = 230;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_0: c_int = 235;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_1: c_int = 236;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_2: c_int = 237;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_3: c_int = 238;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_4: c_int = 239;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_5: c_int = 240;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_6: c_int = 241;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_7: c_int = 242;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_8: c_int = 243;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_9: c_int = 244;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_10: c_int = 245;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_11: c_int = 246;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_12: c_int = 247;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_13: c_int = 248;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_14: c_int = 249;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_DEV_NVLINK_COUNT_FEC_HISTORY_15: c_int = 250;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_ENABLED: c_int = 251;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_PRIV_LVL: c_int = 252;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_IMM_RAMP_DOWN_ENABLED: c_int = 253;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_APPLIED_TMP_CEIL: c_int = 254;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_APPLIED_TMP_FLOOR: c_int = 255;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_MAX_PERCENT_TMP_FLOOR_SETTING: c_int = 256;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_MIN_PERCENT_TMP_FLOOR_SETTING: c_int = 257;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_HW_CIRCUITRY_PERCENT_LIFETIME_REMAINING: c_int = 258;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_MAX_NUM_PRESET_PROFILES: c_int = 259;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_PERCENT_TMP_FLOOR: c_int = 260;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_RAMP_UP_RATE: c_int = 261;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_RAMP_DOWN_RATE: c_int = 262;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_RAMP_DOWN_HYST_VAL: c_int = 263;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_ACTIVE_PRESET_PROFILE: c_int = 264;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_PERCENT_TMP_FLOOR: c_int = 265;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_RAMP_UP_RATE: c_int = 266;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_RAMP_DOWN_RATE: c_int = 267;
+
+/// Since CUDA 12.8.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_RAMP_DOWN_HYST_VAL: c_int = 268;
+
+/// Changed in CUDA 12.8.
 pub const NVML_FI_MAX: c_int = 269;
+
+/// Since CUDA 12.8.
 pub const nvmlEventTypeGpuUnavailableError: i64 = 16384;
+
+/// Since CUDA 12.8.
 pub const nvmlEventTypeGpuRecoveryAction: i64 = 32768;
+
+/// Changed in CUDA 12.8.
 pub const nvmlEventTypeAll: i64 = 65439;
+
+/// Since CUDA 12.8.
 pub const NVML_CC_SYSTEM_CPU_CAPS_AMD_SEV_SNP: c_int = 3;
+
+/// Since CUDA 12.8.
 pub const NVML_CC_SYSTEM_CPU_CAPS_AMD_SNP_VTOM: c_int = 4;
+
+/// Since CUDA 12.4. Changed in CUDA 12.8.
 pub const NVML_CC_KEY_ROTATION_THRESHOLD_ATTACKER_ADVANTAGE_MAX: c_int = 65;
-pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_DEGRADED_BW: c_int = 3;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ROUTE_RECOVERY_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ROUTE_RECOVERY_TRUE: c_int = 1;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ROUTE_RECOVERY_FALSE: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_RECOVERY: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_ROUTE_RECOVERY: c_int = 3;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ROUTE_UNHEALTHY_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ROUTE_UNHEALTHY_TRUE: c_int = 1;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ROUTE_UNHEALTHY_FALSE: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY: c_int = 4;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_ROUTE_UNHEALTHY: c_int = 3;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ACCESS_TIMEOUT_RECOVERY_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ACCESS_TIMEOUT_RECOVERY_TRUE: c_int = 1;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ACCESS_TIMEOUT_RECOVERY_FALSE: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ACCESS_TIMEOUT_RECOVERY: c_int = 6;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_ACCESS_TIMEOUT_RECOVERY: c_int = 3;
+
+/// Since CUDA 12.8.
 pub const nvmlTemperature_v1: c_uint = 16777228;
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_BER_MANTISSA_SHIFT: c_int = 8;
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_BER_MANTISSA_WIDTH: c_int = 15;
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_BER_EXP_SHIFT: c_int = 0;
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_BER_EXP_WIDTH: c_int = 255;
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_STATE_INACTIVE: c_int = 0;
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_STATE_ACTIVE: c_int = 1;
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_STATE_SLEEP: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const NVML_NVLINK_TOTAL_SUPPORTED_BW_MODES: c_int = 23;
+
+/// Since CUDA 12.8.
 pub const nvmlNvlinkSupportedBwModes_v1: c_uint = 16777244;
+
+/// Since CUDA 12.8.
 pub const nvmlNvlinkGetBwMode_v1: c_uint = 16777228;
+
+/// Since CUDA 12.8.
 pub const nvmlNvlinkSetBwMode_v1: c_uint = 16777228;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_INSTANCE_PROFILE_1_SLICE_GFX: c_int = 10;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_INSTANCE_PROFILE_2_SLICE_GFX: c_int = 11;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_INSTANCE_PROFILE_4_SLICE_GFX: c_int = 12;
+
+/// Changed in CUDA 12.8.
 pub const NVML_GPU_INSTANCE_PROFILE_COUNT: c_int = 13;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_INSTANCE_PROFILE_CAPS_P2P: c_int = 1;
+
+/// Since CUDA 12.8.
 pub const NVML_GPU_INSTANCE_PROFILE_CAPS_GFX: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const NVML_COMPUTE_INSTANCE_PROFILE_CAPS_GFX: c_int = 1;
+
+/// Since CUDA 12.8.
 pub const NVML_255_MASK_BITS_PER_ELEM: c_int = 32;
+
+/// Since CUDA 12.8.
 pub const NVML_255_MASK_NUM_ELEMS: c_int = 8;
+
+/// Since CUDA 12.8.
 pub const NVML_WORKLOAD_POWER_MAX_PROFILES: c_int = 255;
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_MAX_P: nvmlPowerProfileType_t = nvmlPowerProfileType_t(0);
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_MAX_Q: nvmlPowerProfileType_t = nvmlPowerProfileType_t(1);
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_COMPUTE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(2);
-pub const NVML_POWER_PROFILE_MEMORY_BOUND: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    3,
-);
+
+/// Since CUDA 12.8.
+pub const NVML_POWER_PROFILE_MEMORY_BOUND: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(3);
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_NETWORK: nvmlPowerProfileType_t = nvmlPowerProfileType_t(4);
-pub const NVML_POWER_PROFILE_BALANCED: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    5,
-);
-pub const NVML_POWER_PROFILE_LLM_INFERENCE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    6,
-);
-pub const NVML_POWER_PROFILE_LLM_TRAINING: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    7,
-);
+
+/// Since CUDA 12.8.
+pub const NVML_POWER_PROFILE_BALANCED: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(5);
+
+/// Since CUDA 12.8.
+pub const NVML_POWER_PROFILE_LLM_INFERENCE: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(6);
+
+/// Since CUDA 12.8.
+pub const NVML_POWER_PROFILE_LLM_TRAINING: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(7);
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_RBM: nvmlPowerProfileType_t = nvmlPowerProfileType_t(8);
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_DCPCIE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(9);
-pub const NVML_POWER_PROFILE_HMMA_SPARSE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    10,
-);
-pub const NVML_POWER_PROFILE_HMMA_DENSE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    11,
-);
-pub const NVML_POWER_PROFILE_SYNC_BALANCED: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    12,
-);
+
+/// Since CUDA 12.8.
+pub const NVML_POWER_PROFILE_HMMA_SPARSE: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(10);
+
+/// Since CUDA 12.8.
+pub const NVML_POWER_PROFILE_HMMA_DENSE: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(11);
+
+/// Since CUDA 12.8.
+pub const NVML_POWER_PROFILE_SYNC_BALANCED: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(12);
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_HPC: nvmlPowerProfileType_t = nvmlPowerProfileType_t(13);
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_MIG: nvmlPowerProfileType_t = nvmlPowerProfileType_t(14);
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_PROFILE_MAX: nvmlPowerProfileType_t = nvmlPowerProfileType_t(15);
+
+/// Since CUDA 12.8.
 pub const nvmlWorkloadPowerProfileInfo_v1: c_uint = 16777260;
+
+/// Since CUDA 12.8.
 pub const nvmlWorkloadPowerProfileProfilesInfo_v1: c_uint = 16788472;
+
+/// Since CUDA 12.8.
 pub const nvmlWorkloadPowerProfileCurrentProfiles_v1: c_uint = 16777316;
+
+/// Since CUDA 12.8.
 pub const nvmlWorkloadPowerProfileRequestedProfiles_v1: c_uint = 16777252;
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_SMOOTHING_MAX_NUM_PROFILES: c_int = 5;
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_SMOOTHING_NUM_PROFILE_PARAMS: c_int = 4;
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_SMOOTHING_ADMIN_OVERRIDE_NOT_SET: c_uint = 4294967295;
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_SMOOTHING_PROFILE_PARAM_PERCENT_TMP_FLOOR: c_int = 0;
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_SMOOTHING_PROFILE_PARAM_RAMP_UP_RATE: c_int = 1;
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_SMOOTHING_PROFILE_PARAM_RAMP_DOWN_RATE: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const NVML_POWER_SMOOTHING_PROFILE_PARAM_RAMP_DOWN_HYSTERESIS: c_int = 3;
+
+/// Since CUDA 12.8.
 pub const nvmlPowerSmoothingProfile_v1: c_uint = 16777240;
+
+/// Since CUDA 12.8.
 pub const nvmlPowerSmoothingState_v1: c_uint = 16777224;

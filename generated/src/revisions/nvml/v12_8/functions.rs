@@ -6,664 +6,183 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlReturn_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v12_8::types::{
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{
     nvmlCoolerInfo_t, nvmlDeviceCurrentClockFreqs_t, nvmlDevicePerfModes_t,
     nvmlDramEncryptionInfo_t, nvmlFanSpeedInfo_t, nvmlMarginTemperature_t,
     nvmlNvlinkGetBwMode_t, nvmlNvlinkSetBwMode_t, nvmlNvlinkSupportedBwModes_t,
     nvmlPlatformInfo_t, nvmlPowerSmoothingProfile_t, nvmlPowerSmoothingState_t,
     nvmlTemperature_t, nvmlVgpuPlacementList_t, nvmlVgpuRuntimeState_t,
 };
-use crate::revisions::nvml::v12_8::symbols::symbols;
 
-/// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetFanSpeedRPM(
-    device: nvmlDevice_t,
-    fanSpeed: *mut nvmlFanSpeedInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetFanSpeedRPM, device, fanSpeed, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.8")]
 
-/// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_fan_speed_rpm(
-    device: nvmlDevice_t,
-    fan_speed: &mut nvmlFanSpeedInfo_t,
-) -> Result<()> {
-    check(symbols::nvmlDeviceGetFanSpeedRPM, nvmlDeviceGetFanSpeedRPM(device, fan_speed))
-}
+    /// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetFanSpeedRPM(
+        device: nvmlDevice_t,
+        fanSpeed: *mut nvmlFanSpeedInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetCoolerInfo(
-    device: nvmlDevice_t,
-    coolerInfo: *mut nvmlCoolerInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetCoolerInfo, device, coolerInfo, unavailable)
-}
+    /// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetCoolerInfo(
+        device: nvmlDevice_t,
+        coolerInfo: *mut nvmlCoolerInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_cooler_info(
-    device: nvmlDevice_t,
-    cooler_info: &mut nvmlCoolerInfo_t,
-) -> Result<()> {
-    check(symbols::nvmlDeviceGetCoolerInfo, nvmlDeviceGetCoolerInfo(device, cooler_info))
-}
+    /// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetTemperatureV(
+        device: nvmlDevice_t,
+        temperature: *mut nvmlTemperature_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetTemperatureV(
-    device: nvmlDevice_t,
-    temperature: *mut nvmlTemperature_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetTemperatureV, device, temperature, unavailable)
-}
+    /// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetMarginTemperature(
+        device: nvmlDevice_t,
+        marginTempInfo: *mut nvmlMarginTemperature_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_temperature_v(
-    device: nvmlDevice_t,
-    temperature: &mut nvmlTemperature_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetTemperatureV,
-        nvmlDeviceGetTemperatureV(device, temperature),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetPerformanceModes(
+        device: nvmlDevice_t,
+        perfModes: *mut nvmlDevicePerfModes_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetMarginTemperature(
-    device: nvmlDevice_t,
-    marginTempInfo: *mut nvmlMarginTemperature_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetMarginTemperature,
-        device,
-        marginTempInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetCurrentClockFreqs(
+        device: nvmlDevice_t,
+        currentClockFreqs: *mut nvmlDeviceCurrentClockFreqs_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *marginTempInfo)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `marginTempInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_margin_temperature(
-    device: nvmlDevice_t,
-) -> Result<nvmlMarginTemperature_t> {
-    let mut margin_temp_info: nvmlMarginTemperature_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetMarginTemperature,
-        nvmlDeviceGetMarginTemperature(device, &raw mut margin_temp_info),
-        margin_temp_info,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetDramEncryptionMode(
+        device: nvmlDevice_t,
+        current: *mut nvmlDramEncryptionInfo_t,
+        pending: *mut nvmlDramEncryptionInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetPerformanceModes(
-    device: nvmlDevice_t,
-    perfModes: *mut nvmlDevicePerfModes_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetPerformanceModes,
-        device,
-        perfModes,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceSetDramEncryptionMode(
+        device: nvmlDevice_t,
+        dramEncryption: *const nvmlDramEncryptionInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device, nvmlDevicePerfModes_t *perfModes)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `perfModes`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_performance_modes(
-    device: nvmlDevice_t,
-) -> Result<nvmlDevicePerfModes_t> {
-    let mut perf_modes: nvmlDevicePerfModes_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetPerformanceModes,
-        nvmlDeviceGetPerformanceModes(device, &raw mut perf_modes),
-        perf_modes,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetPlatformInfo(
+        device: nvmlDevice_t,
+        platformInfo: *mut nvmlPlatformInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetCurrentClockFreqs(
-    device: nvmlDevice_t,
-    currentClockFreqs: *mut nvmlDeviceCurrentClockFreqs_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetCurrentClockFreqs,
-        device,
-        currentClockFreqs,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetNvlinkSupportedBwModes(
+        device: nvmlDevice_t,
+        supportedBwMode: *mut nvmlNvlinkSupportedBwModes_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device, nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `currentClockFreqs`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_current_clock_freqs(
-    device: nvmlDevice_t,
-) -> Result<nvmlDeviceCurrentClockFreqs_t> {
-    let mut current_clock_freqs: nvmlDeviceCurrentClockFreqs_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetCurrentClockFreqs,
-        nvmlDeviceGetCurrentClockFreqs(device, &raw mut current_clock_freqs),
-        current_clock_freqs,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceGetNvlinkBwMode(
+        device: nvmlDevice_t,
+        getBwMode: *mut nvmlNvlinkGetBwMode_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetDramEncryptionMode(
-    device: nvmlDevice_t,
-    current: *mut nvmlDramEncryptionInfo_t,
-    pending: *mut nvmlDramEncryptionInfo_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetDramEncryptionMode,
-        device,
-        current,
-        pending,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDeviceSetNvlinkBwMode(
+        device: nvmlDevice_t,
+        setBwMode: *mut nvmlNvlinkSetBwMode_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device, nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `current`, `pending`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_dram_encryption_mode(
-    device: nvmlDevice_t,
-) -> Result<(nvmlDramEncryptionInfo_t, nvmlDramEncryptionInfo_t)> {
-    let mut current: nvmlDramEncryptionInfo_t = Default::default();
-    let mut pending: nvmlDramEncryptionInfo_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetDramEncryptionMode,
-        nvmlDeviceGetDramEncryptionMode(device, &raw mut current, &raw mut pending),
-        (current, pending),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetVgpuTypeSupportedPlacements(
+        device: nvmlDevice_t,
+        vgpuTypeId: nvmlVgpuTypeId_t,
+        pPlacementList: *mut nvmlVgpuPlacementList_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetDramEncryptionMode(
-    device: nvmlDevice_t,
-    dramEncryption: *const nvmlDramEncryptionInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetDramEncryptionMode,
-        device,
-        dramEncryption,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetVgpuTypeCreatablePlacements(
+        device: nvmlDevice_t,
+        vgpuTypeId: nvmlVgpuTypeId_t,
+        pPlacementList: *mut nvmlVgpuPlacementList_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device, const nvmlDramEncryptionInfo_t *dramEncryption)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_dram_encryption_mode(
-    device: nvmlDevice_t,
-    dram_encryption: &nvmlDramEncryptionInfo_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetDramEncryptionMode,
-        nvmlDeviceSetDramEncryptionMode(device, dram_encryption),
-    )
-}
+    /// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlVgpuInstanceGetRuntimeStateSize(
+        vgpuInstance: nvmlVgpuInstance_t,
+        pState: *mut nvmlVgpuRuntimeState_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetPlatformInfo(
-    device: nvmlDevice_t,
-    platformInfo: *mut nvmlPlatformInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetPlatformInfo,
-        device,
-        platformInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDevicePowerSmoothingActivatePresetProfile(
+        device: nvmlDevice_t,
+        profile: *mut nvmlPowerSmoothingProfile_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t *platformInfo)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `platformInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_platform_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlPlatformInfo_t> {
-    let mut platform_info: nvmlPlatformInfo_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetPlatformInfo,
-        nvmlDeviceGetPlatformInfo(device, &raw mut platform_info),
-        platform_info,
-    )
-}
+    /// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDevicePowerSmoothingUpdatePresetProfileParam(
+        device: nvmlDevice_t,
+        profile: *mut nvmlPowerSmoothingProfile_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetNvlinkSupportedBwModes(
-    device: nvmlDevice_t,
-    supportedBwMode: *mut nvmlNvlinkSupportedBwModes_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetNvlinkSupportedBwModes,
-        device,
-        supportedBwMode,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device, nvmlNvlinkSupportedBwModes_t *supportedBwMode)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `supportedBwMode`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_nvlink_supported_bw_modes(
-    device: nvmlDevice_t,
-) -> Result<nvmlNvlinkSupportedBwModes_t> {
-    let mut supported_bw_mode: nvmlNvlinkSupportedBwModes_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetNvlinkSupportedBwModes,
-        nvmlDeviceGetNvlinkSupportedBwModes(device, &raw mut supported_bw_mode),
-        supported_bw_mode,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetNvlinkBwMode(
-    device: nvmlDevice_t,
-    getBwMode: *mut nvmlNvlinkGetBwMode_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetNvlinkBwMode, device, getBwMode, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkGetBwMode_t *getBwMode)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `getBwMode`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_nvlink_bw_mode(
-    device: nvmlDevice_t,
-) -> Result<nvmlNvlinkGetBwMode_t> {
-    let mut get_bw_mode: nvmlNvlinkGetBwMode_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetNvlinkBwMode,
-        nvmlDeviceGetNvlinkBwMode(device, &raw mut get_bw_mode),
-        get_bw_mode,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetNvlinkBwMode(
-    device: nvmlDevice_t,
-    setBwMode: *mut nvmlNvlinkSetBwMode_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceSetNvlinkBwMode, device, setBwMode, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device, nvmlNvlinkSetBwMode_t *setBwMode)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_nvlink_bw_mode(
-    device: nvmlDevice_t,
-    set_bw_mode: &nvmlNvlinkSetBwMode_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetNvlinkBwMode,
-        nvmlDeviceSetNvlinkBwMode(device, support::ptr(Some(set_bw_mode))),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuTypeSupportedPlacements(
-    device: nvmlDevice_t,
-    vgpuTypeId: nvmlVgpuTypeId_t,
-    pPlacementList: *mut nvmlVgpuPlacementList_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
-        device,
-        vgpuTypeId,
-        pPlacementList,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
-///   reports.
-#[inline]
-pub unsafe fn device_get_vgpu_type_supported_placements(
-    device: nvmlDevice_t,
-    vgpu_type_id: nvmlVgpuTypeId_t,
-    p_placement_list: &mut nvmlVgpuPlacementList_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetVgpuTypeSupportedPlacements,
-        nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpu_type_id, p_placement_list),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuTypeCreatablePlacements(
-    device: nvmlDevice_t,
-    vgpuTypeId: nvmlVgpuTypeId_t,
-    pPlacementList: *mut nvmlVgpuPlacementList_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
-        device,
-        vgpuTypeId,
-        pPlacementList,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `vgpu_type_id`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
-///   reports.
-#[inline]
-pub unsafe fn device_get_vgpu_type_creatable_placements(
-    device: nvmlDevice_t,
-    vgpu_type_id: nvmlVgpuTypeId_t,
-    p_placement_list: &mut nvmlVgpuPlacementList_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetVgpuTypeCreatablePlacements,
-        nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpu_type_id, p_placement_list),
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlVgpuInstanceGetRuntimeStateSize(
-    vgpuInstance: nvmlVgpuInstance_t,
-    pState: *mut nvmlVgpuRuntimeState_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlVgpuInstanceGetRuntimeStateSize,
-        vgpuInstance,
-        pState,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuRuntimeState_t *pState)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pState`.
-///
-/// # Safety
-///
-/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn vgpu_instance_get_runtime_state_size(
-    vgpu_instance: nvmlVgpuInstance_t,
-) -> Result<nvmlVgpuRuntimeState_t> {
-    let mut p_state: nvmlVgpuRuntimeState_t = Default::default();
-    checked(
-        symbols::nvmlVgpuInstanceGetRuntimeStateSize,
-        nvmlVgpuInstanceGetRuntimeStateSize(vgpu_instance, &raw mut p_state),
-        p_state,
-    )
-}
-
-/// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDevicePowerSmoothingActivatePresetProfile(
-    device: nvmlDevice_t,
-    profile: *mut nvmlPowerSmoothingProfile_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDevicePowerSmoothingActivatePresetProfile,
-        device,
-        profile,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_power_smoothing_activate_preset_profile(
-    device: nvmlDevice_t,
-    profile: &nvmlPowerSmoothingProfile_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDevicePowerSmoothingActivatePresetProfile,
-        nvmlDevicePowerSmoothingActivatePresetProfile(
-            device,
-            support::ptr(Some(profile)),
-        ),
-    )
-}
-
-/// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDevicePowerSmoothingUpdatePresetProfileParam(
-    device: nvmlDevice_t,
-    profile: *mut nvmlPowerSmoothingProfile_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam,
-        device,
-        profile,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device, nvmlPowerSmoothingProfile_t *profile)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_power_smoothing_update_preset_profile_param(
-    device: nvmlDevice_t,
-    profile: &nvmlPowerSmoothingProfile_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDevicePowerSmoothingUpdatePresetProfileParam,
-        nvmlDevicePowerSmoothingUpdatePresetProfileParam(
-            device,
-            support::ptr(Some(profile)),
-        ),
-    )
-}
-
-/// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDevicePowerSmoothingSetState(
-    device: nvmlDevice_t,
-    state: *mut nvmlPowerSmoothingState_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDevicePowerSmoothingSetState,
-        device,
-        state,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_power_smoothing_set_state(
-    device: nvmlDevice_t,
-    state: &nvmlPowerSmoothingState_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDevicePowerSmoothingSetState,
-        nvmlDevicePowerSmoothingSetState(device, support::ptr(Some(state))),
-    )
+    /// `nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device, nvmlPowerSmoothingState_t *state)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.8"]
+    pub fn nvmlDevicePowerSmoothingSetState(
+        device: nvmlDevice_t,
+        state: *mut nvmlPowerSmoothingState_t,
+    ) -> nvmlReturn_t;
 }

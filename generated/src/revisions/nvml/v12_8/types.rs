@@ -19,7 +19,6 @@ pub struct nvmlCoolerInfo_v1_t {
     pub signalType: nvmlCoolerControl_t,
     pub target: nvmlCoolerTarget_t,
 }
-
 field_debug!(nvmlCoolerInfo_v1_t, version, index, signalType, target);
 layout!(
     nvmlCoolerInfo_v1_t, size 16, align 4, version at 0, index at 4, signalType at 8,
@@ -36,7 +35,6 @@ pub struct nvmlDramEncryptionInfo_v1_t {
     pub version: c_uint,
     pub encryptionState: nvmlEnableState_t,
 }
-
 field_debug!(nvmlDramEncryptionInfo_v1_t, version, encryptionState);
 layout!(
     nvmlDramEncryptionInfo_v1_t, size 8, align 4, version at 0, encryptionState at 4
@@ -52,7 +50,6 @@ pub struct nvmlMarginTemperature_v1_t {
     pub version: c_uint,
     pub marginTemperature: c_int,
 }
-
 field_debug!(nvmlMarginTemperature_v1_t, version, marginTemperature);
 layout!(
     nvmlMarginTemperature_v1_t, size 8, align 4, version at 0, marginTemperature at 4
@@ -72,7 +69,6 @@ pub struct nvmlFanSpeedInfo_v1_t {
     pub fan: c_uint,
     pub speed: c_uint,
 }
-
 field_debug!(nvmlFanSpeedInfo_v1_t, version, fan, speed);
 layout!(nvmlFanSpeedInfo_v1_t, size 12, align 4, version at 0, speed at 8; fan at 4);
 plain_data!(nvmlFanSpeedInfo_v1_t, version = 16777228);
@@ -86,8 +82,7 @@ pub struct nvmlDevicePerfModes_v1_t {
     pub version: c_uint,
     pub str: [c_char; 2048],
 }
-
-field_debug!(nvmlDevicePerfModes_v1_t, version, str);
+text_debug!(nvmlDevicePerfModes_v1_t, version, str = str);
 layout!(nvmlDevicePerfModes_v1_t, size 2052, align 4, version at 0, str at 4);
 plain_data!(nvmlDevicePerfModes_v1_t, version = 16779268);
 
@@ -108,8 +103,7 @@ pub struct nvmlDeviceCurrentClockFreqs_v1_t {
     pub version: c_uint,
     pub str: [c_char; 2048],
 }
-
-field_debug!(nvmlDeviceCurrentClockFreqs_v1_t, version, str);
+text_debug!(nvmlDeviceCurrentClockFreqs_v1_t, version, str = str);
 layout!(nvmlDeviceCurrentClockFreqs_v1_t, size 2052, align 4, version at 0, str at 4);
 plain_data!(nvmlDeviceCurrentClockFreqs_v1_t, version = 16779268);
 
@@ -136,7 +130,6 @@ pub struct nvmlPlatformInfo_v1_t {
     pub peerType: u8,
     pub moduleId: u8,
 }
-
 field_debug!(
     nvmlPlatformInfo_v1_t, version, ibGuid, rackGuid, chassisPhysicalSlotNumber,
     computeSlotIndex, nodeIndex, peerType, moduleId
@@ -160,10 +153,9 @@ pub struct nvmlPlatformInfo_v2_t {
     pub peerType: u8,
     pub moduleId: u8,
 }
-
-field_debug!(
-    nvmlPlatformInfo_v2_t, version, ibGuid, chassisSerialNumber, slotNumber, trayIndex,
-    hostId, peerType, moduleId
+text_debug!(
+    nvmlPlatformInfo_v2_t, version, ibGuid, chassisSerialNumber = chassis_serial_number,
+    slotNumber, trayIndex, hostId, peerType, moduleId
 );
 layout!(
     nvmlPlatformInfo_v2_t, size 44, align 4, version at 0, ibGuid at 4,
@@ -171,6 +163,14 @@ layout!(
     at 38, peerType at 39
 );
 plain_data!(nvmlPlatformInfo_v2_t, version = 33554476);
+
+impl nvmlPlatformInfo_v2_t {
+    /// The text in `chassisSerialNumber`, up to its first zero or its end.
+    #[inline]
+    pub fn chassis_serial_number(&self) -> CString {
+        support::c_string(&self.chassisSerialNumber)
+    }
+}
 
 /// `typedef nvmlPlatformInfo_v2_t nvmlPlatformInfo_t`
 pub type nvmlPlatformInfo_t = nvmlPlatformInfo_v2_t;
@@ -184,7 +184,6 @@ pub struct nvmlVgpuPlacementList_v2_t {
     pub placementIds: *mut c_uint,
     pub mode: c_uint,
 }
-
 field_debug!(
     nvmlVgpuPlacementList_v2_t, version, placementSize, count, placementIds, mode
 );
@@ -227,7 +226,6 @@ pub struct nvmlVgpuRuntimeState_v1_t {
     pub version: c_uint,
     pub size: u64,
 }
-
 field_debug!(nvmlVgpuRuntimeState_v1_t, version, size);
 layout!(nvmlVgpuRuntimeState_v1_t, size 16, align 8, version at 0, size at 8);
 plain_data!(nvmlVgpuRuntimeState_v1_t, version = 16777232);
@@ -245,7 +243,6 @@ pub struct nvmlTemperature_v1_t {
     pub sensorType: nvmlTemperatureSensors_t,
     pub temperature: c_int,
 }
-
 field_debug!(nvmlTemperature_v1_t, version, sensorType, temperature);
 layout!(
     nvmlTemperature_v1_t, size 12, align 4, version at 0, sensorType at 4, temperature at
@@ -263,7 +260,6 @@ pub struct nvmlNvlinkSupportedBwModes_v1_t {
     pub bwModes: [u8; 23],
     pub totalBwModes: u8,
 }
-
 field_debug!(nvmlNvlinkSupportedBwModes_v1_t, version, bwModes, totalBwModes);
 layout!(
     nvmlNvlinkSupportedBwModes_v1_t, size 28, align 4, version at 0, bwModes at 4,
@@ -300,7 +296,6 @@ pub struct nvmlNvlinkGetBwMode_v1_t {
     pub bIsBest: c_uint,
     pub bwMode: u8,
 }
-
 field_debug!(nvmlNvlinkGetBwMode_v1_t, version, bIsBest, bwMode);
 layout!(
     nvmlNvlinkGetBwMode_v1_t, size 12, align 4, version at 0, bIsBest at 4, bwMode at 8
@@ -317,7 +312,6 @@ pub struct nvmlNvlinkSetBwMode_v1_t {
     pub bSetBest: c_uint,
     pub bwMode: u8,
 }
-
 field_debug!(nvmlNvlinkSetBwMode_v1_t, version, bSetBest, bwMode);
 layout!(
     nvmlNvlinkSetBwMode_v1_t, size 12, align 4, version at 0, bSetBest at 4, bwMode at 8
@@ -332,7 +326,6 @@ pub type nvmlNvlinkSetBwMode_t = nvmlNvlinkSetBwMode_v1_t;
 pub struct nvmlMask255_t {
     pub mask: [c_uint; 8],
 }
-
 field_debug!(nvmlMask255_t, mask);
 layout!(nvmlMask255_t, size 32, align 4, mask at 0);
 plain_data!(nvmlMask255_t);
@@ -347,7 +340,6 @@ pub struct nvmlPowerSmoothingProfile_v1_t {
     pub paramId: c_uint,
     pub value: f64,
 }
-
 field_debug!(nvmlPowerSmoothingProfile_v1_t, version, profileId, paramId, value);
 layout!(
     nvmlPowerSmoothingProfile_v1_t, size 24, align 8, version at 0, paramId at 8, value
@@ -364,7 +356,6 @@ pub struct nvmlPowerSmoothingState_v1_t {
     pub version: c_uint,
     pub state: nvmlEnableState_t,
 }
-
 field_debug!(nvmlPowerSmoothingState_v1_t, version, state);
 layout!(nvmlPowerSmoothingState_v1_t, size 8, align 4, version at 0, state at 4);
 plain_data!(nvmlPowerSmoothingState_v1_t, version = 16777224);

@@ -5,366 +5,615 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlGpmMetricId_t;
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_enum;
-use crate::revisions::nvml::v12_9::types::nvmlUUIDType_t;
+use super::types::nvmlUUIDType_t;
+
+/// Since CUDA 12.9.
 pub const NVML_DEVICE_UUID_ASCII_LEN: c_int = 41;
+
+/// Since CUDA 12.9.
 pub const NVML_DEVICE_UUID_BINARY_LEN: c_int = 16;
+
+/// Since CUDA 12.9.
 pub const NVML_UUID_TYPE_NONE: nvmlUUIDType_t = nvmlUUIDType_t(0);
+
+/// Since CUDA 12.9.
 pub const NVML_UUID_TYPE_ASCII: nvmlUUIDType_t = nvmlUUIDType_t(1);
+
+/// Since CUDA 12.9.
 pub const NVML_UUID_TYPE_BINARY: nvmlUUIDType_t = nvmlUUIDType_t(2);
+
+/// Since CUDA 12.9.
 pub const nvmlUUID_v1: c_uint = 16777268;
-pub const NVML_DEVICE_VGPU_CAP_MIG_TIMESLICING_SUPPORTED: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    10,
-);
-pub const NVML_DEVICE_VGPU_CAP_MIG_TIMESLICING_ENABLED: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    11,
-);
-pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    12,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_DEVICE_VGPU_CAP_MIG_TIMESLICING_SUPPORTED: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(10);
+
+/// Since CUDA 12.9.
+pub const NVML_DEVICE_VGPU_CAP_MIG_TIMESLICING_ENABLED: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(11);
+
+/// Since CUDA 12.0. Changed in CUDA 12.9.
+pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(12);
+
+/// Since CUDA 12.9.
 pub const NVML_VGPU_SCHEDULER_ENGINE_TYPE_GRAPHICS: c_int = 1;
+
+/// Since CUDA 12.9.
 pub const nvmlVgpuTypeIdInfo_v1: c_uint = 16777232;
+
+/// Since CUDA 12.9.
 pub const nvmlVgpuTypeMaxInstance_v1: c_uint = 16777228;
+
+/// Since CUDA 12.9.
 pub const nvmlActiveVgpuInstanceInfo_v1: c_uint = 16777232;
+
+/// Since CUDA 12.9.
 pub const nvmlVgpuSchedulerState_v1: c_uint = 16777240;
+
+/// Since CUDA 12.9.
 pub const nvmlVgpuSchedulerStateInfo_v1: c_uint = 16777240;
+
+/// Since CUDA 12.9.
 pub const nvmlVgpuSchedulerLogInfo_v1: c_uint = 16786848;
+
+/// Since CUDA 12.9.
 pub const nvmlVgpuCreatablePlacementInfo_v1: c_uint = 16777248;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_C2C_LINK_ERROR_INTR: c_int = 231;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_C2C_LINK_ERROR_REPLAY: c_int = 232;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_C2C_LINK_ERROR_REPLAY_B2B: c_int = 233;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_C2C_LINK_POWER_STATE: c_int = 234;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_POWER_CAP: c_int = 74;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_CLOCKS_EVENT_REASON_SYNC_BOOST: c_int = 76;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN: c_int = 251;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN: c_int = 252;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN: c_int = 253;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_POWER_SYNC_BALANCING_FREQ: c_int = 254;
+
+/// Since CUDA 12.9.
 pub const NVML_FI_DEV_POWER_SYNC_BALANCING_AF: c_int = 255;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_ENABLED: c_int = 256;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_PRIV_LVL: c_int = 257;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_IMM_RAMP_DOWN_ENABLED: c_int = 258;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_APPLIED_TMP_CEIL: c_int = 259;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_APPLIED_TMP_FLOOR: c_int = 260;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_MAX_PERCENT_TMP_FLOOR_SETTING: c_int = 261;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_MIN_PERCENT_TMP_FLOOR_SETTING: c_int = 262;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_HW_CIRCUITRY_PERCENT_LIFETIME_REMAINING: c_int = 263;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_MAX_NUM_PRESET_PROFILES: c_int = 264;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_PERCENT_TMP_FLOOR: c_int = 265;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_RAMP_UP_RATE: c_int = 266;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_RAMP_DOWN_RATE: c_int = 267;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_RAMP_DOWN_HYST_VAL: c_int = 268;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_ACTIVE_PRESET_PROFILE: c_int = 269;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_PERCENT_TMP_FLOOR: c_int = 270;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_RAMP_UP_RATE: c_int = 271;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_RAMP_DOWN_RATE: c_int = 272;
+
+/// Since CUDA 12.8. Changed in CUDA 12.9.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_RAMP_DOWN_HYST_VAL: c_int = 273;
+
+/// Changed in CUDA 12.9.
 pub const NVML_FI_MAX: c_int = 274;
+
+/// Since CUDA 12.9.
 pub const NVML_C2C_POWER_STATE_FULL_POWER: c_int = 0;
+
+/// Since CUDA 12.9.
 pub const NVML_C2C_POWER_STATE_LOW_POWER: c_int = 1;
+
+/// Since CUDA 12.9.
 pub const nvmlSystemEventTypeGpuDriverUnbind: i64 = 1;
+
+/// Since CUDA 12.9.
 pub const nvmlSystemEventTypeGpuDriverBind: i64 = 2;
+
+/// Since CUDA 12.9.
 pub const nvmlSystemEventTypeCount: c_int = 2;
+
+/// Since CUDA 12.9.
 pub const nvmlSystemEventSetCreateRequest_v1: c_uint = 16777232;
+
+/// Since CUDA 12.9.
 pub const nvmlSystemEventSetFreeRequest_v1: c_uint = 16777232;
+
+/// Since CUDA 12.9.
 pub const nvmlSystemRegisterEventRequest_v1: c_uint = 16777240;
+
+/// Since CUDA 12.9.
 pub const nvmlSystemEventSetWaitRequest_v1: c_uint = 16777248;
+
+/// Since CUDA 12.9.
 pub const NVML_GPU_INSTANCE_PROFILE_1_SLICE_NO_ME: c_int = 13;
+
+/// Since CUDA 12.9.
 pub const NVML_GPU_INSTANCE_PROFILE_2_SLICE_NO_ME: c_int = 14;
+
+/// Since CUDA 12.9.
 pub const NVML_GPU_INSTANCE_PROFILE_1_SLICE_ALL_ME: c_int = 15;
+
+/// Since CUDA 12.9.
 pub const NVML_GPU_INSTANCE_PROFILE_2_SLICE_ALL_ME: c_int = 16;
+
+/// Changed in CUDA 12.9.
 pub const NVML_GPU_INSTANCE_PROFILE_COUNT: c_int = 17;
-pub const NVML_GPM_METRIC_C2C_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    100,
-);
-pub const NVML_GPM_METRIC_C2C_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    101,
-);
-pub const NVML_GPM_METRIC_C2C_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    102,
-);
-pub const NVML_GPM_METRIC_C2C_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    103,
-);
-pub const NVML_GPM_METRIC_C2C_LINK0_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    104,
-);
-pub const NVML_GPM_METRIC_C2C_LINK0_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    105,
-);
-pub const NVML_GPM_METRIC_C2C_LINK0_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    106,
-);
-pub const NVML_GPM_METRIC_C2C_LINK0_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    107,
-);
-pub const NVML_GPM_METRIC_C2C_LINK1_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    108,
-);
-pub const NVML_GPM_METRIC_C2C_LINK1_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    109,
-);
-pub const NVML_GPM_METRIC_C2C_LINK1_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    110,
-);
-pub const NVML_GPM_METRIC_C2C_LINK1_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    111,
-);
-pub const NVML_GPM_METRIC_C2C_LINK2_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    112,
-);
-pub const NVML_GPM_METRIC_C2C_LINK2_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    113,
-);
-pub const NVML_GPM_METRIC_C2C_LINK2_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    114,
-);
-pub const NVML_GPM_METRIC_C2C_LINK2_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    115,
-);
-pub const NVML_GPM_METRIC_C2C_LINK3_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    116,
-);
-pub const NVML_GPM_METRIC_C2C_LINK3_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    117,
-);
-pub const NVML_GPM_METRIC_C2C_LINK3_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    118,
-);
-pub const NVML_GPM_METRIC_C2C_LINK3_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    119,
-);
-pub const NVML_GPM_METRIC_C2C_LINK4_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    120,
-);
-pub const NVML_GPM_METRIC_C2C_LINK4_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    121,
-);
-pub const NVML_GPM_METRIC_C2C_LINK4_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    122,
-);
-pub const NVML_GPM_METRIC_C2C_LINK4_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    123,
-);
-pub const NVML_GPM_METRIC_C2C_LINK5_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    124,
-);
-pub const NVML_GPM_METRIC_C2C_LINK5_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    125,
-);
-pub const NVML_GPM_METRIC_C2C_LINK5_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    126,
-);
-pub const NVML_GPM_METRIC_C2C_LINK5_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    127,
-);
-pub const NVML_GPM_METRIC_C2C_LINK6_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    128,
-);
-pub const NVML_GPM_METRIC_C2C_LINK6_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    129,
-);
-pub const NVML_GPM_METRIC_C2C_LINK6_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    130,
-);
-pub const NVML_GPM_METRIC_C2C_LINK6_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    131,
-);
-pub const NVML_GPM_METRIC_C2C_LINK7_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    132,
-);
-pub const NVML_GPM_METRIC_C2C_LINK7_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    133,
-);
-pub const NVML_GPM_METRIC_C2C_LINK7_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    134,
-);
-pub const NVML_GPM_METRIC_C2C_LINK7_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    135,
-);
-pub const NVML_GPM_METRIC_C2C_LINK8_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    136,
-);
-pub const NVML_GPM_METRIC_C2C_LINK8_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    137,
-);
-pub const NVML_GPM_METRIC_C2C_LINK8_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    138,
-);
-pub const NVML_GPM_METRIC_C2C_LINK8_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    139,
-);
-pub const NVML_GPM_METRIC_C2C_LINK9_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    140,
-);
-pub const NVML_GPM_METRIC_C2C_LINK9_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    141,
-);
-pub const NVML_GPM_METRIC_C2C_LINK9_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    142,
-);
-pub const NVML_GPM_METRIC_C2C_LINK9_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    143,
-);
-pub const NVML_GPM_METRIC_C2C_LINK10_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    144,
-);
-pub const NVML_GPM_METRIC_C2C_LINK10_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    145,
-);
-pub const NVML_GPM_METRIC_C2C_LINK10_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    146,
-);
-pub const NVML_GPM_METRIC_C2C_LINK10_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    147,
-);
-pub const NVML_GPM_METRIC_C2C_LINK11_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    148,
-);
-pub const NVML_GPM_METRIC_C2C_LINK11_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    149,
-);
-pub const NVML_GPM_METRIC_C2C_LINK11_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    150,
-);
-pub const NVML_GPM_METRIC_C2C_LINK11_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    151,
-);
-pub const NVML_GPM_METRIC_C2C_LINK12_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    152,
-);
-pub const NVML_GPM_METRIC_C2C_LINK12_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    153,
-);
-pub const NVML_GPM_METRIC_C2C_LINK12_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    154,
-);
-pub const NVML_GPM_METRIC_C2C_LINK12_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    155,
-);
-pub const NVML_GPM_METRIC_C2C_LINK13_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    156,
-);
-pub const NVML_GPM_METRIC_C2C_LINK13_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    157,
-);
-pub const NVML_GPM_METRIC_C2C_LINK13_DATA_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    158,
-);
-pub const NVML_GPM_METRIC_C2C_LINK13_DATA_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    159,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(100);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(101);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(102);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(103);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK0_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(104);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK0_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(105);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK0_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(106);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK0_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(107);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK1_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(108);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK1_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(109);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK1_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(110);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK1_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(111);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK2_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(112);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK2_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(113);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK2_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(114);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK2_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(115);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK3_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(116);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK3_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(117);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK3_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(118);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK3_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(119);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK4_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(120);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK4_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(121);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK4_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(122);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK4_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(123);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK5_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(124);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK5_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(125);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK5_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(126);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK5_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(127);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK6_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(128);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK6_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(129);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK6_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(130);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK6_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(131);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK7_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(132);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK7_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(133);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK7_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(134);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK7_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(135);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK8_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(136);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK8_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(137);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK8_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(138);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK8_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(139);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK9_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(140);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK9_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(141);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK9_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(142);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK9_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(143);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK10_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(144);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK10_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(145);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK10_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(146);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK10_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(147);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK11_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(148);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK11_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(149);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK11_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(150);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK11_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(151);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK12_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(152);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK12_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(153);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK12_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(154);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK12_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(155);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK13_TOTAL_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(156);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK13_TOTAL_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(157);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK13_DATA_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(158);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_C2C_LINK13_DATA_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(159);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_HOSTMEM_CACHE_HIT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(160);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_HOSTMEM_CACHE_MISS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(161);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_PEERMEM_CACHE_HIT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(162);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_PEERMEM_CACHE_MISS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(163);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_DRAM_CACHE_HIT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(164);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_DRAM_CACHE_MISS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(165);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_NVENC_0_UTIL: nvmlGpmMetricId_t = nvmlGpmMetricId_t(166);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_NVENC_1_UTIL: nvmlGpmMetricId_t = nvmlGpmMetricId_t(167);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_NVENC_2_UTIL: nvmlGpmMetricId_t = nvmlGpmMetricId_t(168);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_NVENC_3_UTIL: nvmlGpmMetricId_t = nvmlGpmMetricId_t(169);
-pub const NVML_GPM_METRIC_GR0_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    170,
-);
-pub const NVML_GPM_METRIC_GR0_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    171,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR0_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(170);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR0_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(171);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_GR0_CTXSW_REQUESTS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(172);
-pub const NVML_GPM_METRIC_GR0_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    173,
-);
-pub const NVML_GPM_METRIC_GR0_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    174,
-);
-pub const NVML_GPM_METRIC_GR1_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    175,
-);
-pub const NVML_GPM_METRIC_GR1_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    176,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR0_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(173);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR0_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(174);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR1_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(175);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR1_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(176);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_GR1_CTXSW_REQUESTS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(177);
-pub const NVML_GPM_METRIC_GR1_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    178,
-);
-pub const NVML_GPM_METRIC_GR1_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    179,
-);
-pub const NVML_GPM_METRIC_GR2_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    180,
-);
-pub const NVML_GPM_METRIC_GR2_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    181,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR1_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(178);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR1_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(179);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR2_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(180);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR2_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(181);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_GR2_CTXSW_REQUESTS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(182);
-pub const NVML_GPM_METRIC_GR2_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    183,
-);
-pub const NVML_GPM_METRIC_GR2_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    184,
-);
-pub const NVML_GPM_METRIC_GR3_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    185,
-);
-pub const NVML_GPM_METRIC_GR3_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    186,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR2_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(183);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR2_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(184);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR3_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(185);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR3_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(186);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_GR3_CTXSW_REQUESTS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(187);
-pub const NVML_GPM_METRIC_GR3_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    188,
-);
-pub const NVML_GPM_METRIC_GR3_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    189,
-);
-pub const NVML_GPM_METRIC_GR4_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    190,
-);
-pub const NVML_GPM_METRIC_GR4_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    191,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR3_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(188);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR3_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(189);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR4_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(190);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR4_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(191);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_GR4_CTXSW_REQUESTS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(192);
-pub const NVML_GPM_METRIC_GR4_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    193,
-);
-pub const NVML_GPM_METRIC_GR4_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    194,
-);
-pub const NVML_GPM_METRIC_GR5_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    195,
-);
-pub const NVML_GPM_METRIC_GR5_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    196,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR4_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(193);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR4_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(194);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR5_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(195);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR5_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(196);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_GR5_CTXSW_REQUESTS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(197);
-pub const NVML_GPM_METRIC_GR5_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    198,
-);
-pub const NVML_GPM_METRIC_GR5_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    199,
-);
-pub const NVML_GPM_METRIC_GR6_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    200,
-);
-pub const NVML_GPM_METRIC_GR6_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    201,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR5_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(198);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR5_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(199);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR6_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(200);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR6_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(201);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_GR6_CTXSW_REQUESTS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(202);
-pub const NVML_GPM_METRIC_GR6_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    203,
-);
-pub const NVML_GPM_METRIC_GR6_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    204,
-);
-pub const NVML_GPM_METRIC_GR7_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    205,
-);
-pub const NVML_GPM_METRIC_GR7_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    206,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR6_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(203);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR6_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(204);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR7_CTXSW_CYCLES_ELAPSED: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(205);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR7_CTXSW_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(206);
+
+/// Since CUDA 12.9.
 pub const NVML_GPM_METRIC_GR7_CTXSW_REQUESTS: nvmlGpmMetricId_t = nvmlGpmMetricId_t(207);
-pub const NVML_GPM_METRIC_GR7_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    208,
-);
-pub const NVML_GPM_METRIC_GR7_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    209,
-);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR7_CTXSW_CYCLES_PER_REQ: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(208);
+
+/// Since CUDA 12.9.
+pub const NVML_GPM_METRIC_GR7_CTXSW_ACTIVE_PCT: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(209);
+
+/// Changed in CUDA 12.9.
 pub const NVML_GPM_METRIC_MAX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(210);

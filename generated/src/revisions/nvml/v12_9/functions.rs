@@ -4,334 +4,91 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlGpuInstance_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
+use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_4::types::nvmlVgpuHeterogeneousMode_t;
-use crate::revisions::nvml::v12_9::types::{
+use super::types::{
     nvmlActiveVgpuInstanceInfo_t, nvmlSystemEventSetCreateRequest_t,
     nvmlSystemEventSetFreeRequest_t, nvmlSystemRegisterEventRequest_t,
     nvmlVgpuCreatablePlacementInfo_t, nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeMaxInstance_t,
 };
-use crate::revisions::nvml::v12_9::symbols::symbols;
 
-/// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemEventSetCreate(
-    request: *mut nvmlSystemEventSetCreateRequest_t,
-) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlSystemEventSetCreate, request, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.9")]
 
-/// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `request`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn system_event_set_create() -> Result<nvmlSystemEventSetCreateRequest_t> {
-    let mut request: nvmlSystemEventSetCreateRequest_t = Default::default();
-    checked(
-        symbols::nvmlSystemEventSetCreate,
-        unsafe { nvmlSystemEventSetCreate(&raw mut request) },
-        request,
-    )
-}
+    /// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlSystemEventSetCreate(
+        request: *mut nvmlSystemEventSetCreateRequest_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemEventSetFree(
-    request: *mut nvmlSystemEventSetFreeRequest_t,
-) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlSystemEventSetFree, request, unavailable)
-}
+    /// `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlSystemEventSetFree(
+        request: *mut nvmlSystemEventSetFreeRequest_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `request`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - No thread uses the event set during or after the call.
-#[inline]
-pub unsafe fn system_event_set_free(
-    request: &nvmlSystemEventSetFreeRequest_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlSystemEventSetFree,
-        nvmlSystemEventSetFree(support::ptr(Some(request))),
-    )
-}
+    /// `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlSystemRegisterEvents(
+        request: *mut nvmlSystemRegisterEventRequest_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemRegisterEvents(
-    request: *mut nvmlSystemRegisterEventRequest_t,
-) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlSystemRegisterEvents, request, unavailable)
-}
+    /// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlGpuInstanceGetCreatableVgpus(
+        gpuInstance: nvmlGpuInstance_t,
+        pVgpus: *mut nvmlVgpuTypeIdInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `request`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-#[inline]
-pub unsafe fn system_register_events(
-    request: &nvmlSystemRegisterEventRequest_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlSystemRegisterEvents,
-        nvmlSystemRegisterEvents(support::ptr(Some(request))),
-    )
-}
+    /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlVgpuTypeGetMaxInstancesPerGpuInstance(
+        pMaxInstance: *mut nvmlVgpuTypeMaxInstance_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetCreatableVgpus(
-    gpuInstance: nvmlGpuInstance_t,
-    pVgpus: *mut nvmlVgpuTypeIdInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlGpuInstanceGetCreatableVgpus,
-        gpuInstance,
-        pVgpus,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlGpuInstanceGetActiveVgpus(
+        gpuInstance: nvmlGpuInstance_t,
+        pVgpuInstanceInfo: *mut nvmlActiveVgpuInstanceInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_vgpus`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn gpu_instance_get_creatable_vgpus(
-    gpu_instance: nvmlGpuInstance_t,
-    p_vgpus: &mut nvmlVgpuTypeIdInfo_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlGpuInstanceGetCreatableVgpus,
-        nvmlGpuInstanceGetCreatableVgpus(gpu_instance, p_vgpus),
-    )
-}
+    /// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
+        gpuInstance: nvmlGpuInstance_t,
+        pCreatablePlacementInfo: *mut nvmlVgpuCreatablePlacementInfo_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlVgpuTypeGetMaxInstancesPerGpuInstance(
-    pMaxInstance: *mut nvmlVgpuTypeMaxInstance_t,
-) -> nvmlReturn_t {
-    support::call_1(
-        symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance,
-        pMaxInstance,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlGpuInstanceGetVgpuHeterogeneousMode(
+        gpuInstance: nvmlGpuInstance_t,
+        pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `p_max_instance`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-#[inline]
-pub unsafe fn vgpu_type_get_max_instances_per_gpu_instance(
-    p_max_instance: &mut nvmlVgpuTypeMaxInstance_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlVgpuTypeGetMaxInstancesPerGpuInstance,
-        nvmlVgpuTypeGetMaxInstancesPerGpuInstance(p_max_instance),
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetActiveVgpus(
-    gpuInstance: nvmlGpuInstance_t,
-    pVgpuInstanceInfo: *mut nvmlActiveVgpuInstanceInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlGpuInstanceGetActiveVgpus,
-        gpuInstance,
-        pVgpuInstanceInfo,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_vgpu_instance_info`: each pointer, handle and address inside is valid, for the sizes given
-///   beside it, for as long as the library uses it. In a union, the member that the library reads is
-///   the one that was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn gpu_instance_get_active_vgpus(
-    gpu_instance: nvmlGpuInstance_t,
-    p_vgpu_instance_info: &mut nvmlActiveVgpuInstanceInfo_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlGpuInstanceGetActiveVgpus,
-        nvmlGpuInstanceGetActiveVgpus(gpu_instance, p_vgpu_instance_info),
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
-    gpuInstance: nvmlGpuInstance_t,
-    pCreatablePlacementInfo: *mut nvmlVgpuCreatablePlacementInfo_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements,
-        gpuInstance,
-        pCreatablePlacementInfo,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `p_creatable_placement_info`: each pointer, handle and address inside is valid, for the sizes
-///   given beside it, for as long as the library uses it. In a union, the member that the library reads
-///   is the one that was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_type_creatable_placements(
-    gpu_instance: nvmlGpuInstance_t,
-    p_creatable_placement_info: &mut nvmlVgpuCreatablePlacementInfo_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements,
-        nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
-            gpu_instance,
-            p_creatable_placement_info,
-        ),
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetVgpuHeterogeneousMode(
-    gpuInstance: nvmlGpuInstance_t,
-    pHeterogeneousMode: *mut nvmlVgpuHeterogeneousMode_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode,
-        gpuInstance,
-        pHeterogeneousMode,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pHeterogeneousMode`.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_heterogeneous_mode(
-    gpu_instance: nvmlGpuInstance_t,
-) -> Result<nvmlVgpuHeterogeneousMode_t> {
-    let mut p_heterogeneous_mode: nvmlVgpuHeterogeneousMode_t = Default::default();
-    checked(
-        symbols::nvmlGpuInstanceGetVgpuHeterogeneousMode,
-        nvmlGpuInstanceGetVgpuHeterogeneousMode(
-            gpu_instance,
-            &raw mut p_heterogeneous_mode,
-        ),
-        p_heterogeneous_mode,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceSetVgpuHeterogeneousMode(
-    gpuInstance: nvmlGpuInstance_t,
-    pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode,
-        gpuInstance,
-        pHeterogeneousMode,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn gpu_instance_set_vgpu_heterogeneous_mode(
-    gpu_instance: nvmlGpuInstance_t,
-    p_heterogeneous_mode: &nvmlVgpuHeterogeneousMode_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlGpuInstanceSetVgpuHeterogeneousMode,
-        nvmlGpuInstanceSetVgpuHeterogeneousMode(gpu_instance, p_heterogeneous_mode),
-    )
+    /// `nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
+    ///
+    /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.9"]
+    pub fn nvmlGpuInstanceSetVgpuHeterogeneousMode(
+        gpuInstance: nvmlGpuInstance_t,
+        pHeterogeneousMode: *const nvmlVgpuHeterogeneousMode_t,
+    ) -> nvmlReturn_t;
 }

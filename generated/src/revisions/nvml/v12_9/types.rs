@@ -18,6 +18,18 @@ unread_debug!(nvmlUUIDValue_t);
 layout!(nvmlUUIDValue_t, size 41, align 1);
 plain_data!(nvmlUUIDValue_t);
 
+impl nvmlUUIDValue_t {
+    /// Reads `str`.
+    ///
+    /// # Safety
+    ///
+    /// It is the member of its union that was set last.
+    #[inline]
+    pub unsafe fn str(&self) -> CString {
+        support::c_string(unsafe { &self.str })
+    }
+}
+
 /// `nvmlVgpuTypeIdInfo_v1_t`
 #[repr(C)]
 pub struct nvmlVgpuTypeIdInfo_v1_t {
@@ -25,7 +37,6 @@ pub struct nvmlVgpuTypeIdInfo_v1_t {
     pub vgpuCount: c_uint,
     pub vgpuTypeIds: *mut nvmlVgpuTypeId_t,
 }
-
 field_debug!(nvmlVgpuTypeIdInfo_v1_t, version, vgpuCount, vgpuTypeIds);
 layout!(
     nvmlVgpuTypeIdInfo_v1_t, size 16, align 8, version at 0, vgpuCount at 4, vgpuTypeIds
@@ -69,7 +80,6 @@ pub struct nvmlVgpuTypeMaxInstance_v1_t {
     pub vgpuTypeId: nvmlVgpuTypeId_t,
     pub maxInstancePerGI: c_uint,
 }
-
 field_debug!(nvmlVgpuTypeMaxInstance_v1_t, version, vgpuTypeId, maxInstancePerGI);
 layout!(
     nvmlVgpuTypeMaxInstance_v1_t, size 12, align 4, version at 0, vgpuTypeId at 4,
@@ -87,7 +97,6 @@ pub struct nvmlActiveVgpuInstanceInfo_v1_t {
     pub vgpuCount: c_uint,
     pub vgpuInstances: *mut nvmlVgpuInstance_t,
 }
-
 field_debug!(nvmlActiveVgpuInstanceInfo_v1_t, version, vgpuCount, vgpuInstances);
 layout!(
     nvmlActiveVgpuInstanceInfo_v1_t, size 16, align 8, version at 0, vgpuCount at 4,
@@ -139,7 +148,6 @@ pub struct nvmlVgpuCreatablePlacementInfo_v1_t {
     pub placementIds: *mut c_uint,
     pub placementSize: c_uint,
 }
-
 field_debug!(
     nvmlVgpuCreatablePlacementInfo_v1_t, version, vgpuTypeId, count, placementIds,
     placementSize
@@ -188,7 +196,6 @@ pub struct nvmlSystemEventSetCreateRequest_v1_t {
     pub version: c_uint,
     pub set: nvmlSystemEventSet_t,
 }
-
 field_debug!(nvmlSystemEventSetCreateRequest_v1_t, version, set);
 layout!(nvmlSystemEventSetCreateRequest_v1_t, size 16, align 8, version at 0, set at 8);
 plain_data!(nvmlSystemEventSetCreateRequest_v1_t, version = 16777232);
@@ -202,7 +209,6 @@ pub struct nvmlSystemEventSetFreeRequest_v1_t {
     pub version: c_uint,
     pub set: nvmlSystemEventSet_t,
 }
-
 field_debug!(nvmlSystemEventSetFreeRequest_v1_t, version, set);
 layout!(nvmlSystemEventSetFreeRequest_v1_t, size 16, align 8, version at 0, set at 8);
 plain_data!(nvmlSystemEventSetFreeRequest_v1_t, version = 16777232);
@@ -217,7 +223,6 @@ pub struct nvmlSystemRegisterEventRequest_v1_t {
     pub eventTypes: u64,
     pub set: nvmlSystemEventSet_t,
 }
-
 field_debug!(nvmlSystemRegisterEventRequest_v1_t, version, eventTypes, set);
 layout!(
     nvmlSystemRegisterEventRequest_v1_t, size 24, align 8, version at 0, eventTypes at 8,
@@ -234,7 +239,6 @@ pub struct nvmlSystemEventData_v1_t {
     pub eventType: u64,
     pub gpuId: c_uint,
 }
-
 field_debug!(nvmlSystemEventData_v1_t, eventType, gpuId);
 layout!(nvmlSystemEventData_v1_t, size 16, align 8, eventType at 0, gpuId at 8);
 plain_data!(nvmlSystemEventData_v1_t);

@@ -4,56 +4,145 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlBrandType_enum, nvmlReturn_enum};
-use crate::revisions::nvml::v13_0::types::nvmlDeviceAddressingModeType_t;
+use super::types::nvmlDeviceAddressingModeType_t;
+
+/// Changed in CUDA 13.0.
 pub const NVML_API_VERSION: c_int = 13;
+
+/// Changed in CUDA 13.0.
 pub const NVML_API_VERSION_STR: &CStr = c"13";
-pub const NVML_DEVICE_ADDRESSING_MODE_NONE: nvmlDeviceAddressingModeType_t = nvmlDeviceAddressingModeType_t(
-    0,
-);
-pub const NVML_DEVICE_ADDRESSING_MODE_HMM: nvmlDeviceAddressingModeType_t = nvmlDeviceAddressingModeType_t(
-    1,
-);
-pub const NVML_DEVICE_ADDRESSING_MODE_ATS: nvmlDeviceAddressingModeType_t = nvmlDeviceAddressingModeType_t(
-    2,
-);
+
+/// Since CUDA 13.0.
+pub const NVML_DEVICE_ADDRESSING_MODE_NONE: nvmlDeviceAddressingModeType_t =
+    nvmlDeviceAddressingModeType_t(0);
+
+/// Since CUDA 13.0.
+pub const NVML_DEVICE_ADDRESSING_MODE_HMM: nvmlDeviceAddressingModeType_t =
+    nvmlDeviceAddressingModeType_t(1);
+
+/// Since CUDA 13.0.
+pub const NVML_DEVICE_ADDRESSING_MODE_ATS: nvmlDeviceAddressingModeType_t =
+    nvmlDeviceAddressingModeType_t(2);
+
+/// Since CUDA 13.0.
 pub const nvmlDeviceAddressingMode_v1: c_uint = 16777224;
+
+/// Since CUDA 13.0.
 pub const nvmlRepairStatus_v1: c_uint = 16777228;
+
+/// Since CUDA 13.0.
 pub const nvmlPdi_v1: c_uint = 16777232;
+
+/// Changed in CUDA 13.0.
 pub const NVML_BRAND_COUNT: nvmlBrandType_enum = nvmlBrandType_enum(18);
+
+/// Since CUDA 13.0.
 pub const NVML_POWER_MIZER_MODE_ADAPTIVE: c_int = 0;
+
+/// Since CUDA 13.0.
 pub const NVML_POWER_MIZER_MODE_PREFER_MAXIMUM_PERFORMANCE: c_int = 1;
+
+/// Since CUDA 13.0.
 pub const NVML_POWER_MIZER_MODE_AUTO: c_int = 2;
+
+/// Since CUDA 13.0.
 pub const NVML_POWER_MIZER_MODE_PREFER_CONSISTENT_PERFORMANCE: c_int = 3;
+
+/// Since CUDA 13.0.
 pub const NVML_ERROR_RESET_TYPE_NOT_SUPPORTED: nvmlReturn_enum = nvmlReturn_enum(30);
+
+/// Since CUDA 13.0.
 pub const NVML_DEVICE_HOSTNAME_BUFFER_SIZE: c_int = 64;
+
+/// Since CUDA 13.0.
 pub const nvmlEccSramUniqueUncorrectedErrorCounts_v1: c_uint = 16777232;
+
+/// Since CUDA 12.9. Changed in CUDA 13.0.
 pub const NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN: c_int = 269;
+
+/// Since CUDA 12.9. Changed in CUDA 13.0.
 pub const NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN: c_int = 270;
+
+/// Since CUDA 12.9. Changed in CUDA 13.0.
 pub const NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN: c_int = 271;
+
+/// Since CUDA 12.9. Changed in CUDA 13.0.
 pub const NVML_FI_DEV_POWER_SYNC_BALANCING_FREQ: c_int = 272;
+
+/// Since CUDA 12.9. Changed in CUDA 13.0.
 pub const NVML_FI_DEV_POWER_SYNC_BALANCING_AF: c_int = 273;
+
+/// Since CUDA 13.0.
 pub const NVML_CC_SYSTEM_MULTIGPU_NVLE: c_int = 2;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE: c_int = 1;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_INCORRECT_SYSGUID: c_int = 2;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_INCORRECT_CHASSIS_SN: c_int = 3;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NO_PARTITION: c_int = 4;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_INSUFFICIENT_NVLINKS: c_int = 5;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_INCOMPATIBLE_GPU_FW: c_int = 6;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_INVALID_LOCATION: c_int = 7;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_INCORRECT_CONFIGURATION: c_int = 8;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_INCORRECT_CONFIGURATION: c_int = 15;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_SUMMARY_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY: c_int = 1;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY: c_int = 2;
+
+/// Since CUDA 13.0.
 pub const NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY: c_int = 3;
+
+/// Since CUDA 13.0.
 pub const nvmlGpuFabricInfo_v3: c_uint = 50331688;
+
+/// Since CUDA 13.0.
 pub const nvmlNvLinkInfo_v1: c_uint = 16777224;
+
+/// Since CUDA 13.0.
 pub const NVML_NVLINK_FIRMWARE_UCODE_TYPE_MSE: c_int = 1;
+
+/// Since CUDA 13.0.
 pub const NVML_NVLINK_FIRMWARE_UCODE_TYPE_NETIR: c_int = 2;
+
+/// Since CUDA 13.0.
 pub const NVML_NVLINK_FIRMWARE_UCODE_TYPE_NETIR_UPHY: c_int = 3;
+
+/// Since CUDA 13.0.
 pub const NVML_NVLINK_FIRMWARE_UCODE_TYPE_NETIR_CLN: c_int = 4;
+
+/// Since CUDA 13.0.
 pub const NVML_NVLINK_FIRMWARE_UCODE_TYPE_NETIR_DLN: c_int = 5;
+
+/// Since CUDA 13.0.
 pub const NVML_NVLINK_FIRMWARE_VERSION_LENGTH: c_int = 100;
+
+/// Since CUDA 13.0.
 pub const nvmlNvLinkInfo_v2: c_uint = 33556044;
+
+/// Since CUDA 13.0.
 pub const NVML_PRM_DATA_MAX_SIZE: c_int = 496;

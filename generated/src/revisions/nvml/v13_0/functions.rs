@@ -6,321 +6,92 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlGpuInstanceProfileInfo_v2_t, nvmlReturn_t,
 };
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v13_0::types::{
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{
     nvmlDeviceAddressingMode_t, nvmlDevicePowerMizerModes_v1_t, nvmlGpuFabricInfoV_t,
     nvmlHostname_v1_t, nvmlPdi_t, nvmlRepairStatus_t,
 };
-use crate::revisions::nvml::v13_0::symbols::symbols;
 
-/// `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetAddressingMode(
-    device: nvmlDevice_t,
-    mode: *mut nvmlDeviceAddressingMode_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetAddressingMode, device, mode, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.0")]
 
-/// `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `mode`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_addressing_mode(
-    device: nvmlDevice_t,
-) -> Result<nvmlDeviceAddressingMode_t> {
-    let mut mode: nvmlDeviceAddressingMode_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetAddressingMode,
-        nvmlDeviceGetAddressingMode(device, &raw mut mode),
-        mode,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.0"]
+    pub fn nvmlDeviceGetAddressingMode(
+        device: nvmlDevice_t,
+        mode: *mut nvmlDeviceAddressingMode_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetRepairStatus(
-    device: nvmlDevice_t,
-    repairStatus: *mut nvmlRepairStatus_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetRepairStatus,
-        device,
-        repairStatus,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.0"]
+    pub fn nvmlDeviceGetRepairStatus(
+        device: nvmlDevice_t,
+        repairStatus: *mut nvmlRepairStatus_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *repairStatus)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `repairStatus`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_repair_status(
-    device: nvmlDevice_t,
-) -> Result<nvmlRepairStatus_t> {
-    let mut repair_status: nvmlRepairStatus_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetRepairStatus,
-        nvmlDeviceGetRepairStatus(device, &raw mut repair_status),
-        repair_status,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.0"]
+    pub fn nvmlDeviceGetPowerMizerMode_v1(
+        device: nvmlDevice_t,
+        powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetPowerMizerMode_v1(
-    device: nvmlDevice_t,
-    powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetPowerMizerMode_v1,
-        device,
-        powerMizerMode,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.0"]
+    pub fn nvmlDeviceSetPowerMizerMode_v1(
+        device: nvmlDevice_t,
+        powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `powerMizerMode`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_power_mizer_mode_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlDevicePowerMizerModes_v1_t> {
-    let mut power_mizer_mode: nvmlDevicePowerMizerModes_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetPowerMizerMode_v1,
-        nvmlDeviceGetPowerMizerMode_v1(device, &raw mut power_mizer_mode),
-        power_mizer_mode,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "12.4"]
+    #[flags = "guarded"]
+    pub fn nvmlDeviceGetGpuFabricInfoV(
+        device: nvmlDevice_t,
+        gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetPowerMizerMode_v1(
-    device: nvmlDevice_t,
-    powerMizerMode: *mut nvmlDevicePowerMizerModes_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetPowerMizerMode_v1,
-        device,
-        powerMizerMode,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.0"]
+    pub fn nvmlDeviceGetPdi(device: nvmlDevice_t, pdi: *mut nvmlPdi_t) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device, nvmlDevicePowerMizerModes_v1_t *powerMizerMode)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_power_mizer_mode_v1(
-    device: nvmlDevice_t,
-    power_mizer_mode: &mut nvmlDevicePowerMizerModes_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetPowerMizerMode_v1,
-        nvmlDeviceSetPowerMizerMode_v1(device, power_mizer_mode),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.0"]
+    pub fn nvmlDeviceSetHostname_v1(
+        device: nvmlDevice_t,
+        hostname: *mut nvmlHostname_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuFabricInfoV(
-    device: nvmlDevice_t,
-    gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetGpuFabricInfoV,
-        device,
-        gpuFabricInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.0"]
+    pub fn nvmlDeviceGetHostname_v1(
+        device: nvmlDevice_t,
+        hostname: *mut nvmlHostname_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info_v(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfoV_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfoV_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetGpuFabricInfoV,
-        nvmlDeviceGetGpuFabricInfoV(device, &raw mut gpu_fabric_info),
-        gpu_fabric_info,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetPdi(
-    device: nvmlDevice_t,
-    pdi: *mut nvmlPdi_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetPdi, device, pdi, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pdi`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_pdi(device: nvmlDevice_t) -> Result<nvmlPdi_t> {
-    let mut pdi: nvmlPdi_t = Default::default();
-    checked(symbols::nvmlDeviceGetPdi, nvmlDeviceGetPdi(device, &raw mut pdi), pdi)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetHostname_v1(
-    device: nvmlDevice_t,
-    hostname: *mut nvmlHostname_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceSetHostname_v1, device, hostname, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value` contains a zero byte.
-#[inline]
-pub unsafe fn device_set_hostname_v1(
-    device: nvmlDevice_t,
-    hostname: &nvmlHostname_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetHostname_v1,
-        nvmlDeviceSetHostname_v1(device, support::ptr(Some(hostname))),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetHostname_v1(
-    device: nvmlDevice_t,
-    hostname: *mut nvmlHostname_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetHostname_v1, device, hostname, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `hostname`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_hostname_v1(device: nvmlDevice_t) -> Result<nvmlHostname_v1_t> {
-    let mut hostname: nvmlHostname_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetHostname_v1,
-        nvmlDeviceGetHostname_v1(device, &raw mut hostname),
-        hostname,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuInstanceProfileInfoByIdV(
-    device: nvmlDevice_t,
-    profileId: c_uint,
-    info: *mut nvmlGpuInstanceProfileInfo_v2_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV,
-        device,
-        profileId,
-        info,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_instance_profile_info_by_id_v(
-    device: nvmlDevice_t,
-    profile_id: c_uint,
-) -> Result<nvmlGpuInstanceProfileInfo_v2_t> {
-    let mut info: nvmlGpuInstanceProfileInfo_v2_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetGpuInstanceProfileInfoByIdV,
-        nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profile_id, &raw mut info),
-        info,
-    )
+    /// `nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device, unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)`
+    ///
+    /// Since CUDA 13.0. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.0"]
+    pub fn nvmlDeviceGetGpuInstanceProfileInfoByIdV(
+        device: nvmlDevice_t,
+        profileId: c_uint,
+        info: *mut nvmlGpuInstanceProfileInfo_v2_t,
+    ) -> nvmlReturn_t;
 }

@@ -14,7 +14,6 @@ pub struct nvmlDeviceAddressingMode_v1_t {
     pub version: c_uint,
     pub value: c_uint,
 }
-
 field_debug!(nvmlDeviceAddressingMode_v1_t, version, value);
 layout!(nvmlDeviceAddressingMode_v1_t, size 8, align 4, version at 0, value at 4);
 plain_data!(nvmlDeviceAddressingMode_v1_t, version = 16777224);
@@ -29,7 +28,6 @@ pub struct nvmlRepairStatus_v1_t {
     pub bChannelRepairPending: c_uint,
     pub bTpcRepairPending: c_uint,
 }
-
 field_debug!(nvmlRepairStatus_v1_t, version, bChannelRepairPending, bTpcRepairPending);
 layout!(
     nvmlRepairStatus_v1_t, size 12, align 4, version at 0, bTpcRepairPending at 8;
@@ -46,7 +44,6 @@ pub struct nvmlPdi_v1_t {
     pub version: c_uint,
     pub value: u64,
 }
-
 field_debug!(nvmlPdi_v1_t, version, value);
 layout!(nvmlPdi_v1_t, size 16, align 8, version at 0, value at 8);
 plain_data!(nvmlPdi_v1_t, version = 16777232);
@@ -61,7 +58,6 @@ pub struct nvmlDevicePowerMizerModes_v1_t {
     pub mode: c_uint,
     pub supportedPowerMizerModes: c_uint,
 }
-
 field_debug!(
     nvmlDevicePowerMizerModes_v1_t, currentMode, mode, supportedPowerMizerModes
 );
@@ -76,8 +72,7 @@ plain_data!(nvmlDevicePowerMizerModes_v1_t);
 pub struct nvmlHostname_v1_t {
     pub value: [c_char; 64],
 }
-
-field_debug!(nvmlHostname_v1_t, value);
+text_debug!(nvmlHostname_v1_t, value = value);
 layout!(nvmlHostname_v1_t, size 64, align 1, value at 0);
 plain_data!(nvmlHostname_v1_t);
 
@@ -100,7 +95,6 @@ pub struct nvmlEccSramUniqueUncorrectedErrorEntry_v1_t {
     pub isParity: c_uint,
     pub count: c_uint,
 }
-
 field_debug!(
     nvmlEccSramUniqueUncorrectedErrorEntry_v1_t, unit, location, sublocation,
     extlocation, address, isParity, count
@@ -122,7 +116,6 @@ pub struct nvmlGpuFabricInfo_v3_t {
     pub healthMask: c_uint,
     pub healthSummary: u8,
 }
-
 field_debug!(
     nvmlGpuFabricInfo_v3_t, version, clusterUuid, status, cliqueId, state, healthMask,
     healthSummary
@@ -142,7 +135,6 @@ pub struct nvmlNvLinkInfo_v1_t {
     pub version: c_uint,
     pub isNvleEnabled: c_uint,
 }
-
 field_debug!(nvmlNvLinkInfo_v1_t, version, isNvleEnabled);
 layout!(nvmlNvLinkInfo_v1_t, size 8, align 4, version at 0, isNvleEnabled at 4);
 plain_data!(nvmlNvLinkInfo_v1_t, version = 16777224);
@@ -155,7 +147,6 @@ pub struct nvmlNvlinkFirmwareVersion_t {
     pub minor: c_uint,
     pub subMinor: c_uint,
 }
-
 field_debug!(nvmlNvlinkFirmwareVersion_t, ucodeType, major, minor, subMinor);
 layout!(
     nvmlNvlinkFirmwareVersion_t, size 16, align 4, ucodeType at 0, major at 4, subMinor

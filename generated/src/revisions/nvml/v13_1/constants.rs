@@ -3,95 +3,181 @@
 //! The constants of `nvml` that are new or changed in 13.1.
 
 use crate::support::prelude::*;
-use crate::revisions::nvml::v13_1::types::{
-    nvmlPRMCounterId_t, nvmlPowerProfileOperation_t,
-};
+use super::types::{nvmlPRMCounterId_t, nvmlPowerProfileOperation_t};
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_NONE: c_int = 0;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_CLOCK: c_int = 1;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_PERF: c_int = 2;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_MEMORY: c_int = 4;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_POWER: c_int = 8;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_THERMAL: c_int = 16;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_PCI: c_int = 32;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_FAN: c_int = 64;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_PROC_UTIL: c_int = 128;
+
+/// Since CUDA 13.1.
 pub const NVML_RUSD_POLL_ALL: u64 = 18446744073709551615;
+
+/// Since CUDA 13.1.
 pub const nvmlRusdSettings_v1: c_uint = 16777232;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_DEV_EDPP_MULTIPLIER: c_int = 274;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_PRIMARY_POWER_FLOOR: c_int = 275;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_SECONDARY_POWER_FLOOR: c_int = 276;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_MIN_PRIMARY_FLOOR_ACT_OFFSET: c_int = 277;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_MIN_PRIMARY_FLOOR_ACT_POINT: c_int = 278;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_WINDOW_MULTIPLIER: c_int = 279;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_DELAYED_PWR_SMOOTHING_SUPPORTED: c_int = 280;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_SECONDARY_POWER_FLOOR: c_int = 281;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_PRIMARY_FLOOR_ACT_WIN_MULT: c_int = 282;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_PRIMARY_FLOOR_TAR_WIN_MULT: c_int = 283;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_PROFILE_PRIMARY_FLOOR_ACT_OFFSET: c_int = 284;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_SECONDARY_POWER_FLOOR: c_int = 285;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_PRIMARY_FLOOR_ACT_WIN_MULT: c_int = 286;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_PRIMARY_FLOOR_TAR_WIN_MULT: c_int = 287;
+
+/// Since CUDA 13.1.
 pub const NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_PRIMARY_FLOOR_ACT_OFFSET: c_int = 288;
+
+/// Changed in CUDA 13.1.
 pub const NVML_FI_MAX: c_int = 289;
+
+/// Since CUDA 13.1.
 pub const NVML_INIT_FLAG_FORCE_INIT: c_int = 4;
+
+/// Since CUDA 13.1.
 pub const NVML_PRM_COUNTER_ID_NONE: nvmlPRMCounterId_t = nvmlPRMCounterId_t(0);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PHYSICAL_LAYER_CTRS_LINK_DOWN_EVENTS: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    1,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PHYSICAL_LAYER_CTRS_SUCCESSFUL_RECOVERY_EVENTS: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    2,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_SUCCESSFUL_RECOVERY_EVENTS: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    101,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TIME_SINCE_LAST_RECOVERY: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    102,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TIME_BETWEEN_LAST_TWO_RECOVERIES: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    103,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PORTCOUNTERS_PORT_XMIT_WAIT: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    201,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_RCV_CODES: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    301,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_RCV_CODE_ERR: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    302,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_RCV_UNCORRECTABLE_CODE: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    303,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_XMIT_CODES: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    304,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_XMIT_RETRY_CODES: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    305,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_XMIT_RETRY_EVENTS: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    306,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_SYNC_EVENTS: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    307,
-);
-pub const NVML_PRM_COUNTER_ID_PPRM_OPER_RECOVERY: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    1001,
-);
-pub const NVML_POWER_PROFILE_OPERATION_CLEAR: nvmlPowerProfileOperation_t = nvmlPowerProfileOperation_t(
-    0,
-);
-pub const NVML_POWER_PROFILE_OPERATION_SET: nvmlPowerProfileOperation_t = nvmlPowerProfileOperation_t(
-    1,
-);
-pub const NVML_POWER_PROFILE_OPERATION_SET_AND_OVERWRITE: nvmlPowerProfileOperation_t = nvmlPowerProfileOperation_t(
-    2,
-);
-pub const NVML_POWER_PROFILE_OPERATION_MAX: nvmlPowerProfileOperation_t = nvmlPowerProfileOperation_t(
-    3,
-);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PHYSICAL_LAYER_CTRS_LINK_DOWN_EVENTS: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(1);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PHYSICAL_LAYER_CTRS_SUCCESSFUL_RECOVERY_EVENTS: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(2);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_SUCCESSFUL_RECOVERY_EVENTS: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(101);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TIME_SINCE_LAST_RECOVERY: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(102);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TIME_BETWEEN_LAST_TWO_RECOVERIES: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(103);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PORTCOUNTERS_PORT_XMIT_WAIT: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(201);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_RCV_CODES: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(301);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_RCV_CODE_ERR: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(302);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_RCV_UNCORRECTABLE_CODE: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(303);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_XMIT_CODES: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(304);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_XMIT_RETRY_CODES: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(305);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_XMIT_RETRY_EVENTS: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(306);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPCNT_PLR_SYNC_EVENTS: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(307);
+
+/// Since CUDA 13.1.
+pub const NVML_PRM_COUNTER_ID_PPRM_OPER_RECOVERY: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(1001);
+
+/// Since CUDA 13.1.
+pub const NVML_POWER_PROFILE_OPERATION_CLEAR: nvmlPowerProfileOperation_t =
+    nvmlPowerProfileOperation_t(0);
+
+/// Since CUDA 13.1.
+pub const NVML_POWER_PROFILE_OPERATION_SET: nvmlPowerProfileOperation_t =
+    nvmlPowerProfileOperation_t(1);
+
+/// Since CUDA 13.1.
+pub const NVML_POWER_PROFILE_OPERATION_SET_AND_OVERWRITE: nvmlPowerProfileOperation_t =
+    nvmlPowerProfileOperation_t(2);
+
+/// Since CUDA 13.1.
+pub const NVML_POWER_PROFILE_OPERATION_MAX: nvmlPowerProfileOperation_t =
+    nvmlPowerProfileOperation_t(3);
+
+/// Since CUDA 13.1.
 pub const nvmlWorkloadPowerProfileUpdateProfiles_v1: c_uint = 16777252;
+
+/// Since CUDA 12.8. Changed in CUDA 13.1.
 pub const NVML_POWER_SMOOTHING_NUM_PROFILE_PARAMS: c_int = 8;
+
+/// Since CUDA 13.1.
 pub const NVML_POWER_SMOOTHING_PROFILE_PARAM_SECONDARY_POWER_FLOOR: c_int = 4;
+
+/// Since CUDA 13.1.
 pub const NVML_POWER_SMOOTHING_PROFILE_PARAM_PRIMARY_FLOOR_ACT_WIN_MULT: c_int = 5;
+
+/// Since CUDA 13.1.
 pub const NVML_POWER_SMOOTHING_PROFILE_PARAM_PRIMARY_FLOOR_TAR_WIN_MULT: c_int = 6;
+
+/// Since CUDA 13.1.
 pub const NVML_POWER_SMOOTHING_PROFILE_PARAM_PRIMARY_FLOOR_ACT_OFFSET: c_int = 7;

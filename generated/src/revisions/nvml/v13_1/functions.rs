@@ -9,897 +9,222 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlPerfPolicyType_t, nvmlPstates_t, nvmlReturn_t, nvmlTemperatureSensors_t,
     nvmlVgpuInstance_t, nvmlViolationTime_t,
 };
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v13_1::types::{
-    nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
-};
-use crate::revisions::nvml::v13_1::symbols::symbols;
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t};
 
-/// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetHandleBySerial(
-    serial: *const c_char,
-    device: *mut nvmlDevice_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetHandleBySerial, serial, device, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.1")]
 
-/// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `device`.
-///
-/// Safe: Only returns handles, and using those is unsafe.
-#[deprecated]
-#[inline]
-pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = 0 as _;
-    checked(
-        symbols::nvmlDeviceGetHandleBySerial,
-        unsafe {
-            nvmlDeviceGetHandleBySerial(
-                support::string_ptr(Some(serial)),
-                &raw mut device,
-            )
-        },
-        device,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetHandleBySerial(
+        serial: *const c_char,
+        device: *mut nvmlDevice_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetUnrepairableMemoryFlag_v1(
-    device: nvmlDevice_t,
-    unrepairableMemoryStatus: *mut nvmlUnrepairableMemoryStatus_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1,
-        device,
-        unrepairableMemoryStatus,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.1"]
+    pub fn nvmlDeviceGetUnrepairableMemoryFlag_v1(
+        device: nvmlDevice_t,
+        unrepairableMemoryStatus: *mut nvmlUnrepairableMemoryStatus_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `unrepairableMemoryStatus`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_unrepairable_memory_flag_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlUnrepairableMemoryStatus_v1_t> {
-    let mut unrepairable_memory_status: nvmlUnrepairableMemoryStatus_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetUnrepairableMemoryFlag_v1,
-        nvmlDeviceGetUnrepairableMemoryFlag_v1(
-            device,
-            &raw mut unrepairable_memory_status,
-        ),
-        unrepairable_memory_status,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetApplicationsClock(
+        device: nvmlDevice_t,
+        clockType: nvmlClockType_t,
+        clockMHz: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetApplicationsClock(
-    device: nvmlDevice_t,
-    clockType: nvmlClockType_t,
-    clockMHz: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetApplicationsClock,
-        device,
-        clockType,
-        clockMHz,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetDefaultApplicationsClock(
+        device: nvmlDevice_t,
+        clockType: nvmlClockType_t,
+        clockMHz: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `clockMHz`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_applications_clock(
-    device: nvmlDevice_t,
-    clock_type: nvmlClockType_t,
-) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetApplicationsClock,
-        nvmlDeviceGetApplicationsClock(device, clock_type, &raw mut clock_m_hz),
-        clock_m_hz,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetTemperature(
+        device: nvmlDevice_t,
+        sensorType: nvmlTemperatureSensors_t,
+        temp: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetDefaultApplicationsClock(
-    device: nvmlDevice_t,
-    clockType: nvmlClockType_t,
-    clockMHz: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetDefaultApplicationsClock,
-        device,
-        clockType,
-        clockMHz,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetCurrentClocksThrottleReasons(
+        device: nvmlDevice_t,
+        clocksThrottleReasons: *mut u64,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `clockMHz`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_default_applications_clock(
-    device: nvmlDevice_t,
-    clock_type: nvmlClockType_t,
-) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetDefaultApplicationsClock,
-        nvmlDeviceGetDefaultApplicationsClock(device, clock_type, &raw mut clock_m_hz),
-        clock_m_hz,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetSupportedClocksThrottleReasons(
+        device: nvmlDevice_t,
+        supportedClocksThrottleReasons: *mut u64,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetTemperature(
-    device: nvmlDevice_t,
-    sensorType: nvmlTemperatureSensors_t,
-    temp: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetTemperature,
-        device,
-        sensorType,
-        temp,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetPowerState(
+        device: nvmlDevice_t,
+        pState: *mut nvmlPstates_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `temp`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_temperature(
-    device: nvmlDevice_t,
-    sensor_type: nvmlTemperatureSensors_t,
-) -> Result<c_uint> {
-    let mut temp: c_uint = 0;
-    checked(
-        symbols::nvmlDeviceGetTemperature,
-        nvmlDeviceGetTemperature(device, sensor_type, &raw mut temp),
-        temp,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetPowerManagementMode(
+        device: nvmlDevice_t,
+        mode: *mut nvmlEnableState_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetCurrentClocksThrottleReasons(
-    device: nvmlDevice_t,
-    clocksThrottleReasons: *mut u64,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
-        device,
-        clocksThrottleReasons,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetDetailedEccErrors(
+        device: nvmlDevice_t,
+        errorType: nvmlMemoryErrorType_t,
+        counterType: nvmlEccCounterType_t,
+        eccCounts: *mut nvmlEccErrorCounts_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `clocksThrottleReasons`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_current_clocks_throttle_reasons(
-    device: nvmlDevice_t,
-) -> Result<u64> {
-    let mut clocks_throttle_reasons: u64 = 0;
-    checked(
-        symbols::nvmlDeviceGetCurrentClocksThrottleReasons,
-        nvmlDeviceGetCurrentClocksThrottleReasons(
-            device,
-            &raw mut clocks_throttle_reasons,
-        ),
-        clocks_throttle_reasons,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetViolationStatus(
+        device: nvmlDevice_t,
+        perfPolicyType: nvmlPerfPolicyType_t,
+        violTime: *mut nvmlViolationTime_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetSupportedClocksThrottleReasons(
-    device: nvmlDevice_t,
-    supportedClocksThrottleReasons: *mut u64,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
-        device,
-        supportedClocksThrottleReasons,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceSetApplicationsClocks(
+        device: nvmlDevice_t,
+        memClockMHz: c_uint,
+        graphicsClockMHz: c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `supportedClocksThrottleReasons`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_supported_clocks_throttle_reasons(
-    device: nvmlDevice_t,
-) -> Result<u64> {
-    let mut supported_clocks_throttle_reasons: u64 = 0;
-    checked(
-        symbols::nvmlDeviceGetSupportedClocksThrottleReasons,
-        nvmlDeviceGetSupportedClocksThrottleReasons(
-            device,
-            &raw mut supported_clocks_throttle_reasons,
-        ),
-        supported_clocks_throttle_reasons,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetPowerState(
-    device: nvmlDevice_t,
-    pState: *mut nvmlPstates_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetPowerState, device, pState, unavailable)
-}
+    /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceSetGpcClkVfOffset(
+        device: nvmlDevice_t,
+        offset: c_int,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `pState`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
-    let mut p_state: nvmlPstates_t = nvmlPstates_t(0);
-    checked(
-        symbols::nvmlDeviceGetPowerState,
-        nvmlDeviceGetPowerState(device, &raw mut p_state),
-        p_state,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceSetMemClkVfOffset(
+        device: nvmlDevice_t,
+        offset: c_int,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetPowerManagementMode(
-    device: nvmlDevice_t,
-    mode: *mut nvmlEnableState_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetPowerManagementMode, device, mode, unavailable)
-}
+    /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceSetNvLinkUtilizationControl(
+        device: nvmlDevice_t,
+        link: c_uint,
+        counter: c_uint,
+        control: *mut nvmlNvLinkUtilizationControl_t,
+        reset: c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `mode`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_power_management_mode(
-    device: nvmlDevice_t,
-) -> Result<nvmlEnableState_t> {
-    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
-    checked(
-        symbols::nvmlDeviceGetPowerManagementMode,
-        nvmlDeviceGetPowerManagementMode(device, &raw mut mode),
-        mode,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetNvLinkUtilizationControl(
+        device: nvmlDevice_t,
+        link: c_uint,
+        counter: c_uint,
+        control: *mut nvmlNvLinkUtilizationControl_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetDetailedEccErrors(
-    device: nvmlDevice_t,
-    errorType: nvmlMemoryErrorType_t,
-    counterType: nvmlEccCounterType_t,
-    eccCounts: *mut nvmlEccErrorCounts_t,
-) -> nvmlReturn_t {
-    support::call_4(
-        symbols::nvmlDeviceGetDetailedEccErrors,
-        device,
-        errorType,
-        counterType,
-        eccCounts,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceGetNvLinkUtilizationCounter(
+        device: nvmlDevice_t,
+        link: c_uint,
+        counter: c_uint,
+        rxcounter: *mut u64,
+        txcounter: *mut u64,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `eccCounts`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_detailed_ecc_errors(
-    device: nvmlDevice_t,
-    error_type: nvmlMemoryErrorType_t,
-    counter_type: nvmlEccCounterType_t,
-) -> Result<nvmlEccErrorCounts_t> {
-    let mut ecc_counts: nvmlEccErrorCounts_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetDetailedEccErrors,
-        nvmlDeviceGetDetailedEccErrors(
-            device,
-            error_type,
-            counter_type,
-            &raw mut ecc_counts,
-        ),
-        ecc_counts,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceFreezeNvLinkUtilizationCounter(
+        device: nvmlDevice_t,
+        link: c_uint,
+        counter: c_uint,
+        freeze: nvmlEnableState_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetViolationStatus(
-    device: nvmlDevice_t,
-    perfPolicyType: nvmlPerfPolicyType_t,
-    violTime: *mut nvmlViolationTime_t,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceGetViolationStatus,
-        device,
-        perfPolicyType,
-        violTime,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlDeviceResetNvLinkUtilizationCounter(
+        device: nvmlDevice_t,
+        link: c_uint,
+        counter: c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `violTime`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_violation_status(
-    device: nvmlDevice_t,
-    perf_policy_type: nvmlPerfPolicyType_t,
-) -> Result<nvmlViolationTime_t> {
-    let mut viol_time: nvmlViolationTime_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetViolationStatus,
-        nvmlDeviceGetViolationStatus(device, perf_policy_type, &raw mut viol_time),
-        viol_time,
-    )
-}
+    /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
+    ///
+    /// See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[deprecated]
+    pub fn nvmlVgpuInstanceGetLicenseStatus(
+        vgpuInstance: nvmlVgpuInstance_t,
+        licensed: *mut c_uint,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceSetApplicationsClocks(
-    device: nvmlDevice_t,
-    memClockMHz: c_uint,
-    graphicsClockMHz: c_uint,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceSetApplicationsClocks,
-        device,
-        memClockMHz,
-        graphicsClockMHz,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_set_applications_clocks(
-    device: nvmlDevice_t,
-    mem_clock_m_hz: c_uint,
-    graphics_clock_m_hz: c_uint,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetApplicationsClocks,
-        nvmlDeviceSetApplicationsClocks(device, mem_clock_m_hz, graphics_clock_m_hz),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlDeviceResetApplicationsClocks, device, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
-    check(
-        symbols::nvmlDeviceResetApplicationsClocks,
-        nvmlDeviceResetApplicationsClocks(device),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceSetGpcClkVfOffset(
-    device: nvmlDevice_t,
-    offset: c_int,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceSetGpcClkVfOffset, device, offset, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_set_gpc_clk_vf_offset(
-    device: nvmlDevice_t,
-    offset: c_int,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetGpcClkVfOffset,
-        nvmlDeviceSetGpcClkVfOffset(device, offset),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceSetMemClkVfOffset(
-    device: nvmlDevice_t,
-    offset: c_int,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceSetMemClkVfOffset, device, offset, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_set_mem_clk_vf_offset(
-    device: nvmlDevice_t,
-    offset: c_int,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetMemClkVfOffset,
-        nvmlDeviceSetMemClkVfOffset(device, offset),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceSetNvLinkUtilizationControl(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-    control: *mut nvmlNvLinkUtilizationControl_t,
-    reset: c_uint,
-) -> nvmlReturn_t {
-    support::call_5(
-        symbols::nvmlDeviceSetNvLinkUtilizationControl,
-        device,
-        link,
-        counter,
-        control,
-        reset,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_set_nvlink_utilization_control(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-    control: &nvmlNvLinkUtilizationControl_t,
-    reset: c_uint,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetNvLinkUtilizationControl,
-        nvmlDeviceSetNvLinkUtilizationControl(
-            device,
-            link,
-            counter,
-            support::ptr(Some(control)),
-            reset,
-        ),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetNvLinkUtilizationControl(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-    control: *mut nvmlNvLinkUtilizationControl_t,
-) -> nvmlReturn_t {
-    support::call_4(
-        symbols::nvmlDeviceGetNvLinkUtilizationControl,
-        device,
-        link,
-        counter,
-        control,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `control`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_nvlink_utilization_control(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-) -> Result<nvmlNvLinkUtilizationControl_t> {
-    let mut control: nvmlNvLinkUtilizationControl_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetNvLinkUtilizationControl,
-        nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, &raw mut control),
-        control,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceGetNvLinkUtilizationCounter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-    rxcounter: *mut u64,
-    txcounter: *mut u64,
-) -> nvmlReturn_t {
-    support::call_5(
-        symbols::nvmlDeviceGetNvLinkUtilizationCounter,
-        device,
-        link,
-        counter,
-        rxcounter,
-        txcounter,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `rxcounter`, `txcounter`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_get_nvlink_utilization_counter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-) -> Result<(u64, u64)> {
-    let mut rxcounter: u64 = 0;
-    let mut txcounter: u64 = 0;
-    checked(
-        symbols::nvmlDeviceGetNvLinkUtilizationCounter,
-        nvmlDeviceGetNvLinkUtilizationCounter(
-            device,
-            link,
-            counter,
-            &raw mut rxcounter,
-            &raw mut txcounter,
-        ),
-        (rxcounter, txcounter),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceFreezeNvLinkUtilizationCounter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-    freeze: nvmlEnableState_t,
-) -> nvmlReturn_t {
-    support::call_4(
-        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter,
-        device,
-        link,
-        counter,
-        freeze,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_freeze_nvlink_utilization_counter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-    freeze: nvmlEnableState_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceFreezeNvLinkUtilizationCounter,
-        nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlDeviceResetNvLinkUtilizationCounter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-) -> nvmlReturn_t {
-    support::call_3(
-        symbols::nvmlDeviceResetNvLinkUtilizationCounter,
-        device,
-        link,
-        counter,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[deprecated]
-#[inline]
-pub unsafe fn device_reset_nvlink_utilization_counter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceResetNvLinkUtilizationCounter,
-        nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter),
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn nvmlVgpuInstanceGetLicenseStatus(
-    vgpuInstance: nvmlVgpuInstance_t,
-    licensed: *mut c_uint,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlVgpuInstanceGetLicenseStatus,
-        vgpuInstance,
-        licensed,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `licensed`.
-///
-/// # Safety
-///
-/// - `vgpu_instance`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[deprecated]
-#[inline]
-pub unsafe fn vgpu_instance_get_license_status(
-    vgpu_instance: nvmlVgpuInstance_t,
-) -> Result<c_uint> {
-    let mut licensed: c_uint = 0;
-    checked(
-        symbols::nvmlVgpuInstanceGetLicenseStatus,
-        nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &raw mut licensed),
-        licensed,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetRusdSettings_v1(
-    device: nvmlDevice_t,
-    settings: *mut nvmlRusdSettings_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceSetRusdSettings_v1, device, settings, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_rusd_settings_v1(
-    device: nvmlDevice_t,
-    settings: &nvmlRusdSettings_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetRusdSettings_v1,
-        nvmlDeviceSetRusdSettings_v1(device, support::ptr(Some(settings))),
-    )
+    /// `nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device, nvmlRusdSettings_v1_t *settings)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.1"]
+    pub fn nvmlDeviceSetRusdSettings_v1(
+        device: nvmlDevice_t,
+        settings: *mut nvmlRusdSettings_v1_t,
+    ) -> nvmlReturn_t;
 }

@@ -9,7 +9,6 @@ use crate::support::prelude::*;
 pub struct nvmlUnrepairableMemoryStatus_v1_t {
     pub bUnrepairableMemory: c_uint,
 }
-
 field_debug!(nvmlUnrepairableMemoryStatus_v1_t, bUnrepairableMemory);
 layout!(nvmlUnrepairableMemoryStatus_v1_t, size 4, align 4, bUnrepairableMemory at 0);
 plain_data!(nvmlUnrepairableMemoryStatus_v1_t);
@@ -20,7 +19,6 @@ pub struct nvmlRusdSettings_v1_t {
     pub version: c_uint,
     pub pollMask: u64,
 }
-
 field_debug!(nvmlRusdSettings_v1_t, version, pollMask);
 layout!(nvmlRusdSettings_v1_t, size 16, align 8, version at 0, pollMask at 8);
 plain_data!(nvmlRusdSettings_v1_t, version = 16777232);
@@ -32,7 +30,6 @@ c_enum!(nvmlPRMCounterId_t : i32, nvml);
 pub struct nvmlPRMCounterInput_v1_t {
     pub localPort: c_uint,
 }
-
 field_debug!(nvmlPRMCounterInput_v1_t, localPort);
 layout!(nvmlPRMCounterInput_v1_t, size 4, align 4, localPort at 0);
 plain_data!(nvmlPRMCounterInput_v1_t);

@@ -4,76 +4,217 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlGpmMetricId_t;
+
+/// Since CUDA 13.2.
 pub const NVML_VGPU_SCHEDULER_ENGINE_TYPE_NVENC1: c_int = 2;
+
+/// Since CUDA 13.2.
 pub const NVML_VGPU_SCHEDULER_ENGINE_TYPE_NVENC0: c_int = 3;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_NVLINK_COUNT_RAW_ERRORS_LANE0: c_int = 289;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_NVLINK_COUNT_RAW_ERRORS_LANE1: c_int = 290;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_NVLINK_COUNT_RAW_BER_LANE0_V2: c_int = 291;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_NVLINK_COUNT_RAW_BER_LANE1_V2: c_int = 292;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_NVLINK_COUNT_RAW_BER_V2: c_int = 293;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_NVLINK_PLR_XMIT_BLOCKS: c_int = 294;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_NVLINK_PLR_XMIT_RETRY_BLOCKS: c_int = 295;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_REMAPPED_ROWS_COR_INACTIVE: c_int = 301;
+
+/// Since CUDA 13.2.
 pub const NVML_FI_DEV_REMAPPED_ROWS_UNC_INACTIVE: c_int = 302;
+
+/// Changed in CUDA 13.2.
 pub const NVML_FI_MAX: c_int = 303;
+
+/// Since CUDA 13.2.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_GPU_STATE_INVALID: c_int = 8;
+
+/// Since CUDA 13.2.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_PARTITION_ASSIGNED_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 13.2.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_PARTITION_ASSIGNED_TRUE: c_int = 1;
+
+/// Since CUDA 13.2.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_PARTITION_ASSIGNED_FALSE: c_int = 2;
+
+/// Since CUDA 13.2.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_PARTITION_ASSIGNED: c_int = 12;
+
+/// Since CUDA 13.2.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_PARTITION_ASSIGNED: c_int = 3;
+
+/// Since CUDA 13.2.
 pub const NVML_GPU_INSTANCE_PROFILE_3_SLICE_GFX: c_int = 17;
+
+/// Changed in CUDA 13.2.
 pub const NVML_GPU_INSTANCE_PROFILE_COUNT: c_int = 18;
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_DMMA_TENSOR_UTIL: nvmlGpmMetricId_t = nvmlGpmMetricId_t(8);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_SM_CYCLES_ELAPSED: nvmlGpmMetricId_t = nvmlGpmMetricId_t(248);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_SM_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(249);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_MMA_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(250);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_DMMA_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(251);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_HMMA_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(252);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_IMMA_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(253);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_DFMA_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(254);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_PCIE_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(255);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_PCIE_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(256);
-pub const NVML_GPM_METRIC_INTEGER_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    257,
-);
+
+/// Since CUDA 13.2.
+pub const NVML_GPM_METRIC_INTEGER_CYCLES_ACTIVE: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(257);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_FP64_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(258);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_FP32_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(259);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_FP16_CYCLES_ACTIVE: nvmlGpmMetricId_t = nvmlGpmMetricId_t(260);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L0_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(261);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L0_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(262);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L1_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(263);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L1_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(264);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L2_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(265);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L2_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(266);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L3_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(267);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L3_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(268);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L4_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(269);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L4_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(270);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L5_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(271);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L5_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(272);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L6_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(273);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L6_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(274);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L7_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(275);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L7_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(276);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L8_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(277);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L8_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(278);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L9_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(279);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L9_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(280);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L10_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(281);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L10_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(282);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L11_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(283);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L11_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(284);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L12_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(285);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L12_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(286);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L13_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(287);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L13_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(288);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L14_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(289);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L14_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(290);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L15_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(291);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L15_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(292);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L16_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(293);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L16_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(294);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L17_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(295);
+
+/// Since CUDA 13.2.
 pub const NVML_GPM_METRIC_NVLINK_L17_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(296);
+
+/// Changed in CUDA 13.2.
 pub const NVML_GPM_METRIC_MAX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(333);

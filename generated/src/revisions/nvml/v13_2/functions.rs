@@ -6,205 +6,63 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlGpuInstance_t, nvmlReturn_t,
 };
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v13_2::types::{
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{
     nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerStateInfo_v2_t,
     nvmlVgpuSchedulerState_v2_t,
 };
-use crate::revisions::nvml::v13_2::symbols::symbols;
 
-/// `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceVgpuForceGspUnload(device: nvmlDevice_t) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlDeviceVgpuForceGspUnload, device, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.2")]
 
-/// `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_vgpu_force_gsp_unload(device: nvmlDevice_t) -> Result<()> {
-    check(symbols::nvmlDeviceVgpuForceGspUnload, nvmlDeviceVgpuForceGspUnload(device))
-}
+    /// `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.2"]
+    pub fn nvmlDeviceVgpuForceGspUnload(device: nvmlDevice_t) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetVgpuSchedulerState_v2(
-    device: nvmlDevice_t,
-    pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetVgpuSchedulerState_v2,
-        device,
-        pSchedulerStateInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.2"]
+    pub fn nvmlDeviceGetVgpuSchedulerState_v2(
+        device: nvmlDevice_t,
+        pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_vgpu_scheduler_state_v2(
-    device: nvmlDevice_t,
-    p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_v2_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetVgpuSchedulerState_v2,
-        nvmlDeviceGetVgpuSchedulerState_v2(device, p_scheduler_state_info),
-    )
-}
+    /// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.2"]
+    pub fn nvmlGpuInstanceGetVgpuSchedulerState_v2(
+        gpuInstance: nvmlGpuInstance_t,
+        pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceGetVgpuSchedulerState_v2(
-    gpuInstance: nvmlGpuInstance_t,
-    pSchedulerStateInfo: *mut nvmlVgpuSchedulerStateInfo_v2_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2,
-        gpuInstance,
-        pSchedulerStateInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.2"]
+    pub fn nvmlDeviceSetVgpuSchedulerState_v2(
+        device: nvmlDevice_t,
+        pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_scheduler_state_v2(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler_state_info: &mut nvmlVgpuSchedulerStateInfo_v2_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlGpuInstanceGetVgpuSchedulerState_v2,
-        nvmlGpuInstanceGetVgpuSchedulerState_v2(gpu_instance, p_scheduler_state_info),
-    )
-}
+    /// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.2"]
+    pub fn nvmlGpuInstanceSetVgpuSchedulerState_v2(
+        gpuInstance: nvmlGpuInstance_t,
+        pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetVgpuSchedulerState_v2(
-    device: nvmlDevice_t,
-    pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetVgpuSchedulerState_v2,
-        device,
-        pSchedulerState,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_vgpu_scheduler_state_v2(
-    device: nvmlDevice_t,
-    p_scheduler_state: &mut nvmlVgpuSchedulerState_v2_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetVgpuSchedulerState_v2,
-        nvmlDeviceSetVgpuSchedulerState_v2(device, p_scheduler_state),
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlGpuInstanceSetVgpuSchedulerState_v2(
-    gpuInstance: nvmlGpuInstance_t,
-    pSchedulerState: *mut nvmlVgpuSchedulerState_v2_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2,
-        gpuInstance,
-        pSchedulerState,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance, nvmlVgpuSchedulerState_v2_t *pSchedulerState)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn gpu_instance_set_vgpu_scheduler_state_v2(
-    gpu_instance: nvmlGpuInstance_t,
-    p_scheduler_state: &mut nvmlVgpuSchedulerState_v2_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlGpuInstanceSetVgpuSchedulerState_v2,
-        nvmlGpuInstanceSetVgpuSchedulerState_v2(gpu_instance, p_scheduler_state),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetRemappedRows_v2(
-    device: nvmlDevice_t,
-    info: *mut nvmlRemappedRowsInfo_v2_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetRemappedRows_v2, device, info, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_remapped_rows_v2(
-    device: nvmlDevice_t,
-) -> Result<nvmlRemappedRowsInfo_v2_t> {
-    let mut info: nvmlRemappedRowsInfo_v2_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetRemappedRows_v2,
-        nvmlDeviceGetRemappedRows_v2(device, &raw mut info),
-        info,
-    )
+    /// `nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device, nvmlRemappedRowsInfo_v2_t *info)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.2"]
+    pub fn nvmlDeviceGetRemappedRows_v2(
+        device: nvmlDevice_t,
+        info: *mut nvmlRemappedRowsInfo_v2_t,
+    ) -> nvmlReturn_t;
 }

@@ -14,7 +14,6 @@ pub struct nvmlRemappedRowsInfo_v2_t {
     pub bPending: c_uint,
     pub bFailureOccurred: c_uint,
 }
-
 field_debug!(
     nvmlRemappedRowsInfo_v2_t, corrActiveRemaps, corrInactiveRemaps, uncActiveRemaps,
     uncInactiveRemaps, bPending, bFailureOccurred
@@ -34,7 +33,6 @@ pub struct nvmlVgpuSchedulerStateInfo_v2_t {
     pub avgFactor: c_uint,
     pub timeslice: c_uint,
 }
-
 field_debug!(
     nvmlVgpuSchedulerStateInfo_v2_t, engineId, schedulerPolicy, avgFactor, timeslice
 );
@@ -55,7 +53,6 @@ pub struct nvmlVgpuSchedulerLogEntry_v2_t {
     pub cumulativePreemptionTime: u64,
     pub weight: c_uint,
 }
-
 field_debug!(
     nvmlVgpuSchedulerLogEntry_v2_t, timestamp, timeRunTotal, timeRun, swRunlistId,
     targetTimeSlice, cumulativePreemptionTime, weight
@@ -75,7 +72,6 @@ pub struct nvmlVgpuSchedulerState_v2_t {
     pub avgFactor: c_uint,
     pub frequency: c_uint,
 }
-
 field_debug!(
     nvmlVgpuSchedulerState_v2_t, engineId, schedulerPolicy, avgFactor, frequency
 );

@@ -7,175 +7,326 @@ use crate::revisions::nvml::v11_8::types::nvmlGpmMetricId_t;
 use crate::revisions::nvml::v12_8::types::{
     nvmlDeviceGpuRecoveryAction_s, nvmlNvlinkVersion_enum,
 };
-use crate::revisions::nvml::v13_3::types::{
-    nvmlCPERCursorHandle_t, nvmlCPERType_t, nvmlProcessMode_enum,
-};
+use super::types::{nvmlCPERCursorHandle_t, nvmlCPERType_t, nvmlProcessMode_enum};
+
+/// Since CUDA 13.3.
 pub const NVML_PROCESS_MODE_COMPUTE: nvmlProcessMode_enum = nvmlProcessMode_enum(0);
+
+/// Since CUDA 13.3.
 pub const NVML_PROCESS_MODE_GRAPHICS: nvmlProcessMode_enum = nvmlProcessMode_enum(1);
+
+/// Since CUDA 13.3.
 pub const NVML_PROCESS_MODE_MPS: nvmlProcessMode_enum = nvmlProcessMode_enum(2);
+
+/// Since CUDA 13.3.
 pub const NVML_PROCESS_MODE_ALL: nvmlProcessMode_enum = nvmlProcessMode_enum(3);
+
+/// Since CUDA 13.3.
 pub const NVML_PROCESS_MODE_MAX: nvmlProcessMode_enum = nvmlProcessMode_enum(4);
+
+/// Changed in CUDA 13.3.
 pub const NVML_NVLINK_MAX_LINKS: c_int = 36;
+
+/// Since CUDA 13.3.
 pub const NVML_DEVICE_ARCH_RUBIN: c_int = 13;
+
+/// Since CUDA 13.3.
 pub const NVML_POWER_SCOPE_GPU_BASE: c_uint = 3;
+
+/// Since CUDA 13.3.
 pub const NVML_POWER_SCOPE_COUNT: c_uint = 4;
-pub const NVML_GPU_RECOVERY_ACTION_RECOVER_IMEX_DOMAIN: nvmlDeviceGpuRecoveryAction_s = nvmlDeviceGpuRecoveryAction_s(
-    5,
-);
+
+/// Since CUDA 13.3.
+pub const NVML_GPU_RECOVERY_ACTION_RECOVER_IMEX_DOMAIN: nvmlDeviceGpuRecoveryAction_s =
+    nvmlDeviceGpuRecoveryAction_s(5);
+
+/// Since CUDA 13.3.
 pub const NVML_FI_DEV_NVLINK_GET_DATA_RATE: c_int = 296;
+
+/// Since CUDA 13.3.
 pub const NVML_FI_DEV_MMA_STALL_PERCENT: c_int = 297;
+
+/// Since CUDA 13.3.
 pub const NVML_FI_DEV_MCLK_SWITCH_TYPE: c_int = 298;
+
+/// Since CUDA 13.3.
 pub const NVML_FI_DEV_MCLK_MIN_SWITCH_INTERVAL_MILLISECONDS: c_int = 299;
+
+/// Since CUDA 13.3.
 pub const NVML_FI_PWR_SMOOTHING_SOC_POWER_SMOOTHING_ENABLED: c_int = 300;
+
+/// Since CUDA 13.3.
 pub const NVML_MCLK_SWITCH_TYPE_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 13.3.
 pub const NVML_MCLK_SWITCH_TYPE_DEFERRED: c_int = 1;
+
+/// Since CUDA 13.3.
 pub const NVML_MCLK_SWITCH_TYPE_RUNTIME: c_int = 2;
+
+/// Since CUDA 13.3.
 pub const NVML_CPER_CURSOR_HANDLE_INIT: nvmlCPERCursorHandle_t = 0;
+
+/// Since CUDA 13.3.
 pub const NVML_CPER_ACCESS_TYPE_GPU: nvmlCPERType_t = nvmlCPERType_t(1);
+
+/// Since CUDA 13.3.
 pub const NVML_NVLINK_VERSION_6_0: nvmlNvlinkVersion_enum = nvmlNvlinkVersion_enum(8);
+
+/// Since CUDA 13.3.
 pub const NVML_COMPUTE_INSTANCE_PROFILE_7_SLICE_NVL: c_int = 8;
+
+/// Changed in CUDA 13.3.
 pub const NVML_COMPUTE_INSTANCE_PROFILE_COUNT: c_int = 9;
-pub const NVML_GPM_METRIC_NVLINK_L18_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    212,
-);
-pub const NVML_GPM_METRIC_NVLINK_L18_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    213,
-);
-pub const NVML_GPM_METRIC_NVLINK_L19_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    214,
-);
-pub const NVML_GPM_METRIC_NVLINK_L19_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    215,
-);
-pub const NVML_GPM_METRIC_NVLINK_L20_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    216,
-);
-pub const NVML_GPM_METRIC_NVLINK_L20_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    217,
-);
-pub const NVML_GPM_METRIC_NVLINK_L21_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    218,
-);
-pub const NVML_GPM_METRIC_NVLINK_L21_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    219,
-);
-pub const NVML_GPM_METRIC_NVLINK_L22_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    220,
-);
-pub const NVML_GPM_METRIC_NVLINK_L22_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    221,
-);
-pub const NVML_GPM_METRIC_NVLINK_L23_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    222,
-);
-pub const NVML_GPM_METRIC_NVLINK_L23_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    223,
-);
-pub const NVML_GPM_METRIC_NVLINK_L24_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    224,
-);
-pub const NVML_GPM_METRIC_NVLINK_L24_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    225,
-);
-pub const NVML_GPM_METRIC_NVLINK_L25_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    226,
-);
-pub const NVML_GPM_METRIC_NVLINK_L25_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    227,
-);
-pub const NVML_GPM_METRIC_NVLINK_L26_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    228,
-);
-pub const NVML_GPM_METRIC_NVLINK_L26_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    229,
-);
-pub const NVML_GPM_METRIC_NVLINK_L27_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    230,
-);
-pub const NVML_GPM_METRIC_NVLINK_L27_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    231,
-);
-pub const NVML_GPM_METRIC_NVLINK_L28_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    232,
-);
-pub const NVML_GPM_METRIC_NVLINK_L28_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    233,
-);
-pub const NVML_GPM_METRIC_NVLINK_L29_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    234,
-);
-pub const NVML_GPM_METRIC_NVLINK_L29_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    235,
-);
-pub const NVML_GPM_METRIC_NVLINK_L30_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    236,
-);
-pub const NVML_GPM_METRIC_NVLINK_L30_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    237,
-);
-pub const NVML_GPM_METRIC_NVLINK_L31_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    238,
-);
-pub const NVML_GPM_METRIC_NVLINK_L31_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    239,
-);
-pub const NVML_GPM_METRIC_NVLINK_L32_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    240,
-);
-pub const NVML_GPM_METRIC_NVLINK_L32_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    241,
-);
-pub const NVML_GPM_METRIC_NVLINK_L33_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    242,
-);
-pub const NVML_GPM_METRIC_NVLINK_L33_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    243,
-);
-pub const NVML_GPM_METRIC_NVLINK_L34_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    244,
-);
-pub const NVML_GPM_METRIC_NVLINK_L34_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    245,
-);
-pub const NVML_GPM_METRIC_NVLINK_L35_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    246,
-);
-pub const NVML_GPM_METRIC_NVLINK_L35_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    247,
-);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L18_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(212);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L18_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(213);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L19_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(214);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L19_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(215);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L20_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(216);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L20_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(217);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L21_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(218);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L21_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(219);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L22_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(220);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L22_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(221);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L23_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(222);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L23_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(223);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L24_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(224);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L24_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(225);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L25_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(226);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L25_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(227);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L26_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(228);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L26_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(229);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L27_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(230);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L27_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(231);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L28_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(232);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L28_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(233);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L29_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(234);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L29_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(235);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L30_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(236);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L30_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(237);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L31_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(238);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L31_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(239);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L32_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(240);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L32_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(241);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L33_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(242);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L33_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(243);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L34_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(244);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L34_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(245);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L35_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(246);
+
+/// Since CUDA 13.3.
+pub const NVML_GPM_METRIC_NVLINK_L35_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(247);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L18_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(297);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L18_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(298);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L19_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(299);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L19_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(300);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L20_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(301);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L20_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(302);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L21_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(303);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L21_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(304);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L22_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(305);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L22_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(306);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L23_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(307);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L23_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(308);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L24_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(309);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L24_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(310);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L25_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(311);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L25_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(312);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L26_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(313);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L26_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(314);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L27_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(315);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L27_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(316);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L28_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(317);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L28_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(318);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L29_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(319);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L29_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(320);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L30_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(321);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L30_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(322);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L31_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(323);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L31_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(324);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L32_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(325);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L32_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(326);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L33_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(327);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L33_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(328);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L34_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(329);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L34_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(330);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L35_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(331);
+
+/// Since CUDA 13.3.
 pub const NVML_GPM_METRIC_NVLINK_L35_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(332);

@@ -4,71 +4,27 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v13_3::types::{
-    nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t,
-};
-use crate::revisions::nvml::v13_3::symbols::symbols;
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t};
 
-/// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetBBXTimeData_v1(
-    device: nvmlDevice_t,
-    timeData: *mut nvmlBBXTimeData_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetBBXTimeData_v1, device, timeData, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.3")]
 
-/// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `timeData`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_bbx_time_data_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlBBXTimeData_v1_t> {
-    let mut time_data: nvmlBBXTimeData_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetBBXTimeData_v1,
-        nvmlDeviceGetBBXTimeData_v1(device, &raw mut time_data),
-        time_data,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.3"]
+    pub fn nvmlDeviceGetBBXTimeData_v1(
+        device: nvmlDevice_t,
+        timeData: *mut nvmlBBXTimeData_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t *stats)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetAccountingStats_v2(
-    device: nvmlDevice_t,
-    stats: *mut nvmlAccountingStats_v2_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetAccountingStats_v2, device, stats, unavailable)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t *stats)`
-///
-/// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_accounting_stats_v2(
-    device: nvmlDevice_t,
-    stats: &mut nvmlAccountingStats_v2_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetAccountingStats_v2,
-        nvmlDeviceGetAccountingStats_v2(device, stats),
-    )
+    /// `nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device, nvmlAccountingStats_v2_t *stats)`
+    ///
+    /// Since CUDA 13.3. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.3"]
+    pub fn nvmlDeviceGetAccountingStats_v2(
+        device: nvmlDevice_t,
+        stats: *mut nvmlAccountingStats_v2_t,
+    ) -> nvmlReturn_t;
 }

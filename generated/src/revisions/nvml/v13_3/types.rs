@@ -12,7 +12,6 @@ pub use self::nvmlProcessMode_enum as nvmlProcessMode_t;
 pub struct nvmlBBXTimeData_v1_t {
     pub timeRun: c_uint,
 }
-
 field_debug!(nvmlBBXTimeData_v1_t, timeRun);
 layout!(nvmlBBXTimeData_v1_t, size 4, align 4, timeRun at 0);
 plain_data!(nvmlBBXTimeData_v1_t);
@@ -31,7 +30,6 @@ pub struct nvmlAccountingStats_v2_t {
     pub time: u64,
     pub startTime: u64,
 }
-
 field_debug!(
     nvmlAccountingStats_v2_t, pid, isRunning, gpuUtilization, memoryUtilization,
     maxMemoryUsage, sampleCount, sumGpuUtil, sumFbUtil, time, startTime
@@ -55,8 +53,7 @@ pub struct nvmlCPERCursor_v1_t {
     pub uuid: [c_char; 80],
     pub handle: nvmlCPERCursorHandle_t,
 }
-
-field_debug!(nvmlCPERCursor_v1_t, cperTypeMask, uuid, handle);
+text_debug!(nvmlCPERCursor_v1_t, cperTypeMask, uuid = uuid, handle);
 layout!(
     nvmlCPERCursor_v1_t, size 96, align 8, cperTypeMask at 0, uuid at 4, handle at 88
 );

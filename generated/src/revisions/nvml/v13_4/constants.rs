@@ -11,473 +11,843 @@ use crate::revisions::nvml::v12_8::types::{
     nvmlDeviceGpuRecoveryAction_s, nvmlPowerProfileType_t,
 };
 use crate::revisions::nvml::v13_1::types::nvmlPRMCounterId_t;
-use crate::revisions::nvml::v13_4::types::{
+use super::types::{
     nvmlEventDataType_t, nvmlGpuOperationalEventContextType_t,
     nvmlGpuOperationalEventLogLevel_t, nvmlNvlinkTelemetrySampleType_t,
     nvmlOperationalEventSeverity_t,
 };
+
+/// Since CUDA 13.4.
 pub const NVML_DEVICE_MEMORY_LIMIT_MAX: u64 = 18446744073709551615;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_PWR_MODEL_DLPPM_1X_MAX_CORE_RAILS: c_int = 2;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_NNE_DESC_INFERENCE_LOOPS_MAX: c_int = 8;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_PWR_MODEL_METRICS_DLPPM_1X_OBESRVED_INTIAL_DRAMCLK_ESTIMATES_MAX: c_int = 3;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_CONTROLLER_DLPPC_2X_PWR_POLICY_RELATIONSHIP_SET_LIMITS_MAX: c_int = 4;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_CONTROLLER_STATUS_DLPPC_2X_DRAMCLK_NUM: c_int = 3;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_CONTROLLER_SAMPLE_CONTROLLER_MAX_NUM: c_int = 4;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_SAMPLE_COUNT: c_int = 13;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_PWR_MODEL_SCALE_LOOPS_MAX_PFPP_1X: c_int = 32;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_PWR_MODEL_SCALE_METRICS_INPUT_MAX: c_int = 16;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_CONTROLLER_TYPE_DLPPC_2X: c_int = 0;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_CONTROLLER_TYPE_PFPP_1X: c_int = 1;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_METRICS_PWR_MODEL_SCALE_METRICS_PFPP_1X_GPCCLK_IDX: c_int = 0;
+
+/// Since CUDA 13.4.
 pub const NVML_PERF_CF_PM_SENSOR_MAX_SIGNALS: c_int = 1024;
+
+/// Since CUDA 13.4.
 pub const NVML_BRAND_NVIDIA_DLA: nvmlBrandType_enum = nvmlBrandType_enum(17);
+
+/// Since CUDA 13.4.
 pub const NVML_BRAND_NVIDIA_VGAMEDEV: nvmlBrandType_enum = nvmlBrandType_enum(18);
+
+/// Since CUDA 13.4.
 pub const NVML_BRAND_NVIDIA_NPU: nvmlBrandType_enum = nvmlBrandType_enum(19);
+
+/// Changed in CUDA 13.4.
 pub const NVML_BRAND_COUNT: nvmlBrandType_enum = nvmlBrandType_enum(20);
-pub const NVML_TEMPERATURE_GPU_MAX: nvmlTemperatureSensors_enum = nvmlTemperatureSensors_enum(
-    1,
-);
-pub const NVML_TEMPERATURE_COUNT: nvmlTemperatureSensors_enum = nvmlTemperatureSensors_enum(
-    2,
-);
+
+/// Since CUDA 13.4.
+pub const NVML_TEMPERATURE_GPU_MAX: nvmlTemperatureSensors_enum =
+    nvmlTemperatureSensors_enum(1);
+
+/// Changed in CUDA 13.4.
+pub const NVML_TEMPERATURE_COUNT: nvmlTemperatureSensors_enum =
+    nvmlTemperatureSensors_enum(2);
+
+/// Since CUDA 13.4.
 pub const NVML_DEVICE_ARCH_DLA: c_int = 11;
+
+/// Since CUDA 13.4.
 pub const NVML_DEVICE_ARCH_DLA2: c_int = 12;
+
+/// Since CUDA 13.4.
 pub const NVML_DEVICE_ARCH_NPU3: c_int = 15;
-pub const NVML_GRID_LICENSE_FEATURE_CODE_VGAMEDEV: nvmlGridLicenseFeatureCode_t = nvmlGridLicenseFeatureCode_t(
-    5,
-);
-pub const NVML_GPU_RECOVERY_ACTION_BUS_RESET: nvmlDeviceGpuRecoveryAction_s = nvmlDeviceGpuRecoveryAction_s(
-    6,
-);
-pub const NVML_GPU_RECOVERY_ACTION_SYSTEM_REBOOT: nvmlDeviceGpuRecoveryAction_s = nvmlDeviceGpuRecoveryAction_s(
-    7,
-);
+
+/// Since CUDA 13.4.
+pub const NVML_GRID_LICENSE_FEATURE_CODE_VGAMEDEV: nvmlGridLicenseFeatureCode_t =
+    nvmlGridLicenseFeatureCode_t(5);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_RECOVERY_ACTION_BUS_RESET: nvmlDeviceGpuRecoveryAction_s =
+    nvmlDeviceGpuRecoveryAction_s(6);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_RECOVERY_ACTION_SYSTEM_REBOOT: nvmlDeviceGpuRecoveryAction_s =
+    nvmlDeviceGpuRecoveryAction_s(7);
+
+/// Since CUDA 13.4.
 pub const NVML_FI_DEV_ACTIVE_BANK_REMAPPINGS: c_int = 303;
+
+/// Since CUDA 13.4.
 pub const NVML_FI_DEV_INACTIVE_BANK_REMAPPINGS: c_int = 304;
+
+/// Since CUDA 13.4.
 pub const NVML_FI_DEV_BANK_REMAPPER_HISTOGRAM_MAX: c_int = 305;
+
+/// Since CUDA 13.4.
 pub const NVML_FI_DEV_BANK_REMAPPER_HISTOGRAM_NONE: c_int = 306;
+
+/// Since CUDA 13.4.
 pub const NVML_FI_DEV_PENDING_BANK_REMAPPING: c_int = 307;
+
+/// Changed in CUDA 13.4.
 pub const NVML_FI_MAX: c_int = 308;
-pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_ALL: nvmlGpuOperationalEventLogLevel_t = nvmlGpuOperationalEventLogLevel_t(
-    0,
-);
-pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_TELEMETRY: nvmlGpuOperationalEventLogLevel_t = nvmlGpuOperationalEventLogLevel_t(
-    10,
-);
-pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_DIAG: nvmlGpuOperationalEventLogLevel_t = nvmlGpuOperationalEventLogLevel_t(
-    20,
-);
-pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_NOTICE: nvmlGpuOperationalEventLogLevel_t = nvmlGpuOperationalEventLogLevel_t(
-    30,
-);
-pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_WARNING: nvmlGpuOperationalEventLogLevel_t = nvmlGpuOperationalEventLogLevel_t(
-    40,
-);
-pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_ERROR: nvmlGpuOperationalEventLogLevel_t = nvmlGpuOperationalEventLogLevel_t(
-    50,
-);
-pub const NVML_OPERATIONAL_EVENT_SEVERITY_ALL: nvmlOperationalEventSeverity_t = nvmlOperationalEventSeverity_t(
-    0,
-);
-pub const NVML_OPERATIONAL_EVENT_SEVERITY_INFORMATIONAL: nvmlOperationalEventSeverity_t = nvmlOperationalEventSeverity_t(
-    10,
-);
-pub const NVML_OPERATIONAL_EVENT_SEVERITY_CORRECTED: nvmlOperationalEventSeverity_t = nvmlOperationalEventSeverity_t(
-    20,
-);
-pub const NVML_OPERATIONAL_EVENT_SEVERITY_RECOVERABLE: nvmlOperationalEventSeverity_t = nvmlOperationalEventSeverity_t(
-    30,
-);
-pub const NVML_OPERATIONAL_EVENT_SEVERITY_FATAL: nvmlOperationalEventSeverity_t = nvmlOperationalEventSeverity_t(
-    40,
-);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_ALL: nvmlGpuOperationalEventLogLevel_t =
+    nvmlGpuOperationalEventLogLevel_t(0);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_TELEMETRY: nvmlGpuOperationalEventLogLevel_t =
+    nvmlGpuOperationalEventLogLevel_t(10);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_DIAG: nvmlGpuOperationalEventLogLevel_t =
+    nvmlGpuOperationalEventLogLevel_t(20);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_NOTICE: nvmlGpuOperationalEventLogLevel_t =
+    nvmlGpuOperationalEventLogLevel_t(30);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_WARNING: nvmlGpuOperationalEventLogLevel_t =
+    nvmlGpuOperationalEventLogLevel_t(40);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_OPERATIONAL_EVENT_LOG_LEVEL_ERROR: nvmlGpuOperationalEventLogLevel_t =
+    nvmlGpuOperationalEventLogLevel_t(50);
+
+/// Since CUDA 13.4.
+pub const NVML_OPERATIONAL_EVENT_SEVERITY_ALL: nvmlOperationalEventSeverity_t =
+    nvmlOperationalEventSeverity_t(0);
+
+/// Since CUDA 13.4.
+pub const NVML_OPERATIONAL_EVENT_SEVERITY_INFORMATIONAL: nvmlOperationalEventSeverity_t =
+    nvmlOperationalEventSeverity_t(10);
+
+/// Since CUDA 13.4.
+pub const NVML_OPERATIONAL_EVENT_SEVERITY_CORRECTED: nvmlOperationalEventSeverity_t =
+    nvmlOperationalEventSeverity_t(20);
+
+/// Since CUDA 13.4.
+pub const NVML_OPERATIONAL_EVENT_SEVERITY_RECOVERABLE: nvmlOperationalEventSeverity_t =
+    nvmlOperationalEventSeverity_t(30);
+
+/// Since CUDA 13.4.
+pub const NVML_OPERATIONAL_EVENT_SEVERITY_FATAL: nvmlOperationalEventSeverity_t =
+    nvmlOperationalEventSeverity_t(40);
+
+/// Since CUDA 13.4.
 pub const NVML_EVENT_DATA_TYPE_NVML_EVENT: nvmlEventDataType_t = nvmlEventDataType_t(0);
-pub const NVML_EVENT_DATA_TYPE_GPU_OPERATIONAL_EVENT: nvmlEventDataType_t = nvmlEventDataType_t(
-    1,
-);
+
+/// Since CUDA 13.4.
+pub const NVML_EVENT_DATA_TYPE_GPU_OPERATIONAL_EVENT: nvmlEventDataType_t =
+    nvmlEventDataType_t(1);
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_INSTANCE_ID_ANY: c_uint = 4294967295;
+
+/// Since CUDA 13.4.
 pub const NVML_COMPUTE_INSTANCE_ID_ANY: c_uint = 4294967295;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_ATTR_UNCONTAINED: c_uint = 1;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_ATTR_LATENT: c_uint = 2;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_ATTR_PROPAGATED: c_uint = 4;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_ATTR_COMPONENT_RESET: c_uint = 8;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_ATTR_THRESHOLD_EXCEEDED: c_uint = 16;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_ATTR_PRIMARY: c_uint = 32;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_ATTR_OVERFLOW: c_uint = 64;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_GROUP_ATTR_RECOVERED: c_uint = 1;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_GROUP_ATTR_PREVERR: c_uint = 2;
+
+/// Since CUDA 13.4.
 pub const NVML_OPERATIONAL_EVENT_GROUP_ATTR_SIMULATED: c_uint = 4;
-pub const NVML_GPU_OPERATIONAL_EVENT_CONTEXT_TYPE_UNKNOWN: nvmlGpuOperationalEventContextType_t = nvmlGpuOperationalEventContextType_t(
-    0,
-);
-pub const NVML_GPU_OPERATIONAL_EVENT_CONTEXT_TYPE_LEGACY_XID: nvmlGpuOperationalEventContextType_t = nvmlGpuOperationalEventContextType_t(
-    1,
-);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_OPERATIONAL_EVENT_CONTEXT_TYPE_UNKNOWN: nvmlGpuOperationalEventContextType_t =
+    nvmlGpuOperationalEventContextType_t(0);
+
+/// Since CUDA 13.4.
+pub const NVML_GPU_OPERATIONAL_EVENT_CONTEXT_TYPE_LEGACY_XID: nvmlGpuOperationalEventContextType_t =
+    nvmlGpuOperationalEventContextType_t(1);
+
+/// Since CUDA 13.4.
 pub const nvmlClocksEventReasonBoardLimit: i64 = 512;
+
+/// Since CUDA 13.4.
 pub const nvmlClocksEventReasonReliability: i64 = 1024;
+
+/// Since CUDA 12.2. Changed in CUDA 13.4.
 pub const nvmlClocksEventReasonAll: i64 = 2047;
+
+/// Changed in CUDA 13.4.
 pub const nvmlClocksThrottleReasonAll: i64 = 2047;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_GFM_STATE_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_GFM_STATE_CONNECTED: c_int = 1;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_GFM_STATE_DISCONNECTED: c_int = 2;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_GFM_STATE: c_int = 14;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_GFM_STATE: c_int = 3;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_CLIQUE_MAX: c_int = 64;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_CLIQUE_TYPE_UNICAST_POINTER: c_int = 0;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_CLIQUE_TYPE_MULTICAST_POINTER: c_int = 1;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_CLIQUE_TYPE_UNICAST_LOGICAL_ENDPOINT: c_int = 2;
+
+/// Since CUDA 13.4.
 pub const NVML_GPU_FABRIC_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT: c_int = 3;
+
+/// Since CUDA 13.4.
 pub const NVML_NVLINK_STATE_ACTIVE_TRAFFIC_DISABLED: c_int = 3;
-pub const NVML_NVLINK_TELEMETRY_SAMPLE_TYPE_THROUGHPUT_RAW_TX: nvmlNvlinkTelemetrySampleType_t = nvmlNvlinkTelemetrySampleType_t(
-    0,
-);
-pub const NVML_NVLINK_TELEMETRY_SAMPLE_TYPE_THROUGHPUT_RAW_RX: nvmlNvlinkTelemetrySampleType_t = nvmlNvlinkTelemetrySampleType_t(
-    1,
-);
-pub const NVML_NVLINK_TELEMETRY_SAMPLE_TYPE_COUNT: nvmlNvlinkTelemetrySampleType_t = nvmlNvlinkTelemetrySampleType_t(
-    2,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TIME_IN_LAST_HOST_SERDES_FEQ_RECOVERY: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    104,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_TIME_IN_HOST_SERDES_FEQ_RECOVERY: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    105,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_HOST_SERDES_FEQ_RECOVERY_COUNT: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    106,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_HOST_SERDES_FEQ_SUCCESSFUL_RECOVERY_COUNT: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    107,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_LAST_HOST_SERDES_FEQ_ATTEMPTS_COUNT: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    108,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_LAST_SUCCESSFUL_RECOVERY_STEP_ATTEMPTS: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    109,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_LAST_SUCCESSFUL_RECOVERY_TIME: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    110,
-);
-pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_SUCCESSFUL_RECOVERY_TIME: nvmlPRMCounterId_t = nvmlPRMCounterId_t(
-    111,
-);
+
+/// Since CUDA 13.4.
+pub const NVML_NVLINK_TELEMETRY_SAMPLE_TYPE_THROUGHPUT_RAW_TX: nvmlNvlinkTelemetrySampleType_t =
+    nvmlNvlinkTelemetrySampleType_t(0);
+
+/// Since CUDA 13.4.
+pub const NVML_NVLINK_TELEMETRY_SAMPLE_TYPE_THROUGHPUT_RAW_RX: nvmlNvlinkTelemetrySampleType_t =
+    nvmlNvlinkTelemetrySampleType_t(1);
+
+/// Since CUDA 13.4.
+pub const NVML_NVLINK_TELEMETRY_SAMPLE_TYPE_COUNT: nvmlNvlinkTelemetrySampleType_t =
+    nvmlNvlinkTelemetrySampleType_t(2);
+
+/// Since CUDA 13.4.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TIME_IN_LAST_HOST_SERDES_FEQ_RECOVERY: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(104);
+
+/// Since CUDA 13.4.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_TIME_IN_HOST_SERDES_FEQ_RECOVERY: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(105);
+
+/// Since CUDA 13.4.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_HOST_SERDES_FEQ_RECOVERY_COUNT: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(106);
+
+/// Since CUDA 13.4.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_HOST_SERDES_FEQ_SUCCESSFUL_RECOVERY_COUNT: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(107);
+
+/// Since CUDA 13.4.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_LAST_HOST_SERDES_FEQ_ATTEMPTS_COUNT: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(108);
+
+/// Since CUDA 13.4.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_LAST_SUCCESSFUL_RECOVERY_STEP_ATTEMPTS: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(109);
+
+/// Since CUDA 13.4.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_LAST_SUCCESSFUL_RECOVERY_TIME: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(110);
+
+/// Since CUDA 13.4.
+pub const NVML_PRM_COUNTER_ID_PPCNT_RECOVERY_CTRS_TOTAL_SUCCESSFUL_RECOVERY_TIME: nvmlPRMCounterId_t =
+    nvmlPRMCounterId_t(111);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L36_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(333);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L36_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(334);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L37_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(335);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L37_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(336);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L38_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(337);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L38_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(338);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L39_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(339);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L39_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(340);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L40_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(341);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L40_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(342);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L41_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(343);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L41_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(344);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L42_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(345);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L42_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(346);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L43_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(347);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L43_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(348);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L44_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(349);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L44_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(350);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L45_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(351);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L45_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(352);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L46_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(353);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L46_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(354);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L47_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(355);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L47_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(356);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L48_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(357);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L48_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(358);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L49_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(359);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L49_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(360);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L50_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(361);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L50_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(362);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L51_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(363);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L51_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(364);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L52_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(365);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L52_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(366);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L53_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(367);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L53_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(368);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L54_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(369);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L54_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(370);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L55_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(371);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L55_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(372);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L56_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(373);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L56_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(374);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L57_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(375);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L57_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(376);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L58_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(377);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L58_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(378);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L59_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(379);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L59_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(380);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L60_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(381);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L60_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(382);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L61_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(383);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L61_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(384);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L62_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(385);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L62_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(386);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L63_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(387);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L63_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(388);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L64_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(389);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L64_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(390);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L65_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(391);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L65_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(392);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L66_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(393);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L66_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(394);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L67_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(395);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L67_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(396);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L68_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(397);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L68_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(398);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L69_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(399);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L69_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(400);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L70_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(401);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L70_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(402);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L71_RX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(403);
+
+/// Since CUDA 13.4.
 pub const NVML_GPM_METRIC_NVLINK_L71_TX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(404);
-pub const NVML_GPM_METRIC_NVLINK_L36_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    405,
-);
-pub const NVML_GPM_METRIC_NVLINK_L36_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    406,
-);
-pub const NVML_GPM_METRIC_NVLINK_L37_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    407,
-);
-pub const NVML_GPM_METRIC_NVLINK_L37_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    408,
-);
-pub const NVML_GPM_METRIC_NVLINK_L38_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    409,
-);
-pub const NVML_GPM_METRIC_NVLINK_L38_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    410,
-);
-pub const NVML_GPM_METRIC_NVLINK_L39_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    411,
-);
-pub const NVML_GPM_METRIC_NVLINK_L39_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    412,
-);
-pub const NVML_GPM_METRIC_NVLINK_L40_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    413,
-);
-pub const NVML_GPM_METRIC_NVLINK_L40_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    414,
-);
-pub const NVML_GPM_METRIC_NVLINK_L41_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    415,
-);
-pub const NVML_GPM_METRIC_NVLINK_L41_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    416,
-);
-pub const NVML_GPM_METRIC_NVLINK_L42_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    417,
-);
-pub const NVML_GPM_METRIC_NVLINK_L42_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    418,
-);
-pub const NVML_GPM_METRIC_NVLINK_L43_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    419,
-);
-pub const NVML_GPM_METRIC_NVLINK_L43_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    420,
-);
-pub const NVML_GPM_METRIC_NVLINK_L44_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    421,
-);
-pub const NVML_GPM_METRIC_NVLINK_L44_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    422,
-);
-pub const NVML_GPM_METRIC_NVLINK_L45_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    423,
-);
-pub const NVML_GPM_METRIC_NVLINK_L45_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    424,
-);
-pub const NVML_GPM_METRIC_NVLINK_L46_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    425,
-);
-pub const NVML_GPM_METRIC_NVLINK_L46_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    426,
-);
-pub const NVML_GPM_METRIC_NVLINK_L47_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    427,
-);
-pub const NVML_GPM_METRIC_NVLINK_L47_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    428,
-);
-pub const NVML_GPM_METRIC_NVLINK_L48_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    429,
-);
-pub const NVML_GPM_METRIC_NVLINK_L48_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    430,
-);
-pub const NVML_GPM_METRIC_NVLINK_L49_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    431,
-);
-pub const NVML_GPM_METRIC_NVLINK_L49_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    432,
-);
-pub const NVML_GPM_METRIC_NVLINK_L50_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    433,
-);
-pub const NVML_GPM_METRIC_NVLINK_L50_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    434,
-);
-pub const NVML_GPM_METRIC_NVLINK_L51_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    435,
-);
-pub const NVML_GPM_METRIC_NVLINK_L51_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    436,
-);
-pub const NVML_GPM_METRIC_NVLINK_L52_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    437,
-);
-pub const NVML_GPM_METRIC_NVLINK_L52_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    438,
-);
-pub const NVML_GPM_METRIC_NVLINK_L53_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    439,
-);
-pub const NVML_GPM_METRIC_NVLINK_L53_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    440,
-);
-pub const NVML_GPM_METRIC_NVLINK_L54_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    441,
-);
-pub const NVML_GPM_METRIC_NVLINK_L54_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    442,
-);
-pub const NVML_GPM_METRIC_NVLINK_L55_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    443,
-);
-pub const NVML_GPM_METRIC_NVLINK_L55_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    444,
-);
-pub const NVML_GPM_METRIC_NVLINK_L56_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    445,
-);
-pub const NVML_GPM_METRIC_NVLINK_L56_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    446,
-);
-pub const NVML_GPM_METRIC_NVLINK_L57_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    447,
-);
-pub const NVML_GPM_METRIC_NVLINK_L57_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    448,
-);
-pub const NVML_GPM_METRIC_NVLINK_L58_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    449,
-);
-pub const NVML_GPM_METRIC_NVLINK_L58_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    450,
-);
-pub const NVML_GPM_METRIC_NVLINK_L59_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    451,
-);
-pub const NVML_GPM_METRIC_NVLINK_L59_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    452,
-);
-pub const NVML_GPM_METRIC_NVLINK_L60_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    453,
-);
-pub const NVML_GPM_METRIC_NVLINK_L60_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    454,
-);
-pub const NVML_GPM_METRIC_NVLINK_L61_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    455,
-);
-pub const NVML_GPM_METRIC_NVLINK_L61_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    456,
-);
-pub const NVML_GPM_METRIC_NVLINK_L62_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    457,
-);
-pub const NVML_GPM_METRIC_NVLINK_L62_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    458,
-);
-pub const NVML_GPM_METRIC_NVLINK_L63_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    459,
-);
-pub const NVML_GPM_METRIC_NVLINK_L63_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    460,
-);
-pub const NVML_GPM_METRIC_NVLINK_L64_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    461,
-);
-pub const NVML_GPM_METRIC_NVLINK_L64_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    462,
-);
-pub const NVML_GPM_METRIC_NVLINK_L65_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    463,
-);
-pub const NVML_GPM_METRIC_NVLINK_L65_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    464,
-);
-pub const NVML_GPM_METRIC_NVLINK_L66_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    465,
-);
-pub const NVML_GPM_METRIC_NVLINK_L66_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    466,
-);
-pub const NVML_GPM_METRIC_NVLINK_L67_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    467,
-);
-pub const NVML_GPM_METRIC_NVLINK_L67_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    468,
-);
-pub const NVML_GPM_METRIC_NVLINK_L68_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    469,
-);
-pub const NVML_GPM_METRIC_NVLINK_L68_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    470,
-);
-pub const NVML_GPM_METRIC_NVLINK_L69_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    471,
-);
-pub const NVML_GPM_METRIC_NVLINK_L69_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    472,
-);
-pub const NVML_GPM_METRIC_NVLINK_L70_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    473,
-);
-pub const NVML_GPM_METRIC_NVLINK_L70_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    474,
-);
-pub const NVML_GPM_METRIC_NVLINK_L71_RX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    475,
-);
-pub const NVML_GPM_METRIC_NVLINK_L71_TX_PER_SEC: nvmlGpmMetricId_t = nvmlGpmMetricId_t(
-    476,
-);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L36_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(405);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L36_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(406);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L37_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(407);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L37_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(408);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L38_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(409);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L38_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(410);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L39_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(411);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L39_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(412);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L40_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(413);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L40_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(414);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L41_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(415);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L41_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(416);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L42_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(417);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L42_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(418);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L43_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(419);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L43_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(420);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L44_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(421);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L44_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(422);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L45_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(423);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L45_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(424);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L46_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(425);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L46_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(426);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L47_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(427);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L47_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(428);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L48_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(429);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L48_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(430);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L49_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(431);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L49_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(432);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L50_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(433);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L50_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(434);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L51_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(435);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L51_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(436);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L52_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(437);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L52_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(438);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L53_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(439);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L53_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(440);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L54_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(441);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L54_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(442);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L55_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(443);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L55_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(444);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L56_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(445);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L56_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(446);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L57_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(447);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L57_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(448);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L58_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(449);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L58_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(450);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L59_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(451);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L59_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(452);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L60_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(453);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L60_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(454);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L61_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(455);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L61_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(456);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L62_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(457);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L62_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(458);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L63_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(459);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L63_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(460);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L64_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(461);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L64_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(462);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L65_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(463);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L65_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(464);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L66_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(465);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L66_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(466);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L67_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(467);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L67_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(468);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L68_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(469);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L68_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(470);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L69_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(471);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L69_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(472);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L70_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(473);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L70_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(474);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L71_RX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(475);
+
+/// Since CUDA 13.4.
+pub const NVML_GPM_METRIC_NVLINK_L71_TX_PER_SEC: nvmlGpmMetricId_t =
+    nvmlGpmMetricId_t(476);
+
+/// Changed in CUDA 13.4.
 pub const NVML_GPM_METRIC_MAX: nvmlGpmMetricId_t = nvmlGpmMetricId_t(477);
-pub const NVML_POWER_PROFILE_MAX_Q_1: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    15,
-);
-pub const NVML_POWER_PROFILE_NETWORK_BOUND: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    16,
-);
-pub const NVML_POWER_PROFILE_HIGH_THROUGHPUT_INFERENCE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    17,
-);
-pub const NVML_POWER_PROFILE_MEDIUM_THROUGHPUT_INFERENCE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    18,
-);
-pub const NVML_POWER_PROFILE_LOW_LATENCY_INFERENCE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    19,
-);
-pub const NVML_POWER_PROFILE_TRAINING: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    20,
-);
-pub const NVML_POWER_PROFILE_INFERENCE: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    21,
-);
-pub const NVML_POWER_PROFILE_MAX_Q_2: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    22,
-);
-pub const NVML_POWER_PROFILE_MAX_Q_3: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    23,
-);
-pub const NVML_POWER_PROFILE_LOW_PRIORITY_BACKGROUND: nvmlPowerProfileType_t = nvmlPowerProfileType_t(
-    24,
-);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_MAX_Q_1: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(15);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_NETWORK_BOUND: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(16);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_HIGH_THROUGHPUT_INFERENCE: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(17);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_MEDIUM_THROUGHPUT_INFERENCE: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(18);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_LOW_LATENCY_INFERENCE: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(19);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_TRAINING: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(20);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_INFERENCE: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(21);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_MAX_Q_2: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(22);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_MAX_Q_3: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(23);
+
+/// Since CUDA 13.4.
+pub const NVML_POWER_PROFILE_LOW_PRIORITY_BACKGROUND: nvmlPowerProfileType_t =
+    nvmlPowerProfileType_t(24);
+
+/// Since CUDA 12.8. Changed in CUDA 13.4.
 pub const NVML_POWER_PROFILE_MAX: nvmlPowerProfileType_t = nvmlPowerProfileType_t(25);

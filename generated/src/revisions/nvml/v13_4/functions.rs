@@ -6,380 +6,114 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlEnableState_t, nvmlEventSet_t, nvmlReturn_t,
 };
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v13_4::types::{
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{
     nvmlAdaptiveTgpModeInfo_v1_t, nvmlEventSetGetContextCount_v1_t,
     nvmlEventSetGetContextData_v1_t, nvmlEventSetGetContextInfo_v1_t,
     nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, nvmlEventSetWait_v3_t,
     nvmlGetMemoryLimits_v1_t, nvmlGpuOperationalEventConfig_v1_t,
     nvmlNvlinkSetBwModeAsync_v1_t, nvmlSetMemoryLimits_v1_t,
 };
-use crate::revisions::nvml::v13_4::symbols::symbols;
 
-/// `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetAdaptiveTgpMode_v1(
-    device: nvmlDevice_t,
-    mode: nvmlEnableState_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceSetAdaptiveTgpMode_v1, device, mode, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.4")]
 
-/// `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_adaptive_tgp_mode_v1(
-    device: nvmlDevice_t,
-    mode: nvmlEnableState_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetAdaptiveTgpMode_v1,
-        nvmlDeviceSetAdaptiveTgpMode_v1(device, mode),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlDeviceSetAdaptiveTgpMode_v1(
+        device: nvmlDevice_t,
+        mode: nvmlEnableState_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t *info)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetAdaptiveTgpModeInfo_v1(
-    device: nvmlDevice_t,
-    info: *mut nvmlAdaptiveTgpModeInfo_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1,
-        device,
-        info,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t *info)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlDeviceGetAdaptiveTgpModeInfo_v1(
+        device: nvmlDevice_t,
+        info: *mut nvmlAdaptiveTgpModeInfo_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device, nvmlAdaptiveTgpModeInfo_v1_t *info)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_adaptive_tgp_mode_info_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlAdaptiveTgpModeInfo_v1_t> {
-    let mut info: nvmlAdaptiveTgpModeInfo_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetAdaptiveTgpModeInfo_v1,
-        nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, &raw mut info),
-        info,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t *limits)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlDeviceSetMemoryLimits_v1(
+        device: nvmlDevice_t,
+        limits: *mut nvmlSetMemoryLimits_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t *limits)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetMemoryLimits_v1(
-    device: nvmlDevice_t,
-    limits: *mut nvmlSetMemoryLimits_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceSetMemoryLimits_v1, device, limits, unavailable)
-}
+    /// `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlDeviceGetMemoryLimits_v1(
+        device: nvmlDevice_t,
+        limits: *mut nvmlGetMemoryLimits_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device, nvmlSetMemoryLimits_v1_t *limits)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `limits`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `nameSpace` points to a C string.
-#[inline]
-pub unsafe fn device_set_memory_limits_v1(
-    device: nvmlDevice_t,
-    limits: &nvmlSetMemoryLimits_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetMemoryLimits_v1,
-        nvmlDeviceSetMemoryLimits_v1(device, support::ptr(Some(limits))),
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlDeviceSetNvlinkBwModeAsync_v1(
+        device: nvmlDevice_t,
+        setBwModeAsync: *mut nvmlNvlinkSetBwModeAsync_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetMemoryLimits_v1(
-    device: nvmlDevice_t,
-    limits: *mut nvmlGetMemoryLimits_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetMemoryLimits_v1, device, limits, unavailable)
-}
+    /// `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t *config)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlEventSetRegisterGpuOperationalEvents_v1(
+        eventSet: nvmlEventSet_t,
+        config: *const nvmlGpuOperationalEventConfig_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device, nvmlGetMemoryLimits_v1_t *limits)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `limits`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `nameSpace` points to a C string.
-#[inline]
-pub unsafe fn device_get_memory_limits_v1(
-    device: nvmlDevice_t,
-    limits: &mut nvmlGetMemoryLimits_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceGetMemoryLimits_v1,
-        nvmlDeviceGetMemoryLimits_v1(device, limits),
-    )
-}
+    /// `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlEventSetWait_v3(
+        set: nvmlEventSet_t,
+        params: *mut nvmlEventSetWait_v3_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetNvlinkBwModeAsync_v1(
-    device: nvmlDevice_t,
-    setBwModeAsync: *mut nvmlNvlinkSetBwModeAsync_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetNvlinkBwModeAsync_v1,
-        device,
-        setBwModeAsync,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t *params)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlEventSetGetContextCount_v1(
+        set: nvmlEventSet_t,
+        params: *mut nvmlEventSetGetContextCount_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device, nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_nvlink_bw_mode_async_v1(
-    device: nvmlDevice_t,
-    set_bw_mode_async: &mut nvmlNvlinkSetBwModeAsync_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetNvlinkBwModeAsync_v1,
-        nvmlDeviceSetNvlinkBwModeAsync_v1(device, set_bw_mode_async),
-    )
-}
+    /// `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t *params)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlEventSetGetContextInfo_v1(
+        set: nvmlEventSet_t,
+        params: *mut nvmlEventSetGetContextInfo_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t *config)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlEventSetRegisterGpuOperationalEvents_v1(
-    eventSet: nvmlEventSet_t,
-    config: *const nvmlGpuOperationalEventConfig_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlEventSetRegisterGpuOperationalEvents_v1,
-        eventSet,
-        config,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlEventSetGetContextData_v1(
+        set: nvmlEventSet_t,
+        params: *mut nvmlEventSetGetContextData_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet, const nvmlGpuOperationalEventConfig_v1_t *config)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `event_set`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - The `uuid` in `config` contains a zero byte.
-#[inline]
-pub unsafe fn event_set_register_gpu_operational_events_v1(
-    event_set: nvmlEventSet_t,
-    config: &nvmlGpuOperationalEventConfig_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlEventSetRegisterGpuOperationalEvents_v1,
-        nvmlEventSetRegisterGpuOperationalEvents_v1(event_set, config),
-    )
-}
-
-/// `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlEventSetWait_v3(
-    set: nvmlEventSet_t,
-    params: *mut nvmlEventSetWait_v3_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlEventSetWait_v3, set, params, unavailable)
-}
-
-/// `nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `set`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn event_set_wait_v3(
-    set: nvmlEventSet_t,
-    params: &mut nvmlEventSetWait_v3_t,
-) -> Result<()> {
-    check(symbols::nvmlEventSetWait_v3, nvmlEventSetWait_v3(set, params))
-}
-
-/// `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlEventSetGetContextCount_v1(
-    set: nvmlEventSet_t,
-    params: *mut nvmlEventSetGetContextCount_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlEventSetGetContextCount_v1, set, params, unavailable)
-}
-
-/// `nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set, nvmlEventSetGetContextCount_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `params`.
-///
-/// # Safety
-///
-/// - `set`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn event_set_get_context_count_v1(
-    set: nvmlEventSet_t,
-) -> Result<nvmlEventSetGetContextCount_v1_t> {
-    let mut params: nvmlEventSetGetContextCount_v1_t = Default::default();
-    checked(
-        symbols::nvmlEventSetGetContextCount_v1,
-        nvmlEventSetGetContextCount_v1(set, &raw mut params),
-        params,
-    )
-}
-
-/// `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlEventSetGetContextInfo_v1(
-    set: nvmlEventSet_t,
-    params: *mut nvmlEventSetGetContextInfo_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlEventSetGetContextInfo_v1, set, params, unavailable)
-}
-
-/// `nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set, nvmlEventSetGetContextInfo_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `set`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn event_set_get_context_info_v1(
-    set: nvmlEventSet_t,
-    params: &mut nvmlEventSetGetContextInfo_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlEventSetGetContextInfo_v1,
-        nvmlEventSetGetContextInfo_v1(set, params),
-    )
-}
-
-/// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlEventSetGetContextData_v1(
-    set: nvmlEventSet_t,
-    params: *mut nvmlEventSetGetContextData_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlEventSetGetContextData_v1, set, params, unavailable)
-}
-
-/// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `set`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `params`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[inline]
-pub unsafe fn event_set_get_context_data_v1(
-    set: nvmlEventSet_t,
-    params: &mut nvmlEventSetGetContextData_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlEventSetGetContextData_v1,
-        nvmlEventSetGetContextData_v1(set, params),
-    )
-}
-
-/// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(
-    set: nvmlEventSet_t,
-    params: *mut nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1,
-        set,
-        params,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `set`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn event_set_get_gpu_operational_event_context_legacy_xid_v1(
-    set: nvmlEventSet_t,
-    params: &mut nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1,
-        nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params),
-    )
+    /// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
+    ///
+    /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.4"]
+    pub fn nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(
+        set: nvmlEventSet_t,
+        params: *mut nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t,
+    ) -> nvmlReturn_t;
 }

@@ -12,13 +12,24 @@ pub struct nvmlSetMemoryLimits_v1_t {
     pub softLimit: u64,
     pub hardLimit: u64,
 }
-
 field_debug!(nvmlSetMemoryLimits_v1_t, nameSpace, softLimit, hardLimit);
 layout!(
     nvmlSetMemoryLimits_v1_t, size 24, align 8, nameSpace at 0, softLimit at 8, hardLimit
     at 16
 );
 plain_data!(nvmlSetMemoryLimits_v1_t);
+
+impl nvmlSetMemoryLimits_v1_t {
+    /// Copies the text at `nameSpace`, which is empty if that is null.
+    ///
+    /// # Safety
+    ///
+    /// `nameSpace` is null, or points to a C string.
+    #[inline]
+    pub unsafe fn name_space(&self) -> CString {
+        unsafe { support::owned_string(self.nameSpace as _) }
+    }
+}
 
 /// `nvmlGetMemoryLimits_v1_t`
 #[repr(C)]
@@ -28,7 +39,6 @@ pub struct nvmlGetMemoryLimits_v1_t {
     pub hardLimit: u64,
     pub currentUsed: u64,
 }
-
 field_debug!(nvmlGetMemoryLimits_v1_t, nameSpace, softLimit, hardLimit, currentUsed);
 layout!(
     nvmlGetMemoryLimits_v1_t, size 32, align 8, nameSpace at 0, softLimit at 8,
@@ -36,12 +46,23 @@ layout!(
 );
 plain_data!(nvmlGetMemoryLimits_v1_t);
 
+impl nvmlGetMemoryLimits_v1_t {
+    /// Copies the text at `nameSpace`, which is empty if that is null.
+    ///
+    /// # Safety
+    ///
+    /// `nameSpace` is null, or points to a C string.
+    #[inline]
+    pub unsafe fn name_space(&self) -> CString {
+        unsafe { support::owned_string(self.nameSpace as _) }
+    }
+}
+
 /// `nvmlPmgrPwrTuple_t`
 #[repr(C)]
 pub struct nvmlPmgrPwrTuple_t {
     pub pwrmW: c_uint,
 }
-
 field_debug!(nvmlPmgrPwrTuple_t, pwrmW);
 layout!(nvmlPmgrPwrTuple_t, size 4, align 4, pwrmW at 0);
 plain_data!(nvmlPmgrPwrTuple_t);
@@ -52,7 +73,6 @@ pub struct nvmlRailMetrics_t {
     pub freqkHz: c_uint,
     pub utilPct: u64,
 }
-
 field_debug!(nvmlRailMetrics_t, freqkHz, utilPct);
 layout!(nvmlRailMetrics_t, size 16, align 8, freqkHz at 0, utilPct at 8);
 plain_data!(nvmlRailMetrics_t);
@@ -62,7 +82,6 @@ plain_data!(nvmlRailMetrics_t);
 pub struct nvmlPwrModelMetricsDlppm1xPerf_t {
     pub perfms: c_uint,
 }
-
 field_debug!(nvmlPwrModelMetricsDlppm1xPerf_t, perfms);
 layout!(nvmlPwrModelMetricsDlppm1xPerf_t, size 4, align 4, perfms at 0);
 plain_data!(nvmlPwrModelMetricsDlppm1xPerf_t);
@@ -73,7 +92,6 @@ pub struct nvmlPwrModelMetricsSamplePfpp1x_t {
     pub freqkHz: [c_uint; 16],
     pub estTgpPwrmW: c_uint,
 }
-
 field_debug!(nvmlPwrModelMetricsSamplePfpp1x_t, freqkHz, estTgpPwrmW);
 layout!(
     nvmlPwrModelMetricsSamplePfpp1x_t, size 68, align 4, freqkHz at 0, estTgpPwrmW at 64
@@ -86,7 +104,6 @@ pub struct nvmlPwrModelOperatingPointPfpp1x_t {
     pub freqkHz: c_uint,
     pub pwrmW: c_uint,
 }
-
 field_debug!(nvmlPwrModelOperatingPointPfpp1x_t, freqkHz, pwrmW);
 layout!(nvmlPwrModelOperatingPointPfpp1x_t, size 8, align 4, freqkHz at 0, pwrmW at 4);
 plain_data!(nvmlPwrModelOperatingPointPfpp1x_t);
@@ -100,7 +117,6 @@ pub struct nvmlAdaptiveTgpModeInfo_v1_t {
     pub enablementStatus: nvmlEnableState_t,
     pub adjustedLimitMw: c_uint,
 }
-
 field_debug!(
     nvmlAdaptiveTgpModeInfo_v1_t, inBandEnableRequest, featureAllowedByAdmin,
     adminOverrideEnabled, enablementStatus, adjustedLimitMw
@@ -125,7 +141,6 @@ c_enum!(nvmlGpuOperationalEventContextType_t : i32, nvml);
 pub struct nvmlEventSetGetContextCount_v1_t {
     pub count: c_uint,
 }
-
 field_debug!(nvmlEventSetGetContextCount_v1_t, count);
 layout!(nvmlEventSetGetContextCount_v1_t, size 4, align 4, count at 0);
 plain_data!(nvmlEventSetGetContextCount_v1_t);
@@ -139,7 +154,6 @@ pub struct nvmlEventSetGetContextInfo_v1_t {
     pub dataSize: c_uint,
     pub dataFormatVersion: u16,
 }
-
 field_debug!(
     nvmlEventSetGetContextInfo_v1_t, index, nvmlGpuOperationalEventContextType,
     sourceEventContextType, dataSize, dataFormatVersion
@@ -158,7 +172,6 @@ pub struct nvmlEventSetGetContextData_v1_t {
     pub index: c_uint,
     pub dataSize: c_uint,
 }
-
 field_debug!(nvmlEventSetGetContextData_v1_t, data, index, dataSize);
 layout!(
     nvmlEventSetGetContextData_v1_t, size 16, align 8, data at 0, index at 8, dataSize at
@@ -196,7 +209,6 @@ pub struct nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t {
     pub index: c_uint,
     pub xidCode: c_uint,
 }
-
 field_debug!(nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, index, xidCode);
 layout!(
     nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, size 8, align 4, index at 0,
@@ -210,7 +222,6 @@ pub struct nvmlGpuFabricClique_v1_t {
     pub type_: u8,
     pub id: c_uint,
 }
-
 field_debug!(nvmlGpuFabricClique_v1_t, type_, id);
 layout!(nvmlGpuFabricClique_v1_t, size 8, align 4, type_ at 0, id at 4);
 plain_data!(nvmlGpuFabricClique_v1_t);
@@ -222,8 +233,7 @@ pub struct nvmlGpuOperationalEventConfig_v1_st {
     pub minLogLevel: c_uint,
     pub minSeverity: c_uint,
 }
-
-field_debug!(nvmlGpuOperationalEventConfig_v1_st, uuid, minLogLevel, minSeverity);
+text_debug!(nvmlGpuOperationalEventConfig_v1_st, uuid = uuid, minLogLevel, minSeverity);
 layout!(
     nvmlGpuOperationalEventConfig_v1_st, size 104, align 4, uuid at 0, minLogLevel at 96,
     minSeverity at 100
@@ -270,12 +280,12 @@ pub struct nvmlEventSetWait_v3_t {
     pub groupSize: u8,
     pub groupIndex: u8,
 }
-
-field_debug!(
-    nvmlEventSetWait_v3_t, timeoutMs, dataType, uuid, sourceModule, eventType, eventData,
-    groupCursor, instanceId, timestampUsec, traceId, gpuInstanceId, computeInstanceId,
-    severity, categoryId, moduleEventCode, scope, originator, moduleInstance, chipletId,
-    logLevel, attributes, groupCperSize, groupAttributes, groupSize, groupIndex
+text_debug!(
+    nvmlEventSetWait_v3_t, timeoutMs, dataType, uuid = uuid, sourceModule =
+    source_module, eventType, eventData, groupCursor, instanceId, timestampUsec, traceId,
+    gpuInstanceId, computeInstanceId, severity, categoryId, moduleEventCode, scope,
+    originator, moduleInstance, chipletId, logLevel, attributes, groupCperSize,
+    groupAttributes, groupSize, groupIndex
 );
 layout!(
     nvmlEventSetWait_v3_t, size 224, align 8, timeoutMs at 0, dataType at 4, uuid at 8,
@@ -309,7 +319,6 @@ pub struct nvmlNvlinkSetBwModeAsync_v1_t {
     pub bwMode: c_uint,
     pub asyncPollTimeoutMs: c_uint,
 }
-
 field_debug!(nvmlNvlinkSetBwModeAsync_v1_t, bSetBest, bwMode, asyncPollTimeoutMs);
 layout!(
     nvmlNvlinkSetBwModeAsync_v1_t, size 12, align 4, bSetBest at 0, asyncPollTimeoutMs at
@@ -328,7 +337,6 @@ pub struct nvmlNvlinkTelemetrySample_v1_t {
     pub samples: *mut u64,
     pub nvmlReturn: nvmlReturn_t,
 }
-
 field_debug!(
     nvmlNvlinkTelemetrySample_v1_t, linkId, sampleType, sampleCount, samples, nvmlReturn
 );
@@ -368,7 +376,6 @@ pub struct nvmlEccBankRemapperHistogram_v1_t {
     pub maxSpareGroupCount: c_uint,
     pub noSpareGroupCount: c_uint,
 }
-
 field_debug!(nvmlEccBankRemapperHistogram_v1_t, maxSpareGroupCount, noSpareGroupCount);
 layout!(
     nvmlEccBankRemapperHistogram_v1_t, size 8, align 4, maxSpareGroupCount at 0,

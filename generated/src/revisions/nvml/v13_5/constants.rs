@@ -4,39 +4,101 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_enum;
-pub const NVML_DEVICE_VGPU_CAP_UVM_STUN: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    12,
-);
-pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum = nvmlDeviceVgpuCapability_enum(
-    13,
-);
+
+/// Since CUDA 13.5.
+pub const NVML_DEVICE_VGPU_CAP_UVM_STUN: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(12);
+
+/// Since CUDA 12.0. Changed in CUDA 13.5.
+pub const NVML_DEVICE_VGPU_CAP_COUNT: nvmlDeviceVgpuCapability_enum =
+    nvmlDeviceVgpuCapability_enum(13);
+
+/// Since CUDA 13.5.
 pub const NVML_FI_DEV_GPU_TEMP: c_int = 308;
+
+/// Since CUDA 13.5.
 pub const NVML_FI_PWR_SMOOTHING_LIMITED_TIME: c_int = 309;
+
+/// Since CUDA 13.5.
 pub const NVML_FI_DEV_NVLINK_GET_ADMIN_STATE: c_int = 310;
+
+/// Changed in CUDA 13.5.
 pub const NVML_FI_MAX: c_int = 311;
+
+/// Since CUDA 13.5.
 pub const NVML_CC_SYSTEM_CPU_CAPS_ARM_CCA: c_int = 5;
+
+/// Since CUDA 13.5.
 pub const NVML_CC_SYSTEM_CPU_CAPS_INTEL_TDX_CONNECT: c_int = 6;
+
+/// Since CUDA 13.5.
 pub const NVML_CC_SYSTEM_CPU_CAPS_AMD_SEV_TIO: c_int = 7;
+
+/// Since CUDA 13.5.
 pub const NVML_CC_SYSTEM_GPUS_CC_BMSAI_CAPABLE: c_int = 2;
+
+/// Since CUDA 13.5.
 pub const NVML_CC_SYSTEM_FEATURE_BMSAI_ENABLED: c_int = 2;
+
+/// Since CUDA 13.5.
 pub const NVML_CC_SYSTEM_TDISP_STATE_DISABLED: c_int = 0;
+
+/// Since CUDA 13.5.
 pub const NVML_CC_SYSTEM_TDISP_STATE_NOT_READY: c_int = 1;
+
+/// Since CUDA 13.5.
 pub const NVML_CC_SYSTEM_TDISP_STATE_READY: c_int = 2;
+
+/// Since CUDA 13.5.
 pub const nvmlSystemConfComputeSettings_v2: c_uint = 33554456;
+
+/// Since CUDA 13.5.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_FABRIC_OUT_OF_SYNC: c_int = 9;
+
+/// Since CUDA 13.5.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ACCESS_CAPACITY_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 13.5.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ACCESS_CAPACITY_FULL: c_int = 1;
+
+/// Since CUDA 13.5.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ACCESS_CAPACITY_LIMITED: c_int = 2;
+
+/// Since CUDA 13.5.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_ACCESS_CAPACITY_LIMITED_ADMIN_DISABLED_LINKS: c_int = 3;
+
+/// Since CUDA 13.5.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ACCESS_CAPACITY: c_int = 18;
+
+/// Since CUDA 13.5.
 pub const NVML_GPU_FABRIC_HEALTH_MASK_WIDTH_ACCESS_CAPACITY: c_int = 7;
+
+/// Since CUDA 13.5.
 pub const NVML_GPU_FABRIC_CAP_UC_LOOPBACK_ENABLED: u64 = 4;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_ADMIN_STATE_NOT_SUPPORTED: c_int = 0;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_ADMIN_STATE_INVALID: c_int = 1;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_ADMIN_STATE_UP: c_int = 2;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_ADMIN_STATE_DOWN: c_int = 3;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_ADMIN_STATE_DIAG: c_int = 4;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_MAX_REMAP_TABLE_ENTRIES_V2: c_int = 4096;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_REMAP_TABLE_ENTRIES_CHUNK: c_int = 128;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_NVLE_PRIVATE_INFO_SIZE: c_int = 256;
+
+/// Since CUDA 13.5.
 pub const NVML_NVLINK_NVLE_AES_256_GCM_KEY_SIZE_BYTES: c_int = 32;

@@ -4,218 +4,66 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
-use crate::revisions::nvml::v11_8::status::{check_call as check, checked, unavailable};
-use crate::revisions::nvml::v13_5::types::{
+use crate::revisions::nvml::v11_8::status::unavailable;
+use super::types::{
     nvmlGpuUptime_v1_t, nvmlNvlinkGetRemapTableInfo_v1_t, nvmlNvlinkLockRemapTable_v1_t,
     nvmlNvlinkNvlePrivateInfo_v1_t, nvmlNvlinkSetNvleReady_v1_t,
     nvmlSystemConfComputeSettings_v2_t,
 };
-use crate::revisions::nvml::v13_5::symbols::symbols;
 
-/// `nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *uptime)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetGpuUptime_v1(
-    device: nvmlDevice_t,
-    uptime: *mut nvmlGpuUptime_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(symbols::nvmlDeviceGetGpuUptime_v1, device, uptime, unavailable)
-}
+functions! {
+    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.5")]
 
-/// `nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *uptime)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `uptime`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_gpu_uptime_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuUptime_v1_t> {
-    let mut uptime: nvmlGpuUptime_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetGpuUptime_v1,
-        nvmlDeviceGetGpuUptime_v1(device, &raw mut uptime),
-        uptime,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *uptime)`
+    ///
+    /// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.5"]
+    pub fn nvmlDeviceGetGpuUptime_v1(
+        device: nvmlDevice_t,
+        uptime: *mut nvmlGpuUptime_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t *settings)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlSystemGetConfComputeSettings_v2(
-    settings: *mut nvmlSystemConfComputeSettings_v2_t,
-) -> nvmlReturn_t {
-    support::call_1(symbols::nvmlSystemGetConfComputeSettings_v2, settings, unavailable)
-}
+    /// `nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t *settings)`
+    ///
+    /// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.5"]
+    pub fn nvmlSystemGetConfComputeSettings_v2(
+        settings: *mut nvmlSystemConfComputeSettings_v2_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t *settings)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `settings`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn system_get_conf_compute_settings_v2() -> Result<
-    nvmlSystemConfComputeSettings_v2_t,
-> {
-    let mut settings: nvmlSystemConfComputeSettings_v2_t = Default::default();
-    checked(
-        symbols::nvmlSystemGetConfComputeSettings_v2,
-        unsafe { nvmlSystemGetConfComputeSettings_v2(&raw mut settings) },
-        settings,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlinkGetRemapTableInfo_v1_t *remapTableInfo)`
+    ///
+    /// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.5"]
+    pub fn nvmlDeviceGetNvlinkRemapTableInfo_v1(
+        device: nvmlDevice_t,
+        remapTableInfo: *mut nvmlNvlinkGetRemapTableInfo_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlinkGetRemapTableInfo_v1_t *remapTableInfo)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetNvlinkRemapTableInfo_v1(
-    device: nvmlDevice_t,
-    remapTableInfo: *mut nvmlNvlinkGetRemapTableInfo_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetNvlinkRemapTableInfo_v1,
-        device,
-        remapTableInfo,
-        unavailable,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device, nvmlNvlinkSetNvleReady_v1_t *setNvleReady)`
+    ///
+    /// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.5"]
+    pub fn nvmlDeviceSetNvlinkNvleReady_v1(
+        device: nvmlDevice_t,
+        setNvleReady: *mut nvmlNvlinkSetNvleReady_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device, nvmlNvlinkGetRemapTableInfo_v1_t *remapTableInfo)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `remapTableInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_nvlink_remap_table_info_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlNvlinkGetRemapTableInfo_v1_t> {
-    let mut remap_table_info: nvmlNvlinkGetRemapTableInfo_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetNvlinkRemapTableInfo_v1,
-        nvmlDeviceGetNvlinkRemapTableInfo_v1(device, &raw mut remap_table_info),
-        remap_table_info,
-    )
-}
+    /// `nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device, nvmlNvlinkLockRemapTable_v1_t *remapTableLockInfo)`
+    ///
+    /// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.5"]
+    pub fn nvmlDeviceLockNvlinkRemapTable_v1(
+        device: nvmlDevice_t,
+        remapTableLockInfo: *mut nvmlNvlinkLockRemapTable_v1_t,
+    ) -> nvmlReturn_t;
 
-/// `nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device, nvmlNvlinkSetNvleReady_v1_t *setNvleReady)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceSetNvlinkNvleReady_v1(
-    device: nvmlDevice_t,
-    setNvleReady: *mut nvmlNvlinkSetNvleReady_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceSetNvlinkNvleReady_v1,
-        device,
-        setNvleReady,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device, nvmlNvlinkSetNvleReady_v1_t *setNvleReady)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_nvlink_nvle_ready_v1(
-    device: nvmlDevice_t,
-    set_nvle_ready: &nvmlNvlinkSetNvleReady_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceSetNvlinkNvleReady_v1,
-        nvmlDeviceSetNvlinkNvleReady_v1(device, support::ptr(Some(set_nvle_ready))),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device, nvmlNvlinkLockRemapTable_v1_t *remapTableLockInfo)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceLockNvlinkRemapTable_v1(
-    device: nvmlDevice_t,
-    remapTableLockInfo: *mut nvmlNvlinkLockRemapTable_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceLockNvlinkRemapTable_v1,
-        device,
-        remapTableLockInfo,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device, nvmlNvlinkLockRemapTable_v1_t *remapTableLockInfo)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_lock_nvlink_remap_table_v1(
-    device: nvmlDevice_t,
-    remap_table_lock_info: &mut nvmlNvlinkLockRemapTable_v1_t,
-) -> Result<()> {
-    check(
-        symbols::nvmlDeviceLockNvlinkRemapTable_v1,
-        nvmlDeviceLockNvlinkRemapTable_v1(device, remap_table_lock_info),
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device, nvmlNvlinkNvlePrivateInfo_v1_t *privateInfo)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-#[inline]
-pub unsafe fn nvmlDeviceGetNvlinkNvlePrivateInfo_v1(
-    device: nvmlDevice_t,
-    privateInfo: *mut nvmlNvlinkNvlePrivateInfo_v1_t,
-) -> nvmlReturn_t {
-    support::call_2(
-        symbols::nvmlDeviceGetNvlinkNvlePrivateInfo_v1,
-        device,
-        privateInfo,
-        unavailable,
-    )
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device, nvmlNvlinkNvlePrivateInfo_v1_t *privateInfo)`
-///
-/// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
-///
-/// Returns `privateInfo`.
-///
-/// # Safety
-///
-/// - `device`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_get_nvlink_nvle_private_info_v1(
-    device: nvmlDevice_t,
-) -> Result<nvmlNvlinkNvlePrivateInfo_v1_t> {
-    let mut private_info: nvmlNvlinkNvlePrivateInfo_v1_t = Default::default();
-    checked(
-        symbols::nvmlDeviceGetNvlinkNvlePrivateInfo_v1,
-        nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, &raw mut private_info),
-        private_info,
-    )
+    /// `nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device, nvmlNvlinkNvlePrivateInfo_v1_t *privateInfo)`
+    ///
+    /// Since CUDA 13.5. See <https://docs.nvidia.com/deploy/nvml-api/>.
+    #[since = "13.5"]
+    pub fn nvmlDeviceGetNvlinkNvlePrivateInfo_v1(
+        device: nvmlDevice_t,
+        privateInfo: *mut nvmlNvlinkNvlePrivateInfo_v1_t,
+    ) -> nvmlReturn_t;
 }

@@ -9,7 +9,6 @@ use crate::support::prelude::*;
 pub struct nvmlGpuUptime_v1_t {
     pub uptime: c_uint,
 }
-
 field_debug!(nvmlGpuUptime_v1_t, uptime);
 layout!(nvmlGpuUptime_v1_t, size 4, align 4, uptime at 0);
 plain_data!(nvmlGpuUptime_v1_t);
@@ -24,7 +23,6 @@ pub struct nvmlSystemConfComputeSettings_v2_t {
     pub multiGpuMode: c_uint,
     pub tdispState: c_uint,
 }
-
 field_debug!(
     nvmlSystemConfComputeSettings_v2_t, version, environment, ccFeature, devToolsMode,
     multiGpuMode, tdispState
@@ -43,7 +41,6 @@ pub struct nvmlNvlinkGetRemapTableInfo_v1_t {
     pub gpaRemapTabAddr: [c_uint; 4096],
     pub remapTabSize: c_uint,
 }
-
 field_debug!(
     nvmlNvlinkGetRemapTableInfo_v1_t, alid, flaRemapTabAddr, gpaRemapTabAddr,
     remapTabSize
@@ -95,7 +92,6 @@ impl nvmlNvlinkGetRemapTableInfo_v1_t {
 pub struct nvmlNvlinkSetNvleReady_v1_t {
     pub bNvleReady: u8,
 }
-
 field_debug!(nvmlNvlinkSetNvleReady_v1_t, bNvleReady);
 layout!(nvmlNvlinkSetNvleReady_v1_t, size 1, align 1, bNvleReady at 0);
 plain_data!(nvmlNvlinkSetNvleReady_v1_t);
@@ -106,7 +102,6 @@ pub struct nvmlNvlinkLockRemapTable_v1_t {
     pub bRemapTableLocked: u8,
     pub bRemapTableLockDisabled: u8,
 }
-
 field_debug!(nvmlNvlinkLockRemapTable_v1_t, bRemapTableLocked, bRemapTableLockDisabled);
 layout!(
     nvmlNvlinkLockRemapTable_v1_t, size 2, align 1, bRemapTableLocked at 0,
@@ -120,7 +115,6 @@ pub struct nvmlNvlinkNvlePrivateInfo_v1_t {
     pub data: [u8; 256],
     pub size: c_uint,
 }
-
 field_debug!(nvmlNvlinkNvlePrivateInfo_v1_t, data, size);
 layout!(nvmlNvlinkNvlePrivateInfo_v1_t, size 260, align 4, data at 0, size at 256);
 plain_data!(nvmlNvlinkNvlePrivateInfo_v1_t);

@@ -3,49 +3,60 @@
 //! How `runtime` reports failure, from 11.8 on.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::cudaError_t;
+use super::types::cudaError_t;
+use super::constants::{
+    cudaErrorNotSupported, cudaErrorSharedObjectInitFailed, cudaSuccess,
+};
 
+/// Turns what `function` returned into a `Result`.
 #[inline]
 pub(crate) fn check_by_name(function: &'static str, status: cudaError_t) -> Result<()> {
-    match status.0 {
-        0 => Ok(()),
-        code => Err(crate::libraries::runtime::STATUS.error(function, code, None)),
+    if status == cudaSuccess {
+        return Ok(());
     }
+    Err(crate::libraries::runtime::STATUS.error(function, status.0, None))
 }
 
+/// The same for a call through `sys`.
 #[inline]
 pub(crate) fn check_call(
-    symbol: impl crate::loader::Symbol,
+    symbol: &'static crate::loader::Slot,
     status: cudaError_t,
 ) -> Result<()> {
-    checked(symbol, status, ())
-}
-
-/// Gives the outputs after success.
-#[inline]
-pub(crate) fn checked<T>(
-    symbol: impl crate::loader::Symbol,
-    status: cudaError_t,
-    outputs: T,
-) -> Result<T> {
-    if status.0 == 0 { Ok(outputs) } else { Err(call_failed(symbol, status)) }
+    if status == cudaSuccess { Ok(()) } else { explain_failure(symbol, status) }
 }
 
 /// A failure may only mean that `sys` had nothing to call.
 #[cold]
 #[inline(never)]
-fn call_failed(symbol: impl crate::loader::Symbol, status: cudaError_t) -> crate::Error {
-    let (function, code) = (symbol.function(), status.0);
-    symbol
-        .resolve()
-        .err()
-        .unwrap_or_else(|| crate::libraries::runtime::STATUS.error(function, code, None))
+fn explain_failure(
+    symbol: &'static crate::loader::Slot,
+    status: cudaError_t,
+) -> Result<()> {
+    symbol.resolve()?;
+    check_by_name(symbol.function(), status)
 }
 
+impl cudaError_t {
+    /// `Ok` for success, and otherwise the error that a wrapper gives, less the function's name.
+    #[inline]
+    pub fn result(self) -> Result<()> {
+        check_by_name("the call", self)
+    }
+}
+
+impl From<cudaError_t> for Result<()> {
+    #[inline]
+    fn from(status: cudaError_t) -> Self {
+        status.result()
+    }
+}
+
+/// The status of a call that cannot be made.
 #[cold]
 pub(crate) fn unavailable(missing: Missing) -> cudaError_t {
     match missing {
-        Missing::Library => cudaError_t(303),
-        Missing::Symbol => cudaError_t(801),
+        Missing::Library => cudaErrorSharedObjectInitFailed,
+        Missing::Symbol => cudaErrorNotSupported,
     }
 }

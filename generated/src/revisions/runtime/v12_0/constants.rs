@@ -6,72 +6,114 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaDeviceAttr, cudaError, cudaGraphInstantiateFlags, cudaLaunchAttributeID,
 };
-use crate::revisions::runtime::v12_0::types::{
+use super::types::{
     cudaDriverEntryPointQueryResult, cudaGraphInstantiateResult, cudaLaunchMemSyncDomain,
 };
+
+/// Changed in CUDA 12.0.
 pub const CUDART_VERSION: c_int = 12000;
+
+/// Changed in CUDA 12.0.
 pub const __CUDART_API_VERSION: c_int = 12000;
+
+/// Since CUDA 12.0.
 pub const cudaInitDeviceFlagsAreValid: c_int = 1;
+
+/// Since CUDA 12.0.
 pub const cudaErrorCdpNotSupported: cudaError = cudaError(811);
+
+/// Since CUDA 12.0.
 pub const cudaErrorCdpVersionMismatch: cudaError = cudaError(812);
+
+/// Since CUDA 12.0.
 pub const cudaDevAttrReserved122: cudaDeviceAttr = cudaDeviceAttr(122);
+
+/// Since CUDA 12.0.
 pub const cudaDevAttrReserved123: cudaDeviceAttr = cudaDeviceAttr(123);
+
+/// Since CUDA 12.0.
 pub const cudaDevAttrReserved124: cudaDeviceAttr = cudaDeviceAttr(124);
+
+/// Since CUDA 12.0.
 pub const cudaDevAttrIpcEventSupport: cudaDeviceAttr = cudaDeviceAttr(125);
+
+/// Since CUDA 12.0.
 pub const cudaDevAttrMemSyncDomainCount: cudaDeviceAttr = cudaDeviceAttr(126);
+
+/// Changed in CUDA 12.0.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(127);
-pub const cudaGraphInstantiateSuccess: cudaGraphInstantiateResult = cudaGraphInstantiateResult(
-    0,
-);
-pub const cudaGraphInstantiateError: cudaGraphInstantiateResult = cudaGraphInstantiateResult(
-    1,
-);
-pub const cudaGraphInstantiateInvalidStructure: cudaGraphInstantiateResult = cudaGraphInstantiateResult(
-    2,
-);
-pub const cudaGraphInstantiateNodeOperationNotSupported: cudaGraphInstantiateResult = cudaGraphInstantiateResult(
-    3,
-);
-pub const cudaGraphInstantiateMultipleDevicesNotSupported: cudaGraphInstantiateResult = cudaGraphInstantiateResult(
-    4,
-);
-pub const cudaDriverEntryPointSuccess: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
-    0,
-);
-pub const cudaDriverEntryPointSymbolNotFound: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
-    1,
-);
-pub const cudaDriverEntryPointVersionNotSufficent: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
-    2,
-);
-pub const cudaGraphInstantiateFlagUpload: cudaGraphInstantiateFlags = cudaGraphInstantiateFlags(
-    2,
-);
-pub const cudaGraphInstantiateFlagDeviceLaunch: cudaGraphInstantiateFlags = cudaGraphInstantiateFlags(
-    4,
-);
-pub const cudaLaunchMemSyncDomainDefault: cudaLaunchMemSyncDomain = cudaLaunchMemSyncDomain(
-    0,
-);
-pub const cudaLaunchMemSyncDomainRemote: cudaLaunchMemSyncDomain = cudaLaunchMemSyncDomain(
-    1,
-);
-pub const cudaLaunchAttributeMemSyncDomainMap: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    9,
-);
-pub const cudaLaunchAttributeMemSyncDomain: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    10,
-);
-pub const cudaStreamAttributeMemSyncDomainMap: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    9,
-);
-pub const cudaStreamAttributeMemSyncDomain: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    10,
-);
+
+/// Since CUDA 12.0.
+pub const cudaGraphInstantiateSuccess: cudaGraphInstantiateResult =
+    cudaGraphInstantiateResult(0);
+
+/// Since CUDA 12.0.
+pub const cudaGraphInstantiateError: cudaGraphInstantiateResult =
+    cudaGraphInstantiateResult(1);
+
+/// Since CUDA 12.0.
+pub const cudaGraphInstantiateInvalidStructure: cudaGraphInstantiateResult =
+    cudaGraphInstantiateResult(2);
+
+/// Since CUDA 12.0.
+pub const cudaGraphInstantiateNodeOperationNotSupported: cudaGraphInstantiateResult =
+    cudaGraphInstantiateResult(3);
+
+/// Since CUDA 12.0.
+pub const cudaGraphInstantiateMultipleDevicesNotSupported: cudaGraphInstantiateResult =
+    cudaGraphInstantiateResult(4);
+
+/// Since CUDA 12.0.
+pub const cudaDriverEntryPointSuccess: cudaDriverEntryPointQueryResult =
+    cudaDriverEntryPointQueryResult(0);
+
+/// Since CUDA 12.0.
+pub const cudaDriverEntryPointSymbolNotFound: cudaDriverEntryPointQueryResult =
+    cudaDriverEntryPointQueryResult(1);
+
+/// Since CUDA 12.0.
+pub const cudaDriverEntryPointVersionNotSufficent: cudaDriverEntryPointQueryResult =
+    cudaDriverEntryPointQueryResult(2);
+
+/// Since CUDA 12.0.
+pub const cudaGraphInstantiateFlagUpload: cudaGraphInstantiateFlags =
+    cudaGraphInstantiateFlags(2);
+
+/// Since CUDA 12.0.
+pub const cudaGraphInstantiateFlagDeviceLaunch: cudaGraphInstantiateFlags =
+    cudaGraphInstantiateFlags(4);
+
+/// Since CUDA 12.0.
+pub const cudaLaunchMemSyncDomainDefault: cudaLaunchMemSyncDomain =
+    cudaLaunchMemSyncDomain(0);
+
+/// Since CUDA 12.0.
+pub const cudaLaunchMemSyncDomainRemote: cudaLaunchMemSyncDomain =
+    cudaLaunchMemSyncDomain(1);
+
+/// Since CUDA 12.0.
+pub const cudaLaunchAttributeMemSyncDomainMap: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(9);
+
+/// Since CUDA 12.0.
+pub const cudaLaunchAttributeMemSyncDomain: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(10);
+
+/// Since CUDA 12.0.
+pub const cudaStreamAttributeMemSyncDomainMap: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(9);
+
+/// Since CUDA 12.0.
+pub const cudaStreamAttributeMemSyncDomain: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(10);
+
+/// Since CUDA 12.0.
 pub const cudaStreamAttributePriority: cudaLaunchAttributeID = cudaLaunchAttributeID(8);
-pub const cudaKernelNodeAttributeMemSyncDomainMap: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    9,
-);
-pub const cudaKernelNodeAttributeMemSyncDomain: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    10,
-);
+
+/// Since CUDA 12.0.
+pub const cudaKernelNodeAttributeMemSyncDomainMap: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(9);
+
+/// Since CUDA 12.0.
+pub const cudaKernelNodeAttributeMemSyncDomain: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(10);

@@ -3,8 +3,7 @@
 //! The functions of `runtime` that are new or changed in 12.0.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types as runtime_v11_8_types;
-use self::runtime_v11_8_types::{
+use crate::revisions::runtime::v11_8::types::{
     cudaArrayMemoryRequirements, cudaArray_const_t, cudaArray_t, cudaChannelFormatDesc,
     cudaChannelFormatKind, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError_t, cudaEvent_t,
     cudaExtent, cudaExternalMemoryBufferDesc, cudaExternalMemory_t,
@@ -20,11073 +19,2580 @@ use self::runtime_v11_8_types::{
     cudaStreamCallback_t, cudaStreamCaptureMode, cudaStreamCaptureStatus, cudaStream_t,
     cudaSurfaceObject_t, cudaTextureObject_t, cudaUUID_t, cudaUserObject_t, dim3,
 };
-use crate::revisions::runtime::v11_8::status::{
-    check_call as check, checked, unavailable,
-};
-use crate::revisions::runtime::v12_0::types::{
+use crate::revisions::runtime::v11_8::status::unavailable;
+use super::types::{
     cudaDriverEntryPointQueryResult, cudaGraphExecUpdateResultInfo,
     cudaGraphInstantiateParams,
 };
-use crate::revisions::runtime::v12_0::symbols::symbols;
-
-/// `cudaError_t cudaDeviceReset(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceReset() -> cudaError_t {
-    support::call_0(symbols::cudaDeviceReset, unavailable)
-}
-
-/// `cudaError_t cudaDeviceReset(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - Nothing that the process made in the current device's primary context (allocations, pinned host
-///   memory, streams, events) is used again, by any library, and no other thread uses the device during
-///   the call.
-#[inline]
-pub unsafe fn device_reset() -> Result<()> {
-    check(symbols::cudaDeviceReset, cudaDeviceReset())
-}
-
-/// `cudaError_t cudaDeviceSynchronize(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceSynchronize() -> cudaError_t {
-    support::call_0(symbols::cudaDeviceSynchronize, unavailable)
-}
-
-/// `cudaError_t cudaDeviceSynchronize(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Only waits for work that was already submitted.
-#[inline]
-pub fn device_synchronize() -> Result<()> {
-    check(symbols::cudaDeviceSynchronize, unsafe { cudaDeviceSynchronize() })
-}
-
-/// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    support::call_2(symbols::cudaDeviceSetLimit, limit, value, unavailable)
-}
-
-/// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[inline]
-pub fn device_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
-    check(symbols::cudaDeviceSetLimit, unsafe { cudaDeviceSetLimit(limit, value) })
-}
-
-/// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    support::call_2(symbols::cudaDeviceGetLimit, pValue, limit, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pValue`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_limit(limit: cudaLimit) -> Result<usize> {
-    let mut p_value: usize = 0;
-    checked(
-        symbols::cudaDeviceGetLimit,
-        unsafe { cudaDeviceGetLimit(&raw mut p_value, limit) },
-        p_value,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
-    maxWidthInElements: *mut usize,
-    fmtDesc: *const cudaChannelFormatDesc,
-    device: c_int,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaDeviceGetTexture1DLinearMaxWidth,
-        maxWidthInElements,
-        fmtDesc,
-        device,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `maxWidthInElements`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_texture_1d_linear_max_width(
-    fmt_desc: &cudaChannelFormatDesc,
-    device: c_int,
-) -> Result<usize> {
-    let mut max_width_in_elements: usize = 0;
-    checked(
-        symbols::cudaDeviceGetTexture1DLinearMaxWidth,
-        unsafe {
-            cudaDeviceGetTexture1DLinearMaxWidth(
-                &raw mut max_width_in_elements,
-                fmt_desc,
-                device,
-            )
-        },
-        max_width_in_elements,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    support::call_1(symbols::cudaDeviceGetCacheConfig, pCacheConfig, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pCacheConfig`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_cache_config() -> Result<cudaFuncCache> {
-    let mut p_cache_config: cudaFuncCache = cudaFuncCache(0);
-    checked(
-        symbols::cudaDeviceGetCacheConfig,
-        unsafe { cudaDeviceGetCacheConfig(&raw mut p_cache_config) },
-        p_cache_config,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetStreamPriorityRange(
-    leastPriority: *mut c_int,
-    greatestPriority: *mut c_int,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaDeviceGetStreamPriorityRange,
-        leastPriority,
-        greatestPriority,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `leastPriority`, `greatestPriority`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_stream_priority_range() -> Result<(c_int, c_int)> {
-    let mut least_priority: c_int = 0;
-    let mut greatest_priority: c_int = 0;
-    checked(
-        symbols::cudaDeviceGetStreamPriorityRange,
-        unsafe {
-            cudaDeviceGetStreamPriorityRange(
-                &raw mut least_priority,
-                &raw mut greatest_priority,
-            )
-        },
-        (least_priority, greatest_priority),
-    )
-}
-
-/// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    support::call_1(symbols::cudaDeviceSetCacheConfig, cacheConfig, unavailable)
-}
-
-/// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[inline]
-pub fn device_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
-    check(
-        symbols::cudaDeviceSetCacheConfig,
-        unsafe { cudaDeviceSetCacheConfig(cache_config) },
-    )
-}
-
-/// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetSharedMemConfig(
-    pConfig: *mut cudaSharedMemConfig,
-) -> cudaError_t {
-    support::call_1(symbols::cudaDeviceGetSharedMemConfig, pConfig, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pConfig`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
-    let mut p_config: cudaSharedMemConfig = cudaSharedMemConfig(0);
-    checked(
-        symbols::cudaDeviceGetSharedMemConfig,
-        unsafe { cudaDeviceGetSharedMemConfig(&raw mut p_config) },
-        p_config,
-    )
-}
-
-/// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    support::call_1(symbols::cudaDeviceSetSharedMemConfig, config, unavailable)
-}
-
-/// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[inline]
-pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
-    check(
-        symbols::cudaDeviceSetSharedMemConfig,
-        unsafe { cudaDeviceSetSharedMemConfig(config) },
-    )
-}
-
-/// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetByPCIBusId(
-    device: *mut c_int,
-    pciBusId: *const c_char,
-) -> cudaError_t {
-    support::call_2(symbols::cudaDeviceGetByPCIBusId, device, pciBusId, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `device`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<c_int> {
-    let mut device: c_int = 0;
-    checked(
-        symbols::cudaDeviceGetByPCIBusId,
-        unsafe {
-            cudaDeviceGetByPCIBusId(
-                &raw mut device,
-                support::string_ptr(Some(pci_bus_id)),
-            )
-        },
-        device,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetPCIBusId(
-    pciBusId: *mut c_char,
-    len: c_int,
-    device: c_int,
-) -> cudaError_t {
-    support::call_3(symbols::cudaDeviceGetPCIBusId, pciBusId, len, device, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pciBusId`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
-    let mut pci_bus_id: Vec<u8> = vec![0; 33];
-    if let Err(error) = check(
-        symbols::cudaDeviceGetPCIBusId,
-        unsafe { cudaDeviceGetPCIBusId(pci_bus_id.as_mut_ptr().cast(), 32, device) },
-    ) {
-        return Err(error);
-    }
-    Ok(support::c_string(&pci_bus_id))
-}
-
-/// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaIpcGetEventHandle(
-    handle: *mut cudaIpcEventHandle_t,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaIpcGetEventHandle, handle, event, unavailable)
-}
-
-/// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `handle`.
-///
-/// # Safety
-///
-/// - `event`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn ipc_get_event_handle(event: cudaEvent_t) -> Result<cudaIpcEventHandle_t> {
-    let mut handle: cudaIpcEventHandle_t = Default::default();
-    checked(
-        symbols::cudaIpcGetEventHandle,
-        cudaIpcGetEventHandle(&raw mut handle, event),
-        handle,
-    )
-}
-
-/// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaIpcOpenEventHandle(
-    event: *mut cudaEvent_t,
-    handle: cudaIpcEventHandle_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaIpcOpenEventHandle, event, handle, unavailable)
-}
-
-/// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `event`.
-///
-/// # Safety
-///
-/// - `handle` was exported by another process, whose event outlives every use of the one returned.
-#[inline]
-pub unsafe fn ipc_open_event_handle(
-    handle: cudaIpcEventHandle_t,
-) -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = 0 as _;
-    checked(
-        symbols::cudaIpcOpenEventHandle,
-        cudaIpcOpenEventHandle(&raw mut event, handle),
-        event,
-    )
-}
-
-/// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaIpcGetMemHandle(
-    handle: *mut cudaIpcMemHandle_t,
-    devPtr: *mut c_void,
-) -> cudaError_t {
-    support::call_2(symbols::cudaIpcGetMemHandle, handle, devPtr, unavailable)
-}
-
-/// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `handle`.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `devPtr` is the base of a device allocation, which is not freed while another process has it open.
-#[inline]
-pub unsafe fn ipc_get_mem_handle(dev_ptr: *mut c_void) -> Result<cudaIpcMemHandle_t> {
-    let mut handle: cudaIpcMemHandle_t = Default::default();
-    checked(
-        symbols::cudaIpcGetMemHandle,
-        cudaIpcGetMemHandle(&raw mut handle, dev_ptr),
-        handle,
-    )
-}
-
-/// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaIpcOpenMemHandle(
-    devPtr: *mut *mut c_void,
-    handle: cudaIpcMemHandle_t,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaIpcOpenMemHandle, devPtr, handle, flags, unavailable)
-}
-
-/// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`.
-///
-/// # Safety
-///
-/// - `handle` was exported by another process, which keeps the allocation until this one has closed it.
-#[inline]
-pub unsafe fn ipc_open_mem_handle(
-    handle: cudaIpcMemHandle_t,
-    flags: c_uint,
-) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaIpcOpenMemHandle,
-        cudaIpcOpenMemHandle(&raw mut dev_ptr, handle, flags),
-        dev_ptr,
-    )
-}
-
-/// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> cudaError_t {
-    support::call_1(symbols::cudaIpcCloseMemHandle, devPtr, unavailable)
-}
-
-/// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `devPtr` came from `cudaIpcOpenMemHandle`, and neither pending nor later work uses the mapping.
-#[inline]
-pub unsafe fn ipc_close_mem_handle(dev_ptr: *mut c_void) -> Result<()> {
-    check(symbols::cudaIpcCloseMemHandle, cudaIpcCloseMemHandle(dev_ptr))
-}
-
-/// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
-    target: cudaFlushGPUDirectRDMAWritesTarget,
-    scope: cudaFlushGPUDirectRDMAWritesScope,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaDeviceFlushGPUDirectRDMAWrites,
-        target,
-        scope,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Only waits until earlier writes are visible.
-#[inline]
-pub fn device_flush_gpu_direct_rdma_writes(
-    target: cudaFlushGPUDirectRDMAWritesTarget,
-    scope: cudaFlushGPUDirectRDMAWritesScope,
-) -> Result<()> {
-    check(
-        symbols::cudaDeviceFlushGPUDirectRDMAWrites,
-        unsafe { cudaDeviceFlushGPUDirectRDMAWrites(target, scope) },
-    )
-}
-
-/// `cudaError_t cudaThreadExit(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaThreadExit() -> cudaError_t {
-    support::call_0(symbols::cudaThreadExit, unavailable)
-}
-
-/// `cudaError_t cudaThreadExit(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - Nothing that the process made in the current device's primary context (allocations, pinned host
-///   memory, streams, events) is used again, by any library, and no other thread uses the device during
-///   the call.
-#[deprecated]
-#[inline]
-pub unsafe fn thread_exit() -> Result<()> {
-    check(symbols::cudaThreadExit, cudaThreadExit())
-}
-
-/// `cudaError_t cudaThreadSynchronize(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaThreadSynchronize() -> cudaError_t {
-    support::call_0(symbols::cudaThreadSynchronize, unavailable)
-}
-
-/// `cudaError_t cudaThreadSynchronize(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Only waits for work that was already submitted.
-#[deprecated]
-#[inline]
-pub fn thread_synchronize() -> Result<()> {
-    check(symbols::cudaThreadSynchronize, unsafe { cudaThreadSynchronize() })
-}
-
-/// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t {
-    support::call_2(symbols::cudaThreadSetLimit, limit, value, unavailable)
-}
-
-/// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[deprecated]
-#[inline]
-pub fn thread_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
-    check(symbols::cudaThreadSetLimit, unsafe { cudaThreadSetLimit(limit, value) })
-}
-
-/// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t {
-    support::call_2(symbols::cudaThreadGetLimit, pValue, limit, unavailable)
-}
-
-/// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pValue`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[deprecated]
-#[inline]
-pub fn thread_get_limit(limit: cudaLimit) -> Result<usize> {
-    let mut p_value: usize = 0;
-    checked(
-        symbols::cudaThreadGetLimit,
-        unsafe { cudaThreadGetLimit(&raw mut p_value, limit) },
-        p_value,
-    )
-}
-
-/// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t {
-    support::call_1(symbols::cudaThreadGetCacheConfig, pCacheConfig, unavailable)
-}
-
-/// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pCacheConfig`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[deprecated]
-#[inline]
-pub fn thread_get_cache_config() -> Result<cudaFuncCache> {
-    let mut p_cache_config: cudaFuncCache = cudaFuncCache(0);
-    checked(
-        symbols::cudaThreadGetCacheConfig,
-        unsafe { cudaThreadGetCacheConfig(&raw mut p_cache_config) },
-        p_cache_config,
-    )
-}
-
-/// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t {
-    support::call_1(symbols::cudaThreadSetCacheConfig, cacheConfig, unavailable)
-}
-
-/// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[deprecated]
-#[inline]
-pub fn thread_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
-    check(
-        symbols::cudaThreadSetCacheConfig,
-        unsafe { cudaThreadSetCacheConfig(cache_config) },
-    )
-}
-
-/// `cudaError_t cudaGetLastError(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetLastError() -> cudaError_t {
-    support::call_0(symbols::cudaGetLastError, unavailable)
-}
-
-/// `cudaError_t cudaGetLastError(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Touches only the calling thread's error code.
-#[inline]
-pub fn get_last_error() -> Result<()> {
-    check(symbols::cudaGetLastError, unsafe { cudaGetLastError() })
-}
-
-/// `cudaError_t cudaPeekAtLastError(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaPeekAtLastError() -> cudaError_t {
-    support::call_0(symbols::cudaPeekAtLastError, unavailable)
-}
-
-/// `cudaError_t cudaPeekAtLastError(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Touches only the calling thread's error code.
-#[inline]
-pub fn peek_at_last_error() -> Result<()> {
-    check(symbols::cudaPeekAtLastError, unsafe { cudaPeekAtLastError() })
-}
-
-/// `const char *cudaGetErrorName(cudaError_t error)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetErrorName(error: cudaError_t) -> *const c_char {
-    support::call_1(
-        symbols::cudaGetErrorName,
-        error,
-        |_| c"cudaErrorSharedObjectInitFailed".as_ptr() as _,
-    )
-}
-
-/// `const char *cudaGetErrorName(cudaError_t error)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
-#[inline]
-pub fn get_error_name(error: cudaError_t) -> Result<CString> {
-    symbols::cudaGetErrorName.resolve()?;
-    let returned = unsafe { cudaGetErrorName(error) };
-    Ok(unsafe { support::owned_string(returned.cast()) })
-}
-
-/// `const char *cudaGetErrorString(cudaError_t error)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetErrorString(error: cudaError_t) -> *const c_char {
-    support::call_1(
-        symbols::cudaGetErrorString,
-        error,
-        |_| c"the CUDA runtime library could not be loaded".as_ptr() as _,
-    )
-}
-
-/// `const char *cudaGetErrorString(cudaError_t error)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
-#[inline]
-pub fn get_error_string(error: cudaError_t) -> Result<CString> {
-    symbols::cudaGetErrorString.resolve()?;
-    let returned = unsafe { cudaGetErrorString(error) };
-    Ok(unsafe { support::owned_string(returned.cast()) })
-}
-
-/// `cudaError_t cudaGetDeviceCount(int *count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> cudaError_t {
-    support::call_1(symbols::cudaGetDeviceCount, count, unavailable)
-}
-
-/// `cudaError_t cudaGetDeviceCount(int *count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `count`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_device_count() -> Result<c_int> {
-    let mut count: c_int = 0;
-    checked(
-        symbols::cudaGetDeviceCount,
-        unsafe { cudaGetDeviceCount(&raw mut count) },
-        count,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetAttribute(
-    value: *mut c_int,
-    attr: cudaDeviceAttr,
-    device: c_int,
-) -> cudaError_t {
-    support::call_3(symbols::cudaDeviceGetAttribute, value, attr, device, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_attribute(attr: cudaDeviceAttr, device: c_int) -> Result<c_int> {
-    let mut value: c_int = 0;
-    checked(
-        symbols::cudaDeviceGetAttribute,
-        unsafe { cudaDeviceGetAttribute(&raw mut value, attr, device) },
-        value,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetDefaultMemPool(
-    memPool: *mut cudaMemPool_t,
-    device: c_int,
-) -> cudaError_t {
-    support::call_2(symbols::cudaDeviceGetDefaultMemPool, memPool, device, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `memPool`.
-///
-/// Safe: Only returns a handle, and using that is unsafe.
-#[inline]
-pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = 0 as _;
-    checked(
-        symbols::cudaDeviceGetDefaultMemPool,
-        unsafe { cudaDeviceGetDefaultMemPool(&raw mut mem_pool, device) },
-        mem_pool,
-    )
-}
-
-/// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceSetMemPool(
-    device: c_int,
-    memPool: cudaMemPool_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaDeviceSetMemPool, device, memPool, unavailable)
-}
-
-/// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn device_set_mem_pool(device: c_int, mem_pool: cudaMemPool_t) -> Result<()> {
-    check(symbols::cudaDeviceSetMemPool, cudaDeviceSetMemPool(device, mem_pool))
-}
-
-/// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetMemPool(
-    memPool: *mut cudaMemPool_t,
-    device: c_int,
-) -> cudaError_t {
-    support::call_2(symbols::cudaDeviceGetMemPool, memPool, device, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `memPool`.
-///
-/// Safe: Only returns a handle, and using that is unsafe.
-#[inline]
-pub fn device_get_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = 0 as _;
-    checked(
-        symbols::cudaDeviceGetMemPool,
-        unsafe { cudaDeviceGetMemPool(&raw mut mem_pool, device) },
-        mem_pool,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
-    nvSciSyncAttrList: *mut c_void,
-    device: c_int,
-    flags: c_int,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaDeviceGetNvSciSyncAttributes,
-        nvSciSyncAttrList,
-        device,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `nv_sci_sync_attr_list`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `nvSciSyncAttrList` is a live `NvSciSyncAttrList` that may be modified.
-#[inline]
-pub unsafe fn device_get_nv_sci_sync_attributes(
-    nv_sci_sync_attr_list: *mut c_void,
-    device: c_int,
-    flags: c_int,
-) -> Result<()> {
-    check(
-        symbols::cudaDeviceGetNvSciSyncAttributes,
-        cudaDeviceGetNvSciSyncAttributes(nv_sci_sync_attr_list, device, flags),
-    )
-}
-
-/// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetP2PAttribute(
-    value: *mut c_int,
-    attr: cudaDeviceP2PAttr,
-    srcDevice: c_int,
-    dstDevice: c_int,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaDeviceGetP2PAttribute,
-        value,
-        attr,
-        srcDevice,
-        dstDevice,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `value`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_p2p_attribute(
-    attr: cudaDeviceP2PAttr,
-    src_device: c_int,
-    dst_device: c_int,
-) -> Result<c_int> {
-    let mut value: c_int = 0;
-    checked(
-        symbols::cudaDeviceGetP2PAttribute,
-        unsafe {
-            cudaDeviceGetP2PAttribute(&raw mut value, attr, src_device, dst_device)
-        },
-        value,
-    )
-}
-
-/// `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaInitDevice(
-    device: c_int,
-    deviceFlags: c_uint,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaInitDevice, device, deviceFlags, flags, unavailable)
-}
-
-/// `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Selects or starts a device; every allocation and handle stays valid.
-#[inline]
-pub fn init_device(device: c_int, device_flags: c_uint, flags: c_uint) -> Result<()> {
-    check(
-        symbols::cudaInitDevice,
-        unsafe { cudaInitDevice(device, device_flags, flags) },
-    )
-}
-
-/// `cudaError_t cudaSetDevice(int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaSetDevice(device: c_int) -> cudaError_t {
-    support::call_1(symbols::cudaSetDevice, device, unavailable)
-}
-
-/// `cudaError_t cudaSetDevice(int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Selects or starts a device; every allocation and handle stays valid.
-#[inline]
-pub fn set_device(device: c_int) -> Result<()> {
-    check(symbols::cudaSetDevice, unsafe { cudaSetDevice(device) })
-}
-
-/// `cudaError_t cudaGetDevice(int *device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDevice(device: *mut c_int) -> cudaError_t {
-    support::call_1(symbols::cudaGetDevice, device, unavailable)
-}
-
-/// `cudaError_t cudaGetDevice(int *device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `device`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_device() -> Result<c_int> {
-    let mut device: c_int = 0;
-    checked(symbols::cudaGetDevice, unsafe { cudaGetDevice(&raw mut device) }, device)
-}
-
-/// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaError_t {
-    support::call_2(symbols::cudaSetValidDevices, device_arr, len, unavailable)
-}
-
-/// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[inline]
-pub fn set_valid_devices(device_arr: &[c_int]) -> Result<()> {
-    let len: c_int = match support::count(device_arr.len()) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaSetValidDevices, cause),
-    };
-    check(
-        symbols::cudaSetValidDevices,
-        unsafe { cudaSetValidDevices(support::slice_ptr(device_arr), len) },
-    )
-}
-
-/// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t {
-    support::call_1(symbols::cudaSetDeviceFlags, flags, unavailable)
-}
-
-/// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[inline]
-pub fn set_device_flags(flags: c_uint) -> Result<()> {
-    check(symbols::cudaSetDeviceFlags, unsafe { cudaSetDeviceFlags(flags) })
-}
-
-/// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t {
-    support::call_1(symbols::cudaGetDeviceFlags, flags, unavailable)
-}
-
-/// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `flags`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_device_flags() -> Result<c_uint> {
-    let mut flags: c_uint = 0;
-    checked(
-        symbols::cudaGetDeviceFlags,
-        unsafe { cudaGetDeviceFlags(&raw mut flags) },
-        flags,
-    )
-}
-
-/// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> cudaError_t {
-    support::call_1(symbols::cudaStreamCreate, pStream, unavailable)
-}
-
-/// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pStream`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn stream_create() -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = 0 as _;
-    checked(
-        symbols::cudaStreamCreate,
-        unsafe { cudaStreamCreate(&raw mut p_stream) },
-        p_stream,
-    )
-}
-
-/// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamCreateWithFlags(
-    pStream: *mut cudaStream_t,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamCreateWithFlags, pStream, flags, unavailable)
-}
-
-/// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pStream`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn stream_create_with_flags(flags: c_uint) -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = 0 as _;
-    checked(
-        symbols::cudaStreamCreateWithFlags,
-        unsafe { cudaStreamCreateWithFlags(&raw mut p_stream, flags) },
-        p_stream,
-    )
-}
-
-/// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamCreateWithPriority(
-    pStream: *mut cudaStream_t,
-    flags: c_uint,
-    priority: c_int,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaStreamCreateWithPriority,
-        pStream,
-        flags,
-        priority,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pStream`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn stream_create_with_priority(
-    flags: c_uint,
-    priority: c_int,
-) -> Result<cudaStream_t> {
-    let mut p_stream: cudaStream_t = 0 as _;
-    checked(
-        symbols::cudaStreamCreateWithPriority,
-        unsafe { cudaStreamCreateWithPriority(&raw mut p_stream, flags, priority) },
-        p_stream,
-    )
-}
-
-/// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetPriority(
-    hStream: cudaStream_t,
-    priority: *mut c_int,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamGetPriority, hStream, priority, unavailable)
-}
-
-/// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `priority`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_priority(h_stream: cudaStream_t) -> Result<c_int> {
-    let mut priority: c_int = 0;
-    checked(
-        symbols::cudaStreamGetPriority,
-        cudaStreamGetPriority(h_stream, &raw mut priority),
-        priority,
-    )
-}
-
-/// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
-///
-/// Binds `cudaStreamGetPriority_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetPriority_ptsz(
-    hStream: cudaStream_t,
-    priority: *mut c_int,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamGetPriority_ptsz, hStream, priority, unavailable)
-}
-
-/// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
-///
-/// Binds `cudaStreamGetPriority_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `priority`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_priority__per_thread(h_stream: cudaStream_t) -> Result<c_int> {
-    let mut priority: c_int = 0;
-    checked(
-        symbols::cudaStreamGetPriority_ptsz,
-        cudaStreamGetPriority_ptsz(h_stream, &raw mut priority),
-        priority,
-    )
-}
-
-/// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetFlags(
-    hStream: cudaStream_t,
-    flags: *mut c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamGetFlags, hStream, flags, unavailable)
-}
-
-/// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `flags`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_flags(h_stream: cudaStream_t) -> Result<c_uint> {
-    let mut flags: c_uint = 0;
-    checked(
-        symbols::cudaStreamGetFlags,
-        cudaStreamGetFlags(h_stream, &raw mut flags),
-        flags,
-    )
-}
-
-/// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
-///
-/// Binds `cudaStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetFlags_ptsz(
-    hStream: cudaStream_t,
-    flags: *mut c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamGetFlags_ptsz, hStream, flags, unavailable)
-}
-
-/// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
-///
-/// Binds `cudaStreamGetFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `flags`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_flags__per_thread(h_stream: cudaStream_t) -> Result<c_uint> {
-    let mut flags: c_uint = 0;
-    checked(
-        symbols::cudaStreamGetFlags_ptsz,
-        cudaStreamGetFlags_ptsz(h_stream, &raw mut flags),
-        flags,
-    )
-}
-
-/// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetId(hStream: cudaStream_t, streamId: *mut u64) -> cudaError_t {
-    support::call_2(symbols::cudaStreamGetId, hStream, streamId, unavailable)
-}
-
-/// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `streamId`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_id(h_stream: cudaStream_t) -> Result<u64> {
-    let mut stream_id: u64 = 0;
-    checked(
-        symbols::cudaStreamGetId,
-        cudaStreamGetId(h_stream, &raw mut stream_id),
-        stream_id,
-    )
-}
-
-/// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
-///
-/// Binds `cudaStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetId_ptsz(
-    hStream: cudaStream_t,
-    streamId: *mut u64,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamGetId_ptsz, hStream, streamId, unavailable)
-}
-
-/// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
-///
-/// Binds `cudaStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `streamId`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_id__per_thread(h_stream: cudaStream_t) -> Result<u64> {
-    let mut stream_id: u64 = 0;
-    checked(
-        symbols::cudaStreamGetId_ptsz,
-        cudaStreamGetId_ptsz(h_stream, &raw mut stream_id),
-        stream_id,
-    )
-}
-
-/// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaCtxResetPersistingL2Cache() -> cudaError_t {
-    support::call_0(symbols::cudaCtxResetPersistingL2Cache, unavailable)
-}
-
-/// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Affects caching, not the contents of memory.
-#[inline]
-pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
-    check(
-        symbols::cudaCtxResetPersistingL2Cache,
-        unsafe { cudaCtxResetPersistingL2Cache() },
-    )
-}
-
-/// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamCopyAttributes(
-    dst: cudaStream_t,
-    src: cudaStream_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamCopyAttributes, dst, src, unavailable)
-}
-
-/// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn stream_copy_attributes(
-    dst: cudaStream_t,
-    src: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaStreamCopyAttributes, cudaStreamCopyAttributes(dst, src))
-}
-
-/// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
-///
-/// Binds `cudaStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamCopyAttributes_ptsz(
-    dst: cudaStream_t,
-    src: cudaStream_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamCopyAttributes_ptsz, dst, src, unavailable)
-}
-
-/// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
-///
-/// Binds `cudaStreamCopyAttributes_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn stream_copy_attributes__per_thread(
-    dst: cudaStream_t,
-    src: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaStreamCopyAttributes_ptsz,
-        cudaStreamCopyAttributes_ptsz(dst, src),
-    )
-}
-
-/// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> cudaError_t {
-    support::call_1(symbols::cudaStreamDestroy, stream, unavailable)
-}
-
-/// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No thread uses `stream` during or after the call.
-#[inline]
-pub unsafe fn stream_destroy(stream: cudaStream_t) -> Result<()> {
-    check(symbols::cudaStreamDestroy, cudaStreamDestroy(stream))
-}
-
-/// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamWaitEvent(
-    stream: cudaStream_t,
-    event: cudaEvent_t,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaStreamWaitEvent, stream, event, flags, unavailable)
-}
-
-/// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`, `event`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn stream_wait_event(
-    stream: cudaStream_t,
-    event: cudaEvent_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(symbols::cudaStreamWaitEvent, cudaStreamWaitEvent(stream, event, flags))
-}
-
-/// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
-///
-/// Binds `cudaStreamWaitEvent_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamWaitEvent_ptsz(
-    stream: cudaStream_t,
-    event: cudaEvent_t,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaStreamWaitEvent_ptsz, stream, event, flags, unavailable)
-}
-
-/// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
-///
-/// Binds `cudaStreamWaitEvent_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`, `event`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn stream_wait_event__per_thread(
-    stream: cudaStream_t,
-    event: cudaEvent_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaStreamWaitEvent_ptsz,
-        cudaStreamWaitEvent_ptsz(stream, event, flags),
-    )
-}
-
-/// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamAddCallback(
-    stream: cudaStream_t,
-    callback: cudaStreamCallback_t,
-    userData: *mut c_void,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaStreamAddCallback,
-        stream,
-        callback,
-        userData,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
-#[inline]
-pub unsafe fn stream_add_callback(
-    stream: cudaStream_t,
-    callback: cudaStreamCallback_t,
-    user_data: *mut c_void,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaStreamAddCallback,
-        cudaStreamAddCallback(stream, callback, user_data, flags),
-    )
-}
-
-/// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
-///
-/// Binds `cudaStreamAddCallback_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamAddCallback_ptsz(
-    stream: cudaStream_t,
-    callback: cudaStreamCallback_t,
-    userData: *mut c_void,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaStreamAddCallback_ptsz,
-        stream,
-        callback,
-        userData,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
-///
-/// Binds `cudaStreamAddCallback_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
-#[inline]
-pub unsafe fn stream_add_callback__per_thread(
-    stream: cudaStream_t,
-    callback: cudaStreamCallback_t,
-    user_data: *mut c_void,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaStreamAddCallback_ptsz,
-        cudaStreamAddCallback_ptsz(stream, callback, user_data, flags),
-    )
-}
-
-/// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t {
-    support::call_1(symbols::cudaStreamSynchronize, stream, unavailable)
-}
-
-/// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_synchronize(stream: cudaStream_t) -> Result<()> {
-    check(symbols::cudaStreamSynchronize, cudaStreamSynchronize(stream))
-}
-
-/// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
-///
-/// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t {
-    support::call_1(symbols::cudaStreamSynchronize_ptsz, stream, unavailable)
-}
-
-/// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
-///
-/// Binds `cudaStreamSynchronize_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_synchronize__per_thread(stream: cudaStream_t) -> Result<()> {
-    check(symbols::cudaStreamSynchronize_ptsz, cudaStreamSynchronize_ptsz(stream))
-}
-
-/// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t {
-    support::call_1(symbols::cudaStreamQuery, stream, unavailable)
-}
-
-/// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
-    let status = cudaStreamQuery(stream);
-    if matches!(status.0, 600) {
-        return Ok(false);
-    }
-    if let Err(error) = check(symbols::cudaStreamQuery, status) {
-        return Err(error);
-    }
-    Ok(true)
-}
-
-/// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
-///
-/// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamQuery_ptsz(stream: cudaStream_t) -> cudaError_t {
-    support::call_1(symbols::cudaStreamQuery_ptsz, stream, unavailable)
-}
-
-/// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
-///
-/// Binds `cudaStreamQuery_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_query__per_thread(stream: cudaStream_t) -> Result<bool> {
-    let status = cudaStreamQuery_ptsz(stream);
-    if matches!(status.0, 600) {
-        return Ok(false);
-    }
-    if let Err(error) = check(symbols::cudaStreamQuery_ptsz, status) {
-        return Err(error);
-    }
-    Ok(true)
-}
-
-/// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamAttachMemAsync(
-    stream: cudaStream_t,
-    devPtr: *mut c_void,
-    length: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaStreamAttachMemAsync,
-        stream,
-        devPtr,
-        length,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - From then on, the host and other streams touch the memory only as `flags` allows.
-#[inline]
-pub unsafe fn stream_attach_mem_async(
-    stream: cudaStream_t,
-    dev_ptr: *mut c_void,
-    length: usize,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaStreamAttachMemAsync,
-        cudaStreamAttachMemAsync(stream, dev_ptr, length, flags),
-    )
-}
-
-/// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
-///
-/// Binds `cudaStreamAttachMemAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamAttachMemAsync_ptsz(
-    stream: cudaStream_t,
-    devPtr: *mut c_void,
-    length: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaStreamAttachMemAsync_ptsz,
-        stream,
-        devPtr,
-        length,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
-///
-/// Binds `cudaStreamAttachMemAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - From then on, the host and other streams touch the memory only as `flags` allows.
-#[inline]
-pub unsafe fn stream_attach_mem_async__per_thread(
-    stream: cudaStream_t,
-    dev_ptr: *mut c_void,
-    length: usize,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaStreamAttachMemAsync_ptsz,
-        cudaStreamAttachMemAsync_ptsz(stream, dev_ptr, length, flags),
-    )
-}
-
-/// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamBeginCapture(
-    stream: cudaStream_t,
-    mode: cudaStreamCaptureMode,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamBeginCapture, stream, mode, unavailable)
-}
-
-/// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Memory and objects that the captured work names stay valid for as long as the graph can be
-///   launched.
-#[inline]
-pub unsafe fn stream_begin_capture(
-    stream: cudaStream_t,
-    mode: cudaStreamCaptureMode,
-) -> Result<()> {
-    check(symbols::cudaStreamBeginCapture, cudaStreamBeginCapture(stream, mode))
-}
-
-/// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
-///
-/// Binds `cudaStreamBeginCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamBeginCapture_ptsz(
-    stream: cudaStream_t,
-    mode: cudaStreamCaptureMode,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamBeginCapture_ptsz, stream, mode, unavailable)
-}
-
-/// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
-///
-/// Binds `cudaStreamBeginCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Memory and objects that the captured work names stay valid for as long as the graph can be
-///   launched.
-#[inline]
-pub unsafe fn stream_begin_capture__per_thread(
-    stream: cudaStream_t,
-    mode: cudaStreamCaptureMode,
-) -> Result<()> {
-    check(
-        symbols::cudaStreamBeginCapture_ptsz,
-        cudaStreamBeginCapture_ptsz(stream, mode),
-    )
-}
-
-/// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaThreadExchangeStreamCaptureMode(
-    mode: *mut cudaStreamCaptureMode,
-) -> cudaError_t {
-    support::call_1(symbols::cudaThreadExchangeStreamCaptureMode, mode, unavailable)
-}
-
-/// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[inline]
-pub fn thread_exchange_stream_capture_mode(
-    mode: &mut cudaStreamCaptureMode,
-) -> Result<()> {
-    check(
-        symbols::cudaThreadExchangeStreamCaptureMode,
-        unsafe { cudaThreadExchangeStreamCaptureMode(mode) },
-    )
-}
-
-/// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamEndCapture(
-    stream: cudaStream_t,
-    pGraph: *mut cudaGraph_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamEndCapture, stream, pGraph, unavailable)
-}
-
-/// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraph`.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = 0 as _;
-    checked(
-        symbols::cudaStreamEndCapture,
-        cudaStreamEndCapture(stream, &raw mut p_graph),
-        p_graph,
-    )
-}
-
-/// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
-///
-/// Binds `cudaStreamEndCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamEndCapture_ptsz(
-    stream: cudaStream_t,
-    pGraph: *mut cudaGraph_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamEndCapture_ptsz, stream, pGraph, unavailable)
-}
-
-/// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
-///
-/// Binds `cudaStreamEndCapture_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraph`.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_end_capture__per_thread(
-    stream: cudaStream_t,
-) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = 0 as _;
-    checked(
-        symbols::cudaStreamEndCapture_ptsz,
-        cudaStreamEndCapture_ptsz(stream, &raw mut p_graph),
-        p_graph,
-    )
-}
-
-/// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamIsCapturing(
-    stream: cudaStream_t,
-    pCaptureStatus: *mut cudaStreamCaptureStatus,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamIsCapturing, stream, pCaptureStatus, unavailable)
-}
-
-/// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pCaptureStatus`.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_is_capturing(
-    stream: cudaStream_t,
-) -> Result<cudaStreamCaptureStatus> {
-    let mut p_capture_status: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    checked(
-        symbols::cudaStreamIsCapturing,
-        cudaStreamIsCapturing(stream, &raw mut p_capture_status),
-        p_capture_status,
-    )
-}
-
-/// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
-///
-/// Binds `cudaStreamIsCapturing_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamIsCapturing_ptsz(
-    stream: cudaStream_t,
-    pCaptureStatus: *mut cudaStreamCaptureStatus,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaStreamIsCapturing_ptsz,
-        stream,
-        pCaptureStatus,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
-///
-/// Binds `cudaStreamIsCapturing_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pCaptureStatus`.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_is_capturing__per_thread(
-    stream: cudaStream_t,
-) -> Result<cudaStreamCaptureStatus> {
-    let mut p_capture_status: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    checked(
-        symbols::cudaStreamIsCapturing_ptsz,
-        cudaStreamIsCapturing_ptsz(stream, &raw mut p_capture_status),
-        p_capture_status,
-    )
-}
-
-/// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cudaStreamGetCaptureInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetCaptureInfo(
-    stream: cudaStream_t,
-    captureStatus_out: *mut cudaStreamCaptureStatus,
-    id_out: *mut u64,
-    graph_out: *mut cudaGraph_t,
-    dependencies_out: *mut *const cudaGraphNode_t,
-    numDependencies_out: *mut usize,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaStreamGetCaptureInfo,
-        stream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cudaStreamGetCaptureInfo_v2`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info(
-    stream: cudaStream_t,
-) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
-    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = 0 as _;
-    let mut dependencies_out: *const cudaGraphNode_t = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cudaStreamGetCaptureInfo,
-        cudaStreamGetCaptureInfo(
-            stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetCaptureInfo_v2_ptsz(
-    stream: cudaStream_t,
-    captureStatus_out: *mut cudaStreamCaptureStatus,
-    id_out: *mut u64,
-    graph_out: *mut cudaGraph_t,
-    dependencies_out: *mut *const cudaGraphNode_t,
-    numDependencies_out: *mut usize,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaStreamGetCaptureInfo_v2_ptsz,
-        stream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info__per_thread(
-    stream: cudaStream_t,
-) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
-    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = 0 as _;
-    let mut dependencies_out: *const cudaGraphNode_t = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cudaStreamGetCaptureInfo_v2_ptsz,
-        cudaStreamGetCaptureInfo_v2_ptsz(
-            stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamUpdateCaptureDependencies(
-    stream: cudaStream_t,
-    dependencies: *mut cudaGraphNode_t,
-    numDependencies: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaStreamUpdateCaptureDependencies,
-        stream,
-        dependencies,
-        numDependencies,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies(
-    stream: cudaStream_t,
-    dependencies: &[cudaGraphNode_t],
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = dependencies.len();
-    check(
-        symbols::cudaStreamUpdateCaptureDependencies,
-        cudaStreamUpdateCaptureDependencies(
-            stream,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            flags,
-        ),
-    )
-}
-
-/// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> cudaError_t {
-    support::call_1(symbols::cudaEventCreate, event, unavailable)
-}
-
-/// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `event`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn event_create() -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = 0 as _;
-    checked(symbols::cudaEventCreate, unsafe { cudaEventCreate(&raw mut event) }, event)
-}
-
-/// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventCreateWithFlags(
-    event: *mut cudaEvent_t,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaEventCreateWithFlags, event, flags, unavailable)
-}
-
-/// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `event`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
-    let mut event: cudaEvent_t = 0 as _;
-    checked(
-        symbols::cudaEventCreateWithFlags,
-        unsafe { cudaEventCreateWithFlags(&raw mut event, flags) },
-        event,
-    )
-}
-
-/// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> cudaError_t {
-    support::call_2(symbols::cudaEventRecord, event, stream, unavailable)
-}
-
-/// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `event`, `stream`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn event_record(event: cudaEvent_t, stream: cudaStream_t) -> Result<()> {
-    check(symbols::cudaEventRecord, cudaEventRecord(event, stream))
-}
-
-/// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
-///
-/// Binds `cudaEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventRecord_ptsz(
-    event: cudaEvent_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaEventRecord_ptsz, event, stream, unavailable)
-}
-
-/// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
-///
-/// Binds `cudaEventRecord_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `event`, `stream`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn event_record__per_thread(
-    event: cudaEvent_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaEventRecord_ptsz, cudaEventRecord_ptsz(event, stream))
-}
-
-/// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventRecordWithFlags(
-    event: cudaEvent_t,
-    stream: cudaStream_t,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaEventRecordWithFlags, event, stream, flags, unavailable)
-}
-
-/// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `event`, `stream`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn event_record_with_flags(
-    event: cudaEvent_t,
-    stream: cudaStream_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaEventRecordWithFlags,
-        cudaEventRecordWithFlags(event, stream, flags),
-    )
-}
-
-/// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
-///
-/// Binds `cudaEventRecordWithFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventRecordWithFlags_ptsz(
-    event: cudaEvent_t,
-    stream: cudaStream_t,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaEventRecordWithFlags_ptsz,
-        event,
-        stream,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
-///
-/// Binds `cudaEventRecordWithFlags_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `event`, `stream`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn event_record_with_flags__per_thread(
-    event: cudaEvent_t,
-    stream: cudaStream_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaEventRecordWithFlags_ptsz,
-        cudaEventRecordWithFlags_ptsz(event, stream, flags),
-    )
-}
-
-/// `cudaError_t cudaEventQuery(cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t {
-    support::call_1(symbols::cudaEventQuery, event, unavailable)
-}
-
-/// `cudaError_t cudaEventQuery(cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `true` on success, and `false` for a status that is an answer, not a failure.
-///
-/// # Safety
-///
-/// - `event`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
-    let status = cudaEventQuery(event);
-    if matches!(status.0, 600) {
-        return Ok(false);
-    }
-    if let Err(error) = check(symbols::cudaEventQuery, status) {
-        return Err(error);
-    }
-    Ok(true)
-}
-
-/// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t {
-    support::call_1(symbols::cudaEventSynchronize, event, unavailable)
-}
-
-/// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `event`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn event_synchronize(event: cudaEvent_t) -> Result<()> {
-    check(symbols::cudaEventSynchronize, cudaEventSynchronize(event))
-}
-
-/// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> cudaError_t {
-    support::call_1(symbols::cudaEventDestroy, event, unavailable)
-}
-
-/// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `event`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No thread uses `event` during or after the call.
-#[inline]
-pub unsafe fn event_destroy(event: cudaEvent_t) -> Result<()> {
-    check(symbols::cudaEventDestroy, cudaEventDestroy(event))
-}
-
-/// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventElapsedTime(
-    ms: *mut f32,
-    start: cudaEvent_t,
-    end: cudaEvent_t,
-) -> cudaError_t {
-    support::call_3(symbols::cudaEventElapsedTime, ms, start, end, unavailable)
-}
-
-/// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ms`.
-///
-/// # Safety
-///
-/// - `start`, `end`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn event_elapsed_time(start: cudaEvent_t, end: cudaEvent_t) -> Result<f32> {
-    let mut ms: f32 = 0.0;
-    checked(
-        symbols::cudaEventElapsedTime,
-        cudaEventElapsedTime(&raw mut ms, start, end),
-        ms,
-    )
-}
-
-/// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExternalMemoryGetMappedBuffer(
-    devPtr: *mut *mut c_void,
-    extMem: cudaExternalMemory_t,
-    bufferDesc: *const cudaExternalMemoryBufferDesc,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaExternalMemoryGetMappedBuffer,
-        devPtr,
-        extMem,
-        bufferDesc,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`.
-///
-/// # Safety
-///
-/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The descriptor matches the offset, size and format with which the exporting API laid out the
-///   memory.
-#[inline]
-pub unsafe fn external_memory_get_mapped_buffer(
-    ext_mem: cudaExternalMemory_t,
-    buffer_desc: &cudaExternalMemoryBufferDesc,
-) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaExternalMemoryGetMappedBuffer,
-        cudaExternalMemoryGetMappedBuffer(&raw mut dev_ptr, ext_mem, buffer_desc),
-        dev_ptr,
-    )
-}
-
-/// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> cudaError_t {
-    support::call_1(symbols::cudaDestroyExternalMemory, extMem, unavailable)
-}
-
-/// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ext_mem`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `extMem` is not used again. Buffers and arrays mapped from it are freed separately.
-#[inline]
-pub unsafe fn destroy_external_memory(ext_mem: cudaExternalMemory_t) -> Result<()> {
-    check(symbols::cudaDestroyExternalMemory, cudaDestroyExternalMemory(ext_mem))
-}
-
-/// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDestroyExternalSemaphore(
-    extSem: cudaExternalSemaphore_t,
-) -> cudaError_t {
-    support::call_1(symbols::cudaDestroyExternalSemaphore, extSem, unavailable)
-}
-
-/// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ext_sem`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Neither pending nor later work uses `extSem`.
-#[inline]
-pub unsafe fn destroy_external_semaphore(
-    ext_sem: cudaExternalSemaphore_t,
-) -> Result<()> {
-    check(symbols::cudaDestroyExternalSemaphore, cudaDestroyExternalSemaphore(ext_sem))
-}
-
-/// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernel(
-    func: *const c_void,
-    gridDim: dim3,
-    blockDim: dim3,
-    args: *mut *mut c_void,
-    sharedMem: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaLaunchKernel,
-        func,
-        gridDim,
-        blockDim,
-        args,
-        sharedMem,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends.
-#[inline]
-pub unsafe fn launch_kernel(
-    func: *const c_void,
-    grid_dim: dim3,
-    block_dim: dim3,
-    args: *mut *mut c_void,
-    shared_mem: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaLaunchKernel,
-        cudaLaunchKernel(func, grid_dim, block_dim, args, shared_mem, stream),
-    )
-}
-
-/// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
-///
-/// Binds `cudaLaunchKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchKernel_ptsz(
-    func: *const c_void,
-    gridDim: dim3,
-    blockDim: dim3,
-    args: *mut *mut c_void,
-    sharedMem: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaLaunchKernel_ptsz,
-        func,
-        gridDim,
-        blockDim,
-        args,
-        sharedMem,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
-///
-/// Binds `cudaLaunchKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends.
-#[inline]
-pub unsafe fn launch_kernel__per_thread(
-    func: *const c_void,
-    grid_dim: dim3,
-    block_dim: dim3,
-    args: *mut *mut c_void,
-    shared_mem: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaLaunchKernel_ptsz,
-        cudaLaunchKernel_ptsz(func, grid_dim, block_dim, args, shared_mem, stream),
-    )
-}
-
-/// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchCooperativeKernel(
-    func: *const c_void,
-    gridDim: dim3,
-    blockDim: dim3,
-    args: *mut *mut c_void,
-    sharedMem: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaLaunchCooperativeKernel,
-        func,
-        gridDim,
-        blockDim,
-        args,
-        sharedMem,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends.
-#[inline]
-pub unsafe fn launch_cooperative_kernel(
-    func: *const c_void,
-    grid_dim: dim3,
-    block_dim: dim3,
-    args: *mut *mut c_void,
-    shared_mem: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaLaunchCooperativeKernel,
-        cudaLaunchCooperativeKernel(func, grid_dim, block_dim, args, shared_mem, stream),
-    )
-}
-
-/// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
-///
-/// Binds `cudaLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchCooperativeKernel_ptsz(
-    func: *const c_void,
-    gridDim: dim3,
-    blockDim: dim3,
-    args: *mut *mut c_void,
-    sharedMem: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaLaunchCooperativeKernel_ptsz,
-        func,
-        gridDim,
-        blockDim,
-        args,
-        sharedMem,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
-///
-/// Binds `cudaLaunchCooperativeKernel_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends.
-#[inline]
-pub unsafe fn launch_cooperative_kernel__per_thread(
-    func: *const c_void,
-    grid_dim: dim3,
-    block_dim: dim3,
-    args: *mut *mut c_void,
-    shared_mem: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaLaunchCooperativeKernel_ptsz,
-        cudaLaunchCooperativeKernel_ptsz(
-            func,
-            grid_dim,
-            block_dim,
-            args,
-            shared_mem,
-            stream,
-        ),
-    )
-}
-
-/// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFuncSetCacheConfig(
-    func: *const c_void,
-    cacheConfig: cudaFuncCache,
-) -> cudaError_t {
-    support::call_2(symbols::cudaFuncSetCacheConfig, func, cacheConfig, unavailable)
-}
-
-/// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_set_cache_config(
-    func: *const c_void,
-    cache_config: cudaFuncCache,
-) -> Result<()> {
-    check(symbols::cudaFuncSetCacheConfig, cudaFuncSetCacheConfig(func, cache_config))
-}
-
-/// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFuncSetSharedMemConfig(
-    func: *const c_void,
-    config: cudaSharedMemConfig,
-) -> cudaError_t {
-    support::call_2(symbols::cudaFuncSetSharedMemConfig, func, config, unavailable)
-}
-
-/// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_set_shared_mem_config(
-    func: *const c_void,
-    config: cudaSharedMemConfig,
-) -> Result<()> {
-    check(symbols::cudaFuncSetSharedMemConfig, cudaFuncSetSharedMemConfig(func, config))
-}
-
-/// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFuncSetAttribute(
-    func: *const c_void,
-    attr: cudaFuncAttribute,
-    value: c_int,
-) -> cudaError_t {
-    support::call_3(symbols::cudaFuncSetAttribute, func, attr, value, unavailable)
-}
-
-/// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_set_attribute(
-    func: *const c_void,
-    attr: cudaFuncAttribute,
-    value: c_int,
-) -> Result<()> {
-    check(symbols::cudaFuncSetAttribute, cudaFuncSetAttribute(func, attr, value))
-}
-
-/// `cudaError_t cudaSetDoubleForDevice(double *d)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t {
-    support::call_1(symbols::cudaSetDoubleForDevice, d, unavailable)
-}
-
-/// `cudaError_t cudaSetDoubleForDevice(double *d)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Touches only the number that it is given.
-#[deprecated]
-#[inline]
-pub fn set_double_for_device(d: &mut f64) -> Result<()> {
-    check(symbols::cudaSetDoubleForDevice, unsafe { cudaSetDoubleForDevice(d) })
-}
-
-/// `cudaError_t cudaSetDoubleForHost(double *d)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> cudaError_t {
-    support::call_1(symbols::cudaSetDoubleForHost, d, unavailable)
-}
-
-/// `cudaError_t cudaSetDoubleForHost(double *d)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Touches only the number that it is given.
-#[deprecated]
-#[inline]
-pub fn set_double_for_host(d: &mut f64) -> Result<()> {
-    check(symbols::cudaSetDoubleForHost, unsafe { cudaSetDoubleForHost(d) })
-}
-
-/// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchHostFunc(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    userData: *mut c_void,
-) -> cudaError_t {
-    support::call_3(symbols::cudaLaunchHostFunc, stream, fn_, userData, unavailable)
-}
-
-/// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
-#[inline]
-pub unsafe fn launch_host_func(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    user_data: *mut c_void,
-) -> Result<()> {
-    check(symbols::cudaLaunchHostFunc, cudaLaunchHostFunc(stream, fn_, user_data))
-}
-
-/// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
-///
-/// Binds `cudaLaunchHostFunc_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchHostFunc_ptsz(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    userData: *mut c_void,
-) -> cudaError_t {
-    support::call_3(symbols::cudaLaunchHostFunc_ptsz, stream, fn_, userData, unavailable)
-}
-
-/// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
-///
-/// Binds `cudaLaunchHostFunc_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
-#[inline]
-pub unsafe fn launch_host_func__per_thread(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    user_data: *mut c_void,
-) -> Result<()> {
-    check(
-        symbols::cudaLaunchHostFunc_ptsz,
-        cudaLaunchHostFunc_ptsz(stream, fn_, user_data),
-    )
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-    numBlocks: *mut c_int,
-    func: *const c_void,
-    blockSize: c_int,
-    dynamicSMemSize: usize,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor,
-        numBlocks,
-        func,
-        blockSize,
-        dynamicSMemSize,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `numBlocks`.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
-    func: *const c_void,
-    block_size: c_int,
-    dynamic_smem_size: usize,
-) -> Result<c_int> {
-    let mut num_blocks: c_int = 0;
-    checked(
-        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessor,
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-            &raw mut num_blocks,
-            func,
-            block_size,
-            dynamic_smem_size,
-        ),
-        num_blocks,
-    )
-}
-
-/// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
-    dynamicSmemSize: *mut usize,
-    func: *const c_void,
-    numBlocks: c_int,
-    blockSize: c_int,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaOccupancyAvailableDynamicSMemPerBlock,
-        dynamicSmemSize,
-        func,
-        numBlocks,
-        blockSize,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `dynamicSmemSize`.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_available_dynamic_smem_per_block(
-    func: *const c_void,
-    num_blocks: c_int,
-    block_size: c_int,
-) -> Result<usize> {
-    let mut dynamic_smem_size: usize = 0;
-    checked(
-        symbols::cudaOccupancyAvailableDynamicSMemPerBlock,
-        cudaOccupancyAvailableDynamicSMemPerBlock(
-            &raw mut dynamic_smem_size,
-            func,
-            num_blocks,
-            block_size,
-        ),
-        dynamic_smem_size,
-    )
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-    numBlocks: *mut c_int,
-    func: *const c_void,
-    blockSize: c_int,
-    dynamicSMemSize: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        numBlocks,
-        func,
-        blockSize,
-        dynamicSMemSize,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `numBlocks`.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
-    func: *const c_void,
-    block_size: c_int,
-    dynamic_smem_size: usize,
-    flags: c_uint,
-) -> Result<c_int> {
-    let mut num_blocks: c_int = 0;
-    checked(
-        symbols::cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-        cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-            &raw mut num_blocks,
-            func,
-            block_size,
-            dynamic_smem_size,
-            flags,
-        ),
-        num_blocks,
-    )
-}
-
-/// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocManaged(
-    devPtr: *mut *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMallocManaged, devPtr, size, flags, unavailable)
-}
-
-/// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaMallocManaged,
-        unsafe { cudaMallocManaged(&raw mut dev_ptr, size, flags) },
-        dev_ptr,
-    )
-}
-
-/// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t {
-    support::call_2(symbols::cudaMalloc, devPtr, size, unavailable)
-}
-
-/// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn malloc(size: usize) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    checked(symbols::cudaMalloc, unsafe { cudaMalloc(&raw mut dev_ptr, size) }, dev_ptr)
-}
-
-/// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> cudaError_t {
-    support::call_2(symbols::cudaMallocHost, ptr, size, unavailable)
-}
-
-/// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ptr`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn malloc_host(size: usize) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = 0 as _;
-    checked(symbols::cudaMallocHost, unsafe { cudaMallocHost(&raw mut ptr, size) }, ptr)
-}
-
-/// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocPitch(
-    devPtr: *mut *mut c_void,
-    pitch: *mut usize,
-    width: usize,
-    height: usize,
-) -> cudaError_t {
-    support::call_4(symbols::cudaMallocPitch, devPtr, pitch, width, height, unavailable)
-}
-
-/// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`, `pitch`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn malloc_pitch(width: usize, height: usize) -> Result<(*mut c_void, usize)> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    let mut pitch: usize = 0;
-    checked(
-        symbols::cudaMallocPitch,
-        unsafe { cudaMallocPitch(&raw mut dev_ptr, &raw mut pitch, width, height) },
-        (dev_ptr, pitch),
-    )
-}
-
-/// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocArray(
-    array: *mut cudaArray_t,
-    desc: *const cudaChannelFormatDesc,
-    width: usize,
-    height: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMallocArray,
-        array,
-        desc,
-        width,
-        height,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `array`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn malloc_array(
-    desc: &cudaChannelFormatDesc,
-    width: usize,
-    height: usize,
-    flags: c_uint,
-) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = 0 as _;
-    checked(
-        symbols::cudaMallocArray,
-        unsafe { cudaMallocArray(&raw mut array, desc, width, height, flags) },
-        array,
-    )
-}
-
-/// `cudaError_t cudaFree(void *devPtr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFree(devPtr: *mut c_void) -> cudaError_t {
-    support::call_1(symbols::cudaFree, devPtr, unavailable)
-}
-
-/// `cudaError_t cudaFree(void *devPtr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `devPtr` is null or the base of a live device or managed allocation. Neither pending nor later
-///   work uses it.
-#[inline]
-pub unsafe fn free(dev_ptr: *mut c_void) -> Result<()> {
-    check(symbols::cudaFree, cudaFree(dev_ptr))
-}
-
-/// `cudaError_t cudaFreeHost(void *ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t {
-    support::call_1(symbols::cudaFreeHost, ptr, unavailable)
-}
-
-/// `cudaError_t cudaFreeHost(void *ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `ptr` is null or the base of a live allocation from `cudaMallocHost` or `cudaHostAlloc`. Neither
-///   pending work nor the host uses it again.
-#[inline]
-pub unsafe fn free_host(ptr: *mut c_void) -> Result<()> {
-    check(symbols::cudaFreeHost, cudaFreeHost(ptr))
-}
-
-/// `cudaError_t cudaFreeArray(cudaArray_t array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFreeArray(array: cudaArray_t) -> cudaError_t {
-    support::call_1(symbols::cudaFreeArray, array, unavailable)
-}
-
-/// `cudaError_t cudaFreeArray(cudaArray_t array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `array` is the caller's to free. Neither pending nor later work uses it, or any level, plane,
-///   texture or surface made from it.
-#[inline]
-pub unsafe fn free_array(array: cudaArray_t) -> Result<()> {
-    check(symbols::cudaFreeArray, cudaFreeArray(array))
-}
-
-/// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFreeMipmappedArray(
-    mipmappedArray: cudaMipmappedArray_t,
-) -> cudaError_t {
-    support::call_1(symbols::cudaFreeMipmappedArray, mipmappedArray, unavailable)
-}
-
-/// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `mipmapped_array`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-/// - `mipmappedArray` is the caller's to free. Neither pending nor later work uses it, or any level,
-///   plane, texture or surface made from it.
-#[inline]
-pub unsafe fn free_mipmapped_array(mipmapped_array: cudaMipmappedArray_t) -> Result<()> {
-    check(symbols::cudaFreeMipmappedArray, cudaFreeMipmappedArray(mipmapped_array))
-}
-
-/// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaHostAlloc(
-    pHost: *mut *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaHostAlloc, pHost, size, flags, unavailable)
-}
-
-/// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pHost`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
-    let mut p_host: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaHostAlloc,
-        unsafe { cudaHostAlloc(&raw mut p_host, size, flags) },
-        p_host,
-    )
-}
-
-/// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaHostRegister(
-    ptr: *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaHostRegister, ptr, size, flags, unavailable)
-}
-
-/// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ptr`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `ptr` points to `size` bytes that stay allocated, at that address, until `cudaHostUnregister`.
-#[inline]
-pub unsafe fn host_register(ptr: *mut c_void, size: usize, flags: c_uint) -> Result<()> {
-    check(symbols::cudaHostRegister, cudaHostRegister(ptr, size, flags))
-}
-
-/// `cudaError_t cudaHostUnregister(void *ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> cudaError_t {
-    support::call_1(symbols::cudaHostUnregister, ptr, unavailable)
-}
-
-/// `cudaError_t cudaHostUnregister(void *ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `ptr` is the base of a registered range. No pending work uses the range, and its device addresses
-///   are not used again.
-#[inline]
-pub unsafe fn host_unregister(ptr: *mut c_void) -> Result<()> {
-    check(symbols::cudaHostUnregister, cudaHostUnregister(ptr))
-}
-
-/// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaHostGetDevicePointer(
-    pDevice: *mut *mut c_void,
-    pHost: *mut c_void,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaHostGetDevicePointer,
-        pDevice,
-        pHost,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pDevice`.
-///
-/// # Safety
-///
-/// - `p_host`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn host_get_device_pointer(
-    p_host: *mut c_void,
-    flags: c_uint,
-) -> Result<*mut c_void> {
-    let mut p_device: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaHostGetDevicePointer,
-        cudaHostGetDevicePointer(&raw mut p_device, p_host, flags),
-        p_device,
-    )
-}
-
-/// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> cudaError_t {
-    support::call_2(symbols::cudaHostGetFlags, pFlags, pHost, unavailable)
-}
-
-/// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pFlags`.
-///
-/// # Safety
-///
-/// - `p_host`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn host_get_flags(p_host: *mut c_void) -> Result<c_uint> {
-    let mut p_flags: c_uint = 0;
-    checked(
-        symbols::cudaHostGetFlags,
-        cudaHostGetFlags(&raw mut p_flags, p_host),
-        p_flags,
-    )
-}
-
-/// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMalloc3D(
-    pitchedDevPtr: *mut cudaPitchedPtr,
-    extent: cudaExtent,
-) -> cudaError_t {
-    support::call_2(symbols::cudaMalloc3D, pitchedDevPtr, extent, unavailable)
-}
-
-/// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pitchedDevPtr`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn malloc_3d(extent: cudaExtent) -> Result<cudaPitchedPtr> {
-    let mut pitched_dev_ptr: cudaPitchedPtr = Default::default();
-    checked(
-        symbols::cudaMalloc3D,
-        unsafe { cudaMalloc3D(&raw mut pitched_dev_ptr, extent) },
-        pitched_dev_ptr,
-    )
-}
-
-/// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMalloc3DArray(
-    array: *mut cudaArray_t,
-    desc: *const cudaChannelFormatDesc,
-    extent: cudaExtent,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(symbols::cudaMalloc3DArray, array, desc, extent, flags, unavailable)
-}
-
-/// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `array`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn malloc_3d_array(
-    desc: &cudaChannelFormatDesc,
-    extent: cudaExtent,
-    flags: c_uint,
-) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = 0 as _;
-    checked(
-        symbols::cudaMalloc3DArray,
-        unsafe { cudaMalloc3DArray(&raw mut array, desc, extent, flags) },
-        array,
-    )
-}
-
-/// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocMipmappedArray(
-    mipmappedArray: *mut cudaMipmappedArray_t,
-    desc: *const cudaChannelFormatDesc,
-    extent: cudaExtent,
-    numLevels: c_uint,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMallocMipmappedArray,
-        mipmappedArray,
-        desc,
-        extent,
-        numLevels,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `mipmappedArray`.
-///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
-#[inline]
-pub fn malloc_mipmapped_array(
-    desc: &cudaChannelFormatDesc,
-    extent: cudaExtent,
-    num_levels: c_uint,
-    flags: c_uint,
-) -> Result<cudaMipmappedArray_t> {
-    let mut mipmapped_array: cudaMipmappedArray_t = 0 as _;
-    checked(
-        symbols::cudaMallocMipmappedArray,
-        unsafe {
-            cudaMallocMipmappedArray(
-                &raw mut mipmapped_array,
-                desc,
-                extent,
-                num_levels,
-                flags,
-            )
-        },
-        mipmapped_array,
-    )
-}
-
-/// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetMipmappedArrayLevel(
-    levelArray: *mut cudaArray_t,
-    mipmappedArray: cudaMipmappedArray_const_t,
-    level: c_uint,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGetMipmappedArrayLevel,
-        levelArray,
-        mipmappedArray,
-        level,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `levelArray`.
-///
-/// # Safety
-///
-/// - `mipmapped_array`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-#[inline]
-pub unsafe fn get_mipmapped_array_level(
-    mipmapped_array: cudaMipmappedArray_const_t,
-    level: c_uint,
-) -> Result<cudaArray_t> {
-    let mut level_array: cudaArray_t = 0 as _;
-    checked(
-        symbols::cudaGetMipmappedArrayLevel,
-        cudaGetMipmappedArrayLevel(&raw mut level_array, mipmapped_array, level),
-        level_array,
-    )
-}
-
-/// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> cudaError_t {
-    support::call_2(symbols::cudaMemGetInfo, free, total, unavailable)
-}
-
-/// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `free`, `total`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn mem_get_info() -> Result<(usize, usize)> {
-    let mut free: usize = 0;
-    let mut total: usize = 0;
-    checked(
-        symbols::cudaMemGetInfo,
-        unsafe { cudaMemGetInfo(&raw mut free, &raw mut total) },
-        (free, total),
-    )
-}
-
-/// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaArrayGetInfo(
-    desc: *mut cudaChannelFormatDesc,
-    extent: *mut cudaExtent,
-    flags: *mut c_uint,
-    array: cudaArray_t,
-) -> cudaError_t {
-    support::call_4(symbols::cudaArrayGetInfo, desc, extent, flags, array, unavailable)
-}
-
-/// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `desc`, `extent`, `flags`.
-///
-/// # Safety
-///
-/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn array_get_info(
-    array: cudaArray_t,
-) -> Result<(cudaChannelFormatDesc, cudaExtent, c_uint)> {
-    let mut desc: cudaChannelFormatDesc = Default::default();
-    let mut extent: cudaExtent = Default::default();
-    let mut flags: c_uint = 0;
-    checked(
-        symbols::cudaArrayGetInfo,
-        cudaArrayGetInfo(&raw mut desc, &raw mut extent, &raw mut flags, array),
-        (desc, extent, flags),
-    )
-}
-
-/// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaArrayGetPlane(
-    pPlaneArray: *mut cudaArray_t,
-    hArray: cudaArray_t,
-    planeIdx: c_uint,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaArrayGetPlane,
-        pPlaneArray,
-        hArray,
-        planeIdx,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pPlaneArray`.
-///
-/// # Safety
-///
-/// - `h_array`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn array_get_plane(
-    h_array: cudaArray_t,
-    plane_idx: c_uint,
-) -> Result<cudaArray_t> {
-    let mut p_plane_array: cudaArray_t = 0 as _;
-    checked(
-        symbols::cudaArrayGetPlane,
-        cudaArrayGetPlane(&raw mut p_plane_array, h_array, plane_idx),
-        p_plane_array,
-    )
-}
-
-/// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaArrayGetMemoryRequirements(
-    memoryRequirements: *mut cudaArrayMemoryRequirements,
-    array: cudaArray_t,
-    device: c_int,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaArrayGetMemoryRequirements,
-        memoryRequirements,
-        array,
-        device,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `memoryRequirements`.
-///
-/// # Safety
-///
-/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn array_get_memory_requirements(
-    array: cudaArray_t,
-    device: c_int,
-) -> Result<cudaArrayMemoryRequirements> {
-    let mut memory_requirements: cudaArrayMemoryRequirements = Default::default();
-    checked(
-        symbols::cudaArrayGetMemoryRequirements,
-        cudaArrayGetMemoryRequirements(&raw mut memory_requirements, array, device),
-        memory_requirements,
-    )
-}
-
-/// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
-    memoryRequirements: *mut cudaArrayMemoryRequirements,
-    mipmap: cudaMipmappedArray_t,
-    device: c_int,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaMipmappedArrayGetMemoryRequirements,
-        memoryRequirements,
-        mipmap,
-        device,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `memoryRequirements`.
-///
-/// # Safety
-///
-/// - `mipmap`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn mipmapped_array_get_memory_requirements(
-    mipmap: cudaMipmappedArray_t,
-    device: c_int,
-) -> Result<cudaArrayMemoryRequirements> {
-    let mut memory_requirements: cudaArrayMemoryRequirements = Default::default();
-    checked(
-        symbols::cudaMipmappedArrayGetMemoryRequirements,
-        cudaMipmappedArrayGetMemoryRequirements(
-            &raw mut memory_requirements,
-            mipmap,
-            device,
-        ),
-        memory_requirements,
-    )
-}
-
-/// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_4(symbols::cudaMemcpy, dst, src, count, kind, unavailable)
-}
-
-/// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(symbols::cudaMemcpy, cudaMemcpy(dst, src, count, kind))
-}
-
-/// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy_ptds(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_4(symbols::cudaMemcpy_ptds, dst, src, count, kind, unavailable)
-}
-
-/// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy__per_thread(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(symbols::cudaMemcpy_ptds, cudaMemcpy_ptds(dst, src, count, kind))
-}
-
-/// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyPeer(
-    dst: *mut c_void,
-    dstDevice: c_int,
-    src: *const c_void,
-    srcDevice: c_int,
-    count: usize,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemcpyPeer,
-        dst,
-        dstDevice,
-        src,
-        srcDevice,
-        count,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `src` and `dst` each cover `count` bytes on their device, and do not overlap. Nothing else writes
-///   the source or touches the destination until the copy ends, which for device memory can be after
-///   the call returns.
-#[inline]
-pub unsafe fn memcpy_peer(
-    dst: *mut c_void,
-    dst_device: c_int,
-    src: *const c_void,
-    src_device: c_int,
-    count: usize,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyPeer,
-        cudaMemcpyPeer(dst, dst_device, src, src_device, count),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2D(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaMemcpy2D,
-        dst,
-        dpitch,
-        src,
-        spitch,
-        width,
-        height,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable and `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the
-///   kind of memory that `kind` says. The two do not overlap. Nothing else writes the source or touches
-///   the destination until the copy ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_2d(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2D,
-        cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy2D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2D_ptds(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaMemcpy2D_ptds,
-        dst,
-        dpitch,
-        src,
-        spitch,
-        width,
-        height,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy2D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable and `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the
-///   kind of memory that `kind` says. The two do not overlap. Nothing else writes the source or touches
-///   the destination until the copy ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_2d__per_thread(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2D_ptds,
-        cudaMemcpy2D_ptds(dst, dpitch, src, spitch, width, height, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DToArray(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaMemcpy2DToArray,
-        dst,
-        wOffset,
-        hOffset,
-        src,
-        spitch,
-        width,
-        height,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Nothing else writes the source or touches the destination
-///   until the copy ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_2d_to_array(
-    dst: cudaArray_t,
-    w_offset: usize,
-    h_offset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DToArray,
-        cudaMemcpy2DToArray(dst, w_offset, h_offset, src, spitch, width, height, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy2DToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DToArray_ptds(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaMemcpy2DToArray_ptds,
-        dst,
-        wOffset,
-        hOffset,
-        src,
-        spitch,
-        width,
-        height,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy2DToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Nothing else writes the source or touches the destination
-///   until the copy ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_2d_to_array__per_thread(
-    dst: cudaArray_t,
-    w_offset: usize,
-    h_offset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DToArray_ptds,
-        cudaMemcpy2DToArray_ptds(
-            dst,
-            w_offset,
-            h_offset,
-            src,
-            spitch,
-            width,
-            height,
-            kind,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DFromArray(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaMemcpy2DFromArray,
-        dst,
-        dpitch,
-        src,
-        wOffset,
-        hOffset,
-        width,
-        height,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `src`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Nothing else writes the source or touches the destination
-///   until the copy ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_2d_from_array(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    w_offset: usize,
-    h_offset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DFromArray,
-        cudaMemcpy2DFromArray(dst, dpitch, src, w_offset, h_offset, width, height, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy2DFromArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DFromArray_ptds(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaMemcpy2DFromArray_ptds,
-        dst,
-        dpitch,
-        src,
-        wOffset,
-        hOffset,
-        width,
-        height,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy2DFromArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `src`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Nothing else writes the source or touches the destination
-///   until the copy ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_2d_from_array__per_thread(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    w_offset: usize,
-    h_offset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DFromArray_ptds,
-        cudaMemcpy2DFromArray_ptds(
-            dst,
-            dpitch,
-            src,
-            w_offset,
-            h_offset,
-            width,
-            height,
-            kind,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DArrayToArray(
-    dst: cudaArray_t,
-    wOffsetDst: usize,
-    hOffsetDst: usize,
-    src: cudaArray_const_t,
-    wOffsetSrc: usize,
-    hOffsetSrc: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_9(
-        symbols::cudaMemcpy2DArrayToArray,
-        dst,
-        wOffsetDst,
-        hOffsetDst,
-        src,
-        wOffsetSrc,
-        hOffsetSrc,
-        width,
-        height,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - The region lies inside both arrays, and no other work touches it meanwhile.
-#[inline]
-pub unsafe fn memcpy_2d_array_to_array(
-    dst: cudaArray_t,
-    w_offset_dst: usize,
-    h_offset_dst: usize,
-    src: cudaArray_const_t,
-    w_offset_src: usize,
-    h_offset_src: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DArrayToArray,
-        cudaMemcpy2DArrayToArray(
-            dst,
-            w_offset_dst,
-            h_offset_dst,
-            src,
-            w_offset_src,
-            h_offset_src,
-            width,
-            height,
-            kind,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy2DArrayToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DArrayToArray_ptds(
-    dst: cudaArray_t,
-    wOffsetDst: usize,
-    hOffsetDst: usize,
-    src: cudaArray_const_t,
-    wOffsetSrc: usize,
-    hOffsetSrc: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_9(
-        symbols::cudaMemcpy2DArrayToArray_ptds,
-        dst,
-        wOffsetDst,
-        hOffsetDst,
-        src,
-        wOffsetSrc,
-        hOffsetSrc,
-        width,
-        height,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpy2DArrayToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - The region lies inside both arrays, and no other work touches it meanwhile.
-#[inline]
-pub unsafe fn memcpy_2d_array_to_array__per_thread(
-    dst: cudaArray_t,
-    w_offset_dst: usize,
-    h_offset_dst: usize,
-    src: cudaArray_const_t,
-    w_offset_src: usize,
-    h_offset_src: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DArrayToArray_ptds,
-        cudaMemcpy2DArrayToArray_ptds(
-            dst,
-            w_offset_dst,
-            h_offset_dst,
-            src,
-            w_offset_src,
-            h_offset_src,
-            width,
-            height,
-            kind,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyToSymbol(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemcpyToSymbol,
-        symbol,
-        src,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `symbol`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_to_symbol(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyToSymbol,
-        cudaMemcpyToSymbol(symbol, src, count, offset, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyToSymbol_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyToSymbol_ptds(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemcpyToSymbol_ptds,
-        symbol,
-        src,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyToSymbol_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `symbol`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_to_symbol__per_thread(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyToSymbol_ptds,
-        cudaMemcpyToSymbol_ptds(symbol, src, count, offset, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyFromSymbol(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemcpyFromSymbol,
-        dst,
-        symbol,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_from_symbol(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyFromSymbol,
-        cudaMemcpyFromSymbol(dst, symbol, count, offset, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyFromSymbol_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyFromSymbol_ptds(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemcpyFromSymbol_ptds,
-        dst,
-        symbol,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyFromSymbol_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
-#[inline]
-pub unsafe fn memcpy_from_symbol__per_thread(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyFromSymbol_ptds,
-        cudaMemcpyFromSymbol_ptds(dst, symbol, count, offset, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyAsync(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_5(symbols::cudaMemcpyAsync, dst, src, count, kind, stream, unavailable)
-}
-
-/// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_async(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaMemcpyAsync, cudaMemcpyAsync(dst, src, count, kind, stream))
-}
-
-/// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyAsync_ptsz(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemcpyAsync_ptsz,
-        dst,
-        src,
-        count,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_async__per_thread(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyAsync_ptsz,
-        cudaMemcpyAsync_ptsz(dst, src, count, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyPeerAsync(
-    dst: *mut c_void,
-    dstDevice: c_int,
-    src: *const c_void,
-    srcDevice: c_int,
-    count: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyPeerAsync,
-        dst,
-        dstDevice,
-        src,
-        srcDevice,
-        count,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `src` and `dst` each cover `count` bytes on their device, and do not overlap. Both sides stay
-///   valid, and nothing else writes the source or touches the destination, until the stream has done
-///   the work.
-#[inline]
-pub unsafe fn memcpy_peer_async(
-    dst: *mut c_void,
-    dst_device: c_int,
-    src: *const c_void,
-    src_device: c_int,
-    count: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyPeerAsync,
-        cudaMemcpyPeerAsync(dst, dst_device, src, src_device, count, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DAsync(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaMemcpy2DAsync,
-        dst,
-        dpitch,
-        src,
-        spitch,
-        width,
-        height,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the
-///   kind of memory that `kind` says. The two do not overlap. Both sides stay valid, and nothing else
-///   writes the source or touches the destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_2d_async(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DAsync,
-        cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy2DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DAsync_ptsz(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaMemcpy2DAsync_ptsz,
-        dst,
-        dpitch,
-        src,
-        spitch,
-        width,
-        height,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy2DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the
-///   kind of memory that `kind` says. The two do not overlap. Both sides stay valid, and nothing else
-///   writes the source or touches the destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_2d_async__per_thread(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DAsync_ptsz,
-        cudaMemcpy2DAsync_ptsz(dst, dpitch, src, spitch, width, height, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DToArrayAsync(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_9(
-        symbols::cudaMemcpy2DToArrayAsync,
-        dst,
-        wOffset,
-        hOffset,
-        src,
-        spitch,
-        width,
-        height,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `stream`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `src` is readable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Both sides stay valid, and nothing else writes the source
-///   or touches the destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_2d_to_array_async(
-    dst: cudaArray_t,
-    w_offset: usize,
-    h_offset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DToArrayAsync,
-        cudaMemcpy2DToArrayAsync(
-            dst,
-            w_offset,
-            h_offset,
-            src,
-            spitch,
-            width,
-            height,
-            kind,
-            stream,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy2DToArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DToArrayAsync_ptsz(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_9(
-        symbols::cudaMemcpy2DToArrayAsync_ptsz,
-        dst,
-        wOffset,
-        hOffset,
-        src,
-        spitch,
-        width,
-        height,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy2DToArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `stream`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `src` is readable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Both sides stay valid, and nothing else writes the source
-///   or touches the destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_2d_to_array_async__per_thread(
-    dst: cudaArray_t,
-    w_offset: usize,
-    h_offset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DToArrayAsync_ptsz,
-        cudaMemcpy2DToArrayAsync_ptsz(
-            dst,
-            w_offset,
-            h_offset,
-            src,
-            spitch,
-            width,
-            height,
-            kind,
-            stream,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DFromArrayAsync(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_9(
-        symbols::cudaMemcpy2DFromArrayAsync,
-        dst,
-        dpitch,
-        src,
-        wOffset,
-        hOffset,
-        width,
-        height,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `src`, `stream`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Both sides stay valid, and nothing else writes the source
-///   or touches the destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_2d_from_array_async(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    w_offset: usize,
-    h_offset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DFromArrayAsync,
-        cudaMemcpy2DFromArrayAsync(
-            dst,
-            dpitch,
-            src,
-            w_offset,
-            h_offset,
-            width,
-            height,
-            kind,
-            stream,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy2DFromArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpy2DFromArrayAsync_ptsz(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_9(
-        symbols::cudaMemcpy2DFromArrayAsync_ptsz,
-        dst,
-        dpitch,
-        src,
-        wOffset,
-        hOffset,
-        width,
-        height,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpy2DFromArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `src`, `stream`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Both sides stay valid, and nothing else writes the source
-///   or touches the destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_2d_from_array_async__per_thread(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    w_offset: usize,
-    h_offset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpy2DFromArrayAsync_ptsz,
-        cudaMemcpy2DFromArrayAsync_ptsz(
-            dst,
-            dpitch,
-            src,
-            w_offset,
-            h_offset,
-            width,
-            height,
-            kind,
-            stream,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyToSymbolAsync(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyToSymbolAsync,
-        symbol,
-        src,
-        count,
-        offset,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_to_symbol_async(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyToSymbolAsync,
-        cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyToSymbolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyToSymbolAsync_ptsz(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyToSymbolAsync_ptsz,
-        symbol,
-        src,
-        count,
-        offset,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyToSymbolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_to_symbol_async__per_thread(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyToSymbolAsync_ptsz,
-        cudaMemcpyToSymbolAsync_ptsz(symbol, src, count, offset, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyFromSymbolAsync(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyFromSymbolAsync,
-        dst,
-        symbol,
-        count,
-        offset,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_from_symbol_async(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyFromSymbolAsync,
-        cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyFromSymbolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemcpyFromSymbolAsync_ptsz(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyFromSymbolAsync_ptsz,
-        dst,
-        symbol,
-        count,
-        offset,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyFromSymbolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[inline]
-pub unsafe fn memcpy_from_symbol_async__per_thread(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyFromSymbolAsync_ptsz,
-        cudaMemcpyFromSymbolAsync_ptsz(dst, symbol, count, offset, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset(
-    devPtr: *mut c_void,
-    value: c_int,
-    count: usize,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMemset, devPtr, value, count, unavailable)
-}
-
-/// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `devPtr` is writable for `count` bytes. The memory stays valid, and nothing else touches it, until
-///   the device has filled it, which can be after the call returns.
-#[inline]
-pub unsafe fn memset(dev_ptr: *mut c_void, value: c_int, count: usize) -> Result<()> {
-    check(symbols::cudaMemset, cudaMemset(dev_ptr, value, count))
-}
-
-/// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
-///
-/// Binds `cudaMemset_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset_ptds(
-    devPtr: *mut c_void,
-    value: c_int,
-    count: usize,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMemset_ptds, devPtr, value, count, unavailable)
-}
-
-/// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
-///
-/// Binds `cudaMemset_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `devPtr` is writable for `count` bytes. The memory stays valid, and nothing else touches it, until
-///   the device has filled it, which can be after the call returns.
-#[inline]
-pub unsafe fn memset__per_thread(
-    dev_ptr: *mut c_void,
-    value: c_int,
-    count: usize,
-) -> Result<()> {
-    check(symbols::cudaMemset_ptds, cudaMemset_ptds(dev_ptr, value, count))
-}
-
-/// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset2D(
-    devPtr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemset2D,
-        devPtr,
-        pitch,
-        value,
-        width,
-        height,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `devPtr` is writable for `height` rows of `width` bytes, `pitch` bytes apart. The memory stays
-///   valid, and nothing else touches it, until the device has filled it, which can be after the call
-///   returns.
-#[inline]
-pub unsafe fn memset_2d(
-    dev_ptr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-) -> Result<()> {
-    check(symbols::cudaMemset2D, cudaMemset2D(dev_ptr, pitch, value, width, height))
-}
-
-/// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
-///
-/// Binds `cudaMemset2D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset2D_ptds(
-    devPtr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemset2D_ptds,
-        devPtr,
-        pitch,
-        value,
-        width,
-        height,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
-///
-/// Binds `cudaMemset2D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `devPtr` is writable for `height` rows of `width` bytes, `pitch` bytes apart. The memory stays
-///   valid, and nothing else touches it, until the device has filled it, which can be after the call
-///   returns.
-#[inline]
-pub unsafe fn memset_2d__per_thread(
-    dev_ptr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-) -> Result<()> {
-    check(
-        symbols::cudaMemset2D_ptds,
-        cudaMemset2D_ptds(dev_ptr, pitch, value, width, height),
-    )
-}
-
-/// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset3D(
-    pitchedDevPtr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMemset3D, pitchedDevPtr, value, extent, unavailable)
-}
-
-/// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `pitched_dev_ptr`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `pitchedDevPtr` is writable for all of `extent`. The memory stays valid, and nothing else touches
-///   it, until the device has filled it, which can be after the call returns.
-#[inline]
-pub unsafe fn memset_3d(
-    pitched_dev_ptr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-) -> Result<()> {
-    check(symbols::cudaMemset3D, cudaMemset3D(pitched_dev_ptr, value, extent))
-}
-
-/// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
-///
-/// Binds `cudaMemset3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset3D_ptds(
-    pitchedDevPtr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaMemset3D_ptds,
-        pitchedDevPtr,
-        value,
-        extent,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
-///
-/// Binds `cudaMemset3D_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `pitched_dev_ptr`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `pitchedDevPtr` is writable for all of `extent`. The memory stays valid, and nothing else touches
-///   it, until the device has filled it, which can be after the call returns.
-#[inline]
-pub unsafe fn memset_3d__per_thread(
-    pitched_dev_ptr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-) -> Result<()> {
-    check(symbols::cudaMemset3D_ptds, cudaMemset3D_ptds(pitched_dev_ptr, value, extent))
-}
-
-/// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemsetAsync(
-    devPtr: *mut c_void,
-    value: c_int,
-    count: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_4(symbols::cudaMemsetAsync, devPtr, value, count, stream, unavailable)
-}
-
-/// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `devPtr` is writable for `count` bytes. The memory stays valid, and nothing else touches it, until
-///   the device has filled it, which can be after the call returns.
-#[inline]
-pub unsafe fn memset_async(
-    dev_ptr: *mut c_void,
-    value: c_int,
-    count: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaMemsetAsync, cudaMemsetAsync(dev_ptr, value, count, stream))
-}
-
-/// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
-///
-/// Binds `cudaMemsetAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemsetAsync_ptsz(
-    devPtr: *mut c_void,
-    value: c_int,
-    count: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMemsetAsync_ptsz,
-        devPtr,
-        value,
-        count,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
-///
-/// Binds `cudaMemsetAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `devPtr` is writable for `count` bytes. The memory stays valid, and nothing else touches it, until
-///   the device has filled it, which can be after the call returns.
-#[inline]
-pub unsafe fn memset_async__per_thread(
-    dev_ptr: *mut c_void,
-    value: c_int,
-    count: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemsetAsync_ptsz,
-        cudaMemsetAsync_ptsz(dev_ptr, value, count, stream),
-    )
-}
-
-/// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset2DAsync(
-    devPtr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemset2DAsync,
-        devPtr,
-        pitch,
-        value,
-        width,
-        height,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `devPtr` is writable for `height` rows of `width` bytes, `pitch` bytes apart. The memory stays
-///   valid, and nothing else touches it, until the device has filled it, which can be after the call
-///   returns.
-#[inline]
-pub unsafe fn memset_2d_async(
-    dev_ptr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemset2DAsync,
-        cudaMemset2DAsync(dev_ptr, pitch, value, width, height, stream),
-    )
-}
-
-/// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
-///
-/// Binds `cudaMemset2DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset2DAsync_ptsz(
-    devPtr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemset2DAsync_ptsz,
-        devPtr,
-        pitch,
-        value,
-        width,
-        height,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
-///
-/// Binds `cudaMemset2DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `devPtr` is writable for `height` rows of `width` bytes, `pitch` bytes apart. The memory stays
-///   valid, and nothing else touches it, until the device has filled it, which can be after the call
-///   returns.
-#[inline]
-pub unsafe fn memset_2d_async__per_thread(
-    dev_ptr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemset2DAsync_ptsz,
-        cudaMemset2DAsync_ptsz(dev_ptr, pitch, value, width, height, stream),
-    )
-}
-
-/// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset3DAsync(
-    pitchedDevPtr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMemset3DAsync,
-        pitchedDevPtr,
-        value,
-        extent,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `pitched_dev_ptr`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `pitchedDevPtr` is writable for all of `extent`. The memory stays valid, and nothing else touches
-///   it, until the device has filled it, which can be after the call returns.
-#[inline]
-pub unsafe fn memset_3d_async(
-    pitched_dev_ptr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemset3DAsync,
-        cudaMemset3DAsync(pitched_dev_ptr, value, extent, stream),
-    )
-}
-
-/// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
-///
-/// Binds `cudaMemset3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemset3DAsync_ptsz(
-    pitchedDevPtr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMemset3DAsync_ptsz,
-        pitchedDevPtr,
-        value,
-        extent,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
-///
-/// Binds `cudaMemset3DAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `pitched_dev_ptr`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `pitchedDevPtr` is writable for all of `extent`. The memory stays valid, and nothing else touches
-///   it, until the device has filled it, which can be after the call returns.
-#[inline]
-pub unsafe fn memset_3d_async__per_thread(
-    pitched_dev_ptr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemset3DAsync_ptsz,
-        cudaMemset3DAsync_ptsz(pitched_dev_ptr, value, extent, stream),
-    )
-}
-
-/// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetSymbolAddress(
-    devPtr: *mut *mut c_void,
-    symbol: *const c_void,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGetSymbolAddress, devPtr, symbol, unavailable)
-}
-
-/// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`.
-///
-/// # Safety
-///
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library.
-#[inline]
-pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaGetSymbolAddress,
-        cudaGetSymbolAddress(&raw mut dev_ptr, symbol),
-        dev_ptr,
-    )
-}
-
-/// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> cudaError_t {
-    support::call_2(symbols::cudaGetSymbolSize, size, symbol, unavailable)
-}
-
-/// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `size`.
-///
-/// # Safety
-///
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library.
-#[inline]
-pub unsafe fn get_symbol_size(symbol: *const c_void) -> Result<usize> {
-    let mut size: usize = 0;
-    checked(symbols::cudaGetSymbolSize, cudaGetSymbolSize(&raw mut size, symbol), size)
-}
-
-/// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPrefetchAsync(
-    devPtr: *const c_void,
-    count: usize,
-    dstDevice: c_int,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMemPrefetchAsync,
-        devPtr,
-        count,
-        dstDevice,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
-#[inline]
-pub unsafe fn mem_prefetch_async(
-    dev_ptr: *const c_void,
-    count: usize,
-    dst_device: c_int,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemPrefetchAsync,
-        cudaMemPrefetchAsync(dev_ptr, count, dst_device, stream),
-    )
-}
-
-/// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
-///
-/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPrefetchAsync_ptsz(
-    devPtr: *const c_void,
-    count: usize,
-    dstDevice: c_int,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMemPrefetchAsync_ptsz,
-        devPtr,
-        count,
-        dstDevice,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
-///
-/// Binds `cudaMemPrefetchAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
-#[inline]
-pub unsafe fn mem_prefetch_async__per_thread(
-    dev_ptr: *const c_void,
-    count: usize,
-    dst_device: c_int,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemPrefetchAsync_ptsz,
-        cudaMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, stream),
-    )
-}
-
-/// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemAdvise(
-    devPtr: *const c_void,
-    count: usize,
-    advice: cudaMemoryAdvise,
-    device: c_int,
-) -> cudaError_t {
-    support::call_4(symbols::cudaMemAdvise, devPtr, count, advice, device, unavailable)
-}
-
-/// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - The `count` bytes at `devPtr` are managed or pageable memory that is allocated.
-#[inline]
-pub unsafe fn mem_advise(
-    dev_ptr: *const c_void,
-    count: usize,
-    advice: cudaMemoryAdvise,
-    device: c_int,
-) -> Result<()> {
-    check(symbols::cudaMemAdvise, cudaMemAdvise(dev_ptr, count, advice, device))
-}
-
-/// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemRangeGetAttribute(
-    data: *mut c_void,
-    dataSize: usize,
-    attribute: cudaMemRangeAttribute,
-    devPtr: *const c_void,
-    count: usize,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemRangeGetAttribute,
-        data,
-        dataSize,
-        attribute,
-        devPtr,
-        count,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - The `count` bytes at `devPtr` are managed or pageable memory that is allocated. `data` is aligned
-///   to 4 bytes.
-#[inline]
-pub unsafe fn mem_range_get_attribute(
-    data: &mut [u8],
-    attribute: cudaMemRangeAttribute,
-    dev_ptr: *const c_void,
-    count: usize,
-) -> Result<()> {
-    let data_size: usize = data.len();
-    check(
-        symbols::cudaMemRangeGetAttribute,
-        cudaMemRangeGetAttribute(
-            support::slice_mut_ptr(data).cast(),
-            data_size,
-            attribute,
-            dev_ptr,
-            count,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemRangeGetAttributes(
-    data: *mut *mut c_void,
-    dataSizes: *mut usize,
-    attributes: *mut cudaMemRangeAttribute,
-    numAttributes: usize,
-    devPtr: *const c_void,
-    count: usize,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemRangeGetAttributes,
-        data,
-        dataSizes,
-        attributes,
-        numAttributes,
-        devPtr,
-        count,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `data`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The `count` bytes at `devPtr` are managed or pageable memory that is allocated. Each pointer in `data`
-///   is aligned to 4 bytes and writable for the matching size in `dataSizes`.
-#[inline]
-pub unsafe fn mem_range_get_attributes(
-    data: &[*mut c_void],
-    data_sizes: &[usize],
-    attributes: &[cudaMemRangeAttribute],
-    dev_ptr: *const c_void,
-    count: usize,
-) -> Result<()> {
-    let num_attributes: usize = match support::shared_count([
-        data.len(),
-        data_sizes.len(),
-        attributes.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaMemRangeGetAttributes, cause),
-    };
-    check(
-        symbols::cudaMemRangeGetAttributes,
-        cudaMemRangeGetAttributes(
-            support::slice_ptr(data),
-            support::slice_ptr(data_sizes),
-            support::slice_ptr(attributes),
-            num_attributes,
-            dev_ptr,
-            count,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyToArray(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyToArray,
-        dst,
-        wOffset,
-        hOffset,
-        src,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Nothing else writes the source or touches the destination until the copy ends,
-///   which for device memory can be after the call returns.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_to_array(
-    dst: cudaArray_t,
-    w_offset: usize,
-    h_offset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyToArray,
-        cudaMemcpyToArray(dst, w_offset, h_offset, src, count, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyToArray_ptds(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyToArray_ptds,
-        dst,
-        wOffset,
-        hOffset,
-        src,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Nothing else writes the source or touches the destination until the copy ends,
-///   which for device memory can be after the call returns.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_to_array__per_thread(
-    dst: cudaArray_t,
-    w_offset: usize,
-    h_offset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyToArray_ptds,
-        cudaMemcpyToArray_ptds(dst, w_offset, h_offset, src, count, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyFromArray(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyFromArray,
-        dst,
-        src,
-        wOffset,
-        hOffset,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `src`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dst` is writable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Nothing else writes the source or touches the destination until the copy ends,
-///   which for device memory can be after the call returns.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_from_array(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    w_offset: usize,
-    h_offset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyFromArray,
-        cudaMemcpyFromArray(dst, src, w_offset, h_offset, count, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyFromArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyFromArray_ptds(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaMemcpyFromArray_ptds,
-        dst,
-        src,
-        wOffset,
-        hOffset,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyFromArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `src`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dst` is writable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Nothing else writes the source or touches the destination until the copy ends,
-///   which for device memory can be after the call returns.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_from_array__per_thread(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    w_offset: usize,
-    h_offset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyFromArray_ptds,
-        cudaMemcpyFromArray_ptds(dst, src, w_offset, h_offset, count, kind),
-    )
-}
-
-/// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyArrayToArray(
-    dst: cudaArray_t,
-    wOffsetDst: usize,
-    hOffsetDst: usize,
-    src: cudaArray_const_t,
-    wOffsetSrc: usize,
-    hOffsetSrc: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaMemcpyArrayToArray,
-        dst,
-        wOffsetDst,
-        hOffsetDst,
-        src,
-        wOffsetSrc,
-        hOffsetSrc,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - The region lies inside both arrays, and no other work touches it meanwhile.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_array_to_array(
-    dst: cudaArray_t,
-    w_offset_dst: usize,
-    h_offset_dst: usize,
-    src: cudaArray_const_t,
-    w_offset_src: usize,
-    h_offset_src: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyArrayToArray,
-        cudaMemcpyArrayToArray(
-            dst,
-            w_offset_dst,
-            h_offset_dst,
-            src,
-            w_offset_src,
-            h_offset_src,
-            count,
-            kind,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyArrayToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyArrayToArray_ptds(
-    dst: cudaArray_t,
-    wOffsetDst: usize,
-    hOffsetDst: usize,
-    src: cudaArray_const_t,
-    wOffsetSrc: usize,
-    hOffsetSrc: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaMemcpyArrayToArray_ptds,
-        dst,
-        wOffsetDst,
-        hOffsetDst,
-        src,
-        wOffsetSrc,
-        hOffsetSrc,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
-///
-/// Binds `cudaMemcpyArrayToArray_ptds`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `src`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - The region lies inside both arrays, and no other work touches it meanwhile.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_array_to_array__per_thread(
-    dst: cudaArray_t,
-    w_offset_dst: usize,
-    h_offset_dst: usize,
-    src: cudaArray_const_t,
-    w_offset_src: usize,
-    h_offset_src: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyArrayToArray_ptds,
-        cudaMemcpyArrayToArray_ptds(
-            dst,
-            w_offset_dst,
-            h_offset_dst,
-            src,
-            w_offset_src,
-            h_offset_src,
-            count,
-            kind,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyToArrayAsync(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaMemcpyToArrayAsync,
-        dst,
-        wOffset,
-        hOffset,
-        src,
-        count,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `stream`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `src` is readable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_to_array_async(
-    dst: cudaArray_t,
-    w_offset: usize,
-    h_offset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyToArrayAsync,
-        cudaMemcpyToArrayAsync(dst, w_offset, h_offset, src, count, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyToArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyToArrayAsync_ptsz(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaMemcpyToArrayAsync_ptsz,
-        dst,
-        wOffset,
-        hOffset,
-        src,
-        count,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyToArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dst`, `stream`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `src` is readable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_to_array_async__per_thread(
-    dst: cudaArray_t,
-    w_offset: usize,
-    h_offset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyToArrayAsync_ptsz,
-        cudaMemcpyToArrayAsync_ptsz(dst, w_offset, h_offset, src, count, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyFromArrayAsync(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaMemcpyFromArrayAsync,
-        dst,
-        src,
-        wOffset,
-        hOffset,
-        count,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `src`, `stream`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `dst` is writable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_from_array_async(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    w_offset: usize,
-    h_offset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyFromArrayAsync,
-        cudaMemcpyFromArrayAsync(dst, src, w_offset, h_offset, count, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyFromArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaMemcpyFromArrayAsync_ptsz(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaMemcpyFromArrayAsync_ptsz,
-        dst,
-        src,
-        wOffset,
-        hOffset,
-        count,
-        kind,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
-///
-/// Binds `cudaMemcpyFromArrayAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `src`, `stream`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `dst` is writable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
-#[deprecated]
-#[inline]
-pub unsafe fn memcpy_from_array_async__per_thread(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    w_offset: usize,
-    h_offset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemcpyFromArrayAsync_ptsz,
-        cudaMemcpyFromArrayAsync_ptsz(dst, src, w_offset, h_offset, count, kind, stream),
-    )
-}
-
-/// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocAsync(
-    devPtr: *mut *mut c_void,
-    size: usize,
-    hStream: cudaStream_t,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMallocAsync, devPtr, size, hStream, unavailable)
-}
-
-/// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The memory is used only after the stream has reached this point.
-#[inline]
-pub unsafe fn malloc_async(size: usize, h_stream: cudaStream_t) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaMallocAsync,
-        cudaMallocAsync(&raw mut dev_ptr, size, h_stream),
-        dev_ptr,
-    )
-}
-
-/// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
-///
-/// Binds `cudaMallocAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocAsync_ptsz(
-    devPtr: *mut *mut c_void,
-    size: usize,
-    hStream: cudaStream_t,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMallocAsync_ptsz, devPtr, size, hStream, unavailable)
-}
-
-/// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
-///
-/// Binds `cudaMallocAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The memory is used only after the stream has reached this point.
-#[inline]
-pub unsafe fn malloc_async__per_thread(
-    size: usize,
-    h_stream: cudaStream_t,
-) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaMallocAsync_ptsz,
-        cudaMallocAsync_ptsz(&raw mut dev_ptr, size, h_stream),
-        dev_ptr,
-    )
-}
-
-/// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> cudaError_t {
-    support::call_2(symbols::cudaFreeAsync, devPtr, hStream, unavailable)
-}
-
-/// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `devPtr` is the base of a live allocation, and every use of it is ordered before this point of the
-///   stream.
-#[inline]
-pub unsafe fn free_async(dev_ptr: *mut c_void, h_stream: cudaStream_t) -> Result<()> {
-    check(symbols::cudaFreeAsync, cudaFreeAsync(dev_ptr, h_stream))
-}
-
-/// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
-///
-/// Binds `cudaFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFreeAsync_ptsz(
-    devPtr: *mut c_void,
-    hStream: cudaStream_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaFreeAsync_ptsz, devPtr, hStream, unavailable)
-}
-
-/// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
-///
-/// Binds `cudaFreeAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `devPtr` is the base of a live allocation, and every use of it is ordered before this point of the
-///   stream.
-#[inline]
-pub unsafe fn free_async__per_thread(
-    dev_ptr: *mut c_void,
-    h_stream: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaFreeAsync_ptsz, cudaFreeAsync_ptsz(dev_ptr, h_stream))
-}
-
-/// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolTrimTo(
-    memPool: cudaMemPool_t,
-    minBytesToKeep: usize,
-) -> cudaError_t {
-    support::call_2(symbols::cudaMemPoolTrimTo, memPool, minBytesToKeep, unavailable)
-}
-
-/// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn mem_pool_trim_to(
-    mem_pool: cudaMemPool_t,
-    min_bytes_to_keep: usize,
-) -> Result<()> {
-    check(symbols::cudaMemPoolTrimTo, cudaMemPoolTrimTo(mem_pool, min_bytes_to_keep))
-}
-
-/// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolSetAttribute(
-    memPool: cudaMemPool_t,
-    attr: cudaMemPoolAttr,
-    value: *mut c_void,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMemPoolSetAttribute, memPool, attr, value, unavailable)
-}
-
-/// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to an initialised value of the type that `attr` has.
-#[inline]
-pub unsafe fn mem_pool_set_attribute(
-    mem_pool: cudaMemPool_t,
-    attr: cudaMemPoolAttr,
-    value: *mut c_void,
-) -> Result<()> {
-    check(
-        symbols::cudaMemPoolSetAttribute,
-        cudaMemPoolSetAttribute(mem_pool, attr, value),
-    )
-}
-
-/// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolGetAttribute(
-    memPool: cudaMemPool_t,
-    attr: cudaMemPoolAttr,
-    value: *mut c_void,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMemPoolGetAttribute, memPool, attr, value, unavailable)
-}
-
-/// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is aligned and writable for the type that `attr` has.
-#[inline]
-pub unsafe fn mem_pool_get_attribute(
-    mem_pool: cudaMemPool_t,
-    attr: cudaMemPoolAttr,
-    value: *mut c_void,
-) -> Result<()> {
-    check(
-        symbols::cudaMemPoolGetAttribute,
-        cudaMemPoolGetAttribute(mem_pool, attr, value),
-    )
-}
-
-/// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolGetAccess(
-    flags: *mut cudaMemAccessFlags,
-    memPool: cudaMemPool_t,
-    location: *mut cudaMemLocation,
-) -> cudaError_t {
-    support::call_3(symbols::cudaMemPoolGetAccess, flags, memPool, location, unavailable)
-}
-
-/// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `flags`.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `location` is filled in as its `type` requires.
-#[inline]
-pub unsafe fn mem_pool_get_access(
-    mem_pool: cudaMemPool_t,
-    location: &cudaMemLocation,
-) -> Result<cudaMemAccessFlags> {
-    let mut flags: cudaMemAccessFlags = cudaMemAccessFlags(0);
-    checked(
-        symbols::cudaMemPoolGetAccess,
-        cudaMemPoolGetAccess(&raw mut flags, mem_pool, support::ptr(Some(location))),
-        flags,
-    )
-}
-
-/// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> cudaError_t {
-    support::call_1(symbols::cudaMemPoolDestroy, memPool, unavailable)
-}
-
-/// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No thread uses `memPool` during or after the call.
-#[inline]
-pub unsafe fn mem_pool_destroy(mem_pool: cudaMemPool_t) -> Result<()> {
-    check(symbols::cudaMemPoolDestroy, cudaMemPoolDestroy(mem_pool))
-}
-
-/// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocFromPoolAsync(
-    ptr: *mut *mut c_void,
-    size: usize,
-    memPool: cudaMemPool_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMallocFromPoolAsync,
-        ptr,
-        size,
-        memPool,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ptr`.
-///
-/// # Safety
-///
-/// - `mem_pool`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The memory is used only after the stream has reached this point.
-#[inline]
-pub unsafe fn malloc_from_pool_async(
-    size: usize,
-    mem_pool: cudaMemPool_t,
-    stream: cudaStream_t,
-) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaMallocFromPoolAsync,
-        cudaMallocFromPoolAsync(&raw mut ptr, size, mem_pool, stream),
-        ptr,
-    )
-}
-
-/// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
-///
-/// Binds `cudaMallocFromPoolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMallocFromPoolAsync_ptsz(
-    ptr: *mut *mut c_void,
-    size: usize,
-    memPool: cudaMemPool_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMallocFromPoolAsync_ptsz,
-        ptr,
-        size,
-        memPool,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
-///
-/// Binds `cudaMallocFromPoolAsync_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ptr`.
-///
-/// # Safety
-///
-/// - `mem_pool`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The memory is used only after the stream has reached this point.
-#[inline]
-pub unsafe fn malloc_from_pool_async__per_thread(
-    size: usize,
-    mem_pool: cudaMemPool_t,
-    stream: cudaStream_t,
-) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaMallocFromPoolAsync_ptsz,
-        cudaMallocFromPoolAsync_ptsz(&raw mut ptr, size, mem_pool, stream),
-        ptr,
-    )
-}
-
-/// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolExportToShareableHandle(
-    shareableHandle: *mut c_void,
-    memPool: cudaMemPool_t,
-    handleType: cudaMemAllocationHandleType,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMemPoolExportToShareableHandle,
-        shareableHandle,
-        memPool,
-        handleType,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `shareable_handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `shareableHandle` is aligned and writable for the type that `handleType` selects, such as an `int`
-///   for a file descriptor.
-#[inline]
-pub unsafe fn mem_pool_export_to_shareable_handle(
-    shareable_handle: *mut c_void,
-    mem_pool: cudaMemPool_t,
-    handle_type: cudaMemAllocationHandleType,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaMemPoolExportToShareableHandle,
-        cudaMemPoolExportToShareableHandle(
-            shareable_handle,
-            mem_pool,
-            handle_type,
-            flags,
-        ),
-    )
-}
-
-/// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolImportFromShareableHandle(
-    memPool: *mut cudaMemPool_t,
-    shareableHandle: *mut c_void,
-    handleType: cudaMemAllocationHandleType,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMemPoolImportFromShareableHandle,
-        memPool,
-        shareableHandle,
-        handleType,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `memPool`.
-///
-/// # Safety
-///
-/// - `shareable_handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `shareableHandle` is a live exported handle in the form that `handleType` selects; a file
-///   descriptor is passed as the value of the pointer.
-#[inline]
-pub unsafe fn mem_pool_import_from_shareable_handle(
-    shareable_handle: *mut c_void,
-    handle_type: cudaMemAllocationHandleType,
-    flags: c_uint,
-) -> Result<cudaMemPool_t> {
-    let mut mem_pool: cudaMemPool_t = 0 as _;
-    checked(
-        symbols::cudaMemPoolImportFromShareableHandle,
-        cudaMemPoolImportFromShareableHandle(
-            &raw mut mem_pool,
-            shareable_handle,
-            handle_type,
-            flags,
-        ),
-        mem_pool,
-    )
-}
-
-/// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolExportPointer(
-    exportData: *mut cudaMemPoolPtrExportData,
-    ptr: *mut c_void,
-) -> cudaError_t {
-    support::call_2(symbols::cudaMemPoolExportPointer, exportData, ptr, unavailable)
-}
-
-/// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `exportData`.
-///
-/// # Safety
-///
-/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn mem_pool_export_pointer(
-    ptr: *mut c_void,
-) -> Result<cudaMemPoolPtrExportData> {
-    let mut export_data: cudaMemPoolPtrExportData = Default::default();
-    checked(
-        symbols::cudaMemPoolExportPointer,
-        cudaMemPoolExportPointer(&raw mut export_data, ptr),
-        export_data,
-    )
-}
-
-/// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPoolImportPointer(
-    ptr: *mut *mut c_void,
-    memPool: cudaMemPool_t,
-    exportData: *mut cudaMemPoolPtrExportData,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaMemPoolImportPointer,
-        ptr,
-        memPool,
-        exportData,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ptr`.
-///
-/// # Safety
-///
-/// - `mem_pool`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `exportData` came from `cudaMemPoolExportPointer`. The memory is used only once its allocation is
-///   complete, and is freed here before the exporter frees it.
-#[inline]
-pub unsafe fn mem_pool_import_pointer(
-    mem_pool: cudaMemPool_t,
-    export_data: &cudaMemPoolPtrExportData,
-) -> Result<*mut c_void> {
-    let mut ptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaMemPoolImportPointer,
-        cudaMemPoolImportPointer(
-            &raw mut ptr,
-            mem_pool,
-            support::ptr(Some(export_data)),
-        ),
-        ptr,
-    )
-}
-
-/// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaPointerGetAttributes(
-    attributes: *mut cudaPointerAttributes,
-    ptr: *const c_void,
-) -> cudaError_t {
-    support::call_2(symbols::cudaPointerGetAttributes, attributes, ptr, unavailable)
-}
-
-/// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `attributes`.
-///
-/// # Safety
-///
-/// - `ptr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn pointer_get_attributes(
-    ptr: *const c_void,
-) -> Result<cudaPointerAttributes> {
-    let mut attributes: cudaPointerAttributes = Default::default();
-    checked(
-        symbols::cudaPointerGetAttributes,
-        cudaPointerGetAttributes(&raw mut attributes, ptr),
-        attributes,
-    )
-}
-
-/// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceCanAccessPeer(
-    canAccessPeer: *mut c_int,
-    device: c_int,
-    peerDevice: c_int,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaDeviceCanAccessPeer,
-        canAccessPeer,
-        device,
-        peerDevice,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `canAccessPeer`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_can_access_peer(device: c_int, peer_device: c_int) -> Result<c_int> {
-    let mut can_access_peer: c_int = 0;
-    checked(
-        symbols::cudaDeviceCanAccessPeer,
-        unsafe {
-            cudaDeviceCanAccessPeer(&raw mut can_access_peer, device, peer_device)
-        },
-        can_access_peer,
-    )
-}
-
-/// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceEnablePeerAccess(
-    peerDevice: c_int,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaDeviceEnablePeerAccess, peerDevice, flags, unavailable)
-}
-
-/// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Adds mappings and removes none.
-#[inline]
-pub fn device_enable_peer_access(peer_device: c_int, flags: c_uint) -> Result<()> {
-    check(
-        symbols::cudaDeviceEnablePeerAccess,
-        unsafe { cudaDeviceEnablePeerAccess(peer_device, flags) },
-    )
-}
-
-/// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t {
-    support::call_1(symbols::cudaDeviceDisablePeerAccess, peerDevice, unavailable)
-}
-
-/// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - Neither pending nor later work on the current device touches the memory of `peerDevice` through
-///   this mapping.
-#[inline]
-pub unsafe fn device_disable_peer_access(peer_device: c_int) -> Result<()> {
-    check(symbols::cudaDeviceDisablePeerAccess, cudaDeviceDisablePeerAccess(peer_device))
-}
-
-/// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphicsUnregisterResource(
-    resource: cudaGraphicsResource_t,
-) -> cudaError_t {
-    support::call_1(symbols::cudaGraphicsUnregisterResource, resource, unavailable)
-}
-
-/// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Neither pending nor later work uses `resource`.
-#[inline]
-pub unsafe fn graphics_unregister_resource(
-    resource: cudaGraphicsResource_t,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphicsUnregisterResource,
-        cudaGraphicsUnregisterResource(resource),
-    )
-}
-
-/// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphicsResourceSetMapFlags(
-    resource: cudaGraphicsResource_t,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGraphicsResourceSetMapFlags,
-        resource,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn graphics_resource_set_map_flags(
-    resource: cudaGraphicsResource_t,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphicsResourceSetMapFlags,
-        cudaGraphicsResourceSetMapFlags(resource, flags),
-    )
-}
-
-/// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphicsMapResources(
-    count: c_int,
-    resources: *mut cudaGraphicsResource_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphicsMapResources,
-        count,
-        resources,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `resources`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The graphics API leaves the resources alone until they are unmapped.
-#[inline]
-pub unsafe fn graphics_map_resources(
-    resources: &[cudaGraphicsResource_t],
-    stream: cudaStream_t,
-) -> Result<()> {
-    let count: c_int = match support::count(resources.len()) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaGraphicsMapResources, cause),
-    };
-    check(
-        symbols::cudaGraphicsMapResources,
-        cudaGraphicsMapResources(count, support::slice_ptr(resources), stream),
-    )
-}
-
-/// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphicsUnmapResources(
-    count: c_int,
-    resources: *mut cudaGraphicsResource_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphicsUnmapResources,
-        count,
-        resources,
-        stream,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `resources`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - Pointers and arrays obtained from the resources are not used by later work.
-#[inline]
-pub unsafe fn graphics_unmap_resources(
-    resources: &[cudaGraphicsResource_t],
-    stream: cudaStream_t,
-) -> Result<()> {
-    let count: c_int = match support::count(resources.len()) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaGraphicsUnmapResources, cause),
-    };
-    check(
-        symbols::cudaGraphicsUnmapResources,
-        cudaGraphicsUnmapResources(count, support::slice_ptr(resources), stream),
-    )
-}
-
-/// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphicsResourceGetMappedPointer(
-    devPtr: *mut *mut c_void,
-    size: *mut usize,
-    resource: cudaGraphicsResource_t,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphicsResourceGetMappedPointer,
-        devPtr,
-        size,
-        resource,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `devPtr`, `size`.
-///
-/// # Safety
-///
-/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn graphics_resource_get_mapped_pointer(
-    resource: cudaGraphicsResource_t,
-) -> Result<(*mut c_void, usize)> {
-    let mut dev_ptr: *mut c_void = 0 as _;
-    let mut size: usize = 0;
-    checked(
-        symbols::cudaGraphicsResourceGetMappedPointer,
-        cudaGraphicsResourceGetMappedPointer(&raw mut dev_ptr, &raw mut size, resource),
-        (dev_ptr, size),
-    )
-}
-
-/// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
-    array: *mut cudaArray_t,
-    resource: cudaGraphicsResource_t,
-    arrayIndex: c_uint,
-    mipLevel: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGraphicsSubResourceGetMappedArray,
-        array,
-        resource,
-        arrayIndex,
-        mipLevel,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `array`.
-///
-/// # Safety
-///
-/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn graphics_sub_resource_get_mapped_array(
-    resource: cudaGraphicsResource_t,
-    array_index: c_uint,
-    mip_level: c_uint,
-) -> Result<cudaArray_t> {
-    let mut array: cudaArray_t = 0 as _;
-    checked(
-        symbols::cudaGraphicsSubResourceGetMappedArray,
-        cudaGraphicsSubResourceGetMappedArray(
-            &raw mut array,
-            resource,
-            array_index,
-            mip_level,
-        ),
-        array,
-    )
-}
-
-/// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
-    mipmappedArray: *mut cudaMipmappedArray_t,
-    resource: cudaGraphicsResource_t,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGraphicsResourceGetMappedMipmappedArray,
-        mipmappedArray,
-        resource,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `mipmappedArray`.
-///
-/// # Safety
-///
-/// - `resource`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
-    resource: cudaGraphicsResource_t,
-) -> Result<cudaMipmappedArray_t> {
-    let mut mipmapped_array: cudaMipmappedArray_t = 0 as _;
-    checked(
-        symbols::cudaGraphicsResourceGetMappedMipmappedArray,
-        cudaGraphicsResourceGetMappedMipmappedArray(&raw mut mipmapped_array, resource),
-        mipmapped_array,
-    )
-}
-
-/// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetChannelDesc(
-    desc: *mut cudaChannelFormatDesc,
-    array: cudaArray_const_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGetChannelDesc, desc, array, unavailable)
-}
-
-/// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `desc`.
-///
-/// # Safety
-///
-/// - `array`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn get_channel_desc(
-    array: cudaArray_const_t,
-) -> Result<cudaChannelFormatDesc> {
-    let mut desc: cudaChannelFormatDesc = Default::default();
-    checked(symbols::cudaGetChannelDesc, cudaGetChannelDesc(&raw mut desc, array), desc)
-}
-
-/// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaCreateChannelDesc(
-    x: c_int,
-    y: c_int,
-    z: c_int,
-    w: c_int,
-    f: cudaChannelFormatKind,
-) -> cudaChannelFormatDesc {
-    support::call_5(
-        symbols::cudaCreateChannelDesc,
-        x,
-        y,
-        z,
-        w,
-        f,
-        |_| Default::default(),
-    )
-}
-
-/// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Builds a value from its arguments.
-#[inline]
-pub fn create_channel_desc(
-    x: c_int,
-    y: c_int,
-    z: c_int,
-    w: c_int,
-    f: cudaChannelFormatKind,
-) -> Result<cudaChannelFormatDesc> {
-    symbols::cudaCreateChannelDesc.resolve()?;
-    let returned = unsafe { cudaCreateChannelDesc(x, y, z, w, f) };
-    Ok(returned)
-}
-
-/// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> cudaError_t {
-    support::call_1(symbols::cudaDestroyTextureObject, texObject, unavailable)
-}
-
-/// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - Neither pending nor later work uses `texObject`.
-#[inline]
-pub unsafe fn destroy_texture_object(tex_object: cudaTextureObject_t) -> Result<()> {
-    check(symbols::cudaDestroyTextureObject, cudaDestroyTextureObject(tex_object))
-}
-
-/// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetTextureObjectResourceViewDesc(
-    pResViewDesc: *mut cudaResourceViewDesc,
-    texObject: cudaTextureObject_t,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGetTextureObjectResourceViewDesc,
-        pResViewDesc,
-        texObject,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pResViewDesc`.
-///
-/// # Safety
-///
-/// - `tex_object`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-#[inline]
-pub unsafe fn get_texture_object_resource_view_desc(
-    tex_object: cudaTextureObject_t,
-) -> Result<cudaResourceViewDesc> {
-    let mut p_res_view_desc: cudaResourceViewDesc = Default::default();
-    checked(
-        symbols::cudaGetTextureObjectResourceViewDesc,
-        cudaGetTextureObjectResourceViewDesc(&raw mut p_res_view_desc, tex_object),
-        p_res_view_desc,
-    )
-}
-
-/// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> cudaError_t {
-    support::call_1(symbols::cudaDestroySurfaceObject, surfObject, unavailable)
-}
-
-/// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `surf_object`: each address or object is valid for all that this call, and work that it starts,
-///   does with it, and no other access conflicts with that.
-/// - Neither pending nor later work uses `surfObject`.
-#[inline]
-pub unsafe fn destroy_surface_object(surf_object: cudaSurfaceObject_t) -> Result<()> {
-    check(symbols::cudaDestroySurfaceObject, cudaDestroySurfaceObject(surf_object))
-}
-
-/// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t {
-    support::call_1(symbols::cudaDriverGetVersion, driverVersion, unavailable)
-}
-
-/// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `driverVersion`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn driver_get_version() -> Result<c_int> {
-    let mut driver_version: c_int = 0;
-    checked(
-        symbols::cudaDriverGetVersion,
-        unsafe { cudaDriverGetVersion(&raw mut driver_version) },
-        driver_version,
-    )
-}
-
-/// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t {
-    support::call_1(symbols::cudaRuntimeGetVersion, runtimeVersion, unavailable)
-}
-
-/// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `runtimeVersion`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn runtime_get_version() -> Result<c_int> {
-    let mut runtime_version: c_int = 0;
-    checked(
-        symbols::cudaRuntimeGetVersion,
-        unsafe { cudaRuntimeGetVersion(&raw mut runtime_version) },
-        runtime_version,
-    )
-}
-
-/// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> cudaError_t {
-    support::call_2(symbols::cudaGraphCreate, pGraph, flags, unavailable)
-}
-
-/// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraph`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn graph_create(flags: c_uint) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = 0 as _;
-    checked(
-        symbols::cudaGraphCreate,
-        unsafe { cudaGraphCreate(&raw mut p_graph, flags) },
-        p_graph,
-    )
-}
-
-/// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphKernelNodeCopyAttributes(
-    hSrc: cudaGraphNode_t,
-    hDst: cudaGraphNode_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphKernelNodeCopyAttributes, hSrc, hDst, unavailable)
-}
-
-/// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_src`, `h_dst`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_copy_attributes(
-    h_src: cudaGraphNode_t,
-    h_dst: cudaGraphNode_t,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphKernelNodeCopyAttributes,
-        cudaGraphKernelNodeCopyAttributes(h_src, h_dst),
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_9(
-        symbols::cudaGraphAddMemcpyNodeToSymbol,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        symbol,
-        src,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_memcpy_node_to_symbol(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddMemcpyNodeToSymbol,
-        cudaGraphAddMemcpyNodeToSymbol(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            symbol,
-            src,
-            count,
-            offset,
-            kind,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_9(
-        symbols::cudaGraphAddMemcpyNodeFromSymbol,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        dst,
-        symbol,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_memcpy_node_from_symbol(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddMemcpyNodeFromSymbol,
-        cudaGraphAddMemcpyNodeFromSymbol(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            dst,
-            symbol,
-            count,
-            offset,
-            kind,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddMemcpyNode1D(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaGraphAddMemcpyNode1D,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        dst,
-        src,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides are valid and free of data races whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_memcpy_node_1d(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddMemcpyNode1D,
-        cudaGraphAddMemcpyNode1D(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            dst,
-            src,
-            count,
-            kind,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
-    node: cudaGraphNode_t,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaGraphMemcpyNodeSetParamsToSymbol,
-        node,
-        symbol,
-        src,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_memcpy_node_set_params_to_symbol(
-    node: cudaGraphNode_t,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphMemcpyNodeSetParamsToSymbol,
-        cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind),
-    )
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaGraphMemcpyNodeSetParamsFromSymbol,
-        node,
-        dst,
-        symbol,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_memcpy_node_set_params_from_symbol(
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphMemcpyNodeSetParamsFromSymbol,
-        cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind),
-    )
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphMemcpyNodeSetParams1D,
-        node,
-        dst,
-        src,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides are valid and free of data races whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_memcpy_node_set_params_1d(
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphMemcpyNodeSetParams1D,
-        cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind),
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddMemsetNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    pMemsetParams: *const cudaMemsetParams,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphAddMemsetNode,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        pMemsetParams,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `p_memset_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The destination covers the rows described, and is valid and free of data races whenever the graph
-///   runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_memset_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    p_memset_params: &cudaMemsetParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddMemsetNode,
-        cudaGraphAddMemsetNode(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            p_memset_params,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemsetNodeGetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *mut cudaMemsetParams,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGraphMemsetNodeGetParams,
-        node,
-        pNodeParams,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pNodeParams`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_memset_node_get_params(
-    node: cudaGraphNode_t,
-) -> Result<cudaMemsetParams> {
-    let mut p_node_params: cudaMemsetParams = Default::default();
-    checked(
-        symbols::cudaGraphMemsetNodeGetParams,
-        cudaGraphMemsetNodeGetParams(node, &raw mut p_node_params),
-        p_node_params,
-    )
-}
-
-/// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemsetNodeSetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaMemsetParams,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGraphMemsetNodeSetParams,
-        node,
-        pNodeParams,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The destination covers the rows described, and is valid and free of data races whenever the graph
-///   runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_memset_node_set_params(
-    node: cudaGraphNode_t,
-    p_node_params: &cudaMemsetParams,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphMemsetNodeSetParams,
-        cudaGraphMemsetNodeSetParams(node, p_node_params),
-    )
-}
-
-/// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddHostNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    pNodeParams: *const cudaHostNodeParams,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphAddHostNode,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        pNodeParams,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and its user
-///   data are valid whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_host_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    p_node_params: &cudaHostNodeParams,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddHostNode,
-        cudaGraphAddHostNode(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            p_node_params,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphHostNodeGetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *mut cudaHostNodeParams,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphHostNodeGetParams, node, pNodeParams, unavailable)
-}
-
-/// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pNodeParams`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_host_node_get_params(
-    node: cudaGraphNode_t,
-) -> Result<cudaHostNodeParams> {
-    let mut p_node_params: cudaHostNodeParams = Default::default();
-    checked(
-        symbols::cudaGraphHostNodeGetParams,
-        cudaGraphHostNodeGetParams(node, &raw mut p_node_params),
-        p_node_params,
-    )
-}
-
-/// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphHostNodeSetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaHostNodeParams,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphHostNodeSetParams, node, pNodeParams, unavailable)
-}
-
-/// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and its user
-///   data are valid whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_host_node_set_params(
-    node: cudaGraphNode_t,
-    p_node_params: &cudaHostNodeParams,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphHostNodeSetParams,
-        cudaGraphHostNodeSetParams(node, p_node_params),
-    )
-}
-
-/// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddChildGraphNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    childGraph: cudaGraph_t,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphAddChildGraphNode,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        childGraph,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`, `child_graph`: each handle or pointer came from the library and stays
-///   alive while this call, and work that it starts, uses it. Null and special values are valid only
-///   where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_child_graph_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    child_graph: cudaGraph_t,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddChildGraphNode,
-        cudaGraphAddChildGraphNode(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            child_graph,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphChildGraphNodeGetGraph(
-    node: cudaGraphNode_t,
-    pGraph: *mut cudaGraph_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphChildGraphNodeGetGraph, node, pGraph, unavailable)
-}
-
-/// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraph`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The graph returned belongs to the node, and the caller does not destroy it. No other thread uses
-///   the graph during the call.
-#[inline]
-pub unsafe fn graph_child_graph_node_get_graph(
-    node: cudaGraphNode_t,
-) -> Result<cudaGraph_t> {
-    let mut p_graph: cudaGraph_t = 0 as _;
-    checked(
-        symbols::cudaGraphChildGraphNodeGetGraph,
-        cudaGraphChildGraphNodeGetGraph(node, &raw mut p_graph),
-        p_graph,
-    )
-}
-
-/// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddEmptyNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGraphAddEmptyNode,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_empty_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddEmptyNode,
-        cudaGraphAddEmptyNode(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddEventRecordNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphAddEventRecordNode,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        event,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`, `event`: each handle or pointer came from the library and stays alive
-///   while this call, and work that it starts, uses it. Null and special values are valid only where
-///   the C function allows them.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_event_record_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    event: cudaEvent_t,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddEventRecordNode,
-        cudaGraphAddEventRecordNode(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            event,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphEventRecordNodeGetEvent(
-    node: cudaGraphNode_t,
-    event_out: *mut cudaEvent_t,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGraphEventRecordNodeGetEvent,
-        node,
-        event_out,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `event_out`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_event_record_node_get_event(
-    node: cudaGraphNode_t,
-) -> Result<cudaEvent_t> {
-    let mut event_out: cudaEvent_t = 0 as _;
-    checked(
-        symbols::cudaGraphEventRecordNodeGetEvent,
-        cudaGraphEventRecordNodeGetEvent(node, &raw mut event_out),
-        event_out,
-    )
-}
-
-/// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphEventRecordNodeSetEvent(
-    node: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphEventRecordNodeSetEvent, node, event, unavailable)
-}
-
-/// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`, `event`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_event_record_node_set_event(
-    node: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphEventRecordNodeSetEvent,
-        cudaGraphEventRecordNodeSetEvent(node, event),
-    )
-}
-
-/// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddEventWaitNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphAddEventWaitNode,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        event,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `graph`, `p_dependencies`, `event`: each handle or pointer came from the library and stays alive
-///   while this call, and work that it starts, uses it. Null and special values are valid only where
-///   the C function allows them.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_event_wait_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    event: cudaEvent_t,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddEventWaitNode,
-        cudaGraphAddEventWaitNode(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            event,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphEventWaitNodeGetEvent(
-    node: cudaGraphNode_t,
-    event_out: *mut cudaEvent_t,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGraphEventWaitNodeGetEvent,
-        node,
-        event_out,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `event_out`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_event_wait_node_get_event(
-    node: cudaGraphNode_t,
-) -> Result<cudaEvent_t> {
-    let mut event_out: cudaEvent_t = 0 as _;
-    checked(
-        symbols::cudaGraphEventWaitNodeGetEvent,
-        cudaGraphEventWaitNodeGetEvent(node, &raw mut event_out),
-        event_out,
-    )
-}
-
-/// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphEventWaitNodeSetEvent(
-    node: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphEventWaitNodeSetEvent, node, event, unavailable)
-}
-
-/// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`, `event`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_event_wait_node_set_event(
-    node: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphEventWaitNodeSetEvent,
-        cudaGraphEventWaitNodeSetEvent(node, event),
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddMemFreeNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    dptr: *mut c_void,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphAddMemFreeNode,
-        pGraphNode,
-        graph,
-        pDependencies,
-        numDependencies,
-        dptr,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphNode`.
-///
-/// # Safety
-///
-/// - `dptr`: each address or object is valid for all that this call, and work that it starts, does with
-///   it, and no other access conflicts with that.
-/// - `graph`, `p_dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `dptr` came from an allocation node, and every use of it is ordered before the new node. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_mem_free_node(
-    graph: cudaGraph_t,
-    p_dependencies: &[cudaGraphNode_t],
-    dptr: *mut c_void,
-) -> Result<cudaGraphNode_t> {
-    let num_dependencies: usize = p_dependencies.len();
-    let mut p_graph_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphAddMemFreeNode,
-        cudaGraphAddMemFreeNode(
-            &raw mut p_graph_node,
-            graph,
-            support::slice_ptr(p_dependencies),
-            num_dependencies,
-            dptr,
-        ),
-        p_graph_node,
-    )
-}
-
-/// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphMemFreeNodeGetParams(
-    node: cudaGraphNode_t,
-    dptr_out: *mut c_void,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphMemFreeNodeGetParams, node, dptr_out, unavailable)
-}
-
-/// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `dptr_out`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dptr_out` is aligned and writable for one pointer. No other thread uses the graph during the
-///   call.
-#[inline]
-pub unsafe fn graph_mem_free_node_get_params(
-    node: cudaGraphNode_t,
-    dptr_out: *mut c_void,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphMemFreeNodeGetParams,
-        cudaGraphMemFreeNodeGetParams(node, dptr_out),
-    )
-}
-
-/// `cudaError_t cudaDeviceGraphMemTrim(int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> cudaError_t {
-    support::call_1(symbols::cudaDeviceGraphMemTrim, device, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGraphMemTrim(int device)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - No later work uses graph memory that has been freed.
-#[inline]
-pub unsafe fn device_graph_mem_trim(device: c_int) -> Result<()> {
-    check(symbols::cudaDeviceGraphMemTrim, cudaDeviceGraphMemTrim(device))
-}
-
-/// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetGraphMemAttribute(
-    device: c_int,
-    attr: cudaGraphMemAttributeType,
-    value: *mut c_void,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaDeviceGetGraphMemAttribute,
-        device,
-        attr,
-        value,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is aligned and writable for the type that `attr` has.
-#[inline]
-pub unsafe fn device_get_graph_mem_attribute(
-    device: c_int,
-    attr: cudaGraphMemAttributeType,
-    value: *mut c_void,
-) -> Result<()> {
-    check(
-        symbols::cudaDeviceGetGraphMemAttribute,
-        cudaDeviceGetGraphMemAttribute(device, attr, value),
-    )
-}
-
-/// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceSetGraphMemAttribute(
-    device: c_int,
-    attr: cudaGraphMemAttributeType,
-    value: *mut c_void,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaDeviceSetGraphMemAttribute,
-        device,
-        attr,
-        value,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to an initialised value of the type that `attr` has.
-#[inline]
-pub unsafe fn device_set_graph_mem_attribute(
-    device: c_int,
-    attr: cudaGraphMemAttributeType,
-    value: *mut c_void,
-) -> Result<()> {
-    check(
-        symbols::cudaDeviceSetGraphMemAttribute,
-        cudaDeviceSetGraphMemAttribute(device, attr, value),
-    )
-}
-
-/// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphClone(
-    pGraphClone: *mut cudaGraph_t,
-    originalGraph: cudaGraph_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphClone, pGraphClone, originalGraph, unavailable)
-}
-
-/// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphClone`.
-///
-/// # Safety
-///
-/// - `original_graph`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_clone(original_graph: cudaGraph_t) -> Result<cudaGraph_t> {
-    let mut p_graph_clone: cudaGraph_t = 0 as _;
-    checked(
-        symbols::cudaGraphClone,
-        cudaGraphClone(&raw mut p_graph_clone, original_graph),
-        p_graph_clone,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeFindInClone(
-    pNode: *mut cudaGraphNode_t,
-    originalNode: cudaGraphNode_t,
-    clonedGraph: cudaGraph_t,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphNodeFindInClone,
-        pNode,
-        originalNode,
-        clonedGraph,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pNode`.
-///
-/// # Safety
-///
-/// - `original_node`, `cloned_graph`: each handle or pointer came from the library and stays alive
-///   while this call, and work that it starts, uses it. Null and special values are valid only where
-///   the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_find_in_clone(
-    original_node: cudaGraphNode_t,
-    cloned_graph: cudaGraph_t,
-) -> Result<cudaGraphNode_t> {
-    let mut p_node: cudaGraphNode_t = 0 as _;
-    checked(
-        symbols::cudaGraphNodeFindInClone,
-        cudaGraphNodeFindInClone(&raw mut p_node, original_node, cloned_graph),
-        p_node,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetType(
-    node: cudaGraphNode_t,
-    pType: *mut cudaGraphNodeType,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphNodeGetType, node, pType, unavailable)
-}
-
-/// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pType`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_type(node: cudaGraphNode_t) -> Result<cudaGraphNodeType> {
-    let mut p_type: cudaGraphNodeType = cudaGraphNodeType(0);
-    checked(
-        symbols::cudaGraphNodeGetType,
-        cudaGraphNodeGetType(node, &raw mut p_type),
-        p_type,
-    )
-}
-
-/// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphGetNodes(
-    graph: cudaGraph_t,
-    nodes: *mut cudaGraphNode_t,
-    numNodes: *mut usize,
-) -> cudaError_t {
-    support::call_3(symbols::cudaGraphGetNodes, graph, nodes, numNodes, unavailable)
-}
-
-/// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `nodes`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
-    let mut room = support::Room::new("cudaGraphGetNodes", 0);
-    loop {
-        let mut nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_nodes: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cudaGraphGetNodes,
-            cudaGraphGetNodes(
-                graph,
-                support::slice_mut_ptr(&mut nodes),
-                &raw mut num_nodes,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_nodes) {
-            Ok(true) => return Ok(support::truncated(nodes, num_nodes)),
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphGetRootNodes(
-    graph: cudaGraph_t,
-    pRootNodes: *mut cudaGraphNode_t,
-    pNumRootNodes: *mut usize,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphGetRootNodes,
-        graph,
-        pRootNodes,
-        pNumRootNodes,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pRootNodes`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
-    let mut room = support::Room::new("cudaGraphGetRootNodes", 0);
-    loop {
-        let mut p_root_nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut p_num_root_nodes: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cudaGraphGetRootNodes,
-            cudaGraphGetRootNodes(
-                graph,
-                support::slice_mut_ptr(&mut p_root_nodes),
-                &raw mut p_num_root_nodes,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(p_num_root_nodes) {
-            Ok(true) => return Ok(support::truncated(p_root_nodes, p_num_root_nodes)),
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphGetEdges(
-    graph: cudaGraph_t,
-    from: *mut cudaGraphNode_t,
-    to: *mut cudaGraphNode_t,
-    numEdges: *mut usize,
-) -> cudaError_t {
-    support::call_4(symbols::cudaGraphGetEdges, graph, from, to, numEdges, unavailable)
-}
-
-/// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `from`, `to`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_edges(
-    graph: cudaGraph_t,
-) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>)> {
-    let mut room = support::Room::new("cudaGraphGetEdges", 0);
-    loop {
-        let mut from: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut to: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_edges: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cudaGraphGetEdges,
-            cudaGraphGetEdges(
-                graph,
-                support::slice_mut_ptr(&mut from),
-                support::slice_mut_ptr(&mut to),
-                &raw mut num_edges,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_edges) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(from, num_edges),
-                    support::truncated(to, num_edges),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetDependencies(
-    node: cudaGraphNode_t,
-    pDependencies: *mut cudaGraphNode_t,
-    pNumDependencies: *mut usize,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphNodeGetDependencies,
-        node,
-        pDependencies,
-        pNumDependencies,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pDependencies`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependencies(
-    node: cudaGraphNode_t,
-) -> Result<Vec<cudaGraphNode_t>> {
-    let mut room = support::Room::new("cudaGraphNodeGetDependencies", 0);
-    loop {
-        let mut p_dependencies: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut p_num_dependencies: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cudaGraphNodeGetDependencies,
-            cudaGraphNodeGetDependencies(
-                node,
-                support::slice_mut_ptr(&mut p_dependencies),
-                &raw mut p_num_dependencies,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(p_num_dependencies) {
-            Ok(true) => return Ok(support::truncated(p_dependencies, p_num_dependencies)),
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetDependentNodes(
-    node: cudaGraphNode_t,
-    pDependentNodes: *mut cudaGraphNode_t,
-    pNumDependentNodes: *mut usize,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphNodeGetDependentNodes,
-        node,
-        pDependentNodes,
-        pNumDependentNodes,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pDependentNodes`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependent_nodes(
-    node: cudaGraphNode_t,
-) -> Result<Vec<cudaGraphNode_t>> {
-    let mut room = support::Room::new("cudaGraphNodeGetDependentNodes", 0);
-    loop {
-        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut p_num_dependent_nodes: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cudaGraphNodeGetDependentNodes,
-            cudaGraphNodeGetDependentNodes(
-                node,
-                support::slice_mut_ptr(&mut p_dependent_nodes),
-                &raw mut p_num_dependent_nodes,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(p_num_dependent_nodes) {
-            Ok(true) => {
-                return Ok(support::truncated(p_dependent_nodes, p_num_dependent_nodes));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddDependencies(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    numDependencies: usize,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGraphAddDependencies,
-        graph,
-        from,
-        to,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_dependencies(
-    graph: cudaGraph_t,
-    from: &[cudaGraphNode_t],
-    to: &[cudaGraphNode_t],
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([from.len(), to.len()]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaGraphAddDependencies, cause),
-    };
-    check(
-        symbols::cudaGraphAddDependencies,
-        cudaGraphAddDependencies(
-            graph,
-            support::slice_ptr(from),
-            support::slice_ptr(to),
-            num_dependencies,
-        ),
-    )
-}
-
-/// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphRemoveDependencies(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    numDependencies: usize,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGraphRemoveDependencies,
-        graph,
-        from,
-        to,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The graph is still sound to run after the change. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_remove_dependencies(
-    graph: cudaGraph_t,
-    from: &[cudaGraphNode_t],
-    to: &[cudaGraphNode_t],
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([from.len(), to.len()]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaGraphRemoveDependencies, cause),
-    };
-    check(
-        symbols::cudaGraphRemoveDependencies,
-        cudaGraphRemoveDependencies(
-            graph,
-            support::slice_ptr(from),
-            support::slice_ptr(to),
-            num_dependencies,
-        ),
-    )
-}
-
-/// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> cudaError_t {
-    support::call_1(symbols::cudaGraphDestroyNode, node, unavailable)
-}
-
-/// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The graph is still sound to run after the change. `node` is not used again. No other thread uses
-///   the graph during the call.
-#[inline]
-pub unsafe fn graph_destroy_node(node: cudaGraphNode_t) -> Result<()> {
-    check(symbols::cudaGraphDestroyNode, cudaGraphDestroyNode(node))
-}
-
-/// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphInstantiate(
-    pGraphExec: *mut cudaGraphExec_t,
-    graph: cudaGraph_t,
-    flags: u64,
-) -> cudaError_t {
-    support::call_3(symbols::cudaGraphInstantiate, pGraphExec, graph, flags, unavailable)
-}
-
-/// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphExec`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate(
-    graph: cudaGraph_t,
-    flags: u64,
-) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
-    checked(
-        symbols::cudaGraphInstantiate,
-        cudaGraphInstantiate(&raw mut p_graph_exec, graph, flags),
-        p_graph_exec,
-    )
-}
-
-/// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphInstantiateWithFlags(
-    pGraphExec: *mut cudaGraphExec_t,
-    graph: cudaGraph_t,
-    flags: u64,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphInstantiateWithFlags,
-        pGraphExec,
-        graph,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphExec`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate_with_flags(
-    graph: cudaGraph_t,
-    flags: u64,
-) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
-    checked(
-        symbols::cudaGraphInstantiateWithFlags,
-        cudaGraphInstantiateWithFlags(&raw mut p_graph_exec, graph, flags),
-        p_graph_exec,
-    )
-}
-
-/// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphInstantiateWithParams(
-    pGraphExec: *mut cudaGraphExec_t,
-    graph: cudaGraph_t,
-    instantiateParams: *mut cudaGraphInstantiateParams,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphInstantiateWithParams,
-        pGraphExec,
-        graph,
-        instantiateParams,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphExec`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `instantiate_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate_with_params(
-    graph: cudaGraph_t,
-    instantiate_params: &mut cudaGraphInstantiateParams,
-) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
-    checked(
-        symbols::cudaGraphInstantiateWithParams,
-        cudaGraphInstantiateWithParams(&raw mut p_graph_exec, graph, instantiate_params),
-        p_graph_exec,
-    )
-}
-
-/// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
-///
-/// Binds `cudaGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphInstantiateWithParams_ptsz(
-    pGraphExec: *mut cudaGraphExec_t,
-    graph: cudaGraph_t,
-    instantiateParams: *mut cudaGraphInstantiateParams,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphInstantiateWithParams_ptsz,
-        pGraphExec,
-        graph,
-        instantiateParams,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
-///
-/// Binds `cudaGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pGraphExec`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `instantiate_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate_with_params__per_thread(
-    graph: cudaGraph_t,
-    instantiate_params: &mut cudaGraphInstantiateParams,
-) -> Result<cudaGraphExec_t> {
-    let mut p_graph_exec: cudaGraphExec_t = 0 as _;
-    checked(
-        symbols::cudaGraphInstantiateWithParams_ptsz,
-        cudaGraphInstantiateWithParams_ptsz(
-            &raw mut p_graph_exec,
-            graph,
-            instantiate_params,
-        ),
-        p_graph_exec,
-    )
-}
-
-/// `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecGetFlags(
-    graphExec: cudaGraphExec_t,
-    flags: *mut u64,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphExecGetFlags, graphExec, flags, unavailable)
-}
-
-/// `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `flags`.
-///
-/// # Safety
-///
-/// - `graph_exec`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_get_flags(graph_exec: cudaGraphExec_t) -> Result<u64> {
-    let mut flags: u64 = 0;
-    checked(
-        symbols::cudaGraphExecGetFlags,
-        cudaGraphExecGetFlags(graph_exec, &raw mut flags),
-        flags,
-    )
-}
-
-/// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol,
-        hGraphExec,
-        node,
-        symbol,
-        src,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_memcpy_node_set_params_to_symbol(
-    h_graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecMemcpyNodeSetParamsToSymbol,
-        cudaGraphExecMemcpyNodeSetParamsToSymbol(
-            h_graph_exec,
-            node,
-            symbol,
-            src,
-            count,
-            offset,
-            kind,
-        ),
-    )
-}
-
-/// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol,
-        hGraphExec,
-        node,
-        dst,
-        symbol,
-        count,
-        offset,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_memcpy_node_set_params_from_symbol(
-    h_graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecMemcpyNodeSetParamsFromSymbol,
-        cudaGraphExecMemcpyNodeSetParamsFromSymbol(
-            h_graph_exec,
-            node,
-            dst,
-            symbol,
-            count,
-            offset,
-            kind,
-        ),
-    )
-}
-
-/// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaGraphExecMemcpyNodeSetParams1D,
-        hGraphExec,
-        node,
-        dst,
-        src,
-        count,
-        kind,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides are valid and free of data races whenever the graph runs. No
-///   other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_memcpy_node_set_params_1d(
-    h_graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecMemcpyNodeSetParams1D,
-        cudaGraphExecMemcpyNodeSetParams1D(h_graph_exec, node, dst, src, count, kind),
-    )
-}
-
-/// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecMemsetNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaMemsetParams,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphExecMemsetNodeSetParams,
-        hGraphExec,
-        node,
-        pNodeParams,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The destination covers the rows described, and is valid and free of data races whenever the graph
-///   runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_memset_node_set_params(
-    h_graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    p_node_params: &cudaMemsetParams,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecMemsetNodeSetParams,
-        cudaGraphExecMemsetNodeSetParams(h_graph_exec, node, p_node_params),
-    )
-}
-
-/// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecHostNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaHostNodeParams,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphExecHostNodeSetParams,
-        hGraphExec,
-        node,
-        pNodeParams,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and its user
-///   data are valid whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_host_node_set_params(
-    h_graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    p_node_params: &cudaHostNodeParams,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecHostNodeSetParams,
-        cudaGraphExecHostNodeSetParams(h_graph_exec, node, p_node_params),
-    )
-}
-
-/// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    childGraph: cudaGraph_t,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphExecChildGraphNodeSetParams,
-        hGraphExec,
-        node,
-        childGraph,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `node`, `child_graph`: each handle or pointer came from the library and stays
-///   alive while this call, and work that it starts, uses it. Null and special values are valid only
-///   where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_child_graph_node_set_params(
-    h_graph_exec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    child_graph: cudaGraph_t,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecChildGraphNodeSetParams,
-        cudaGraphExecChildGraphNodeSetParams(h_graph_exec, node, child_graph),
-    )
-}
-
-/// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphExecEventRecordNodeSetEvent,
-        hGraphExec,
-        hNode,
-        event,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`, `event`: each handle or pointer came from the library and stays alive
-///   while this call, and work that it starts, uses it. Null and special values are valid only where
-///   the C function allows them.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_event_record_node_set_event(
-    h_graph_exec: cudaGraphExec_t,
-    h_node: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecEventRecordNodeSetEvent,
-        cudaGraphExecEventRecordNodeSetEvent(h_graph_exec, h_node, event),
-    )
-}
-
-/// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphExecEventWaitNodeSetEvent,
-        hGraphExec,
-        hNode,
-        event,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`, `event`: each handle or pointer came from the library and stays alive
-///   while this call, and work that it starts, uses it. Null and special values are valid only where
-///   the C function allows them.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_event_wait_node_set_event(
-    h_graph_exec: cudaGraphExec_t,
-    h_node: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecEventWaitNodeSetEvent,
-        cudaGraphExecEventWaitNodeSetEvent(h_graph_exec, h_node, event),
-    )
-}
-
-/// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeSetEnabled(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    isEnabled: c_uint,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphNodeSetEnabled,
-        hGraphExec,
-        hNode,
-        isEnabled,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The graph is still sound to run after the change. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_set_enabled(
-    h_graph_exec: cudaGraphExec_t,
-    h_node: cudaGraphNode_t,
-    is_enabled: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphNodeSetEnabled,
-        cudaGraphNodeSetEnabled(h_graph_exec, h_node, is_enabled),
-    )
-}
-
-/// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetEnabled(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    isEnabled: *mut c_uint,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphNodeGetEnabled,
-        hGraphExec,
-        hNode,
-        isEnabled,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `isEnabled`.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_enabled(
-    h_graph_exec: cudaGraphExec_t,
-    h_node: cudaGraphNode_t,
-) -> Result<c_uint> {
-    let mut is_enabled: c_uint = 0;
-    checked(
-        symbols::cudaGraphNodeGetEnabled,
-        cudaGraphNodeGetEnabled(h_graph_exec, h_node, &raw mut is_enabled),
-        is_enabled,
-    )
-}
-
-/// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecUpdate(
-    hGraphExec: cudaGraphExec_t,
-    hGraph: cudaGraph_t,
-    resultInfo: *mut cudaGraphExecUpdateResultInfo,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphExecUpdate,
-        hGraphExec,
-        hGraph,
-        resultInfo,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_graph`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - `result_info`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_update(
-    h_graph_exec: cudaGraphExec_t,
-    h_graph: cudaGraph_t,
-    result_info: &mut cudaGraphExecUpdateResultInfo,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphExecUpdate,
-        cudaGraphExecUpdate(h_graph_exec, h_graph, result_info),
-    )
-}
-
-/// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphUpload(
-    graphExec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphUpload, graphExec, stream, unavailable)
-}
-
-/// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph_exec`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_upload(
-    graph_exec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaGraphUpload, cudaGraphUpload(graph_exec, stream))
-}
-
-/// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
-///
-/// Binds `cudaGraphUpload_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphUpload_ptsz(
-    graphExec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphUpload_ptsz, graphExec, stream, unavailable)
-}
-
-/// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
-///
-/// Binds `cudaGraphUpload_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph_exec`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_upload__per_thread(
-    graph_exec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaGraphUpload_ptsz, cudaGraphUpload_ptsz(graph_exec, stream))
-}
-
-/// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphLaunch(
-    graphExec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphLaunch, graphExec, stream, unavailable)
-}
-
-/// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph_exec`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The work of every node is sound, and the memory, callbacks and objects that the nodes name stay
-///   valid and free of data races until the stream has done the work. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_launch(
-    graph_exec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaGraphLaunch, cudaGraphLaunch(graph_exec, stream))
-}
-
-/// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
-///
-/// Binds `cudaGraphLaunch_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphLaunch_ptsz(
-    graphExec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphLaunch_ptsz, graphExec, stream, unavailable)
-}
-
-/// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
-///
-/// Binds `cudaGraphLaunch_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph_exec`, `stream`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The work of every node is sound, and the memory, callbacks and objects that the nodes name stay
-///   valid and free of data races until the stream has done the work. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_launch__per_thread(
-    graph_exec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(symbols::cudaGraphLaunch_ptsz, cudaGraphLaunch_ptsz(graph_exec, stream))
-}
-
-/// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t {
-    support::call_1(symbols::cudaGraphExecDestroy, graphExec, unavailable)
-}
-
-/// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph_exec`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - No thread uses `graphExec` during or after the call.
-#[inline]
-pub unsafe fn graph_exec_destroy(graph_exec: cudaGraphExec_t) -> Result<()> {
-    check(symbols::cudaGraphExecDestroy, cudaGraphExecDestroy(graph_exec))
-}
-
-/// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> cudaError_t {
-    support::call_1(symbols::cudaGraphDestroy, graph, unavailable)
-}
-
-/// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `graph` is the caller's to destroy, and neither it nor its nodes are used again.
-#[inline]
-pub unsafe fn graph_destroy(graph: cudaGraph_t) -> Result<()> {
-    check(symbols::cudaGraphDestroy, cudaGraphDestroy(graph))
-}
-
-/// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphDebugDotPrint(
-    graph: cudaGraph_t,
-    path: *const c_char,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_3(symbols::cudaGraphDebugDotPrint, graph, path, flags, unavailable)
-}
-
-/// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_debug_dot_print(
-    graph: cudaGraph_t,
-    path: &CStr,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphDebugDotPrint,
-        cudaGraphDebugDotPrint(graph, support::string_ptr(Some(path)), flags),
-    )
-}
-
-/// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaUserObjectCreate(
-    object_out: *mut cudaUserObject_t,
-    ptr: *mut c_void,
-    destroy: cudaHostFn_t,
-    initialRefcount: c_uint,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaUserObjectCreate,
-        object_out,
-        ptr,
-        destroy,
-        initialRefcount,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `object_out`.
-///
-/// # Safety
-///
-/// - `destroy`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `ptr`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `destroy` may be called once with `ptr`, on another thread; it does not unwind and makes no CUDA
-///   call.
-#[inline]
-pub unsafe fn user_object_create(
-    ptr: *mut c_void,
-    destroy: cudaHostFn_t,
-    initial_refcount: c_uint,
-    flags: c_uint,
-) -> Result<cudaUserObject_t> {
-    let mut object_out: cudaUserObject_t = 0 as _;
-    checked(
-        symbols::cudaUserObjectCreate,
-        cudaUserObjectCreate(&raw mut object_out, ptr, destroy, initial_refcount, flags),
-        object_out,
-    )
-}
-
-/// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaUserObjectRetain(
-    object: cudaUserObject_t,
-    count: c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaUserObjectRetain, object, count, unavailable)
-}
-
-/// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `object`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn user_object_retain(object: cudaUserObject_t, count: c_uint) -> Result<()> {
-    check(symbols::cudaUserObjectRetain, cudaUserObjectRetain(object, count))
-}
-
-/// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaUserObjectRelease(
-    object: cudaUserObject_t,
-    count: c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaUserObjectRelease, object, count, unavailable)
-}
-
-/// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `object`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - The caller owns `count` references, and does not use `object` once it has none.
-#[inline]
-pub unsafe fn user_object_release(
-    object: cudaUserObject_t,
-    count: c_uint,
-) -> Result<()> {
-    check(symbols::cudaUserObjectRelease, cudaUserObjectRelease(object, count))
-}
-
-/// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphRetainUserObject(
-    graph: cudaGraph_t,
-    object: cudaUserObject_t,
-    count: c_uint,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGraphRetainUserObject,
-        graph,
-        object,
-        count,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph`, `object`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-/// - No other thread uses the graph during the call. If `flags` moves references to the graph, the
-///   caller owns `count` of them and gives them up.
-#[inline]
-pub unsafe fn graph_retain_user_object(
-    graph: cudaGraph_t,
-    object: cudaUserObject_t,
-    count: c_uint,
-    flags: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphRetainUserObject,
-        cudaGraphRetainUserObject(graph, object, count, flags),
-    )
-}
-
-/// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphReleaseUserObject(
-    graph: cudaGraph_t,
-    object: cudaUserObject_t,
-    count: c_uint,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaGraphReleaseUserObject,
-        graph,
-        object,
-        count,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph`, `object`: each handle or pointer came from the library and stays alive while this call,
-///   and work that it starts, uses it. Null and special values are valid only where the C function
-///   allows them.
-/// - No other thread uses the graph during the call. The graph owns `count` references, and its work
-///   does not need the object once it has none.
-#[inline]
-pub unsafe fn graph_release_user_object(
-    graph: cudaGraph_t,
-    object: cudaUserObject_t,
-    count: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaGraphReleaseUserObject,
-        cudaGraphReleaseUserObject(graph, object, count),
-    )
-}
-
-/// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDriverEntryPoint(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    flags: u64,
-    driverStatus: *mut cudaDriverEntryPointQueryResult,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGetDriverEntryPoint,
-        symbol,
-        funcPtr,
-        flags,
-        driverStatus,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `funcPtr`, `driverStatus`.
-///
-/// Safe: Only returns an address, and calling that is unsafe.
-#[inline]
-pub fn get_driver_entry_point(
-    symbol: &CStr,
-    flags: u64,
-) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = 0 as _;
-    let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
-        0,
-    );
-    checked(
-        symbols::cudaGetDriverEntryPoint,
-        unsafe {
-            cudaGetDriverEntryPoint(
-                support::string_ptr(Some(symbol)),
-                &raw mut func_ptr,
-                flags,
-                &raw mut driver_status,
-            )
-        },
-        (func_ptr, driver_status),
-    )
-}
-
-/// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
-///
-/// Binds `cudaGetDriverEntryPoint_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDriverEntryPoint_ptsz(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    flags: u64,
-    driverStatus: *mut cudaDriverEntryPointQueryResult,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGetDriverEntryPoint_ptsz,
-        symbol,
-        funcPtr,
-        flags,
-        driverStatus,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
-///
-/// Binds `cudaGetDriverEntryPoint_ptsz`. Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `funcPtr`, `driverStatus`.
-///
-/// Safe: Only returns an address, and calling that is unsafe.
-#[inline]
-pub fn get_driver_entry_point__per_thread(
-    symbol: &CStr,
-    flags: u64,
-) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = 0 as _;
-    let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
-        0,
-    );
-    checked(
-        symbols::cudaGetDriverEntryPoint_ptsz,
-        unsafe {
-            cudaGetDriverEntryPoint_ptsz(
-                support::string_ptr(Some(symbol)),
-                &raw mut func_ptr,
-                flags,
-                &raw mut driver_status,
-            )
-        },
-        (func_ptr, driver_status),
-    )
-}
-
-/// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetExportTable(
-    ppExportTable: *mut *const c_void,
-    pExportTableId: *const cudaUUID_t,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGetExportTable,
-        ppExportTable,
-        pExportTableId,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ppExportTable`.
-///
-/// # Safety
-///
-/// - `pExportTableId` names a table that the driver provides. The table is private to NVIDIA, so the
-///   caller answers for its layout.
-#[inline]
-pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const c_void> {
-    let mut pp_export_table: *const c_void = 0 as _;
-    checked(
-        symbols::cudaGetExportTable,
-        cudaGetExportTable(&raw mut pp_export_table, p_export_table_id),
-        pp_export_table,
-    )
-}
-
-/// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetFuncBySymbol(
-    functionPtr: *mut cudaFunction_t,
-    symbolPtr: *const c_void,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGetFuncBySymbol, functionPtr, symbolPtr, unavailable)
-}
-
-/// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `functionPtr`.
-///
-/// # Safety
-///
-/// - `symbol_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbolPtr` is the host address of a kernel that is registered with this runtime library.
-#[inline]
-pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFunction_t> {
-    let mut function_ptr: cudaFunction_t = 0 as _;
-    checked(
-        symbols::cudaGetFuncBySymbol,
-        cudaGetFuncBySymbol(&raw mut function_ptr, symbol_ptr),
-        function_ptr,
-    )
-}
-
-/// `cudaError_t cudaProfilerStart(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaProfilerStart() -> cudaError_t {
-    support::call_0(symbols::cudaProfilerStart, unavailable)
-}
-
-/// `cudaError_t cudaProfilerStart(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Only switches the collection of profiling data.
-#[inline]
-pub fn profiler_start() -> Result<()> {
-    check(symbols::cudaProfilerStart, unsafe { cudaProfilerStart() })
-}
-
-/// `cudaError_t cudaProfilerStop(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaProfilerStop() -> cudaError_t {
-    support::call_0(symbols::cudaProfilerStop, unavailable)
-}
-
-/// `cudaError_t cudaProfilerStop(void)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Only switches the collection of profiling data.
-#[inline]
-pub fn profiler_stop() -> Result<()> {
-    check(symbols::cudaProfilerStop, unsafe { cudaProfilerStop() })
+
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.0")]
+
+    /// `cudaError_t cudaDeviceReset(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceReset() -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceSynchronize(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceSynchronize() -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetLimit(size_t *pValue, cudaLimit limit)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const cudaChannelFormatDesc *fmtDesc, int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetTexture1DLinearMaxWidth(
+        maxWidthInElements: *mut usize,
+        fmtDesc: *const cudaChannelFormatDesc,
+        device: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *pCacheConfig)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetStreamPriorityRange(
+        leastPriority: *mut c_int,
+        greatestPriority: *mut c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetSharedMemConfig(
+        pConfig: *mut cudaSharedMemConfig,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetByPCIBusId(
+        device: *mut c_int,
+        pciBusId: *const c_char,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetPCIBusId(
+        pciBusId: *mut c_char,
+        len: c_int,
+        device: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaIpcGetEventHandle(
+        handle: *mut cudaIpcEventHandle_t,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaIpcOpenEventHandle(
+        event: *mut cudaEvent_t,
+        handle: cudaIpcEventHandle_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaIpcGetMemHandle(
+        handle: *mut cudaIpcMemHandle_t,
+        devPtr: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaIpcOpenMemHandle(
+        devPtr: *mut *mut c_void,
+        handle: cudaIpcMemHandle_t,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaIpcCloseMemHandle(void *devPtr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceFlushGPUDirectRDMAWrites(
+        target: cudaFlushGPUDirectRDMAWritesTarget,
+        scope: cudaFlushGPUDirectRDMAWritesScope,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaThreadExit(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaThreadExit() -> cudaError_t;
+
+    /// `cudaError_t cudaThreadSynchronize(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaThreadSynchronize() -> cudaError_t;
+
+    /// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t;
+
+    /// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t;
+
+    /// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t;
+
+    /// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t;
+
+    /// `cudaError_t cudaGetLastError(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetLastError() -> cudaError_t;
+
+    /// `cudaError_t cudaPeekAtLastError(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaPeekAtLastError() -> cudaError_t;
+
+    /// `const char *cudaGetErrorName(cudaError_t error)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[failure = c"cudaErrorSharedObjectInitFailed".as_ptr() as _]
+    pub fn cudaGetErrorName(error: cudaError_t) -> *const c_char;
+
+    /// `const char *cudaGetErrorString(cudaError_t error)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[failure = c"the CUDA runtime library could not be loaded".as_ptr() as _]
+    pub fn cudaGetErrorString(error: cudaError_t) -> *const c_char;
+
+    /// `cudaError_t cudaGetDeviceCount(int *count)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetDeviceCount(count: *mut c_int) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetAttribute(
+        value: *mut c_int,
+        attr: cudaDeviceAttr,
+        device: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetDefaultMemPool(
+        memPool: *mut cudaMemPool_t,
+        device: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceSetMemPool(device: c_int, memPool: cudaMemPool_t) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetMemPool(
+        memPool: *mut cudaMemPool_t,
+        device: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetNvSciSyncAttributes(
+        nvSciSyncAttrList: *mut c_void,
+        device: c_int,
+        flags: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetP2PAttribute(int *value, cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetP2PAttribute(
+        value: *mut c_int,
+        attr: cudaDeviceP2PAttr,
+        srcDevice: c_int,
+        dstDevice: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.0"]
+    pub fn cudaInitDevice(
+        device: c_int,
+        deviceFlags: c_uint,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaSetDevice(int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaSetDevice(device: c_int) -> cudaError_t;
+
+    /// `cudaError_t cudaGetDevice(int *device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetDevice(device: *mut c_int) -> cudaError_t;
+
+    /// `cudaError_t cudaSetValidDevices(int *device_arr, int len)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> cudaError_t;
+
+    /// `cudaError_t cudaSetDeviceFlags(unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaSetDeviceFlags(flags: c_uint) -> cudaError_t;
+
+    /// `cudaError_t cudaGetDeviceFlags(unsigned int *flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetDeviceFlags(flags: *mut c_uint) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamCreate(cudaStream_t *pStream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamCreate(pStream: *mut cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamCreateWithFlags(
+        pStream: *mut cudaStream_t,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamCreateWithPriority(
+        pStream: *mut cudaStream_t,
+        flags: c_uint,
+        priority: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamGetPriority(
+        hStream: cudaStream_t,
+        priority: *mut c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)`
+    ///
+    /// Binds `cudaStreamGetPriority_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamGetPriority"]
+    pub fn cudaStreamGetPriority_ptsz(
+        hStream: cudaStream_t,
+        priority: *mut c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamGetFlags(hStream: cudaStream_t, flags: *mut c_uint) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)`
+    ///
+    /// Binds `cudaStreamGetFlags_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamGetFlags"]
+    pub fn cudaStreamGetFlags_ptsz(
+        hStream: cudaStream_t,
+        flags: *mut c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.0"]
+    pub fn cudaStreamGetId(hStream: cudaStream_t, streamId: *mut u64) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)`
+    ///
+    /// Binds `cudaStreamGetId_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamGetId"]
+    #[since = "12.0"]
+    pub fn cudaStreamGetId_ptsz(
+        hStream: cudaStream_t,
+        streamId: *mut u64,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaCtxResetPersistingL2Cache(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaCtxResetPersistingL2Cache() -> cudaError_t;
+
+    /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamCopyAttributes(dst: cudaStream_t, src: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)`
+    ///
+    /// Binds `cudaStreamCopyAttributes_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamCopyAttributes"]
+    pub fn cudaStreamCopyAttributes_ptsz(
+        dst: cudaStream_t,
+        src: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamDestroy(cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamDestroy(stream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamWaitEvent(
+        stream: cudaStream_t,
+        event: cudaEvent_t,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)`
+    ///
+    /// Binds `cudaStreamWaitEvent_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamWaitEvent"]
+    pub fn cudaStreamWaitEvent_ptsz(
+        stream: cudaStream_t,
+        event: cudaEvent_t,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamAddCallback(
+        stream: cudaStream_t,
+        callback: cudaStreamCallback_t,
+        userData: *mut c_void,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)`
+    ///
+    /// Binds `cudaStreamAddCallback_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamAddCallback"]
+    pub fn cudaStreamAddCallback_ptsz(
+        stream: cudaStream_t,
+        callback: cudaStreamCallback_t,
+        userData: *mut c_void,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamSynchronize(stream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamSynchronize(cudaStream_t stream)`
+    ///
+    /// Binds `cudaStreamSynchronize_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamSynchronize"]
+    pub fn cudaStreamSynchronize_ptsz(stream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamQuery(stream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamQuery(cudaStream_t stream)`
+    ///
+    /// Binds `cudaStreamQuery_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamQuery"]
+    pub fn cudaStreamQuery_ptsz(stream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamAttachMemAsync(
+        stream: cudaStream_t,
+        devPtr: *mut c_void,
+        length: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)`
+    ///
+    /// Binds `cudaStreamAttachMemAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamAttachMemAsync"]
+    pub fn cudaStreamAttachMemAsync_ptsz(
+        stream: cudaStream_t,
+        devPtr: *mut c_void,
+        length: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamBeginCapture(
+        stream: cudaStream_t,
+        mode: cudaStreamCaptureMode,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode)`
+    ///
+    /// Binds `cudaStreamBeginCapture_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamBeginCapture"]
+    pub fn cudaStreamBeginCapture_ptsz(
+        stream: cudaStream_t,
+        mode: cudaStreamCaptureMode,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaThreadExchangeStreamCaptureMode(
+        mode: *mut cudaStreamCaptureMode,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamEndCapture(
+        stream: cudaStream_t,
+        pGraph: *mut cudaGraph_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)`
+    ///
+    /// Binds `cudaStreamEndCapture_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamEndCapture"]
+    pub fn cudaStreamEndCapture_ptsz(
+        stream: cudaStream_t,
+        pGraph: *mut cudaGraph_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamIsCapturing(
+        stream: cudaStream_t,
+        pCaptureStatus: *mut cudaStreamCaptureStatus,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus)`
+    ///
+    /// Binds `cudaStreamIsCapturing_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamIsCapturing"]
+    pub fn cudaStreamIsCapturing_ptsz(
+        stream: cudaStream_t,
+        pCaptureStatus: *mut cudaStreamCaptureStatus,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
+    ///
+    /// Binds `cudaStreamGetCaptureInfo_v2`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[symbol = "cudaStreamGetCaptureInfo_v2"]
+    pub fn cudaStreamGetCaptureInfo(
+        stream: cudaStream_t,
+        captureStatus_out: *mut cudaStreamCaptureStatus,
+        id_out: *mut u64,
+        graph_out: *mut cudaGraph_t,
+        dependencies_out: *mut *const cudaGraphNode_t,
+        numDependencies_out: *mut usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
+    ///
+    /// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamGetCaptureInfo"]
+    pub fn cudaStreamGetCaptureInfo_v2_ptsz(
+        stream: cudaStream_t,
+        captureStatus_out: *mut cudaStreamCaptureStatus,
+        id_out: *mut u64,
+        graph_out: *mut cudaGraph_t,
+        dependencies_out: *mut *const cudaGraphNode_t,
+        numDependencies_out: *mut usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaStreamUpdateCaptureDependencies(
+        stream: cudaStream_t,
+        dependencies: *mut cudaGraphNode_t,
+        numDependencies: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaEventCreate(event: *mut cudaEvent_t) -> cudaError_t;
+
+    /// `cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaEventCreateWithFlags(
+        event: *mut cudaEvent_t,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)`
+    ///
+    /// Binds `cudaEventRecord_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaEventRecord"]
+    pub fn cudaEventRecord_ptsz(event: cudaEvent_t, stream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaEventRecordWithFlags(
+        event: cudaEvent_t,
+        stream: cudaStream_t,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)`
+    ///
+    /// Binds `cudaEventRecordWithFlags_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaEventRecordWithFlags"]
+    pub fn cudaEventRecordWithFlags_ptsz(
+        event: cudaEvent_t,
+        stream: cudaStream_t,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaEventQuery(cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaEventQuery(event: cudaEvent_t) -> cudaError_t;
+
+    /// `cudaError_t cudaEventSynchronize(cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaEventSynchronize(event: cudaEvent_t) -> cudaError_t;
+
+    /// `cudaError_t cudaEventDestroy(cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaEventDestroy(event: cudaEvent_t) -> cudaError_t;
+
+    /// `cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaEventElapsedTime(
+        ms: *mut f32,
+        start: cudaEvent_t,
+        end: cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaExternalMemoryGetMappedBuffer(
+        devPtr: *mut *mut c_void,
+        extMem: cudaExternalMemory_t,
+        bufferDesc: *const cudaExternalMemoryBufferDesc,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> cudaError_t;
+
+    /// `cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDestroyExternalSemaphore(extSem: cudaExternalSemaphore_t) -> cudaError_t;
+
+    /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaLaunchKernel(
+        func: *const c_void,
+        gridDim: dim3,
+        blockDim: dim3,
+        args: *mut *mut c_void,
+        sharedMem: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
+    ///
+    /// Binds `cudaLaunchKernel_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaLaunchKernel"]
+    pub fn cudaLaunchKernel_ptsz(
+        func: *const c_void,
+        gridDim: dim3,
+        blockDim: dim3,
+        args: *mut *mut c_void,
+        sharedMem: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaLaunchCooperativeKernel(
+        func: *const c_void,
+        gridDim: dim3,
+        blockDim: dim3,
+        args: *mut *mut c_void,
+        sharedMem: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)`
+    ///
+    /// Binds `cudaLaunchCooperativeKernel_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaLaunchCooperativeKernel"]
+    pub fn cudaLaunchCooperativeKernel_ptsz(
+        func: *const c_void,
+        gridDim: dim3,
+        blockDim: dim3,
+        args: *mut *mut c_void,
+        sharedMem: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaFuncSetCacheConfig(const void *func, cudaFuncCache cacheConfig)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaFuncSetCacheConfig(
+        func: *const c_void,
+        cacheConfig: cudaFuncCache,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaFuncSetSharedMemConfig(
+        func: *const c_void,
+        config: cudaSharedMemConfig,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaFuncSetAttribute(
+        func: *const c_void,
+        attr: cudaFuncAttribute,
+        value: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaSetDoubleForDevice(double *d)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t;
+
+    /// `cudaError_t cudaSetDoubleForHost(double *d)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaSetDoubleForHost(d: *mut f64) -> cudaError_t;
+
+    /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaLaunchHostFunc(
+        stream: cudaStream_t,
+        fn_: cudaHostFn_t,
+        userData: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
+    ///
+    /// Binds `cudaLaunchHostFunc_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaLaunchHostFunc"]
+    pub fn cudaLaunchHostFunc_ptsz(
+        stream: cudaStream_t,
+        fn_: cudaHostFn_t,
+        userData: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+        numBlocks: *mut c_int,
+        func: *const c_void,
+        blockSize: c_int,
+        dynamicSMemSize: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaOccupancyAvailableDynamicSMemPerBlock(
+        dynamicSmemSize: *mut usize,
+        func: *const c_void,
+        numBlocks: c_int,
+        blockSize: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+        numBlocks: *mut c_int,
+        func: *const c_void,
+        blockSize: c_int,
+        dynamicSMemSize: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMallocManaged(
+        devPtr: *mut *mut c_void,
+        size: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMalloc(void **devPtr, size_t size)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocHost(void **ptr, size_t size)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMallocPitch(
+        devPtr: *mut *mut c_void,
+        pitch: *mut usize,
+        width: usize,
+        height: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMallocArray(
+        array: *mut cudaArray_t,
+        desc: *const cudaChannelFormatDesc,
+        width: usize,
+        height: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaFree(void *devPtr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaFree(devPtr: *mut c_void) -> cudaError_t;
+
+    /// `cudaError_t cudaFreeHost(void *ptr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaFreeHost(ptr: *mut c_void) -> cudaError_t;
+
+    /// `cudaError_t cudaFreeArray(cudaArray_t array)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaFreeArray(array: cudaArray_t) -> cudaError_t;
+
+    /// `cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaFreeMipmappedArray(mipmappedArray: cudaMipmappedArray_t) -> cudaError_t;
+
+    /// `cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaHostAlloc(
+        pHost: *mut *mut c_void,
+        size: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaHostRegister(ptr: *mut c_void, size: usize, flags: c_uint) -> cudaError_t;
+
+    /// `cudaError_t cudaHostUnregister(void *ptr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaHostUnregister(ptr: *mut c_void) -> cudaError_t;
+
+    /// `cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaHostGetDevicePointer(
+        pDevice: *mut *mut c_void,
+        pHost: *mut c_void,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> cudaError_t;
+
+    /// `cudaError_t cudaMalloc3D(cudaPitchedPtr *pitchedDevPtr, cudaExtent extent)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMalloc3D(
+        pitchedDevPtr: *mut cudaPitchedPtr,
+        extent: cudaExtent,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMalloc3DArray(
+        array: *mut cudaArray_t,
+        desc: *const cudaChannelFormatDesc,
+        extent: cudaExtent,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const cudaChannelFormatDesc *desc, cudaExtent extent, unsigned int numLevels, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMallocMipmappedArray(
+        mipmappedArray: *mut cudaMipmappedArray_t,
+        desc: *const cudaChannelFormatDesc,
+        extent: cudaExtent,
+        numLevels: c_uint,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetMipmappedArrayLevel(
+        levelArray: *mut cudaArray_t,
+        mipmappedArray: cudaMipmappedArray_const_t,
+        level: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemGetInfo(size_t *free, size_t *total)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> cudaError_t;
+
+    /// `cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *desc, cudaExtent *extent, unsigned int *flags, cudaArray_t array)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaArrayGetInfo(
+        desc: *mut cudaChannelFormatDesc,
+        extent: *mut cudaExtent,
+        flags: *mut c_uint,
+        array: cudaArray_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaArrayGetPlane(
+        pPlaneArray: *mut cudaArray_t,
+        hArray: cudaArray_t,
+        planeIdx: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaArrayGetMemoryRequirements(
+        memoryRequirements: *mut cudaArrayMemoryRequirements,
+        array: cudaArray_t,
+        device: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMipmappedArrayGetMemoryRequirements(cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMipmappedArrayGetMemoryRequirements(
+        memoryRequirements: *mut cudaArrayMemoryRequirements,
+        mipmap: cudaMipmappedArray_t,
+        device: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpy(
+        dst: *mut c_void,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpy_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpy"]
+    pub fn cudaMemcpy_ptds(
+        dst: *mut c_void,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpyPeer(
+        dst: *mut c_void,
+        dstDevice: c_int,
+        src: *const c_void,
+        srcDevice: c_int,
+        count: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpy2D(
+        dst: *mut c_void,
+        dpitch: usize,
+        src: *const c_void,
+        spitch: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpy2D_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpy2D"]
+    pub fn cudaMemcpy2D_ptds(
+        dst: *mut c_void,
+        dpitch: usize,
+        src: *const c_void,
+        spitch: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpy2DToArray(
+        dst: cudaArray_t,
+        wOffset: usize,
+        hOffset: usize,
+        src: *const c_void,
+        spitch: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpy2DToArray_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpy2DToArray"]
+    pub fn cudaMemcpy2DToArray_ptds(
+        dst: cudaArray_t,
+        wOffset: usize,
+        hOffset: usize,
+        src: *const c_void,
+        spitch: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpy2DFromArray(
+        dst: *mut c_void,
+        dpitch: usize,
+        src: cudaArray_const_t,
+        wOffset: usize,
+        hOffset: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpy2DFromArray_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpy2DFromArray"]
+    pub fn cudaMemcpy2DFromArray_ptds(
+        dst: *mut c_void,
+        dpitch: usize,
+        src: cudaArray_const_t,
+        wOffset: usize,
+        hOffset: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpy2DArrayToArray(
+        dst: cudaArray_t,
+        wOffsetDst: usize,
+        hOffsetDst: usize,
+        src: cudaArray_const_t,
+        wOffsetSrc: usize,
+        hOffsetSrc: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpy2DArrayToArray_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpy2DArrayToArray"]
+    pub fn cudaMemcpy2DArrayToArray_ptds(
+        dst: cudaArray_t,
+        wOffsetDst: usize,
+        hOffsetDst: usize,
+        src: cudaArray_const_t,
+        wOffsetSrc: usize,
+        hOffsetSrc: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpyToSymbol(
+        symbol: *const c_void,
+        src: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpyToSymbol_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpyToSymbol"]
+    pub fn cudaMemcpyToSymbol_ptds(
+        symbol: *const c_void,
+        src: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpyFromSymbol(
+        dst: *mut c_void,
+        symbol: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpyFromSymbol_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpyFromSymbol"]
+    pub fn cudaMemcpyFromSymbol_ptds(
+        dst: *mut c_void,
+        symbol: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpyAsync(
+        dst: *mut c_void,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemcpyAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpyAsync"]
+    pub fn cudaMemcpyAsync_ptsz(
+        dst: *mut c_void,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpyPeerAsync(
+        dst: *mut c_void,
+        dstDevice: c_int,
+        src: *const c_void,
+        srcDevice: c_int,
+        count: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpy2DAsync(
+        dst: *mut c_void,
+        dpitch: usize,
+        src: *const c_void,
+        spitch: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemcpy2DAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpy2DAsync"]
+    pub fn cudaMemcpy2DAsync_ptsz(
+        dst: *mut c_void,
+        dpitch: usize,
+        src: *const c_void,
+        spitch: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpy2DToArrayAsync(
+        dst: cudaArray_t,
+        wOffset: usize,
+        hOffset: usize,
+        src: *const c_void,
+        spitch: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemcpy2DToArrayAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpy2DToArrayAsync"]
+    pub fn cudaMemcpy2DToArrayAsync_ptsz(
+        dst: cudaArray_t,
+        wOffset: usize,
+        hOffset: usize,
+        src: *const c_void,
+        spitch: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpy2DFromArrayAsync(
+        dst: *mut c_void,
+        dpitch: usize,
+        src: cudaArray_const_t,
+        wOffset: usize,
+        hOffset: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemcpy2DFromArrayAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpy2DFromArrayAsync"]
+    pub fn cudaMemcpy2DFromArrayAsync_ptsz(
+        dst: *mut c_void,
+        dpitch: usize,
+        src: cudaArray_const_t,
+        wOffset: usize,
+        hOffset: usize,
+        width: usize,
+        height: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpyToSymbolAsync(
+        symbol: *const c_void,
+        src: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemcpyToSymbolAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpyToSymbolAsync"]
+    pub fn cudaMemcpyToSymbolAsync_ptsz(
+        symbol: *const c_void,
+        src: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemcpyFromSymbolAsync(
+        dst: *mut c_void,
+        symbol: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemcpyFromSymbolAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemcpyFromSymbolAsync"]
+    pub fn cudaMemcpyFromSymbolAsync_ptsz(
+        dst: *mut c_void,
+        symbol: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemset(devPtr: *mut c_void, value: c_int, count: usize) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset(void *devPtr, int value, size_t count)`
+    ///
+    /// Binds `cudaMemset_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemset"]
+    pub fn cudaMemset_ptds(
+        devPtr: *mut c_void,
+        value: c_int,
+        count: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemset2D(
+        devPtr: *mut c_void,
+        pitch: usize,
+        value: c_int,
+        width: usize,
+        height: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)`
+    ///
+    /// Binds `cudaMemset2D_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemset2D"]
+    pub fn cudaMemset2D_ptds(
+        devPtr: *mut c_void,
+        pitch: usize,
+        value: c_int,
+        width: usize,
+        height: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemset3D(
+        pitchedDevPtr: cudaPitchedPtr,
+        value: c_int,
+        extent: cudaExtent,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset3D(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent)`
+    ///
+    /// Binds `cudaMemset3D_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemset3D"]
+    pub fn cudaMemset3D_ptds(
+        pitchedDevPtr: cudaPitchedPtr,
+        value: c_int,
+        extent: cudaExtent,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemsetAsync(
+        devPtr: *mut c_void,
+        value: c_int,
+        count: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemsetAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemsetAsync"]
+    pub fn cudaMemsetAsync_ptsz(
+        devPtr: *mut c_void,
+        value: c_int,
+        count: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemset2DAsync(
+        devPtr: *mut c_void,
+        pitch: usize,
+        value: c_int,
+        width: usize,
+        height: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemset2DAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemset2DAsync"]
+    pub fn cudaMemset2DAsync_ptsz(
+        devPtr: *mut c_void,
+        pitch: usize,
+        value: c_int,
+        width: usize,
+        height: usize,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemset3DAsync(
+        pitchedDevPtr: cudaPitchedPtr,
+        value: c_int,
+        extent: cudaExtent,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemset3DAsync(cudaPitchedPtr pitchedDevPtr, int value, cudaExtent extent, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemset3DAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemset3DAsync"]
+    pub fn cudaMemset3DAsync_ptsz(
+        pitchedDevPtr: cudaPitchedPtr,
+        value: c_int,
+        extent: cudaExtent,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetSymbolAddress(
+        devPtr: *mut *mut c_void,
+        symbol: *const c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPrefetchAsync(
+        devPtr: *const c_void,
+        count: usize,
+        dstDevice: c_int,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemPrefetchAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemPrefetchAsync"]
+    pub fn cudaMemPrefetchAsync_ptsz(
+        devPtr: *const c_void,
+        count: usize,
+        dstDevice: c_int,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemAdvise(
+        devPtr: *const c_void,
+        count: usize,
+        advice: cudaMemoryAdvise,
+        device: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemRangeGetAttribute(
+        data: *mut c_void,
+        dataSize: usize,
+        attribute: cudaMemRangeAttribute,
+        devPtr: *const c_void,
+        count: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemRangeGetAttributes(
+        data: *mut *mut c_void,
+        dataSizes: *mut usize,
+        attributes: *mut cudaMemRangeAttribute,
+        numAttributes: usize,
+        devPtr: *const c_void,
+        count: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaMemcpyToArray(
+        dst: cudaArray_t,
+        wOffset: usize,
+        hOffset: usize,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpyToArray_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    #[function = "cudaMemcpyToArray"]
+    pub fn cudaMemcpyToArray_ptds(
+        dst: cudaArray_t,
+        wOffset: usize,
+        hOffset: usize,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaMemcpyFromArray(
+        dst: *mut c_void,
+        src: cudaArray_const_t,
+        wOffset: usize,
+        hOffset: usize,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpyFromArray_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    #[function = "cudaMemcpyFromArray"]
+    pub fn cudaMemcpyFromArray_ptds(
+        dst: *mut c_void,
+        src: cudaArray_const_t,
+        wOffset: usize,
+        hOffset: usize,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaMemcpyArrayToArray(
+        dst: cudaArray_t,
+        wOffsetDst: usize,
+        hOffsetDst: usize,
+        src: cudaArray_const_t,
+        wOffsetSrc: usize,
+        hOffsetSrc: usize,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// Binds `cudaMemcpyArrayToArray_ptds`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    #[function = "cudaMemcpyArrayToArray"]
+    pub fn cudaMemcpyArrayToArray_ptds(
+        dst: cudaArray_t,
+        wOffsetDst: usize,
+        hOffsetDst: usize,
+        src: cudaArray_const_t,
+        wOffsetSrc: usize,
+        hOffsetSrc: usize,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaMemcpyToArrayAsync(
+        dst: cudaArray_t,
+        wOffset: usize,
+        hOffset: usize,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemcpyToArrayAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    #[function = "cudaMemcpyToArrayAsync"]
+    pub fn cudaMemcpyToArrayAsync_ptsz(
+        dst: cudaArray_t,
+        wOffset: usize,
+        hOffset: usize,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaMemcpyFromArrayAsync(
+        dst: *mut c_void,
+        src: cudaArray_const_t,
+        wOffset: usize,
+        hOffset: usize,
+        count: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, cudaMemcpyKind kind, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemcpyFromArrayAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    #[function = "cudaMemcpyFromArrayAsync"]
+    pub fn cudaMemcpyFromArrayAsync_ptsz(
+        dst: *mut c_void,
+        src: cudaArray_const_t,
+        wOffset: usize,
+        hOffset: usize,
+        count: usize,
+        kind: cudaMemcpyKind,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMallocAsync(
+        devPtr: *mut *mut c_void,
+        size: usize,
+        hStream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)`
+    ///
+    /// Binds `cudaMallocAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMallocAsync"]
+    pub fn cudaMallocAsync_ptsz(
+        devPtr: *mut *mut c_void,
+        size: usize,
+        hStream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)`
+    ///
+    /// Binds `cudaFreeAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaFreeAsync"]
+    pub fn cudaFreeAsync_ptsz(devPtr: *mut c_void, hStream: cudaStream_t) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolTrimTo(
+        memPool: cudaMemPool_t,
+        minBytesToKeep: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolSetAttribute(
+        memPool: cudaMemPool_t,
+        attr: cudaMemPoolAttr,
+        value: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr, void *value)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolGetAttribute(
+        memPool: cudaMemPool_t,
+        attr: cudaMemPoolAttr,
+        value: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolGetAccess(
+        flags: *mut cudaMemAccessFlags,
+        memPool: cudaMemPool_t,
+        location: *mut cudaMemLocation,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMallocFromPoolAsync(
+        ptr: *mut *mut c_void,
+        size: usize,
+        memPool: cudaMemPool_t,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMallocFromPoolAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMallocFromPoolAsync"]
+    pub fn cudaMallocFromPoolAsync_ptsz(
+        ptr: *mut *mut c_void,
+        size: usize,
+        memPool: cudaMemPool_t,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, cudaMemAllocationHandleType handleType, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolExportToShareableHandle(
+        shareableHandle: *mut c_void,
+        memPool: cudaMemPool_t,
+        handleType: cudaMemAllocationHandleType,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, cudaMemAllocationHandleType handleType, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolImportFromShareableHandle(
+        memPool: *mut cudaMemPool_t,
+        shareableHandle: *mut c_void,
+        handleType: cudaMemAllocationHandleType,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData *exportData, void *ptr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolExportPointer(
+        exportData: *mut cudaMemPoolPtrExportData,
+        ptr: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, cudaMemPoolPtrExportData *exportData)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaMemPoolImportPointer(
+        ptr: *mut *mut c_void,
+        memPool: cudaMemPool_t,
+        exportData: *mut cudaMemPoolPtrExportData,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[flags = "guarded"]
+    pub fn cudaPointerGetAttributes(
+        attributes: *mut cudaPointerAttributes,
+        ptr: *const c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceCanAccessPeer(
+        canAccessPeer: *mut c_int,
+        device: c_int,
+        peerDevice: c_int,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceEnablePeerAccess(peerDevice: c_int, flags: c_uint) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphicsUnregisterResource(
+        resource: cudaGraphicsResource_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphicsResourceSetMapFlags(
+        resource: cudaGraphicsResource_t,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphicsMapResources(
+        count: c_int,
+        resources: *mut cudaGraphicsResource_t,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphicsUnmapResources(
+        count: c_int,
+        resources: *mut cudaGraphicsResource_t,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphicsResourceGetMappedPointer(
+        devPtr: *mut *mut c_void,
+        size: *mut usize,
+        resource: cudaGraphicsResource_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphicsSubResourceGetMappedArray(
+        array: *mut cudaArray_t,
+        resource: cudaGraphicsResource_t,
+        arrayIndex: c_uint,
+        mipLevel: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphicsResourceGetMappedMipmappedArray(
+        mipmappedArray: *mut cudaMipmappedArray_t,
+        resource: cudaGraphicsResource_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc *desc, cudaArray_const_t array)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetChannelDesc(
+        desc: *mut cudaChannelFormatDesc,
+        array: cudaArray_const_t,
+    ) -> cudaError_t;
+
+    /// `cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind f)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[failure = Default::default()]
+    pub fn cudaCreateChannelDesc(
+        x: c_int,
+        y: c_int,
+        z: c_int,
+        w: c_int,
+        f: cudaChannelFormatKind,
+    ) -> cudaChannelFormatDesc;
+
+    /// `cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> cudaError_t;
+
+    /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetTextureObjectResourceViewDesc(
+        pResViewDesc: *mut cudaResourceViewDesc,
+        texObject: cudaTextureObject_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> cudaError_t;
+
+    /// `cudaError_t cudaDriverGetVersion(int *driverVersion)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDriverGetVersion(driverVersion: *mut c_int) -> cudaError_t;
+
+    /// `cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphKernelNodeCopyAttributes(
+        hSrc: cudaGraphNode_t,
+        hDst: cudaGraphNode_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddMemcpyNodeToSymbol(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        symbol: *const c_void,
+        src: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddMemcpyNodeFromSymbol(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        dst: *mut c_void,
+        symbol: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddMemcpyNode1D(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        dst: *mut c_void,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphMemcpyNodeSetParamsToSymbol(
+        node: cudaGraphNode_t,
+        symbol: *const c_void,
+        src: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphMemcpyNodeSetParamsFromSymbol(
+        node: cudaGraphNode_t,
+        dst: *mut c_void,
+        symbol: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphMemcpyNodeSetParams1D(
+        node: cudaGraphNode_t,
+        dst: *mut c_void,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaMemsetParams *pMemsetParams)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddMemsetNode(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        pMemsetParams: *const cudaMemsetParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams *pNodeParams)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphMemsetNodeGetParams(
+        node: cudaGraphNode_t,
+        pNodeParams: *mut cudaMemsetParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphMemsetNodeSetParams(
+        node: cudaGraphNode_t,
+        pNodeParams: *const cudaMemsetParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const cudaHostNodeParams *pNodeParams)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddHostNode(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        pNodeParams: *const cudaHostNodeParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, cudaHostNodeParams *pNodeParams)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphHostNodeGetParams(
+        node: cudaGraphNode_t,
+        pNodeParams: *mut cudaHostNodeParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphHostNodeSetParams(
+        node: cudaGraphNode_t,
+        pNodeParams: *const cudaHostNodeParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddChildGraphNode(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        childGraph: cudaGraph_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphChildGraphNodeGetGraph(
+        node: cudaGraphNode_t,
+        pGraph: *mut cudaGraph_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddEmptyNode(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddEventRecordNode(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphEventRecordNodeGetEvent(
+        node: cudaGraphNode_t,
+        event_out: *mut cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphEventRecordNodeSetEvent(
+        node: cudaGraphNode_t,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddEventWaitNode(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphEventWaitNodeGetEvent(
+        node: cudaGraphNode_t,
+        event_out: *mut cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphEventWaitNodeSetEvent(
+        node: cudaGraphNode_t,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddMemFreeNode(
+        pGraphNode: *mut cudaGraphNode_t,
+        graph: cudaGraph_t,
+        pDependencies: *const cudaGraphNode_t,
+        numDependencies: usize,
+        dptr: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphMemFreeNodeGetParams(
+        node: cudaGraphNode_t,
+        dptr_out: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGraphMemTrim(int device)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGraphMemTrim(device: c_int) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceGetGraphMemAttribute(
+        device: c_int,
+        attr: cudaGraphMemAttributeType,
+        value: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attr, void *value)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaDeviceSetGraphMemAttribute(
+        device: c_int,
+        attr: cudaGraphMemAttributeType,
+        value: *mut c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphClone(
+        pGraphClone: *mut cudaGraph_t,
+        originalGraph: cudaGraph_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphNodeFindInClone(
+        pNode: *mut cudaGraphNode_t,
+        originalNode: cudaGraphNode_t,
+        clonedGraph: cudaGraph_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *pType)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphNodeGetType(
+        node: cudaGraphNode_t,
+        pType: *mut cudaGraphNodeType,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphGetNodes(
+        graph: cudaGraph_t,
+        nodes: *mut cudaGraphNode_t,
+        numNodes: *mut usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphGetRootNodes(
+        graph: cudaGraph_t,
+        pRootNodes: *mut cudaGraphNode_t,
+        pNumRootNodes: *mut usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphGetEdges(
+        graph: cudaGraph_t,
+        from: *mut cudaGraphNode_t,
+        to: *mut cudaGraphNode_t,
+        numEdges: *mut usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphNodeGetDependencies(
+        node: cudaGraphNode_t,
+        pDependencies: *mut cudaGraphNode_t,
+        pNumDependencies: *mut usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphNodeGetDependentNodes(
+        node: cudaGraphNode_t,
+        pDependentNodes: *mut cudaGraphNode_t,
+        pNumDependentNodes: *mut usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphAddDependencies(
+        graph: cudaGraph_t,
+        from: *const cudaGraphNode_t,
+        to: *const cudaGraphNode_t,
+        numDependencies: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphRemoveDependencies(
+        graph: cudaGraph_t,
+        from: *const cudaGraphNode_t,
+        to: *const cudaGraphNode_t,
+        numDependencies: usize,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphInstantiate(
+        pGraphExec: *mut cudaGraphExec_t,
+        graph: cudaGraph_t,
+        flags: u64,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphInstantiateWithFlags(
+        pGraphExec: *mut cudaGraphExec_t,
+        graph: cudaGraph_t,
+        flags: u64,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.0"]
+    pub fn cudaGraphInstantiateWithParams(
+        pGraphExec: *mut cudaGraphExec_t,
+        graph: cudaGraph_t,
+        instantiateParams: *mut cudaGraphInstantiateParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)`
+    ///
+    /// Binds `cudaGraphInstantiateWithParams_ptsz`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaGraphInstantiateWithParams"]
+    #[since = "12.0"]
+    pub fn cudaGraphInstantiateWithParams_ptsz(
+        pGraphExec: *mut cudaGraphExec_t,
+        graph: cudaGraph_t,
+        instantiateParams: *mut cudaGraphInstantiateParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)`
+    ///
+    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.0"]
+    pub fn cudaGraphExecGetFlags(
+        graphExec: cudaGraphExec_t,
+        flags: *mut u64,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
+        hGraphExec: cudaGraphExec_t,
+        node: cudaGraphNode_t,
+        symbol: *const c_void,
+        src: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
+        hGraphExec: cudaGraphExec_t,
+        node: cudaGraphNode_t,
+        dst: *mut c_void,
+        symbol: *const c_void,
+        count: usize,
+        offset: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, cudaMemcpyKind kind)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecMemcpyNodeSetParams1D(
+        hGraphExec: cudaGraphExec_t,
+        node: cudaGraphNode_t,
+        dst: *mut c_void,
+        src: *const c_void,
+        count: usize,
+        kind: cudaMemcpyKind,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaMemsetParams *pNodeParams)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecMemsetNodeSetParams(
+        hGraphExec: cudaGraphExec_t,
+        node: cudaGraphNode_t,
+        pNodeParams: *const cudaMemsetParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const cudaHostNodeParams *pNodeParams)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecHostNodeSetParams(
+        hGraphExec: cudaGraphExec_t,
+        node: cudaGraphNode_t,
+        pNodeParams: *const cudaHostNodeParams,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecChildGraphNodeSetParams(
+        hGraphExec: cudaGraphExec_t,
+        node: cudaGraphNode_t,
+        childGraph: cudaGraph_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecEventRecordNodeSetEvent(
+        hGraphExec: cudaGraphExec_t,
+        hNode: cudaGraphNode_t,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecEventWaitNodeSetEvent(
+        hGraphExec: cudaGraphExec_t,
+        hNode: cudaGraphNode_t,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphNodeSetEnabled(
+        hGraphExec: cudaGraphExec_t,
+        hNode: cudaGraphNode_t,
+        isEnabled: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphNodeGetEnabled(
+        hGraphExec: cudaGraphExec_t,
+        hNode: cudaGraphNode_t,
+        isEnabled: *mut c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecUpdate(
+        hGraphExec: cudaGraphExec_t,
+        hGraph: cudaGraph_t,
+        resultInfo: *mut cudaGraphExecUpdateResultInfo,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphUpload(
+        graphExec: cudaGraphExec_t,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
+    ///
+    /// Binds `cudaGraphUpload_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaGraphUpload"]
+    pub fn cudaGraphUpload_ptsz(
+        graphExec: cudaGraphExec_t,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphLaunch(
+        graphExec: cudaGraphExec_t,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)`
+    ///
+    /// Binds `cudaGraphLaunch_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaGraphLaunch"]
+    pub fn cudaGraphLaunch_ptsz(
+        graphExec: cudaGraphExec_t,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphDestroy(cudaGraph_t graph)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphDestroy(graph: cudaGraph_t) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphDebugDotPrint(
+        graph: cudaGraph_t,
+        path: *const c_char,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaUserObjectCreate(
+        object_out: *mut cudaUserObject_t,
+        ptr: *mut c_void,
+        destroy: cudaHostFn_t,
+        initialRefcount: c_uint,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaUserObjectRetain(object: cudaUserObject_t, count: c_uint) -> cudaError_t;
+
+    /// `cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaUserObjectRelease(object: cudaUserObject_t, count: c_uint) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphRetainUserObject(
+        graph: cudaGraph_t,
+        object: cudaUserObject_t,
+        count: c_uint,
+        flags: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGraphReleaseUserObject(
+        graph: cudaGraph_t,
+        object: cudaUserObject_t,
+        count: c_uint,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetDriverEntryPoint(
+        symbol: *const c_char,
+        funcPtr: *mut *mut c_void,
+        flags: u64,
+        driverStatus: *mut cudaDriverEntryPointQueryResult,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
+    ///
+    /// Binds `cudaGetDriverEntryPoint_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaGetDriverEntryPoint"]
+    pub fn cudaGetDriverEntryPoint_ptsz(
+        symbol: *const c_char,
+        funcPtr: *mut *mut c_void,
+        flags: u64,
+        driverStatus: *mut cudaDriverEntryPointQueryResult,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetExportTable(
+        ppExportTable: *mut *const c_void,
+        pExportTableId: *const cudaUUID_t,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaGetFuncBySymbol(
+        functionPtr: *mut cudaFunction_t,
+        symbolPtr: *const c_void,
+    ) -> cudaError_t;
+
+    /// `cudaError_t cudaProfilerStart(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaProfilerStart() -> cudaError_t;
+
+    /// `cudaError_t cudaProfilerStop(void)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    pub fn cudaProfilerStop() -> cudaError_t;
 }

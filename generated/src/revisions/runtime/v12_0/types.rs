@@ -17,7 +17,6 @@ pub struct cudaGraphInstantiateParams_st {
     pub errNode_out: cudaGraphNode_t,
     pub result_out: cudaGraphInstantiateResult,
 }
-
 field_debug!(
     cudaGraphInstantiateParams_st, flags, uploadStream, errNode_out, result_out
 );
@@ -37,7 +36,6 @@ pub struct cudaGraphExecUpdateResultInfo_st {
     pub errorNode: cudaGraphNode_t,
     pub errorFromNode: cudaGraphNode_t,
 }
-
 field_debug!(cudaGraphExecUpdateResultInfo_st, result, errorNode, errorFromNode);
 layout!(
     cudaGraphExecUpdateResultInfo_st, size 24, align 8, result at 0, errorNode at 8,
@@ -58,7 +56,6 @@ pub struct cudaLaunchMemSyncDomainMap_st {
     pub default_: u8,
     pub remote: u8,
 }
-
 field_debug!(cudaLaunchMemSyncDomainMap_st, default_, remote);
 layout!(cudaLaunchMemSyncDomainMap_st, size 2, align 1, default_ at 0, remote at 1);
 plain_data!(cudaLaunchMemSyncDomainMap_st);

@@ -4,13 +4,33 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaDeviceAttr, cudaError};
+
+/// Changed in CUDA 12.1.
 pub const CUDART_VERSION: c_int = 12010;
+
+/// Changed in CUDA 12.1.
 pub const __CUDART_API_VERSION: c_int = 12010;
+
+/// Since CUDA 12.1.
 pub const cudaDeviceSyncMemops: c_int = 128;
+
+/// Changed in CUDA 12.1.
 pub const cudaDeviceMask: c_int = 255;
+
+/// Since CUDA 12.1.
 pub const cudaErrorUnsupportedDevSideSync: cudaError = cudaError(225);
+
+/// Since CUDA 12.1.
 pub const cudaDevAttrReserved127: cudaDeviceAttr = cudaDeviceAttr(127);
+
+/// Since CUDA 12.1.
 pub const cudaDevAttrReserved128: cudaDeviceAttr = cudaDeviceAttr(128);
+
+/// Since CUDA 12.1.
 pub const cudaDevAttrReserved129: cudaDeviceAttr = cudaDeviceAttr(129);
+
+/// Since CUDA 12.1.
 pub const cudaDevAttrReserved132: cudaDeviceAttr = cudaDeviceAttr(132);
+
+/// Changed in CUDA 12.1.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(133);

@@ -4,37 +4,18 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v11_8::status::{checked, unavailable};
-use crate::revisions::runtime::v12_1::types::cudaKernel_t;
-use crate::revisions::runtime::v12_1::symbols::symbols;
+use crate::revisions::runtime::v11_8::status::unavailable;
+use super::types::cudaKernel_t;
 
-/// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetKernel(
-    kernelPtr: *mut cudaKernel_t,
-    entryFuncAddr: *const c_void,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGetKernel, kernelPtr, entryFuncAddr, unavailable)
-}
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.1")]
 
-/// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
-///
-/// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `kernelPtr`.
-///
-/// # Safety
-///
-/// - `entry_func_addr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `entryFuncAddr` is the host address of a kernel that is registered with this runtime library.
-#[inline]
-pub unsafe fn get_kernel(entry_func_addr: *const c_void) -> Result<cudaKernel_t> {
-    let mut kernel_ptr: cudaKernel_t = 0 as _;
-    checked(
-        symbols::cudaGetKernel,
-        cudaGetKernel(&raw mut kernel_ptr, entry_func_addr),
-        kernel_ptr,
-    )
+    /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
+    ///
+    /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.1"]
+    pub fn cudaGetKernel(
+        kernelPtr: *mut cudaKernel_t,
+        entryFuncAddr: *const c_void,
+    ) -> cudaError_t;
 }

@@ -6,29 +6,54 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaDeviceAttr, cudaMemLocationType, cudaMemRangeAttribute,
 };
-use crate::revisions::runtime::v12_2::types::cudaDeviceNumaConfig;
+use super::types::cudaDeviceNumaConfig;
+
+/// Changed in CUDA 12.2.
 pub const CUDART_VERSION: c_int = 12020;
+
+/// Changed in CUDA 12.2.
 pub const __CUDART_API_VERSION: c_int = 12020;
-pub const cudaMemRangeAttributePreferredLocationType: cudaMemRangeAttribute = cudaMemRangeAttribute(
-    5,
-);
-pub const cudaMemRangeAttributePreferredLocationId: cudaMemRangeAttribute = cudaMemRangeAttribute(
-    6,
-);
-pub const cudaMemRangeAttributeLastPrefetchLocationType: cudaMemRangeAttribute = cudaMemRangeAttribute(
-    7,
-);
-pub const cudaMemRangeAttributeLastPrefetchLocationId: cudaMemRangeAttribute = cudaMemRangeAttribute(
-    8,
-);
+
+/// Since CUDA 12.2.
+pub const cudaMemRangeAttributePreferredLocationType: cudaMemRangeAttribute =
+    cudaMemRangeAttribute(5);
+
+/// Since CUDA 12.2.
+pub const cudaMemRangeAttributePreferredLocationId: cudaMemRangeAttribute =
+    cudaMemRangeAttribute(6);
+
+/// Since CUDA 12.2.
+pub const cudaMemRangeAttributeLastPrefetchLocationType: cudaMemRangeAttribute =
+    cudaMemRangeAttribute(7);
+
+/// Since CUDA 12.2.
+pub const cudaMemRangeAttributeLastPrefetchLocationId: cudaMemRangeAttribute =
+    cudaMemRangeAttribute(8);
+
+/// Since CUDA 12.2.
 pub const cudaDevAttrNumaConfig: cudaDeviceAttr = cudaDeviceAttr(130);
+
+/// Since CUDA 12.2.
 pub const cudaDevAttrNumaId: cudaDeviceAttr = cudaDeviceAttr(131);
+
+/// Since CUDA 12.2.
 pub const cudaDevAttrHostNumaId: cudaDeviceAttr = cudaDeviceAttr(134);
+
+/// Changed in CUDA 12.2.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(135);
+
+/// Since CUDA 12.2.
 pub const cudaMemLocationTypeHost: cudaMemLocationType = cudaMemLocationType(2);
+
+/// Since CUDA 12.2.
 pub const cudaMemLocationTypeHostNuma: cudaMemLocationType = cudaMemLocationType(3);
-pub const cudaMemLocationTypeHostNumaCurrent: cudaMemLocationType = cudaMemLocationType(
-    4,
-);
+
+/// Since CUDA 12.2.
+pub const cudaMemLocationTypeHostNumaCurrent: cudaMemLocationType =
+    cudaMemLocationType(4);
+
+/// Since CUDA 12.2.
 pub const cudaDeviceNumaConfigNone: cudaDeviceNumaConfig = cudaDeviceNumaConfig(0);
+
+/// Since CUDA 12.2.
 pub const cudaDeviceNumaConfigNumaNode: cudaDeviceNumaConfig = cudaDeviceNumaConfig(1);

@@ -6,138 +6,44 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaMemLocation, cudaMemoryAdvise, cudaStream_t,
 };
-use crate::revisions::runtime::v11_8::status::{check_call as check, unavailable};
-use crate::revisions::runtime::v12_2::symbols::symbols;
+use crate::revisions::runtime::v11_8::status::unavailable;
 
-/// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPrefetchAsync_v2(
-    devPtr: *const c_void,
-    count: usize,
-    location: cudaMemLocation,
-    flags: c_uint,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemPrefetchAsync_v2,
-        devPtr,
-        count,
-        location,
-        flags,
-        stream,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.2")]
 
-/// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
-#[inline]
-pub unsafe fn mem_prefetch_async_v2(
-    dev_ptr: *const c_void,
-    count: usize,
-    location: cudaMemLocation,
-    flags: c_uint,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemPrefetchAsync_v2,
-        cudaMemPrefetchAsync_v2(dev_ptr, count, location, flags, stream),
-    )
-}
+    /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.2"]
+    pub fn cudaMemPrefetchAsync_v2(
+        devPtr: *const c_void,
+        count: usize,
+        location: cudaMemLocation,
+        flags: c_uint,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
-///
-/// Binds `cudaMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemPrefetchAsync_v2_ptsz(
-    devPtr: *const c_void,
-    count: usize,
-    location: cudaMemLocation,
-    flags: c_uint,
-    stream: cudaStream_t,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaMemPrefetchAsync_v2_ptsz,
-        devPtr,
-        count,
-        location,
-        flags,
-        stream,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
+    ///
+    /// Binds `cudaMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaMemPrefetchAsync_v2"]
+    #[since = "12.2"]
+    pub fn cudaMemPrefetchAsync_v2_ptsz(
+        devPtr: *const c_void,
+        count: usize,
+        location: cudaMemLocation,
+        flags: c_uint,
+        stream: cudaStream_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaMemPrefetchAsync_v2(const void *devPtr, size_t count, cudaMemLocation location, unsigned int flags, cudaStream_t stream)`
-///
-/// Binds `cudaMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
-#[inline]
-pub unsafe fn mem_prefetch_async_v2__per_thread(
-    dev_ptr: *const c_void,
-    count: usize,
-    location: cudaMemLocation,
-    flags: c_uint,
-    stream: cudaStream_t,
-) -> Result<()> {
-    check(
-        symbols::cudaMemPrefetchAsync_v2_ptsz,
-        cudaMemPrefetchAsync_v2_ptsz(dev_ptr, count, location, flags, stream),
-    )
-}
-
-/// `cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaMemAdvise_v2(
-    devPtr: *const c_void,
-    count: usize,
-    advice: cudaMemoryAdvise,
-    location: cudaMemLocation,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaMemAdvise_v2,
-        devPtr,
-        count,
-        advice,
-        location,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
-///
-/// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each address or object is valid for all that this call, and work that it starts, does
-///   with it, and no other access conflicts with that.
-/// - The `count` bytes at `devPtr` are managed or pageable memory that is allocated.
-#[inline]
-pub unsafe fn mem_advise_v2(
-    dev_ptr: *const c_void,
-    count: usize,
-    advice: cudaMemoryAdvise,
-    location: cudaMemLocation,
-) -> Result<()> {
-    check(symbols::cudaMemAdvise_v2, cudaMemAdvise_v2(dev_ptr, count, advice, location))
+    /// `cudaError_t cudaMemAdvise_v2(const void *devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location)`
+    ///
+    /// Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.2"]
+    pub fn cudaMemAdvise_v2(
+        devPtr: *const c_void,
+        count: usize,
+        advice: cudaMemoryAdvise,
+        location: cudaMemLocation,
+    ) -> cudaError_t;
 }

@@ -15,7 +15,6 @@ pub struct cudaMemsetParamsV2 {
     pub width: usize,
     pub height: usize,
 }
-
 field_debug!(cudaMemsetParamsV2, dst, pitch, value, elementSize, width, height);
 layout!(
     cudaMemsetParamsV2, size 40, align 8, dst at 0, pitch at 8, value at 16, elementSize
@@ -29,7 +28,6 @@ pub struct cudaHostNodeParamsV2 {
     pub fn_: cudaHostFn_t,
     pub userData: *mut c_void,
 }
-
 field_debug!(cudaHostNodeParamsV2, fn_, userData);
 layout!(cudaHostNodeParamsV2, size 16, align 8, fn_ at 0, userData at 8);
 plain_data!(cudaHostNodeParamsV2);
@@ -39,7 +37,6 @@ plain_data!(cudaHostNodeParamsV2);
 pub struct cudaMemFreeNodeParams {
     pub dptr: *mut c_void,
 }
-
 field_debug!(cudaMemFreeNodeParams, dptr);
 layout!(cudaMemFreeNodeParams, size 8, align 8, dptr at 0);
 plain_data!(cudaMemFreeNodeParams);
@@ -49,7 +46,6 @@ plain_data!(cudaMemFreeNodeParams);
 pub struct cudaChildGraphNodeParams {
     pub graph: cudaGraph_t,
 }
-
 field_debug!(cudaChildGraphNodeParams, graph);
 layout!(cudaChildGraphNodeParams, size 8, align 8, graph at 0);
 plain_data!(cudaChildGraphNodeParams);
@@ -59,7 +55,6 @@ plain_data!(cudaChildGraphNodeParams);
 pub struct cudaEventRecordNodeParams {
     pub event: cudaEvent_t,
 }
-
 field_debug!(cudaEventRecordNodeParams, event);
 layout!(cudaEventRecordNodeParams, size 8, align 8, event at 0);
 plain_data!(cudaEventRecordNodeParams);
@@ -69,7 +64,6 @@ plain_data!(cudaEventRecordNodeParams);
 pub struct cudaEventWaitNodeParams {
     pub event: cudaEvent_t,
 }
-
 field_debug!(cudaEventWaitNodeParams, event);
 layout!(cudaEventWaitNodeParams, size 8, align 8, event at 0);
 plain_data!(cudaEventWaitNodeParams);

@@ -7,37 +7,62 @@ use crate::revisions::runtime::v11_8::types::{
     cudaDeviceAttr, cudaError, cudaGraphDebugDotFlags, cudaGraphNodeType,
     cudaLaunchAttributeID,
 };
-use crate::revisions::runtime::v12_3::types::{
+use super::types::{
     cudaGraphConditionalHandleFlags, cudaGraphConditionalNodeType,
     cudaGraphDependencyType_enum,
 };
+
+/// Changed in CUDA 12.3.
 pub const CUDART_VERSION: c_int = 12030;
+
+/// Changed in CUDA 12.3.
 pub const __CUDART_API_VERSION: c_int = 12030;
+
+/// Since CUDA 12.3.
 pub const cudaErrorLossyQuery: cudaError = cudaError(402);
+
+/// Since CUDA 12.3.
 pub const cudaDevAttrMpsEnabled: cudaDeviceAttr = cudaDeviceAttr(133);
-pub const cudaGraphCondAssignDefault: cudaGraphConditionalHandleFlags = cudaGraphConditionalHandleFlags(
-    1,
-);
-pub const cudaGraphCondTypeIf: cudaGraphConditionalNodeType = cudaGraphConditionalNodeType(
-    0,
-);
-pub const cudaGraphCondTypeWhile: cudaGraphConditionalNodeType = cudaGraphConditionalNodeType(
-    1,
-);
+
+/// Since CUDA 12.3.
+pub const cudaGraphCondAssignDefault: cudaGraphConditionalHandleFlags =
+    cudaGraphConditionalHandleFlags(1);
+
+/// Since CUDA 12.3.
+pub const cudaGraphCondTypeIf: cudaGraphConditionalNodeType =
+    cudaGraphConditionalNodeType(0);
+
+/// Since CUDA 12.3.
+pub const cudaGraphCondTypeWhile: cudaGraphConditionalNodeType =
+    cudaGraphConditionalNodeType(1);
+
+/// Since CUDA 12.3.
 pub const cudaGraphNodeTypeConditional: cudaGraphNodeType = cudaGraphNodeType(13);
+
+/// Changed in CUDA 12.3.
 pub const cudaGraphNodeTypeCount: cudaGraphNodeType = cudaGraphNodeType(14);
-pub const cudaGraphDependencyTypeDefault: cudaGraphDependencyType_enum = cudaGraphDependencyType_enum(
-    0,
-);
-pub const cudaGraphDependencyTypeProgrammatic: cudaGraphDependencyType_enum = cudaGraphDependencyType_enum(
-    1,
-);
+
+/// Since CUDA 12.3.
+pub const cudaGraphDependencyTypeDefault: cudaGraphDependencyType_enum =
+    cudaGraphDependencyType_enum(0);
+
+/// Since CUDA 12.3.
+pub const cudaGraphDependencyTypeProgrammatic: cudaGraphDependencyType_enum =
+    cudaGraphDependencyType_enum(1);
+
+/// Since CUDA 12.3.
 pub const cudaGraphKernelNodePortDefault: c_int = 0;
+
+/// Since CUDA 12.3.
 pub const cudaGraphKernelNodePortProgrammatic: c_int = 1;
+
+/// Since CUDA 12.3.
 pub const cudaGraphKernelNodePortLaunchCompletion: c_int = 2;
-pub const cudaGraphDebugDotFlagsConditionalNodeParams: cudaGraphDebugDotFlags = cudaGraphDebugDotFlags(
-    32768,
-);
-pub const cudaLaunchAttributeLaunchCompletionEvent: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    12,
-);
+
+/// Since CUDA 12.3.
+pub const cudaGraphDebugDotFlagsConditionalNodeParams: cudaGraphDebugDotFlags =
+    cudaGraphDebugDotFlags(32768);
+
+/// Since CUDA 12.3.
+pub const cudaLaunchAttributeLaunchCompletionEvent: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(12);

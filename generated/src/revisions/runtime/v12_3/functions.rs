@@ -7,902 +7,177 @@ use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaGraphNode_t, cudaGraph_t, cudaStreamCaptureMode,
     cudaStreamCaptureStatus, cudaStream_t,
 };
-use crate::revisions::runtime::v11_8::status::{
-    check_call as check, checked, unavailable,
-};
-use crate::revisions::runtime::v12_3::types::{
-    cudaGraphConditionalHandle, cudaGraphEdgeData,
-};
-use crate::revisions::runtime::v12_3::symbols::symbols;
+use crate::revisions::runtime::v11_8::status::unavailable;
+use super::types::{cudaGraphConditionalHandle, cudaGraphEdgeData};
 
-/// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamBeginCaptureToGraph(
-    stream: cudaStream_t,
-    graph: cudaGraph_t,
-    dependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    mode: cudaStreamCaptureMode,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaStreamBeginCaptureToGraph,
-        stream,
-        graph,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        mode,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.3")]
 
-/// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`, `graph`, `dependencies`: each handle or pointer came from the library and stays alive
-///   while this call, and work that it starts, uses it. Null and special values are valid only where
-///   the C function allows them.
-/// - Memory and objects that the captured work names stay valid for as long as the graph can be
-///   launched.
-#[inline]
-pub unsafe fn stream_begin_capture_to_graph(
-    stream: cudaStream_t,
-    graph: cudaGraph_t,
-    dependencies: &[cudaGraphNode_t],
-    dependency_data: Option<&[cudaGraphEdgeData]>,
-    mode: cudaStreamCaptureMode,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cudaStreamBeginCaptureToGraph, cause);
-        }
-    };
-    check(
-        symbols::cudaStreamBeginCaptureToGraph,
-        cudaStreamBeginCaptureToGraph(
-            stream,
-            graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            mode,
-        ),
-    )
-}
+    /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaStreamBeginCaptureToGraph(
+        stream: cudaStream_t,
+        graph: cudaGraph_t,
+        dependencies: *const cudaGraphNode_t,
+        dependencyData: *const cudaGraphEdgeData,
+        numDependencies: usize,
+        mode: cudaStreamCaptureMode,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
-///
-/// Binds `cudaStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamBeginCaptureToGraph_ptsz(
-    stream: cudaStream_t,
-    graph: cudaGraph_t,
-    dependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    mode: cudaStreamCaptureMode,
-) -> cudaError_t {
-    support::call_6(
-        symbols::cudaStreamBeginCaptureToGraph_ptsz,
-        stream,
-        graph,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        mode,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
+    ///
+    /// Binds `cudaStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamBeginCaptureToGraph"]
+    #[since = "12.3"]
+    pub fn cudaStreamBeginCaptureToGraph_ptsz(
+        stream: cudaStream_t,
+        graph: cudaGraph_t,
+        dependencies: *const cudaGraphNode_t,
+        dependencyData: *const cudaGraphEdgeData,
+        numDependencies: usize,
+        mode: cudaStreamCaptureMode,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
-///
-/// Binds `cudaStreamBeginCaptureToGraph_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`, `graph`, `dependencies`: each handle or pointer came from the library and stays alive
-///   while this call, and work that it starts, uses it. Null and special values are valid only where
-///   the C function allows them.
-/// - Memory and objects that the captured work names stay valid for as long as the graph can be
-///   launched.
-#[inline]
-pub unsafe fn stream_begin_capture_to_graph__per_thread(
-    stream: cudaStream_t,
-    graph: cudaGraph_t,
-    dependencies: &[cudaGraphNode_t],
-    dependency_data: Option<&[cudaGraphEdgeData]>,
-    mode: cudaStreamCaptureMode,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cudaStreamBeginCaptureToGraph_ptsz, cause);
-        }
-    };
-    check(
-        symbols::cudaStreamBeginCaptureToGraph_ptsz,
-        cudaStreamBeginCaptureToGraph_ptsz(
-            stream,
-            graph,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            mode,
-        ),
-    )
-}
+    /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaStreamGetCaptureInfo_v3(
+        stream: cudaStream_t,
+        captureStatus_out: *mut cudaStreamCaptureStatus,
+        id_out: *mut u64,
+        graph_out: *mut cudaGraph_t,
+        dependencies_out: *mut *const cudaGraphNode_t,
+        edgeData_out: *mut *const cudaGraphEdgeData,
+        numDependencies_out: *mut usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetCaptureInfo_v3(
-    stream: cudaStream_t,
-    captureStatus_out: *mut cudaStreamCaptureStatus,
-    id_out: *mut u64,
-    graph_out: *mut cudaGraph_t,
-    dependencies_out: *mut *const cudaGraphNode_t,
-    edgeData_out: *mut *const cudaGraphEdgeData,
-    numDependencies_out: *mut usize,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaStreamGetCaptureInfo_v3,
-        stream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        edgeData_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
+    ///
+    /// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamGetCaptureInfo_v3"]
+    #[since = "12.3"]
+    pub fn cudaStreamGetCaptureInfo_v3_ptsz(
+        stream: cudaStream_t,
+        captureStatus_out: *mut cudaStreamCaptureStatus,
+        id_out: *mut u64,
+        graph_out: *mut cudaGraph_t,
+        dependencies_out: *mut *const cudaGraphNode_t,
+        edgeData_out: *mut *const cudaGraphEdgeData,
+        numDependencies_out: *mut usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info_v3(
-    stream: cudaStream_t,
-) -> Result<
-    (
-        cudaStreamCaptureStatus,
-        u64,
-        cudaGraph_t,
-        Vec<cudaGraphNode_t>,
-        Vec<cudaGraphEdgeData>,
-    ),
-> {
-    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = 0 as _;
-    let mut dependencies_out: *const cudaGraphNode_t = Default::default();
-    let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cudaStreamGetCaptureInfo_v3,
-        cudaStreamGetCaptureInfo_v3(
-            stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            (&raw mut edge_data_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
+    /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
+    ///
+    /// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamUpdateCaptureDependencies"]
+    #[since = "12.3"]
+    pub fn cudaStreamUpdateCaptureDependencies_ptsz(
+        stream: cudaStream_t,
+        dependencies: *mut cudaGraphNode_t,
+        numDependencies: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetCaptureInfo_v3_ptsz(
-    stream: cudaStream_t,
-    captureStatus_out: *mut cudaStreamCaptureStatus,
-    id_out: *mut u64,
-    graph_out: *mut cudaGraph_t,
-    dependencies_out: *mut *const cudaGraphNode_t,
-    edgeData_out: *mut *const cudaGraphEdgeData,
-    numDependencies_out: *mut usize,
-) -> cudaError_t {
-    support::call_7(
-        symbols::cudaStreamGetCaptureInfo_v3_ptsz,
-        stream,
-        captureStatus_out,
-        id_out,
-        graph_out,
-        dependencies_out,
-        edgeData_out,
-        numDependencies_out,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaStreamUpdateCaptureDependencies_v2(
+        stream: cudaStream_t,
+        dependencies: *mut cudaGraphNode_t,
+        dependencyData: *const cudaGraphEdgeData,
+        numDependencies: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info_v3__per_thread(
-    stream: cudaStream_t,
-) -> Result<
-    (
-        cudaStreamCaptureStatus,
-        u64,
-        cudaGraph_t,
-        Vec<cudaGraphNode_t>,
-        Vec<cudaGraphEdgeData>,
-    ),
-> {
-    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = 0 as _;
-    let mut dependencies_out: *const cudaGraphNode_t = Default::default();
-    let mut edge_data_out: *const cudaGraphEdgeData = Default::default();
-    let mut num_dependencies_out: usize = 0;
-    if let Err(error) = check(
-        symbols::cudaStreamGetCaptureInfo_v3_ptsz,
-        cudaStreamGetCaptureInfo_v3_ptsz(
-            stream,
-            &raw mut capture_status_out,
-            &raw mut id_out,
-            &raw mut graph_out,
-            (&raw mut dependencies_out).cast(),
-            (&raw mut edge_data_out).cast(),
-            &raw mut num_dependencies_out,
-        ),
-    ) {
-        return Err(error);
-    }
-    Ok((
-        capture_status_out,
-        id_out,
-        graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
+    /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
+    ///
+    /// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamUpdateCaptureDependencies_v2"]
+    #[since = "12.3"]
+    pub fn cudaStreamUpdateCaptureDependencies_v2_ptsz(
+        stream: cudaStream_t,
+        dependencies: *mut cudaGraphNode_t,
+        dependencyData: *const cudaGraphEdgeData,
+        numDependencies: usize,
+        flags: c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamUpdateCaptureDependencies_ptsz(
-    stream: cudaStream_t,
-    dependencies: *mut cudaGraphNode_t,
-    numDependencies: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaStreamUpdateCaptureDependencies_ptsz,
-        stream,
-        dependencies,
-        numDependencies,
-        flags,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaFuncGetName(name: *mut *const c_char, func: *const c_void) -> cudaError_t;
 
-/// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies__per_thread(
-    stream: cudaStream_t,
-    dependencies: &[cudaGraphNode_t],
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = dependencies.len();
-    check(
-        symbols::cudaStreamUpdateCaptureDependencies_ptsz,
-        cudaStreamUpdateCaptureDependencies_ptsz(
-            stream,
-            support::slice_ptr(dependencies),
-            num_dependencies,
-            flags,
-        ),
-    )
-}
+    /// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaGraphGetEdges_v2(
+        graph: cudaGraph_t,
+        from: *mut cudaGraphNode_t,
+        to: *mut cudaGraphNode_t,
+        edgeData: *mut cudaGraphEdgeData,
+        numEdges: *mut usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamUpdateCaptureDependencies_v2(
-    stream: cudaStream_t,
-    dependencies: *mut cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaStreamUpdateCaptureDependencies_v2,
-        stream,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        flags,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaGraphNodeGetDependencies_v2(
+        node: cudaGraphNode_t,
+        pDependencies: *mut cudaGraphNode_t,
+        edgeData: *mut cudaGraphEdgeData,
+        pNumDependencies: *mut usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies_v2(
-    stream: cudaStream_t,
-    dependencies: &[cudaGraphNode_t],
-    dependency_data: Option<&[cudaGraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(
-                symbols::cudaStreamUpdateCaptureDependencies_v2,
-                cause,
-            );
-        }
-    };
-    check(
-        symbols::cudaStreamUpdateCaptureDependencies_v2,
-        cudaStreamUpdateCaptureDependencies_v2(
-            stream,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            flags,
-        ),
-    )
-}
+    /// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaGraphNodeGetDependentNodes_v2(
+        node: cudaGraphNode_t,
+        pDependentNodes: *mut cudaGraphNode_t,
+        edgeData: *mut cudaGraphEdgeData,
+        pNumDependentNodes: *mut usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamUpdateCaptureDependencies_v2_ptsz(
-    stream: cudaStream_t,
-    dependencies: *mut cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz,
-        stream,
-        dependencies,
-        dependencyData,
-        numDependencies,
-        flags,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaGraphAddDependencies_v2(
+        graph: cudaGraph_t,
+        from: *const cudaGraphNode_t,
+        to: *const cudaGraphNode_t,
+        edgeData: *const cudaGraphEdgeData,
+        numDependencies: usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`, `dependencies`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
-    stream: cudaStream_t,
-    dependencies: &[cudaGraphNode_t],
-    dependency_data: Option<&[cudaGraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        dependencies.len(),
-        support::length(&dependency_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(
-                symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz,
-                cause,
-            );
-        }
-    };
-    check(
-        symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz,
-        cudaStreamUpdateCaptureDependencies_v2_ptsz(
-            stream,
-            support::slice_ptr(dependencies),
-            support::slice_ptr(dependency_data.unwrap_or_default()),
-            num_dependencies,
-            flags,
-        ),
-    )
-}
+    /// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaGraphRemoveDependencies_v2(
+        graph: cudaGraph_t,
+        from: *const cudaGraphNode_t,
+        to: *const cudaGraphNode_t,
+        edgeData: *const cudaGraphEdgeData,
+        numDependencies: usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFuncGetName(
-    name: *mut *const c_char,
-    func: *const c_void,
-) -> cudaError_t {
-    support::call_2(symbols::cudaFuncGetName, name, func, unavailable)
-}
-
-/// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `name`.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_get_name(func: *const c_void) -> Result<CString> {
-    let mut name: *const c_char = Default::default();
-    if let Err(error) = check(
-        symbols::cudaFuncGetName,
-        cudaFuncGetName((&raw mut name).cast(), func),
-    ) {
-        return Err(error);
-    }
-    Ok(unsafe { support::owned_string(name) })
-}
-
-/// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphGetEdges_v2(
-    graph: cudaGraph_t,
-    from: *mut cudaGraphNode_t,
-    to: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    numEdges: *mut usize,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphGetEdges_v2,
-        graph,
-        from,
-        to,
-        edgeData,
-        numEdges,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `from`, `to`, `edgeData`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_edges_v2(
-    graph: cudaGraph_t,
-) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    let mut room = support::Room::new("cudaGraphGetEdges_v2", 0);
-    loop {
-        let mut from: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut to: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
-        {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut num_edges: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cudaGraphGetEdges_v2,
-            cudaGraphGetEdges_v2(
-                graph,
-                support::slice_mut_ptr(&mut from),
-                support::slice_mut_ptr(&mut to),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut num_edges,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(num_edges) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(from, num_edges),
-                    support::truncated(to, num_edges),
-                    support::truncated(edge_data, num_edges),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetDependencies_v2(
-    node: cudaGraphNode_t,
-    pDependencies: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    pNumDependencies: *mut usize,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGraphNodeGetDependencies_v2,
-        node,
-        pDependencies,
-        edgeData,
-        pNumDependencies,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pDependencies`, `edgeData`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependencies_v2(
-    node: cudaGraphNode_t,
-) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    let mut room = support::Room::new("cudaGraphNodeGetDependencies_v2", 0);
-    loop {
-        let mut p_dependencies: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
-        {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut p_num_dependencies: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cudaGraphNodeGetDependencies_v2,
-            cudaGraphNodeGetDependencies_v2(
-                node,
-                support::slice_mut_ptr(&mut p_dependencies),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut p_num_dependencies,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(p_num_dependencies) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(p_dependencies, p_num_dependencies),
-                    support::truncated(edge_data, p_num_dependencies),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
-    node: cudaGraphNode_t,
-    pDependentNodes: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    pNumDependentNodes: *mut usize,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGraphNodeGetDependentNodes_v2,
-        node,
-        pDependentNodes,
-        edgeData,
-        pNumDependentNodes,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pDependentNodes`, `edgeData`.
-///
-/// # Safety
-///
-/// - `node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependent_nodes_v2(
-    node: cudaGraphNode_t,
-) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    let mut room = support::Room::new("cudaGraphNodeGetDependentNodes_v2", 0);
-    loop {
-        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = match room.filled(0 as _) {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut edge_data: Vec<cudaGraphEdgeData> = match room.filled(Default::default())
-        {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        let mut p_num_dependent_nodes: usize = match room.count() {
-            Ok(value) => value,
-            Err(error) => return Err(error),
-        };
-        if let Err(error) = check(
-            symbols::cudaGraphNodeGetDependentNodes_v2,
-            cudaGraphNodeGetDependentNodes_v2(
-                node,
-                support::slice_mut_ptr(&mut p_dependent_nodes),
-                support::slice_mut_ptr(&mut edge_data),
-                &raw mut p_num_dependent_nodes,
-            ),
-        ) {
-            return Err(error);
-        }
-        match room.held(p_num_dependent_nodes) {
-            Ok(true) => {
-                return Ok((
-                    support::truncated(p_dependent_nodes, p_num_dependent_nodes),
-                    support::truncated(edge_data, p_num_dependent_nodes),
-                ));
-            }
-            Ok(false) => {}
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphAddDependencies_v2(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    edgeData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphAddDependencies_v2,
-        graph,
-        from,
-        to,
-        edgeData,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_dependencies_v2(
-    graph: cudaGraph_t,
-    from: &[cudaGraphNode_t],
-    to: &[cudaGraphNode_t],
-    edge_data: Option<&[cudaGraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        from.len(),
-        to.len(),
-        support::length(&edge_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaGraphAddDependencies_v2, cause),
-    };
-    check(
-        symbols::cudaGraphAddDependencies_v2,
-        cudaGraphAddDependencies_v2(
-            graph,
-            support::slice_ptr(from),
-            support::slice_ptr(to),
-            support::slice_ptr(edge_data.unwrap_or_default()),
-            num_dependencies,
-        ),
-    )
-}
-
-/// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphRemoveDependencies_v2(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    edgeData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphRemoveDependencies_v2,
-        graph,
-        from,
-        to,
-        edgeData,
-        numDependencies,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `graph`, `from`, `to`: each handle or pointer came from the library and stays alive while this
-///   call, and work that it starts, uses it. Null and special values are valid only where the C
-///   function allows them.
-/// - The graph is still sound to run after the change. No other thread uses the graph during the call.
-///   No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_remove_dependencies_v2(
-    graph: cudaGraph_t,
-    from: &[cudaGraphNode_t],
-    to: &[cudaGraphNode_t],
-    edge_data: Option<&[cudaGraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = match support::shared_count([
-        from.len(),
-        to.len(),
-        support::length(&edge_data),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => {
-            return support::refuse(symbols::cudaGraphRemoveDependencies_v2, cause);
-        }
-    };
-    check(
-        symbols::cudaGraphRemoveDependencies_v2,
-        cudaGraphRemoveDependencies_v2(
-            graph,
-            support::slice_ptr(from),
-            support::slice_ptr(to),
-            support::slice_ptr(edge_data.unwrap_or_default()),
-            num_dependencies,
-        ),
-    )
-}
-
-/// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphConditionalHandleCreate(
-    pHandle_out: *mut cudaGraphConditionalHandle,
-    graph: cudaGraph_t,
-    defaultLaunchValue: c_uint,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaGraphConditionalHandleCreate,
-        pHandle_out,
-        graph,
-        defaultLaunchValue,
-        flags,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pHandle_out`.
-///
-/// # Safety
-///
-/// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_conditional_handle_create(
-    graph: cudaGraph_t,
-    default_launch_value: c_uint,
-    flags: c_uint,
-) -> Result<cudaGraphConditionalHandle> {
-    let mut p_handle_out: cudaGraphConditionalHandle = 0;
-    checked(
-        symbols::cudaGraphConditionalHandleCreate,
-        cudaGraphConditionalHandleCreate(
-            &raw mut p_handle_out,
-            graph,
-            default_launch_value,
-            flags,
-        ),
-        p_handle_out,
-    )
+    /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
+    ///
+    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.3"]
+    pub fn cudaGraphConditionalHandleCreate(
+        pHandle_out: *mut cudaGraphConditionalHandle,
+        graph: cudaGraph_t,
+        defaultLaunchValue: c_uint,
+        flags: c_uint,
+    ) -> cudaError_t;
 }

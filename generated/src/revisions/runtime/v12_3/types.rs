@@ -10,7 +10,6 @@ use crate::revisions::runtime::v11_8::types::{cudaEvent_t, cudaGraph_t};
 pub struct cudaMemFabricHandle_st {
     pub reserved: [c_char; 64],
 }
-
 field_debug!(cudaMemFabricHandle_st, reserved);
 layout!(cudaMemFabricHandle_st, size 64, align 1, reserved at 0);
 plain_data!(cudaMemFabricHandle_st);
@@ -33,7 +32,6 @@ pub struct cudaConditionalNodeParams {
     pub size: c_uint,
     pub phGraph_out: *mut cudaGraph_t,
 }
-
 field_debug!(cudaConditionalNodeParams, handle, type_, size, phGraph_out);
 layout!(
     cudaConditionalNodeParams, size 24, align 8, handle at 0, type_ at 8, size at 12,
@@ -76,7 +74,6 @@ pub struct cudaGraphEdgeData_st {
     pub type_: u8,
     pub reserved: [u8; 5],
 }
-
 field_debug!(cudaGraphEdgeData_st, from_port, to_port, type_, reserved);
 layout!(
     cudaGraphEdgeData_st, size 8, align 1, from_port at 0, type_ at 2, reserved at 3;
@@ -93,7 +90,6 @@ pub struct cudaLaunchAttributeValue_launchCompletionEvent {
     pub event: cudaEvent_t,
     pub flags: c_int,
 }
-
 field_debug!(cudaLaunchAttributeValue_launchCompletionEvent, event, flags);
 layout!(
     cudaLaunchAttributeValue_launchCompletionEvent, size 16, align 8, event at 0, flags

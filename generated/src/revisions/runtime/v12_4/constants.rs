@@ -6,32 +6,42 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaLaunchAttributeID, cudaMemAllocationHandleType,
 };
-use crate::revisions::runtime::v12_4::types::{
-    cudaAsyncNotificationType_enum, cudaGraphKernelNodeField,
-};
+use super::types::{cudaAsyncNotificationType_enum, cudaGraphKernelNodeField};
+
+/// Changed in CUDA 12.4.
 pub const CUDART_VERSION: c_int = 12040;
+
+/// Changed in CUDA 12.4.
 pub const __CUDART_API_VERSION: c_int = 12040;
-pub const cudaMemHandleTypeFabric: cudaMemAllocationHandleType = cudaMemAllocationHandleType(
-    8,
-);
-pub const cudaGraphKernelNodeFieldInvalid: cudaGraphKernelNodeField = cudaGraphKernelNodeField(
-    0,
-);
-pub const cudaGraphKernelNodeFieldGridDim: cudaGraphKernelNodeField = cudaGraphKernelNodeField(
-    1,
-);
-pub const cudaGraphKernelNodeFieldParam: cudaGraphKernelNodeField = cudaGraphKernelNodeField(
-    2,
-);
-pub const cudaGraphKernelNodeFieldEnabled: cudaGraphKernelNodeField = cudaGraphKernelNodeField(
-    3,
-);
-pub const cudaLaunchAttributeDeviceUpdatableKernelNode: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    13,
-);
-pub const cudaKernelNodeAttributeDeviceUpdatableKernelNode: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    13,
-);
-pub const cudaAsyncNotificationTypeOverBudget: cudaAsyncNotificationType_enum = cudaAsyncNotificationType_enum(
-    1,
-);
+
+/// Since CUDA 12.4.
+pub const cudaMemHandleTypeFabric: cudaMemAllocationHandleType =
+    cudaMemAllocationHandleType(8);
+
+/// Since CUDA 12.4.
+pub const cudaGraphKernelNodeFieldInvalid: cudaGraphKernelNodeField =
+    cudaGraphKernelNodeField(0);
+
+/// Since CUDA 12.4.
+pub const cudaGraphKernelNodeFieldGridDim: cudaGraphKernelNodeField =
+    cudaGraphKernelNodeField(1);
+
+/// Since CUDA 12.4.
+pub const cudaGraphKernelNodeFieldParam: cudaGraphKernelNodeField =
+    cudaGraphKernelNodeField(2);
+
+/// Since CUDA 12.4.
+pub const cudaGraphKernelNodeFieldEnabled: cudaGraphKernelNodeField =
+    cudaGraphKernelNodeField(3);
+
+/// Since CUDA 12.4.
+pub const cudaLaunchAttributeDeviceUpdatableKernelNode: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(13);
+
+/// Since CUDA 12.4.
+pub const cudaKernelNodeAttributeDeviceUpdatableKernelNode: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(13);
+
+/// Since CUDA 12.4.
+pub const cudaAsyncNotificationTypeOverBudget: cudaAsyncNotificationType_enum =
+    cudaAsyncNotificationType_enum(1);

@@ -4,176 +4,52 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaSharedMemConfig};
-use crate::revisions::runtime::v11_8::status::{
-    check_call as check, checked, unavailable,
-};
-use crate::revisions::runtime::v12_4::types::cudaAsyncCallbackHandle_t;
-use crate::revisions::runtime::v12_4::symbols::symbols;
+use crate::revisions::runtime::v11_8::status::unavailable;
+use super::types::cudaAsyncCallbackHandle_t;
 
-/// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceUnregisterAsyncNotification(
-    device: c_int,
-    callback: cudaAsyncCallbackHandle_t,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaDeviceUnregisterAsyncNotification,
-        device,
-        callback,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.4")]
 
-/// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `callback`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `callback` is not used again, and the call is not made from inside the callback.
-#[inline]
-pub unsafe fn device_unregister_async_notification(
-    device: c_int,
-    callback: cudaAsyncCallbackHandle_t,
-) -> Result<()> {
-    check(
-        symbols::cudaDeviceUnregisterAsyncNotification,
-        cudaDeviceUnregisterAsyncNotification(device, callback),
-    )
-}
+    /// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.4"]
+    pub fn cudaDeviceUnregisterAsyncNotification(
+        device: c_int,
+        callback: cudaAsyncCallbackHandle_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaDeviceGetSharedMemConfig(
-    pConfig: *mut cudaSharedMemConfig,
-) -> cudaError_t {
-    support::call_1(symbols::cudaDeviceGetSharedMemConfig, pConfig, unavailable)
-}
+    /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaDeviceGetSharedMemConfig(
+        pConfig: *mut cudaSharedMemConfig,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pConfig`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[deprecated]
-#[inline]
-pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
-    let mut p_config: cudaSharedMemConfig = cudaSharedMemConfig(0);
-    checked(
-        symbols::cudaDeviceGetSharedMemConfig,
-        unsafe { cudaDeviceGetSharedMemConfig(&raw mut p_config) },
-        p_config,
-    )
-}
+    /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t;
 
-/// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t {
-    support::call_1(symbols::cudaDeviceSetSharedMemConfig, config, unavailable)
-}
+    /// `cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
+    ///
+    /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.4"]
+    pub fn cudaFuncGetParamInfo(
+        func: *const c_void,
+        paramIndex: usize,
+        paramOffset: *mut usize,
+        paramSize: *mut usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[deprecated]
-#[inline]
-pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
-    check(
-        symbols::cudaDeviceSetSharedMemConfig,
-        unsafe { cudaDeviceSetSharedMemConfig(config) },
-    )
-}
-
-/// `cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFuncGetParamInfo(
-    func: *const c_void,
-    paramIndex: usize,
-    paramOffset: *mut usize,
-    paramSize: *mut usize,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaFuncGetParamInfo,
-        func,
-        paramIndex,
-        paramOffset,
-        paramSize,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `paramOffset`, `paramSize`.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_get_param_info(
-    func: *const c_void,
-    param_index: usize,
-) -> Result<(usize, usize)> {
-    let mut param_offset: usize = 0;
-    let mut param_size: usize = 0;
-    checked(
-        symbols::cudaFuncGetParamInfo,
-        cudaFuncGetParamInfo(
-            func,
-            param_index,
-            &raw mut param_offset,
-            &raw mut param_size,
-        ),
-        (param_offset, param_size),
-    )
-}
-
-/// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[deprecated]
-#[inline]
-pub unsafe fn cudaFuncSetSharedMemConfig(
-    func: *const c_void,
-    config: cudaSharedMemConfig,
-) -> cudaError_t {
-    support::call_2(symbols::cudaFuncSetSharedMemConfig, func, config, unavailable)
-}
-
-/// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
-///
-/// Since CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[deprecated]
-#[inline]
-pub unsafe fn func_set_shared_mem_config(
-    func: *const c_void,
-    config: cudaSharedMemConfig,
-) -> Result<()> {
-    check(symbols::cudaFuncSetSharedMemConfig, cudaFuncSetSharedMemConfig(func, config))
+    /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
+    ///
+    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[deprecated]
+    pub fn cudaFuncSetSharedMemConfig(
+        func: *const c_void,
+        config: cudaSharedMemConfig,
+    ) -> cudaError_t;
 }

@@ -17,7 +17,6 @@ pub struct cudaGraphKernelNodeUpdate_updateData_param {
     pub offset: usize,
     pub size: usize,
 }
-
 field_debug!(cudaGraphKernelNodeUpdate_updateData_param, pValue, offset, size);
 layout!(
     cudaGraphKernelNodeUpdate_updateData_param, size 24, align 8, pValue at 0, offset at
@@ -31,7 +30,6 @@ pub struct cudaLaunchAttributeValue_deviceUpdatableKernelNode {
     pub deviceUpdatable: c_int,
     pub devNode: cudaGraphDeviceNode_t,
 }
-
 field_debug!(
     cudaLaunchAttributeValue_deviceUpdatableKernelNode, deviceUpdatable, devNode
 );
@@ -54,7 +52,6 @@ pub use self::cudaAsyncNotificationType_enum as cudaAsyncNotificationType;
 pub struct cudaAsyncNotificationInfo_info_overBudget {
     pub bytesOverBudget: u64,
 }
-
 field_debug!(cudaAsyncNotificationInfo_info_overBudget, bytesOverBudget);
 layout!(
     cudaAsyncNotificationInfo_info_overBudget, size 8, align 8, bytesOverBudget at 0

@@ -4,13 +4,23 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaDeviceAttr, cudaLaunchAttributeID};
+
+/// Changed in CUDA 12.5.
 pub const CUDART_VERSION: c_int = 12050;
+
+/// Changed in CUDA 12.5.
 pub const __CUDART_API_VERSION: c_int = 12050;
+
+/// Since CUDA 12.5.
 pub const cudaDevAttrD3D12CigSupported: cudaDeviceAttr = cudaDeviceAttr(135);
+
+/// Changed in CUDA 12.5.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(136);
-pub const cudaLaunchAttributePreferredSharedMemoryCarveout: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    14,
-);
-pub const cudaKernelNodeAttributePreferredSharedMemoryCarveout: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    14,
-);
+
+/// Since CUDA 12.5.
+pub const cudaLaunchAttributePreferredSharedMemoryCarveout: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(14);
+
+/// Since CUDA 12.5.
+pub const cudaKernelNodeAttributePreferredSharedMemoryCarveout: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(14);

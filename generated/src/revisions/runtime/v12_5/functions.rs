@@ -4,114 +4,34 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
-use crate::revisions::runtime::v11_8::status::{checked, unavailable};
+use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_0::types::cudaDriverEntryPointQueryResult;
-use crate::revisions::runtime::v12_5::symbols::symbols;
 
-/// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDriverEntryPointByVersion(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    cudaVersion: c_uint,
-    flags: u64,
-    driverStatus: *mut cudaDriverEntryPointQueryResult,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGetDriverEntryPointByVersion,
-        symbol,
-        funcPtr,
-        cudaVersion,
-        flags,
-        driverStatus,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.5")]
 
-/// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
-///
-/// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `funcPtr`, `driverStatus`.
-///
-/// Safe: Only returns an address, and calling that is unsafe.
-#[inline]
-pub fn get_driver_entry_point_by_version(
-    symbol: &CStr,
-    cuda_version: c_uint,
-    flags: u64,
-) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = 0 as _;
-    let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
-        0,
-    );
-    checked(
-        symbols::cudaGetDriverEntryPointByVersion,
-        unsafe {
-            cudaGetDriverEntryPointByVersion(
-                support::string_ptr(Some(symbol)),
-                &raw mut func_ptr,
-                cuda_version,
-                flags,
-                &raw mut driver_status,
-            )
-        },
-        (func_ptr, driver_status),
-    )
-}
+    /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
+    ///
+    /// Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.5"]
+    pub fn cudaGetDriverEntryPointByVersion(
+        symbol: *const c_char,
+        funcPtr: *mut *mut c_void,
+        cudaVersion: c_uint,
+        flags: u64,
+        driverStatus: *mut cudaDriverEntryPointQueryResult,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
-///
-/// Binds `cudaGetDriverEntryPointByVersion_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGetDriverEntryPointByVersion_ptsz(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    cudaVersion: c_uint,
-    flags: u64,
-    driverStatus: *mut cudaDriverEntryPointQueryResult,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGetDriverEntryPointByVersion_ptsz,
-        symbol,
-        funcPtr,
-        cudaVersion,
-        flags,
-        driverStatus,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
-///
-/// Binds `cudaGetDriverEntryPointByVersion_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `funcPtr`, `driverStatus`.
-///
-/// Safe: Only returns an address, and calling that is unsafe.
-#[inline]
-pub fn get_driver_entry_point_by_version__per_thread(
-    symbol: &CStr,
-    cuda_version: c_uint,
-    flags: u64,
-) -> Result<(*mut c_void, cudaDriverEntryPointQueryResult)> {
-    let mut func_ptr: *mut c_void = 0 as _;
-    let mut driver_status: cudaDriverEntryPointQueryResult = cudaDriverEntryPointQueryResult(
-        0,
-    );
-    checked(
-        symbols::cudaGetDriverEntryPointByVersion_ptsz,
-        unsafe {
-            cudaGetDriverEntryPointByVersion_ptsz(
-                support::string_ptr(Some(symbol)),
-                &raw mut func_ptr,
-                cuda_version,
-                flags,
-                &raw mut driver_status,
-            )
-        },
-        (func_ptr, driver_status),
-    )
+    /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
+    ///
+    /// Binds `cudaGetDriverEntryPointByVersion_ptsz`. Since CUDA 12.5. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaGetDriverEntryPointByVersion"]
+    #[since = "12.5"]
+    pub fn cudaGetDriverEntryPointByVersion_ptsz(
+        symbol: *const c_char,
+        funcPtr: *mut *mut c_void,
+        cudaVersion: c_uint,
+        flags: u64,
+        driverStatus: *mut cudaDriverEntryPointQueryResult,
+    ) -> cudaError_t;
 }

@@ -4,8 +4,18 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError;
+
+/// Changed in CUDA 12.6.
 pub const CUDART_VERSION: c_int = 12060;
+
+/// Changed in CUDA 12.6.
 pub const __CUDART_API_VERSION: c_int = 12060;
+
+/// Since CUDA 12.6.
 pub const cudaErrorFunctionNotLoaded: cudaError = cudaError(913);
+
+/// Since CUDA 12.6.
 pub const cudaErrorInvalidResourceType: cudaError = cudaError(914);
+
+/// Since CUDA 12.6.
 pub const cudaErrorInvalidResourceConfiguration: cudaError = cudaError(915);

@@ -4,84 +4,181 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaChannelFormatKind, cudaDeviceAttr, cudaError, cudaLaunchAttributeID,
+    cudaChannelFormatKind, cudaDataType_t, cudaDeviceAttr, cudaError,
+    cudaLaunchAttributeID,
 };
 use crate::revisions::runtime::v12_0::types::cudaGraphInstantiateResult;
 use crate::revisions::runtime::v12_3::types::cudaGraphConditionalNodeType;
-use crate::revisions::runtime::v12_8::types::{
+use super::types::{
     cudaJitOption, cudaJit_CacheMode, cudaJit_Fallback, cudaLibraryOption,
     cudaMemcpy3DOperandType, cudaMemcpyFlags, cudaMemcpySrcAccessOrder,
 };
+
+/// Changed in CUDA 12.8.
 pub const CUDART_VERSION: c_int = 12080;
+
+/// Changed in CUDA 12.8.
 pub const __CUDART_API_VERSION: c_int = 12080;
+
+/// Since CUDA 12.8.
 pub const cudaErrorContained: cudaError = cudaError(226);
+
+/// Since CUDA 12.8.
 pub const cudaErrorTensorMemoryLeak: cudaError = cudaError(721);
-pub const cudaChannelFormatKindUnsignedNormalized1010102: cudaChannelFormatKind = cudaChannelFormatKind(
-    31,
-);
+
+/// Since CUDA 12.8.
+pub const cudaChannelFormatKindUnsignedNormalized1010102: cudaChannelFormatKind =
+    cudaChannelFormatKind(31);
+
+/// Since CUDA 12.8.
 pub const cudaDevAttrGpuPciDeviceId: cudaDeviceAttr = cudaDeviceAttr(139);
+
+/// Since CUDA 12.8.
 pub const cudaDevAttrGpuPciSubsystemId: cudaDeviceAttr = cudaDeviceAttr(140);
+
+/// Since CUDA 12.8.
 pub const cudaDevAttrHostNumaMultinodeIpcSupported: cudaDeviceAttr = cudaDeviceAttr(143);
+
+/// Changed in CUDA 12.8.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(144);
+
+/// Since CUDA 12.8.
 pub const cudaMemPoolCreateUsageHwDecompress: c_int = 2;
+
+/// Since CUDA 12.8.
 pub const cudaMemcpyFlagDefault: cudaMemcpyFlags = cudaMemcpyFlags(0);
+
+/// Since CUDA 12.8.
 pub const cudaMemcpyFlagPreferOverlapWithCompute: cudaMemcpyFlags = cudaMemcpyFlags(1);
-pub const cudaMemcpySrcAccessOrderInvalid: cudaMemcpySrcAccessOrder = cudaMemcpySrcAccessOrder(
-    0,
-);
-pub const cudaMemcpySrcAccessOrderStream: cudaMemcpySrcAccessOrder = cudaMemcpySrcAccessOrder(
-    1,
-);
-pub const cudaMemcpySrcAccessOrderDuringApiCall: cudaMemcpySrcAccessOrder = cudaMemcpySrcAccessOrder(
-    2,
-);
-pub const cudaMemcpySrcAccessOrderAny: cudaMemcpySrcAccessOrder = cudaMemcpySrcAccessOrder(
-    3,
-);
-pub const cudaMemcpySrcAccessOrderMax: cudaMemcpySrcAccessOrder = cudaMemcpySrcAccessOrder(
-    2147483647,
-);
-pub const cudaMemcpyOperandTypePointer: cudaMemcpy3DOperandType = cudaMemcpy3DOperandType(
-    1,
-);
-pub const cudaMemcpyOperandTypeArray: cudaMemcpy3DOperandType = cudaMemcpy3DOperandType(
-    2,
-);
-pub const cudaMemcpyOperandTypeMax: cudaMemcpy3DOperandType = cudaMemcpy3DOperandType(
-    2147483647,
-);
+
+/// Since CUDA 12.8.
+pub const cudaMemcpySrcAccessOrderInvalid: cudaMemcpySrcAccessOrder =
+    cudaMemcpySrcAccessOrder(0);
+
+/// Since CUDA 12.8.
+pub const cudaMemcpySrcAccessOrderStream: cudaMemcpySrcAccessOrder =
+    cudaMemcpySrcAccessOrder(1);
+
+/// Since CUDA 12.8.
+pub const cudaMemcpySrcAccessOrderDuringApiCall: cudaMemcpySrcAccessOrder =
+    cudaMemcpySrcAccessOrder(2);
+
+/// Since CUDA 12.8.
+pub const cudaMemcpySrcAccessOrderAny: cudaMemcpySrcAccessOrder =
+    cudaMemcpySrcAccessOrder(3);
+
+/// Since CUDA 12.8.
+pub const cudaMemcpySrcAccessOrderMax: cudaMemcpySrcAccessOrder =
+    cudaMemcpySrcAccessOrder(2147483647);
+
+/// Since CUDA 12.8.
+pub const cudaMemcpyOperandTypePointer: cudaMemcpy3DOperandType =
+    cudaMemcpy3DOperandType(1);
+
+/// Since CUDA 12.8.
+pub const cudaMemcpyOperandTypeArray: cudaMemcpy3DOperandType =
+    cudaMemcpy3DOperandType(2);
+
+/// Since CUDA 12.8.
+pub const cudaMemcpyOperandTypeMax: cudaMemcpy3DOperandType =
+    cudaMemcpy3DOperandType(2147483647);
+
+/// Since CUDA 12.8.
 pub const cudaJitMaxRegisters: cudaJitOption = cudaJitOption(0);
+
+/// Since CUDA 12.8.
 pub const cudaJitThreadsPerBlock: cudaJitOption = cudaJitOption(1);
+
+/// Since CUDA 12.8.
 pub const cudaJitWallTime: cudaJitOption = cudaJitOption(2);
+
+/// Since CUDA 12.8.
 pub const cudaJitInfoLogBuffer: cudaJitOption = cudaJitOption(3);
+
+/// Since CUDA 12.8.
 pub const cudaJitInfoLogBufferSizeBytes: cudaJitOption = cudaJitOption(4);
+
+/// Since CUDA 12.8.
 pub const cudaJitErrorLogBuffer: cudaJitOption = cudaJitOption(5);
+
+/// Since CUDA 12.8.
 pub const cudaJitErrorLogBufferSizeBytes: cudaJitOption = cudaJitOption(6);
+
+/// Since CUDA 12.8.
 pub const cudaJitOptimizationLevel: cudaJitOption = cudaJitOption(7);
+
+/// Since CUDA 12.8.
 pub const cudaJitFallbackStrategy: cudaJitOption = cudaJitOption(10);
+
+/// Since CUDA 12.8.
 pub const cudaJitGenerateDebugInfo: cudaJitOption = cudaJitOption(11);
+
+/// Since CUDA 12.8.
 pub const cudaJitLogVerbose: cudaJitOption = cudaJitOption(12);
+
+/// Since CUDA 12.8.
 pub const cudaJitGenerateLineInfo: cudaJitOption = cudaJitOption(13);
+
+/// Since CUDA 12.8.
 pub const cudaJitCacheMode: cudaJitOption = cudaJitOption(14);
+
+/// Since CUDA 12.8.
 pub const cudaJitPositionIndependentCode: cudaJitOption = cudaJitOption(30);
+
+/// Since CUDA 12.8.
 pub const cudaJitMinCtaPerSm: cudaJitOption = cudaJitOption(31);
+
+/// Since CUDA 12.8.
 pub const cudaJitMaxThreadsPerBlock: cudaJitOption = cudaJitOption(32);
+
+/// Since CUDA 12.8.
 pub const cudaJitOverrideDirectiveValues: cudaJitOption = cudaJitOption(33);
-pub const cudaLibraryHostUniversalFunctionAndDataTable: cudaLibraryOption = cudaLibraryOption(
-    0,
-);
+
+/// Since CUDA 12.8.
+pub const cudaLibraryHostUniversalFunctionAndDataTable: cudaLibraryOption =
+    cudaLibraryOption(0);
+
+/// Since CUDA 12.8.
 pub const cudaLibraryBinaryIsPreserved: cudaLibraryOption = cudaLibraryOption(1);
+
+/// Since CUDA 12.8.
 pub const cudaJitCacheOptionNone: cudaJit_CacheMode = cudaJit_CacheMode(0);
+
+/// Since CUDA 12.8.
 pub const cudaJitCacheOptionCG: cudaJit_CacheMode = cudaJit_CacheMode(1);
+
+/// Since CUDA 12.8.
 pub const cudaJitCacheOptionCA: cudaJit_CacheMode = cudaJit_CacheMode(2);
+
+/// Since CUDA 12.8.
 pub const cudaPreferPtx: cudaJit_Fallback = cudaJit_Fallback(0);
+
+/// Since CUDA 12.8.
 pub const cudaPreferBinary: cudaJit_Fallback = cudaJit_Fallback(1);
-pub const cudaGraphCondTypeSwitch: cudaGraphConditionalNodeType = cudaGraphConditionalNodeType(
-    2,
-);
-pub const cudaGraphInstantiateConditionalHandleUnused: cudaGraphInstantiateResult = cudaGraphInstantiateResult(
-    5,
-);
-pub const cudaLaunchAttributePreferredClusterDimension: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    11,
-);
+
+/// Since CUDA 12.8.
+pub const cudaGraphCondTypeSwitch: cudaGraphConditionalNodeType =
+    cudaGraphConditionalNodeType(2);
+
+/// Since CUDA 12.8.
+pub const cudaGraphInstantiateConditionalHandleUnused: cudaGraphInstantiateResult =
+    cudaGraphInstantiateResult(5);
+
+/// Since CUDA 12.8.
+pub const cudaLaunchAttributePreferredClusterDimension: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(11);
+
+/// Since CUDA 12.8.
+pub const CUDA_R_8F_UE4M3: cudaDataType_t = cudaDataType_t(28);
+
+/// Since CUDA 12.8.
+pub const CUDA_R_8F_UE8M0: cudaDataType_t = cudaDataType_t(30);
+
+/// Since CUDA 12.8.
+pub const CUDA_R_6F_E2M3: cudaDataType_t = cudaDataType_t(31);
+
+/// Since CUDA 12.8.
+pub const CUDA_R_6F_E3M2: cudaDataType_t = cudaDataType_t(32);
+
+/// Since CUDA 12.8.
+pub const CUDA_R_4F_E2M1: cudaDataType_t = cudaDataType_t(33);

@@ -6,600 +6,144 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaEvent_t, cudaFuncAttribute, cudaStream_t,
 };
-use crate::revisions::runtime::v11_8::status::{
-    check_call as check, checked, unavailable,
-};
+use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_1::types::cudaKernel_t;
-use crate::revisions::runtime::v12_8::types::{
-    cudaJitOption, cudaLibraryOption, cudaLibrary_t,
-};
-use crate::revisions::runtime::v12_8::symbols::symbols;
+use super::types::{cudaJitOption, cudaLibraryOption, cudaLibrary_t};
 
-/// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetDevice(
-    hStream: cudaStream_t,
-    device: *mut c_int,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamGetDevice, hStream, device, unavailable)
-}
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.8")]
 
-/// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_device(h_stream: cudaStream_t) -> Result<c_int> {
-    let mut device: c_int = 0;
-    checked(
-        symbols::cudaStreamGetDevice,
-        cudaStreamGetDevice(h_stream, &raw mut device),
-        device,
-    )
-}
+    /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaStreamGetDevice(hStream: cudaStream_t, device: *mut c_int) -> cudaError_t;
 
-/// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
-///
-/// Binds `cudaStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaStreamGetDevice_ptsz(
-    hStream: cudaStream_t,
-    device: *mut c_int,
-) -> cudaError_t {
-    support::call_2(symbols::cudaStreamGetDevice_ptsz, hStream, device, unavailable)
-}
+    /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
+    ///
+    /// Binds `cudaStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaStreamGetDevice"]
+    #[since = "12.8"]
+    pub fn cudaStreamGetDevice_ptsz(
+        hStream: cudaStream_t,
+        device: *mut c_int,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
-///
-/// Binds `cudaStreamGetDevice_ptsz`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn stream_get_device__per_thread(h_stream: cudaStream_t) -> Result<c_int> {
-    let mut device: c_int = 0;
-    checked(
-        symbols::cudaStreamGetDevice_ptsz,
-        cudaStreamGetDevice_ptsz(h_stream, &raw mut device),
-        device,
-    )
-}
+    /// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaEventElapsedTime_v2(
+        ms: *mut f32,
+        start: cudaEvent_t,
+        end: cudaEvent_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaEventElapsedTime_v2(
-    ms: *mut f32,
-    start: cudaEvent_t,
-    end: cudaEvent_t,
-) -> cudaError_t {
-    support::call_3(symbols::cudaEventElapsedTime_v2, ms, start, end, unavailable)
-}
+    /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryLoadData(
+        library: *mut cudaLibrary_t,
+        code: *const c_void,
+        jitOptions: *mut cudaJitOption,
+        jitOptionsValues: *mut *mut c_void,
+        numJitOptions: c_uint,
+        libraryOptions: *mut cudaLibraryOption,
+        libraryOptionValues: *mut *mut c_void,
+        numLibraryOptions: c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ms`.
-///
-/// # Safety
-///
-/// - `start`, `end`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn event_elapsed_time_v2(
-    start: cudaEvent_t,
-    end: cudaEvent_t,
-) -> Result<f32> {
-    let mut ms: f32 = 0.0;
-    checked(
-        symbols::cudaEventElapsedTime_v2,
-        cudaEventElapsedTime_v2(&raw mut ms, start, end),
-        ms,
-    )
-}
+    /// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryLoadFromFile(
+        library: *mut cudaLibrary_t,
+        fileName: *const c_char,
+        jitOptions: *mut cudaJitOption,
+        jitOptionsValues: *mut *mut c_void,
+        numJitOptions: c_uint,
+        libraryOptions: *mut cudaLibraryOption,
+        libraryOptionValues: *mut *mut c_void,
+        numLibraryOptions: c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryLoadData(
-    library: *mut cudaLibrary_t,
-    code: *const c_void,
-    jitOptions: *mut cudaJitOption,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut cudaLibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaLibraryLoadData,
-        library,
-        code,
-        jitOptions,
-        jitOptionsValues,
-        numJitOptions,
-        libraryOptions,
-        libraryOptionValues,
-        numLibraryOptions,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryUnload(library: cudaLibrary_t) -> cudaError_t;
 
-/// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `library`.
-///
-/// # Safety
-///
-/// - `jit_options_values`, `library_option_values`: each handle or pointer came from the library and
-///   stays alive while this call, and work that it starts, uses it. Null and special values are valid
-///   only where the C function allows them.
-/// - `code`: the pointer is valid for all that the C function reads or writes through it.
-/// - `code` points to a whole, well-formed image, which ends in a zero byte if it is PTX. If an option
-///   says that the image is preserved, it outlives the library. Each option value has the form that its
-///   option requires, and buffers that the values point to are valid for the sizes given until the
-///   library is unloaded.
-#[inline]
-pub unsafe fn library_load_data(
-    code: *const c_void,
-    jit_options: &[cudaJitOption],
-    jit_options_values: &mut [*mut c_void],
-    library_options: &[cudaLibraryOption],
-    library_option_values: &[*mut c_void],
-) -> Result<cudaLibrary_t> {
-    let num_jit_options: c_uint = match support::shared_count([
-        jit_options.len(),
-        jit_options_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaLibraryLoadData, cause),
-    };
-    let num_library_options: c_uint = match support::shared_count([
-        library_options.len(),
-        library_option_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaLibraryLoadData, cause),
-    };
-    let mut library: cudaLibrary_t = 0 as _;
-    checked(
-        symbols::cudaLibraryLoadData,
-        cudaLibraryLoadData(
-            &raw mut library,
-            code,
-            support::slice_ptr(jit_options),
-            support::slice_mut_ptr(jit_options_values),
-            num_jit_options,
-            support::slice_ptr(library_options),
-            support::slice_ptr(library_option_values),
-            num_library_options,
-        ),
-        library,
-    )
-}
+    /// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryGetKernel(
+        pKernel: *mut cudaKernel_t,
+        library: cudaLibrary_t,
+        name: *const c_char,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryLoadFromFile(
-    library: *mut cudaLibrary_t,
-    fileName: *const c_char,
-    jitOptions: *mut cudaJitOption,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut cudaLibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
-) -> cudaError_t {
-    support::call_8(
-        symbols::cudaLibraryLoadFromFile,
-        library,
-        fileName,
-        jitOptions,
-        jitOptionsValues,
-        numJitOptions,
-        libraryOptions,
-        libraryOptionValues,
-        numLibraryOptions,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryGetGlobal(
+        dptr: *mut *mut c_void,
+        bytes: *mut usize,
+        library: cudaLibrary_t,
+        name: *const c_char,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `library`.
-///
-/// # Safety
-///
-/// - `jit_options_values`, `library_option_values`: each handle or pointer came from the library and
-///   stays alive while this call, and work that it starts, uses it. Null and special values are valid
-///   only where the C function allows them.
-/// - The file holds a well-formed image. Each option value has the form that its option requires, and
-///   buffers that the values point to are valid for the sizes given until the library is unloaded.
-#[inline]
-pub unsafe fn library_load_from_file(
-    file_name: &CStr,
-    jit_options: &[cudaJitOption],
-    jit_options_values: &mut [*mut c_void],
-    library_options: &[cudaLibraryOption],
-    library_option_values: &[*mut c_void],
-) -> Result<cudaLibrary_t> {
-    let num_jit_options: c_uint = match support::shared_count([
-        jit_options.len(),
-        jit_options_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaLibraryLoadFromFile, cause),
-    };
-    let num_library_options: c_uint = match support::shared_count([
-        library_options.len(),
-        library_option_values.len(),
-    ]) {
-        Ok(count) => count,
-        Err(cause) => return support::refuse(symbols::cudaLibraryLoadFromFile, cause),
-    };
-    let mut library: cudaLibrary_t = 0 as _;
-    checked(
-        symbols::cudaLibraryLoadFromFile,
-        cudaLibraryLoadFromFile(
-            &raw mut library,
-            support::string_ptr(Some(file_name)),
-            support::slice_ptr(jit_options),
-            support::slice_mut_ptr(jit_options_values),
-            num_jit_options,
-            support::slice_ptr(library_options),
-            support::slice_ptr(library_option_values),
-            num_library_options,
-        ),
-        library,
-    )
-}
+    /// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryGetManaged(
+        dptr: *mut *mut c_void,
+        bytes: *mut usize,
+        library: cudaLibrary_t,
+        name: *const c_char,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryUnload(library: cudaLibrary_t) -> cudaError_t {
-    support::call_1(symbols::cudaLibraryUnload, library, unavailable)
-}
+    /// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryGetUnifiedFunction(
+        fptr: *mut *mut c_void,
+        library: cudaLibrary_t,
+        symbol: *const c_char,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLibraryUnload(cudaLibrary_t library)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - Neither pending nor later work uses `library`, its kernels or its variables.
-#[inline]
-pub unsafe fn library_unload(library: cudaLibrary_t) -> Result<()> {
-    check(symbols::cudaLibraryUnload, cudaLibraryUnload(library))
-}
+    /// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryGetKernelCount(
+        count: *mut c_uint,
+        lib: cudaLibrary_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryGetKernel(
-    pKernel: *mut cudaKernel_t,
-    library: cudaLibrary_t,
-    name: *const c_char,
-) -> cudaError_t {
-    support::call_3(symbols::cudaLibraryGetKernel, pKernel, library, name, unavailable)
-}
+    /// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaLibraryEnumerateKernels(
+        kernels: *mut cudaKernel_t,
+        numKernels: c_uint,
+        lib: cudaLibrary_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pKernel`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_kernel(
-    library: cudaLibrary_t,
-    name: &CStr,
-) -> Result<cudaKernel_t> {
-    let mut p_kernel: cudaKernel_t = 0 as _;
-    checked(
-        symbols::cudaLibraryGetKernel,
-        cudaLibraryGetKernel(
-            &raw mut p_kernel,
-            library,
-            support::string_ptr(Some(name)),
-        ),
-        p_kernel,
-    )
-}
-
-/// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryGetGlobal(
-    dptr: *mut *mut c_void,
-    bytes: *mut usize,
-    library: cudaLibrary_t,
-    name: *const c_char,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaLibraryGetGlobal,
-        dptr,
-        bytes,
-        library,
-        name,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `dptr`, `bytes`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_global(
-    library: cudaLibrary_t,
-    name: &CStr,
-) -> Result<(*mut c_void, usize)> {
-    let mut dptr: *mut c_void = 0 as _;
-    let mut bytes: usize = 0;
-    checked(
-        symbols::cudaLibraryGetGlobal,
-        cudaLibraryGetGlobal(
-            &raw mut dptr,
-            &raw mut bytes,
-            library,
-            support::string_ptr(Some(name)),
-        ),
-        (dptr, bytes),
-    )
-}
-
-/// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryGetManaged(
-    dptr: *mut *mut c_void,
-    bytes: *mut usize,
-    library: cudaLibrary_t,
-    name: *const c_char,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaLibraryGetManaged,
-        dptr,
-        bytes,
-        library,
-        name,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `dptr`, `bytes`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_managed(
-    library: cudaLibrary_t,
-    name: &CStr,
-) -> Result<(*mut c_void, usize)> {
-    let mut dptr: *mut c_void = 0 as _;
-    let mut bytes: usize = 0;
-    checked(
-        symbols::cudaLibraryGetManaged,
-        cudaLibraryGetManaged(
-            &raw mut dptr,
-            &raw mut bytes,
-            library,
-            support::string_ptr(Some(name)),
-        ),
-        (dptr, bytes),
-    )
-}
-
-/// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryGetUnifiedFunction(
-    fptr: *mut *mut c_void,
-    library: cudaLibrary_t,
-    symbol: *const c_char,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaLibraryGetUnifiedFunction,
-        fptr,
-        library,
-        symbol,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `fptr`.
-///
-/// # Safety
-///
-/// - `library`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_unified_function(
-    library: cudaLibrary_t,
-    symbol: &CStr,
-) -> Result<*mut c_void> {
-    let mut fptr: *mut c_void = 0 as _;
-    checked(
-        symbols::cudaLibraryGetUnifiedFunction,
-        cudaLibraryGetUnifiedFunction(
-            &raw mut fptr,
-            library,
-            support::string_ptr(Some(symbol)),
-        ),
-        fptr,
-    )
-}
-
-/// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryGetKernelCount(
-    count: *mut c_uint,
-    lib: cudaLibrary_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaLibraryGetKernelCount, count, lib, unavailable)
-}
-
-/// `cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `count`.
-///
-/// # Safety
-///
-/// - `lib`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_get_kernel_count(lib: cudaLibrary_t) -> Result<c_uint> {
-    let mut count: c_uint = 0;
-    checked(
-        symbols::cudaLibraryGetKernelCount,
-        cudaLibraryGetKernelCount(&raw mut count, lib),
-        count,
-    )
-}
-
-/// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLibraryEnumerateKernels(
-    kernels: *mut cudaKernel_t,
-    numKernels: c_uint,
-    lib: cudaLibrary_t,
-) -> cudaError_t {
-    support::call_3(
-        symbols::cudaLibraryEnumerateKernels,
-        kernels,
-        numKernels,
-        lib,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `kernels`.
-///
-/// # Safety
-///
-/// - `lib`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn library_enumerate_kernels(
-    num_kernels: c_uint,
-    lib: cudaLibrary_t,
-) -> Result<Vec<cudaKernel_t>> {
-    let mut kernels: Vec<cudaKernel_t> = match support::filled(
-        "cudaLibraryEnumerateKernels",
-        num_kernels,
-        0 as _,
-    ) {
-        Ok(value) => value,
-        Err(error) => return Err(error),
-    };
-    checked(
-        symbols::cudaLibraryEnumerateKernels,
-        cudaLibraryEnumerateKernels(
-            support::slice_mut_ptr(&mut kernels),
-            num_kernels,
-            lib,
-        ),
-        kernels,
-    )
-}
-
-/// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaKernelSetAttributeForDevice(
-    kernel: cudaKernel_t,
-    attr: cudaFuncAttribute,
-    value: c_int,
-    device: c_int,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaKernelSetAttributeForDevice,
-        kernel,
-        attr,
-        value,
-        device,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `kernel`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn kernel_set_attribute_for_device(
-    kernel: cudaKernel_t,
-    attr: cudaFuncAttribute,
-    value: c_int,
-    device: c_int,
-) -> Result<()> {
-    check(
-        symbols::cudaKernelSetAttributeForDevice,
-        cudaKernelSetAttributeForDevice(kernel, attr, value, device),
-    )
+    /// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
+    ///
+    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "12.8"]
+    pub fn cudaKernelSetAttributeForDevice(
+        kernel: cudaKernel_t,
+        attr: cudaFuncAttribute,
+        value: c_int,
+        device: c_int,
+    ) -> cudaError_t;
 }

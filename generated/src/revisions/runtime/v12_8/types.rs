@@ -18,7 +18,6 @@ pub struct cudaOffset3D {
     pub y: usize,
     pub z: usize,
 }
-
 field_debug!(cudaOffset3D, x, y, z);
 layout!(cudaOffset3D, size 24, align 8, x at 0, z at 16; y at 8);
 plain_data!(cudaOffset3D);
@@ -35,7 +34,6 @@ pub struct cudalibraryHostUniversalFunctionAndDataTable {
     pub dataTable: *mut c_void,
     pub dataWindowSize: usize,
 }
-
 field_debug!(
     cudalibraryHostUniversalFunctionAndDataTable, functionTable, functionWindowSize,
     dataTable, dataWindowSize
@@ -60,7 +58,6 @@ pub struct cudaLaunchAttributeValue_preferredClusterDim {
     pub y: c_uint,
     pub z: c_uint,
 }
-
 field_debug!(cudaLaunchAttributeValue_preferredClusterDim, x, y, z);
 layout!(
     cudaLaunchAttributeValue_preferredClusterDim, size 12, align 4, x at 0, z at 8; y at

@@ -4,15 +4,27 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaDeviceAttr;
-use crate::revisions::runtime::v12_9::types::cudaGraphChildGraphNodeOwnership;
+use super::types::cudaGraphChildGraphNodeOwnership;
+
+/// Changed in CUDA 12.9.
 pub const CUDART_VERSION: c_int = 12090;
+
+/// Changed in CUDA 12.9.
 pub const __CUDART_API_VERSION: c_int = 12090;
+
+/// Since CUDA 12.9.
 pub const cudaDevAttrVulkanCigSupported: cudaDeviceAttr = cudaDeviceAttr(138);
+
+/// Since CUDA 12.9.
 pub const cudaDevAttrReserved141: cudaDeviceAttr = cudaDeviceAttr(141);
+
+/// Since CUDA 12.9.
 pub const cudaDevAttrHostNumaMemoryPoolsSupported: cudaDeviceAttr = cudaDeviceAttr(142);
-pub const cudaGraphChildGraphOwnershipClone: cudaGraphChildGraphNodeOwnership = cudaGraphChildGraphNodeOwnership(
-    0,
-);
-pub const cudaGraphChildGraphOwnershipMove: cudaGraphChildGraphNodeOwnership = cudaGraphChildGraphNodeOwnership(
-    1,
-);
+
+/// Since CUDA 12.9.
+pub const cudaGraphChildGraphOwnershipClone: cudaGraphChildGraphNodeOwnership =
+    cudaGraphChildGraphNodeOwnership(0);
+
+/// Since CUDA 12.9.
+pub const cudaGraphChildGraphOwnershipMove: cudaGraphChildGraphNodeOwnership =
+    cudaGraphChildGraphNodeOwnership(1);

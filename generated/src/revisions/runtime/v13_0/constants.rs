@@ -7,67 +7,162 @@ use crate::revisions::runtime::v11_8::types::{
     cudaCGScope, cudaDeviceAttr, cudaDeviceP2PAttr, cudaLaunchAttributeID,
     cudaMemAllocationType, cudaMemLocationType,
 };
-use crate::revisions::runtime::v13_0::types::{
+use super::types::{
     CUDAlogLevel_enum, cudaAtomicOperation, cudaAtomicOperationCapability,
+    cudaEmulationMantissaControl_t, cudaEmulationSpecialValuesSupport_t,
+    cudaEmulationStrategy_t,
 };
+
+/// Changed in CUDA 13.0.
 pub const CUDART_VERSION: c_int = 13000;
+
+/// Changed in CUDA 13.0.
 pub const __CUDART_API_VERSION: c_int = 13000;
+
+/// Since CUDA 13.0.
 pub const cudaDevAttrReserved96: cudaDeviceAttr = cudaDeviceAttr(96);
+
+/// Since CUDA 13.0.
 pub const cudaDevAttrHostMemoryPoolsSupported: cudaDeviceAttr = cudaDeviceAttr(144);
+
+/// Since CUDA 13.0.
 pub const cudaDevAttrReserved145: cudaDeviceAttr = cudaDeviceAttr(145);
-pub const cudaDevAttrOnlyPartialHostNativeAtomicSupported: cudaDeviceAttr = cudaDeviceAttr(
-    147,
-);
+
+/// Since CUDA 13.0.
+pub const cudaDevAttrOnlyPartialHostNativeAtomicSupported: cudaDeviceAttr =
+    cudaDeviceAttr(147);
+
+/// Changed in CUDA 13.0.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(148);
+
+/// Since CUDA 13.0.
 pub const cudaMemLocationTypeNone: cudaMemLocationType = cudaMemLocationType(0);
+
+/// Since CUDA 13.0.
 pub const cudaMemAllocationTypeManaged: cudaMemAllocationType = cudaMemAllocationType(2);
-pub const cudaDevP2PAttrOnlyPartialNativeAtomicSupported: cudaDeviceP2PAttr = cudaDeviceP2PAttr(
-    5,
-);
+
+/// Since CUDA 13.0.
+pub const cudaDevP2PAttrOnlyPartialNativeAtomicSupported: cudaDeviceP2PAttr =
+    cudaDeviceP2PAttr(5);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationIntegerAdd: cudaAtomicOperation = cudaAtomicOperation(0);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationIntegerMin: cudaAtomicOperation = cudaAtomicOperation(1);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationIntegerMax: cudaAtomicOperation = cudaAtomicOperation(2);
-pub const cudaAtomicOperationIntegerIncrement: cudaAtomicOperation = cudaAtomicOperation(
-    3,
-);
-pub const cudaAtomicOperationIntegerDecrement: cudaAtomicOperation = cudaAtomicOperation(
-    4,
-);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicOperationIntegerIncrement: cudaAtomicOperation =
+    cudaAtomicOperation(3);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicOperationIntegerDecrement: cudaAtomicOperation =
+    cudaAtomicOperation(4);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationAnd: cudaAtomicOperation = cudaAtomicOperation(5);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationOr: cudaAtomicOperation = cudaAtomicOperation(6);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationXOR: cudaAtomicOperation = cudaAtomicOperation(7);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationExchange: cudaAtomicOperation = cudaAtomicOperation(8);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationCAS: cudaAtomicOperation = cudaAtomicOperation(9);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationFloatAdd: cudaAtomicOperation = cudaAtomicOperation(10);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationFloatMin: cudaAtomicOperation = cudaAtomicOperation(11);
+
+/// Since CUDA 13.0.
 pub const cudaAtomicOperationFloatMax: cudaAtomicOperation = cudaAtomicOperation(12);
-pub const cudaAtomicCapabilitySigned: cudaAtomicOperationCapability = cudaAtomicOperationCapability(
-    1,
-);
-pub const cudaAtomicCapabilityUnsigned: cudaAtomicOperationCapability = cudaAtomicOperationCapability(
-    2,
-);
-pub const cudaAtomicCapabilityReduction: cudaAtomicOperationCapability = cudaAtomicOperationCapability(
-    4,
-);
-pub const cudaAtomicCapabilityScalar32: cudaAtomicOperationCapability = cudaAtomicOperationCapability(
-    8,
-);
-pub const cudaAtomicCapabilityScalar64: cudaAtomicOperationCapability = cudaAtomicOperationCapability(
-    16,
-);
-pub const cudaAtomicCapabilityScalar128: cudaAtomicOperationCapability = cudaAtomicOperationCapability(
-    32,
-);
-pub const cudaAtomicCapabilityVector32x4: cudaAtomicOperationCapability = cudaAtomicOperationCapability(
-    64,
-);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicCapabilitySigned: cudaAtomicOperationCapability =
+    cudaAtomicOperationCapability(1);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicCapabilityUnsigned: cudaAtomicOperationCapability =
+    cudaAtomicOperationCapability(2);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicCapabilityReduction: cudaAtomicOperationCapability =
+    cudaAtomicOperationCapability(4);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicCapabilityScalar32: cudaAtomicOperationCapability =
+    cudaAtomicOperationCapability(8);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicCapabilityScalar64: cudaAtomicOperationCapability =
+    cudaAtomicOperationCapability(16);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicCapabilityScalar128: cudaAtomicOperationCapability =
+    cudaAtomicOperationCapability(32);
+
+/// Since CUDA 13.0.
+pub const cudaAtomicCapabilityVector32x4: cudaAtomicOperationCapability =
+    cudaAtomicOperationCapability(64);
+
+/// Since CUDA 13.0.
 pub const cudaCGScopeReserved: cudaCGScope = cudaCGScope(2);
-pub const cudaLaunchAttributeNvlinkUtilCentricScheduling: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    16,
-);
-pub const cudaKernelNodeAttributeNvlinkUtilCentricScheduling: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    16,
-);
+
+/// Since CUDA 13.0.
+pub const cudaLaunchAttributeNvlinkUtilCentricScheduling: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(16);
+
+/// Since CUDA 13.0.
+pub const cudaKernelNodeAttributeNvlinkUtilCentricScheduling: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(16);
+
+/// Since CUDA 13.0.
 pub const cudaLogLevelError: CUDAlogLevel_enum = CUDAlogLevel_enum(0);
+
+/// Since CUDA 13.0.
 pub const cudaLogLevelWarning: CUDAlogLevel_enum = CUDAlogLevel_enum(1);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_STRATEGY_DEFAULT: cudaEmulationStrategy_t =
+    cudaEmulationStrategy_t(0);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_STRATEGY_PERFORMANT: cudaEmulationStrategy_t =
+    cudaEmulationStrategy_t(1);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_STRATEGY_EAGER: cudaEmulationStrategy_t =
+    cudaEmulationStrategy_t(2);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_MANTISSA_CONTROL_DYNAMIC: cudaEmulationMantissaControl_t =
+    cudaEmulationMantissaControl_t(0);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_MANTISSA_CONTROL_FIXED: cudaEmulationMantissaControl_t =
+    cudaEmulationMantissaControl_t(1);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_DEFAULT: cudaEmulationSpecialValuesSupport_t =
+    cudaEmulationSpecialValuesSupport_t(65535);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NONE: cudaEmulationSpecialValuesSupport_t =
+    cudaEmulationSpecialValuesSupport_t(0);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_INFINITY: cudaEmulationSpecialValuesSupport_t =
+    cudaEmulationSpecialValuesSupport_t(1);
+
+/// Since CUDA 13.0.
+pub const CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NAN: cudaEmulationSpecialValuesSupport_t =
+    cudaEmulationSpecialValuesSupport_t(2);

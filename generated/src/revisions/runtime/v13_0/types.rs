@@ -13,7 +13,6 @@ pub struct long4_16a {
     pub z: c_long,
     pub w: c_long,
 }
-
 field_debug!(long4_16a, x, y, z, w);
 #[cfg(not(windows))]
 layout!(long4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
@@ -29,7 +28,6 @@ pub struct ulong4_16a {
     pub z: c_ulong,
     pub w: c_ulong,
 }
-
 field_debug!(ulong4_16a, x, y, z, w);
 #[cfg(not(windows))]
 layout!(ulong4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
@@ -45,7 +43,6 @@ pub struct long4_32a {
     pub z: c_long,
     pub w: c_long,
 }
-
 field_debug!(long4_32a, x, y, z, w);
 #[cfg(not(windows))]
 layout!(long4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
@@ -61,7 +58,6 @@ pub struct ulong4_32a {
     pub z: c_ulong,
     pub w: c_ulong,
 }
-
 field_debug!(ulong4_32a, x, y, z, w);
 #[cfg(not(windows))]
 layout!(ulong4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
@@ -77,7 +73,6 @@ pub struct longlong4_16a {
     pub z: i64,
     pub w: i64,
 }
-
 field_debug!(longlong4_16a, x, y, z, w);
 layout!(longlong4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(longlong4_16a);
@@ -90,7 +85,6 @@ pub struct longlong4_32a {
     pub z: i64,
     pub w: i64,
 }
-
 field_debug!(longlong4_32a, x, y, z, w);
 layout!(longlong4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
 plain_data!(longlong4_32a);
@@ -103,7 +97,6 @@ pub struct ulonglong4_16a {
     pub z: u64,
     pub w: u64,
 }
-
 field_debug!(ulonglong4_16a, x, y, z, w);
 layout!(ulonglong4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(ulonglong4_16a);
@@ -116,7 +109,6 @@ pub struct ulonglong4_32a {
     pub z: u64,
     pub w: u64,
 }
-
 field_debug!(ulonglong4_32a, x, y, z, w);
 layout!(ulonglong4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
 plain_data!(ulonglong4_32a);
@@ -129,7 +121,6 @@ pub struct double4_16a {
     pub z: f64,
     pub w: f64,
 }
-
 field_debug!(double4_16a, x, y, z, w);
 layout!(double4_16a, size 32, align 16, x at 0, w at 24; y at 8, z at 16);
 plain_data!(double4_16a);
@@ -142,7 +133,6 @@ pub struct double4_32a {
     pub z: f64,
     pub w: f64,
 }
-
 field_debug!(double4_32a, x, y, z, w);
 layout!(double4_32a, size 32, align 32, x at 0, w at 24; y at 8, z at 16);
 plain_data!(double4_32a);
@@ -152,7 +142,6 @@ plain_data!(double4_32a);
 pub struct cudaResourceDesc_res_reserved {
     pub reserved: [c_int; 32],
 }
-
 field_debug!(cudaResourceDesc_res_reserved, reserved);
 layout!(cudaResourceDesc_res_reserved, size 128, align 4, reserved at 0);
 plain_data!(cudaResourceDesc_res_reserved);
@@ -174,3 +163,12 @@ pub type cudaLogIterator = c_uint;
 pub type cudaLogsCallback_t = Option<
     unsafe extern "C" fn(*mut c_void, cudaLogLevel, *mut c_char, usize),
 >;
+
+c_enum!(cudaEmulationStrategy_t : i32, runtime);
+pub use self::cudaEmulationStrategy_t as cudaEmulationStrategy;
+
+c_enum!(cudaEmulationMantissaControl_t : i32, runtime);
+pub use self::cudaEmulationMantissaControl_t as cudaEmulationMantissaControl;
+
+c_enum!(cudaEmulationSpecialValuesSupport_t : i32, runtime);
+pub use self::cudaEmulationSpecialValuesSupport_t as cudaEmulationSpecialValuesSupport;

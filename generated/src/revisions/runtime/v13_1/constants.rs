@@ -4,34 +4,53 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError;
-use crate::revisions::runtime::v13_1::types::{
+use super::types::{
     cudaDevResourceType, cudaDevSmResourceGroup_flags,
     cudaDevSmResourceSplitByCount_flags, cudaDevWorkqueueConfigScope,
 };
+
+/// Changed in CUDA 13.1.
 pub const CUDART_VERSION: c_int = 13010;
+
+/// Changed in CUDA 13.1.
 pub const __CUDART_API_VERSION: c_int = 13010;
+
+/// Since CUDA 13.1.
 pub const cudaErrorStreamDetached: cudaError = cudaError(917);
-pub const cudaDevSmResourceGroupDefault: cudaDevSmResourceGroup_flags = cudaDevSmResourceGroup_flags(
-    0,
-);
-pub const cudaDevSmResourceGroupBackfill: cudaDevSmResourceGroup_flags = cudaDevSmResourceGroup_flags(
-    1,
-);
-pub const cudaDevSmResourceSplitIgnoreSmCoscheduling: cudaDevSmResourceSplitByCount_flags = cudaDevSmResourceSplitByCount_flags(
-    1,
-);
-pub const cudaDevSmResourceSplitMaxPotentialClusterSize: cudaDevSmResourceSplitByCount_flags = cudaDevSmResourceSplitByCount_flags(
-    2,
-);
+
+/// Since CUDA 13.1.
+pub const cudaDevSmResourceGroupDefault: cudaDevSmResourceGroup_flags =
+    cudaDevSmResourceGroup_flags(0);
+
+/// Since CUDA 13.1.
+pub const cudaDevSmResourceGroupBackfill: cudaDevSmResourceGroup_flags =
+    cudaDevSmResourceGroup_flags(1);
+
+/// Since CUDA 13.1.
+pub const cudaDevSmResourceSplitIgnoreSmCoscheduling: cudaDevSmResourceSplitByCount_flags =
+    cudaDevSmResourceSplitByCount_flags(1);
+
+/// Since CUDA 13.1.
+pub const cudaDevSmResourceSplitMaxPotentialClusterSize: cudaDevSmResourceSplitByCount_flags =
+    cudaDevSmResourceSplitByCount_flags(2);
+
+/// Since CUDA 13.1.
 pub const cudaDevResourceTypeInvalid: cudaDevResourceType = cudaDevResourceType(0);
+
+/// Since CUDA 13.1.
 pub const cudaDevResourceTypeSm: cudaDevResourceType = cudaDevResourceType(1);
-pub const cudaDevResourceTypeWorkqueueConfig: cudaDevResourceType = cudaDevResourceType(
-    1000,
-);
+
+/// Since CUDA 13.1.
+pub const cudaDevResourceTypeWorkqueueConfig: cudaDevResourceType =
+    cudaDevResourceType(1000);
+
+/// Since CUDA 13.1.
 pub const cudaDevResourceTypeWorkqueue: cudaDevResourceType = cudaDevResourceType(10000);
-pub const cudaDevWorkqueueConfigScopeDeviceCtx: cudaDevWorkqueueConfigScope = cudaDevWorkqueueConfigScope(
-    0,
-);
-pub const cudaDevWorkqueueConfigScopeGreenCtxBalanced: cudaDevWorkqueueConfigScope = cudaDevWorkqueueConfigScope(
-    1,
-);
+
+/// Since CUDA 13.1.
+pub const cudaDevWorkqueueConfigScopeDeviceCtx: cudaDevWorkqueueConfigScope =
+    cudaDevWorkqueueConfigScope(0);
+
+/// Since CUDA 13.1.
+pub const cudaDevWorkqueueConfigScopeGreenCtxBalanced: cudaDevWorkqueueConfigScope =
+    cudaDevWorkqueueConfigScope(1);

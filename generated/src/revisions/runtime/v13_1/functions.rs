@@ -6,502 +6,143 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaError_t, cudaEvent_t, cudaGraphExec_t, cudaGraphNode_t, cudaGraph_t, cudaStream_t,
 };
-use crate::revisions::runtime::v11_8::status::{
-    check_call as check, checked, unavailable,
-};
+use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_3::types::cudaGraphConditionalHandle;
-use crate::revisions::runtime::v13_1::types::{
-    cudaDevResourceDesc_t, cudaExecutionContext_t,
-};
-use crate::revisions::runtime::v13_1::symbols::symbols;
+use super::types::{cudaDevResourceDesc_t, cudaExecutionContext_t};
 
-/// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetContainingGraph(
-    hNode: cudaGraphNode_t,
-    phGraph: *mut cudaGraph_t,
-) -> cudaError_t {
-    support::call_2(
-        symbols::cudaGraphNodeGetContainingGraph,
-        hNode,
-        phGraph,
-        unavailable,
-    )
-}
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_13, revision = "13.1")]
 
-/// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `phGraph`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_containing_graph(
-    h_node: cudaGraphNode_t,
-) -> Result<cudaGraph_t> {
-    let mut ph_graph: cudaGraph_t = 0 as _;
-    checked(
-        symbols::cudaGraphNodeGetContainingGraph,
-        cudaGraphNodeGetContainingGraph(h_node, &raw mut ph_graph),
-        ph_graph,
-    )
-}
+    /// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaGraphNodeGetContainingGraph(
+        hNode: cudaGraphNode_t,
+        phGraph: *mut cudaGraph_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetLocalId(
-    hNode: cudaGraphNode_t,
-    nodeId: *mut c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphNodeGetLocalId, hNode, nodeId, unavailable)
-}
+    /// `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaGraphNodeGetLocalId(
+        hNode: cudaGraphNode_t,
+        nodeId: *mut c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `nodeId`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_local_id(h_node: cudaGraphNode_t) -> Result<c_uint> {
-    let mut node_id: c_uint = 0;
-    checked(
-        symbols::cudaGraphNodeGetLocalId,
-        cudaGraphNodeGetLocalId(h_node, &raw mut node_id),
-        node_id,
-    )
-}
+    /// `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaGraphNodeGetToolsId(
+        hNode: cudaGraphNode_t,
+        toolsNodeId: *mut u64,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphNodeGetToolsId(
-    hNode: cudaGraphNode_t,
-    toolsNodeId: *mut u64,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphNodeGetToolsId, hNode, toolsNodeId, unavailable)
-}
+    /// `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaGraphGetId(hGraph: cudaGraph_t, graphID: *mut c_uint) -> cudaError_t;
 
-/// `cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `toolsNodeId`.
-///
-/// # Safety
-///
-/// - `h_node`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_tools_id(h_node: cudaGraphNode_t) -> Result<u64> {
-    let mut tools_node_id: u64 = 0;
-    checked(
-        symbols::cudaGraphNodeGetToolsId,
-        cudaGraphNodeGetToolsId(h_node, &raw mut tools_node_id),
-        tools_node_id,
-    )
-}
+    /// `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaGraphExecGetId(
+        hGraphExec: cudaGraphExec_t,
+        graphID: *mut c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphGetId(hGraph: cudaGraph_t, graphID: *mut c_uint) -> cudaError_t {
-    support::call_2(symbols::cudaGraphGetId, hGraph, graphID, unavailable)
-}
+    /// `cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaGraphConditionalHandleCreate_v2(
+        pHandle_out: *mut cudaGraphConditionalHandle,
+        graph: cudaGraph_t,
+        ctx: cudaExecutionContext_t,
+        defaultLaunchValue: c_uint,
+        flags: c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `graphID`.
-///
-/// # Safety
-///
-/// - `h_graph`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_id(h_graph: cudaGraph_t) -> Result<c_uint> {
-    let mut graph_id: c_uint = 0;
-    checked(
-        symbols::cudaGraphGetId,
-        cudaGraphGetId(h_graph, &raw mut graph_id),
-        graph_id,
-    )
-}
+    /// `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaGreenCtxCreate(
+        phCtx: *mut cudaExecutionContext_t,
+        desc: cudaDevResourceDesc_t,
+        device: c_int,
+        flags: c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphExecGetId(
-    hGraphExec: cudaGraphExec_t,
-    graphID: *mut c_uint,
-) -> cudaError_t {
-    support::call_2(symbols::cudaGraphExecGetId, hGraphExec, graphID, unavailable)
-}
+    /// `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t) -> cudaError_t;
 
-/// `cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `graphID`.
-///
-/// # Safety
-///
-/// - `h_graph_exec`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_get_id(h_graph_exec: cudaGraphExec_t) -> Result<c_uint> {
-    let mut graph_id: c_uint = 0;
-    checked(
-        symbols::cudaGraphExecGetId,
-        cudaGraphExecGetId(h_graph_exec, &raw mut graph_id),
-        graph_id,
-    )
-}
+    /// `cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaExecutionCtxGetDevice(
+        device: *mut c_int,
+        ctx: cudaExecutionContext_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGraphConditionalHandleCreate_v2(
-    pHandle_out: *mut cudaGraphConditionalHandle,
-    graph: cudaGraph_t,
-    ctx: cudaExecutionContext_t,
-    defaultLaunchValue: c_uint,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_5(
-        symbols::cudaGraphConditionalHandleCreate_v2,
-        pHandle_out,
-        graph,
-        ctx,
-        defaultLaunchValue,
-        flags,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaExecutionCtxGetId(
+        ctx: cudaExecutionContext_t,
+        ctxId: *mut u64,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `pHandle_out`.
-///
-/// # Safety
-///
-/// - `graph`, `ctx`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_conditional_handle_create_v2(
-    graph: cudaGraph_t,
-    ctx: cudaExecutionContext_t,
-    default_launch_value: c_uint,
-    flags: c_uint,
-) -> Result<cudaGraphConditionalHandle> {
-    let mut p_handle_out: cudaGraphConditionalHandle = 0;
-    checked(
-        symbols::cudaGraphConditionalHandleCreate_v2,
-        cudaGraphConditionalHandleCreate_v2(
-            &raw mut p_handle_out,
-            graph,
-            ctx,
-            default_launch_value,
-            flags,
-        ),
-        p_handle_out,
-    )
-}
+    /// `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaExecutionCtxStreamCreate(
+        phStream: *mut cudaStream_t,
+        ctx: cudaExecutionContext_t,
+        flags: c_uint,
+        priority: c_int,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaGreenCtxCreate(
-    phCtx: *mut cudaExecutionContext_t,
-    desc: cudaDevResourceDesc_t,
-    device: c_int,
-    flags: c_uint,
-) -> cudaError_t {
-    support::call_4(symbols::cudaGreenCtxCreate, phCtx, desc, device, flags, unavailable)
-}
+    /// `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t) -> cudaError_t;
 
-/// `cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `phCtx`.
-///
-/// # Safety
-///
-/// - `desc`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn green_ctx_create(
-    desc: cudaDevResourceDesc_t,
-    device: c_int,
-    flags: c_uint,
-) -> Result<cudaExecutionContext_t> {
-    let mut ph_ctx: cudaExecutionContext_t = 0 as _;
-    checked(
-        symbols::cudaGreenCtxCreate,
-        cudaGreenCtxCreate(&raw mut ph_ctx, desc, device, flags),
-        ph_ctx,
-    )
-}
+    /// `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaExecutionCtxRecordEvent(
+        ctx: cudaExecutionContext_t,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t) -> cudaError_t {
-    support::call_1(symbols::cudaExecutionCtxDestroy, ctx, unavailable)
-}
+    /// `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaExecutionCtxWaitEvent(
+        ctx: cudaExecutionContext_t,
+        event: cudaEvent_t,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `ctx` was created by the caller through the runtime, and no thread uses it during or after the
-///   call.
-#[inline]
-pub unsafe fn execution_ctx_destroy(ctx: cudaExecutionContext_t) -> Result<()> {
-    check(symbols::cudaExecutionCtxDestroy, cudaExecutionCtxDestroy(ctx))
-}
-
-/// `cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExecutionCtxGetDevice(
-    device: *mut c_int,
-    ctx: cudaExecutionContext_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaExecutionCtxGetDevice, device, ctx, unavailable)
-}
-
-/// `cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `device`.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn execution_ctx_get_device(ctx: cudaExecutionContext_t) -> Result<c_int> {
-    let mut device: c_int = 0;
-    checked(
-        symbols::cudaExecutionCtxGetDevice,
-        cudaExecutionCtxGetDevice(&raw mut device, ctx),
-        device,
-    )
-}
-
-/// `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExecutionCtxGetId(
-    ctx: cudaExecutionContext_t,
-    ctxId: *mut u64,
-) -> cudaError_t {
-    support::call_2(symbols::cudaExecutionCtxGetId, ctx, ctxId, unavailable)
-}
-
-/// `cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ctxId`.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn execution_ctx_get_id(ctx: cudaExecutionContext_t) -> Result<u64> {
-    let mut ctx_id: u64 = 0;
-    checked(
-        symbols::cudaExecutionCtxGetId,
-        cudaExecutionCtxGetId(ctx, &raw mut ctx_id),
-        ctx_id,
-    )
-}
-
-/// `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExecutionCtxStreamCreate(
-    phStream: *mut cudaStream_t,
-    ctx: cudaExecutionContext_t,
-    flags: c_uint,
-    priority: c_int,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaExecutionCtxStreamCreate,
-        phStream,
-        ctx,
-        flags,
-        priority,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `phStream`.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn execution_ctx_stream_create(
-    ctx: cudaExecutionContext_t,
-    flags: c_uint,
-    priority: c_int,
-) -> Result<cudaStream_t> {
-    let mut ph_stream: cudaStream_t = 0 as _;
-    checked(
-        symbols::cudaExecutionCtxStreamCreate,
-        cudaExecutionCtxStreamCreate(&raw mut ph_stream, ctx, flags, priority),
-        ph_stream,
-    )
-}
-
-/// `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t) -> cudaError_t {
-    support::call_1(symbols::cudaExecutionCtxSynchronize, ctx, unavailable)
-}
-
-/// `cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
-///   it starts, uses it. Null and special values are valid only where the C function allows them.
-#[inline]
-pub unsafe fn execution_ctx_synchronize(ctx: cudaExecutionContext_t) -> Result<()> {
-    check(symbols::cudaExecutionCtxSynchronize, cudaExecutionCtxSynchronize(ctx))
-}
-
-/// `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExecutionCtxRecordEvent(
-    ctx: cudaExecutionContext_t,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaExecutionCtxRecordEvent, ctx, event, unavailable)
-}
-
-/// `cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ctx`, `event`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn execution_ctx_record_event(
-    ctx: cudaExecutionContext_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    check(symbols::cudaExecutionCtxRecordEvent, cudaExecutionCtxRecordEvent(ctx, event))
-}
-
-/// `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaExecutionCtxWaitEvent(
-    ctx: cudaExecutionContext_t,
-    event: cudaEvent_t,
-) -> cudaError_t {
-    support::call_2(symbols::cudaExecutionCtxWaitEvent, ctx, event, unavailable)
-}
-
-/// `cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `ctx`, `event`: each handle or pointer came from the library and stays alive while this call, and
-///   work that it starts, uses it. Null and special values are valid only where the C function allows
-///   them.
-#[inline]
-pub unsafe fn execution_ctx_wait_event(
-    ctx: cudaExecutionContext_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    check(symbols::cudaExecutionCtxWaitEvent, cudaExecutionCtxWaitEvent(ctx, event))
-}
-
-/// `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaDeviceGetExecutionCtx(
-    ctx: *mut cudaExecutionContext_t,
-    device: c_int,
-) -> cudaError_t {
-    support::call_2(symbols::cudaDeviceGetExecutionCtx, ctx, device, unavailable)
-}
-
-/// `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)`
-///
-/// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `ctx`.
-///
-/// Safe: Only returns a handle, and using that is unsafe.
-#[inline]
-pub fn device_get_execution_ctx(device: c_int) -> Result<cudaExecutionContext_t> {
-    let mut ctx: cudaExecutionContext_t = 0 as _;
-    checked(
-        symbols::cudaDeviceGetExecutionCtx,
-        unsafe { cudaDeviceGetExecutionCtx(&raw mut ctx, device) },
-        ctx,
-    )
+    /// `cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)`
+    ///
+    /// Since CUDA 13.1. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.1"]
+    pub fn cudaDeviceGetExecutionCtx(
+        ctx: *mut cudaExecutionContext_t,
+        device: c_int,
+    ) -> cudaError_t;
 }

@@ -27,7 +27,6 @@ pub struct cudaDevSmResource {
     pub smCoscheduledAlignment: c_uint,
     pub flags: c_uint,
 }
-
 field_debug!(
     cudaDevSmResource, smCount, minSmPartitionSize, smCoscheduledAlignment, flags
 );
@@ -46,7 +45,6 @@ pub struct cudaDevWorkqueueConfigResource {
     pub wqConcurrencyLimit: c_uint,
     pub sharingScope: cudaDevWorkqueueConfigScope,
 }
-
 field_debug!(cudaDevWorkqueueConfigResource, device, wqConcurrencyLimit, sharingScope);
 layout!(
     cudaDevWorkqueueConfigResource, size 12, align 4, device at 0, wqConcurrencyLimit at
@@ -59,7 +57,6 @@ plain_data!(cudaDevWorkqueueConfigResource);
 pub struct cudaDevWorkqueueResource {
     pub reserved: [u8; 40],
 }
-
 field_debug!(cudaDevWorkqueueResource, reserved);
 layout!(cudaDevWorkqueueResource, size 40, align 1, reserved at 0);
 plain_data!(cudaDevWorkqueueResource);
@@ -73,7 +70,6 @@ pub struct cudaDevSmResourceGroupParams_st {
     pub flags: c_uint,
     pub reserved: [c_uint; 12],
 }
-
 field_debug!(
     cudaDevSmResourceGroupParams_st, smCount, coscheduledSmCount,
     preferredCoscheduledSmCount, flags, reserved

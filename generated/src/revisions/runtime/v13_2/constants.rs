@@ -7,56 +7,94 @@ use crate::revisions::runtime::v11_8::types::{
     cudaError, cudaLaunchAttributeID, cudaMemLocationType, cudaMemPoolAttr,
 };
 use crate::revisions::runtime::v12_9::types::cudaGraphChildGraphNodeOwnership;
-use crate::revisions::runtime::v13_2::types::{
+use super::types::{
     cudaHostTaskSyncMode, cudaKernelFunctionType, cudaLaunchAttributePortableClusterMode,
     cudaSharedMemoryMode,
 };
+
+/// Changed in CUDA 13.2.
 pub const CUDART_VERSION: c_int = 13020;
+
+/// Changed in CUDA 13.2.
 pub const __CUDART_API_VERSION: c_int = 13020;
+
+/// Since CUDA 13.2.
 pub const cudaErrorVersionTranslation: cudaError = cudaError(10);
+
+/// Since CUDA 13.2.
 pub const cudaHostTaskBlocking: cudaHostTaskSyncMode = cudaHostTaskSyncMode(0);
+
+/// Since CUDA 13.2.
 pub const cudaHostTaskSpinWait: cudaHostTaskSyncMode = cudaHostTaskSyncMode(1);
+
+/// Since CUDA 13.2.
 pub const cudaMemPoolAttrAllocationType: cudaMemPoolAttr = cudaMemPoolAttr(9);
+
+/// Since CUDA 13.2.
 pub const cudaMemPoolAttrExportHandleTypes: cudaMemPoolAttr = cudaMemPoolAttr(10);
+
+/// Since CUDA 13.2.
 pub const cudaMemPoolAttrLocationId: cudaMemPoolAttr = cudaMemPoolAttr(11);
+
+/// Since CUDA 13.2.
 pub const cudaMemPoolAttrLocationType: cudaMemPoolAttr = cudaMemPoolAttr(12);
+
+/// Since CUDA 13.2.
 pub const cudaMemPoolAttrMaxPoolSize: cudaMemPoolAttr = cudaMemPoolAttr(13);
+
+/// Since CUDA 13.2.
 pub const cudaMemPoolAttrHwDecompressEnabled: cudaMemPoolAttr = cudaMemPoolAttr(14);
+
+/// Since CUDA 13.2.
 pub const cudaMemLocationTypeInvisible: cudaMemLocationType = cudaMemLocationType(5);
-pub const cudaKernelFunctionTypeUnspecified: cudaKernelFunctionType = cudaKernelFunctionType(
-    0,
-);
-pub const cudaKernelFunctionTypeDeviceEntry: cudaKernelFunctionType = cudaKernelFunctionType(
-    1,
-);
-pub const cudaKernelFunctionTypeKernel: cudaKernelFunctionType = cudaKernelFunctionType(
-    2,
-);
-pub const cudaKernelFunctionTypeFunction: cudaKernelFunctionType = cudaKernelFunctionType(
-    3,
-);
-pub const cudaGraphChildGraphOwnershipInvalid: cudaGraphChildGraphNodeOwnership = cudaGraphChildGraphNodeOwnership(
-    -1,
-);
-pub const cudaLaunchPortableClusterModeDefault: cudaLaunchAttributePortableClusterMode = cudaLaunchAttributePortableClusterMode(
-    0,
-);
-pub const cudaLaunchPortableClusterModeRequirePortable: cudaLaunchAttributePortableClusterMode = cudaLaunchAttributePortableClusterMode(
-    1,
-);
-pub const cudaLaunchPortableClusterModeAllowNonPortable: cudaLaunchAttributePortableClusterMode = cudaLaunchAttributePortableClusterMode(
-    2,
-);
+
+/// Since CUDA 13.2.
+pub const cudaKernelFunctionTypeUnspecified: cudaKernelFunctionType =
+    cudaKernelFunctionType(0);
+
+/// Since CUDA 13.2.
+pub const cudaKernelFunctionTypeDeviceEntry: cudaKernelFunctionType =
+    cudaKernelFunctionType(1);
+
+/// Since CUDA 13.2.
+pub const cudaKernelFunctionTypeKernel: cudaKernelFunctionType =
+    cudaKernelFunctionType(2);
+
+/// Since CUDA 13.2.
+pub const cudaKernelFunctionTypeFunction: cudaKernelFunctionType =
+    cudaKernelFunctionType(3);
+
+/// Since CUDA 13.2.
+pub const cudaGraphChildGraphOwnershipInvalid: cudaGraphChildGraphNodeOwnership =
+    cudaGraphChildGraphNodeOwnership(-1);
+
+/// Since CUDA 13.2.
+pub const cudaLaunchPortableClusterModeDefault: cudaLaunchAttributePortableClusterMode =
+    cudaLaunchAttributePortableClusterMode(0);
+
+/// Since CUDA 13.2.
+pub const cudaLaunchPortableClusterModeRequirePortable: cudaLaunchAttributePortableClusterMode =
+    cudaLaunchAttributePortableClusterMode(1);
+
+/// Since CUDA 13.2.
+pub const cudaLaunchPortableClusterModeAllowNonPortable: cudaLaunchAttributePortableClusterMode =
+    cudaLaunchAttributePortableClusterMode(2);
+
+/// Since CUDA 13.2.
 pub const cudaSharedMemoryModeDefault: cudaSharedMemoryMode = cudaSharedMemoryMode(0);
-pub const cudaSharedMemoryModeRequirePortable: cudaSharedMemoryMode = cudaSharedMemoryMode(
-    1,
-);
-pub const cudaSharedMemoryModeAllowNonPortable: cudaSharedMemoryMode = cudaSharedMemoryMode(
-    2,
-);
-pub const cudaLaunchAttributePortableClusterSizeMode: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    17,
-);
-pub const cudaLaunchAttributeSharedMemoryMode: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    18,
-);
+
+/// Since CUDA 13.2.
+pub const cudaSharedMemoryModeRequirePortable: cudaSharedMemoryMode =
+    cudaSharedMemoryMode(1);
+
+/// Since CUDA 13.2.
+pub const cudaSharedMemoryModeAllowNonPortable: cudaSharedMemoryMode =
+    cudaSharedMemoryMode(2);
+
+/// Since CUDA 13.2.
+pub const cudaLaunchAttributePortableClusterSizeMode: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(17);
+
+/// Since CUDA 13.2.
+pub const cudaLaunchAttributeSharedMemoryMode: cudaLaunchAttributeID =
+    cudaLaunchAttributeID(18);

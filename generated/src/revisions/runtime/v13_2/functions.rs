@@ -4,133 +4,40 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaHostFn_t, cudaStream_t};
-use crate::revisions::runtime::v11_8::status::{
-    check_call as check, checked, unavailable,
-};
-use crate::revisions::runtime::v13_2::symbols::symbols;
+use crate::revisions::runtime::v11_8::status::unavailable;
 
-/// `cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaFuncGetParamCount(
-    func: *const c_void,
-    paramCount: *mut usize,
-) -> cudaError_t {
-    support::call_2(symbols::cudaFuncGetParamCount, func, paramCount, unavailable)
-}
+functions! {
+    #![source(library = runtime, file = LIBCUDART_SO_13, revision = "13.2")]
 
-/// `cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// Returns `paramCount`.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_get_param_count(func: *const c_void) -> Result<usize> {
-    let mut param_count: usize = 0;
-    checked(
-        symbols::cudaFuncGetParamCount,
-        cudaFuncGetParamCount(func, &raw mut param_count),
-        param_count,
-    )
-}
+    /// `cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.2"]
+    pub fn cudaFuncGetParamCount(
+        func: *const c_void,
+        paramCount: *mut usize,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchHostFunc_v2(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    userData: *mut c_void,
-    syncMode: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaLaunchHostFunc_v2,
-        stream,
-        fn_,
-        userData,
-        syncMode,
-        unavailable,
-    )
-}
+    /// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
+    ///
+    /// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[since = "13.2"]
+    pub fn cudaLaunchHostFunc_v2(
+        stream: cudaStream_t,
+        fn_: cudaHostFn_t,
+        userData: *mut c_void,
+        syncMode: c_uint,
+    ) -> cudaError_t;
 
-/// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
-///
-/// Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
-#[inline]
-pub unsafe fn launch_host_func_v2(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    user_data: *mut c_void,
-    sync_mode: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaLaunchHostFunc_v2,
-        cudaLaunchHostFunc_v2(stream, fn_, user_data, sync_mode),
-    )
-}
-
-/// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
-///
-/// Binds `cudaLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-#[inline]
-pub unsafe fn cudaLaunchHostFunc_v2_ptsz(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    userData: *mut c_void,
-    syncMode: c_uint,
-) -> cudaError_t {
-    support::call_4(
-        symbols::cudaLaunchHostFunc_v2_ptsz,
-        stream,
-        fn_,
-        userData,
-        syncMode,
-        unavailable,
-    )
-}
-
-/// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
-///
-/// Binds `cudaLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
-///
-/// # Safety
-///
-/// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
-///   that it starts, uses it. Null and special values are valid only where the C function allows them.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
-#[inline]
-pub unsafe fn launch_host_func_v2__per_thread(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    user_data: *mut c_void,
-    sync_mode: c_uint,
-) -> Result<()> {
-    check(
-        symbols::cudaLaunchHostFunc_v2_ptsz,
-        cudaLaunchHostFunc_v2_ptsz(stream, fn_, user_data, sync_mode),
-    )
+    /// `cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)`
+    ///
+    /// Binds `cudaLaunchHostFunc_v2_ptsz`. Since CUDA 13.2. See <https://docs.nvidia.com/cuda/cuda-runtime-api/>.
+    #[function = "cudaLaunchHostFunc_v2"]
+    #[since = "13.2"]
+    pub fn cudaLaunchHostFunc_v2_ptsz(
+        stream: cudaStream_t,
+        fn_: cudaHostFn_t,
+        userData: *mut c_void,
+        syncMode: c_uint,
+    ) -> cudaError_t;
 }

@@ -6,78 +6,117 @@ use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
     cudaChannelFormatKind, cudaDeviceAttr, cudaError, cudaGraphNodeType,
 };
-use crate::revisions::runtime::v13_3::types::{
+use super::types::{
     cudaFabricOpStatusInfo, cudaFabricOpStatusSource, cudaGraphRecaptureStatus,
 };
+
+/// Changed in CUDA 13.3.
 pub const CUDART_VERSION: c_int = 13030;
+
+/// Changed in CUDA 13.3.
 pub const __CUDART_API_VERSION: c_int = 13030;
+
+/// Since CUDA 13.3.
 pub const cudaErrorGraphRecaptureFailure: cudaError = cudaError(918);
-pub const cudaChannelFormatKindUnsigned8Packed422: cudaChannelFormatKind = cudaChannelFormatKind(
-    32,
-);
-pub const cudaChannelFormatKindUnsigned8Packed444: cudaChannelFormatKind = cudaChannelFormatKind(
-    33,
-);
-pub const cudaChannelFormatKindUnsigned8SemiPlanar420: cudaChannelFormatKind = cudaChannelFormatKind(
-    34,
-);
-pub const cudaChannelFormatKindUnsigned16SemiPlanar420: cudaChannelFormatKind = cudaChannelFormatKind(
-    35,
-);
-pub const cudaChannelFormatKindUnsigned8SemiPlanar422: cudaChannelFormatKind = cudaChannelFormatKind(
-    36,
-);
-pub const cudaChannelFormatKindUnsigned16SemiPlanar422: cudaChannelFormatKind = cudaChannelFormatKind(
-    37,
-);
-pub const cudaChannelFormatKindUnsigned8SemiPlanar444: cudaChannelFormatKind = cudaChannelFormatKind(
-    38,
-);
-pub const cudaChannelFormatKindUnsigned16SemiPlanar444: cudaChannelFormatKind = cudaChannelFormatKind(
-    39,
-);
-pub const cudaChannelFormatKindUnsigned8Planar420: cudaChannelFormatKind = cudaChannelFormatKind(
-    40,
-);
-pub const cudaChannelFormatKindUnsigned16Planar420: cudaChannelFormatKind = cudaChannelFormatKind(
-    41,
-);
-pub const cudaChannelFormatKindUnsigned8Planar422: cudaChannelFormatKind = cudaChannelFormatKind(
-    42,
-);
-pub const cudaChannelFormatKindUnsigned16Planar422: cudaChannelFormatKind = cudaChannelFormatKind(
-    43,
-);
-pub const cudaChannelFormatKindUnsigned8Planar444: cudaChannelFormatKind = cudaChannelFormatKind(
-    44,
-);
-pub const cudaChannelFormatKindUnsigned16Planar444: cudaChannelFormatKind = cudaChannelFormatKind(
-    45,
-);
-pub const cudaGraphRecaptureEligibleForUpdate: cudaGraphRecaptureStatus = cudaGraphRecaptureStatus(
-    0,
-);
-pub const cudaGraphRecaptureIneligibleForUpdate: cudaGraphRecaptureStatus = cudaGraphRecaptureStatus(
-    1,
-);
-pub const cudaGraphRecaptureError: cudaGraphRecaptureStatus = cudaGraphRecaptureStatus(
-    2,
-);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned8Packed422: cudaChannelFormatKind =
+    cudaChannelFormatKind(32);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned8Packed444: cudaChannelFormatKind =
+    cudaChannelFormatKind(33);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned8SemiPlanar420: cudaChannelFormatKind =
+    cudaChannelFormatKind(34);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned16SemiPlanar420: cudaChannelFormatKind =
+    cudaChannelFormatKind(35);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned8SemiPlanar422: cudaChannelFormatKind =
+    cudaChannelFormatKind(36);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned16SemiPlanar422: cudaChannelFormatKind =
+    cudaChannelFormatKind(37);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned8SemiPlanar444: cudaChannelFormatKind =
+    cudaChannelFormatKind(38);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned16SemiPlanar444: cudaChannelFormatKind =
+    cudaChannelFormatKind(39);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned8Planar420: cudaChannelFormatKind =
+    cudaChannelFormatKind(40);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned16Planar420: cudaChannelFormatKind =
+    cudaChannelFormatKind(41);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned8Planar422: cudaChannelFormatKind =
+    cudaChannelFormatKind(42);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned16Planar422: cudaChannelFormatKind =
+    cudaChannelFormatKind(43);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned8Planar444: cudaChannelFormatKind =
+    cudaChannelFormatKind(44);
+
+/// Since CUDA 13.3.
+pub const cudaChannelFormatKindUnsigned16Planar444: cudaChannelFormatKind =
+    cudaChannelFormatKind(45);
+
+/// Since CUDA 13.3.
+pub const cudaGraphRecaptureEligibleForUpdate: cudaGraphRecaptureStatus =
+    cudaGraphRecaptureStatus(0);
+
+/// Since CUDA 13.3.
+pub const cudaGraphRecaptureIneligibleForUpdate: cudaGraphRecaptureStatus =
+    cudaGraphRecaptureStatus(1);
+
+/// Since CUDA 13.3.
+pub const cudaGraphRecaptureError: cudaGraphRecaptureStatus =
+    cudaGraphRecaptureStatus(2);
+
+/// Since CUDA 13.3.
 pub const cudaDevAttrAtomicReductionSupported: cudaDeviceAttr = cudaDeviceAttr(148);
+
+/// Since CUDA 13.3.
 pub const cudaDevAttrCigStreamsSupported: cudaDeviceAttr = cudaDeviceAttr(151);
+
+/// Changed in CUDA 13.3.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(152);
+
+/// Since CUDA 13.3.
 pub const cudaGraphNodeTypeReserved16: cudaGraphNodeType = cudaGraphNodeType(16);
+
+/// Changed in CUDA 13.3.
 pub const cudaGraphNodeTypeCount: cudaGraphNodeType = cudaGraphNodeType(17);
-pub const cudaFabricOpStatusSourceMbarrierV1: cudaFabricOpStatusSource = cudaFabricOpStatusSource(
-    0,
-);
-pub const cudaFabricOpStatusSourceMax: cudaFabricOpStatusSource = cudaFabricOpStatusSource(
-    2147483647,
-);
-pub const cudaFabricOpStatusInfoSuccess: cudaFabricOpStatusInfo = cudaFabricOpStatusInfo(
-    0,
-);
+
+/// Since CUDA 13.3.
+pub const cudaFabricOpStatusSourceMbarrierV1: cudaFabricOpStatusSource =
+    cudaFabricOpStatusSource(0);
+
+/// Since CUDA 13.3.
+pub const cudaFabricOpStatusSourceMax: cudaFabricOpStatusSource =
+    cudaFabricOpStatusSource(2147483647);
+
+/// Since CUDA 13.3.
+pub const cudaFabricOpStatusInfoSuccess: cudaFabricOpStatusInfo =
+    cudaFabricOpStatusInfo(0);
+
+/// Since CUDA 13.3.
 pub const cudaFabricOpStatusInfoLast: cudaFabricOpStatusInfo = cudaFabricOpStatusInfo(0);
-pub const cudaFabricOpStatusInfoMax: cudaFabricOpStatusInfo = cudaFabricOpStatusInfo(
-    2147483647,
-);
+
+/// Since CUDA 13.3.
+pub const cudaFabricOpStatusInfoMax: cudaFabricOpStatusInfo =
+    cudaFabricOpStatusInfo(2147483647);

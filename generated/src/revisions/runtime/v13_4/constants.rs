@@ -4,37 +4,68 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaClusterSchedulingPolicy, cudaDeviceAttr, cudaError, cudaFuncAttribute, cudaLimit,
-    cudaMemLocationType, cudaMemPoolAttr,
+    cudaClusterSchedulingPolicy, cudaDataType_t, cudaDeviceAttr, cudaError,
+    cudaFuncAttribute, cudaLimit, cudaMemLocationType, cudaMemPoolAttr,
 };
 use crate::revisions::runtime::v13_1::types::cudaDevSmResourceGroup_flags;
 use crate::revisions::runtime::v13_2::types::cudaSharedMemoryMode;
+
+/// Changed in CUDA 13.4.
 pub const CUDART_VERSION: c_int = 13040;
+
+/// Changed in CUDA 13.4.
 pub const __CUDART_API_VERSION: c_int = 13040;
+
+/// Since CUDA 13.4.
 pub const cudaErrorInsufficientLoaderVersion: cudaError = cudaError(227);
+
+/// Since CUDA 13.4.
 pub const cudaErrorFabricNotReady: cudaError = cudaError(919);
-pub const cudaClusterSchedulingPolicyRubinDsmemLocality: cudaClusterSchedulingPolicy = cudaClusterSchedulingPolicy(
-    3,
-);
-pub const cudaSharedMemoryModeAllowOversizedSharedMemory: cudaSharedMemoryMode = cudaSharedMemoryMode(
-    3,
-);
-pub const cudaSharedMemoryModePreferOversizedSharedMemory: cudaSharedMemoryMode = cudaSharedMemoryMode(
-    4,
-);
+
+/// Since CUDA 13.4.
+pub const cudaClusterSchedulingPolicyRubinDsmemLocality: cudaClusterSchedulingPolicy =
+    cudaClusterSchedulingPolicy(3);
+
+/// Since CUDA 13.4.
+pub const cudaSharedMemoryModeAllowOversizedSharedMemory: cudaSharedMemoryMode =
+    cudaSharedMemoryMode(3);
+
+/// Since CUDA 13.4.
+pub const cudaSharedMemoryModePreferOversizedSharedMemory: cudaSharedMemoryMode =
+    cudaSharedMemoryMode(4);
+
+/// Since CUDA 13.4.
 pub const cudaFuncAttributeSharedMemoryMode: cudaFuncAttribute = cudaFuncAttribute(16);
+
+/// Changed in CUDA 13.4.
 pub const cudaFuncAttributeMax: cudaFuncAttribute = cudaFuncAttribute(17);
+
+/// Since CUDA 13.4.
 pub const cudaLimitPerBlockMemorySize: cudaLimit = cudaLimit(10);
+
+/// Since CUDA 13.4.
 pub const cudaDevAttrLocalityDomainCount: cudaDeviceAttr = cudaDeviceAttr(149);
+
+/// Since CUDA 13.4.
 pub const cudaDevAttrOversizedSharedMemoryPerBlock: cudaDeviceAttr = cudaDeviceAttr(150);
-pub const cudaDevAttrLocalityDomainMultiprocessorCount: cudaDeviceAttr = cudaDeviceAttr(
-    157,
-);
+
+/// Since CUDA 13.4.
+pub const cudaDevAttrLocalityDomainMultiprocessorCount: cudaDeviceAttr =
+    cudaDeviceAttr(157);
+
+/// Changed in CUDA 13.4.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(158);
+
+/// Since CUDA 13.4.
 pub const cudaMemPoolAttrLocalityDomainId: cudaMemPoolAttr = cudaMemPoolAttr(15);
-pub const cudaMemLocationTypeDeviceLocalityDomain: cudaMemLocationType = cudaMemLocationType(
-    6,
-);
-pub const cudaDevSmResourceGroupLocalityDomainId: cudaDevSmResourceGroup_flags = cudaDevSmResourceGroup_flags(
-    2,
-);
+
+/// Since CUDA 13.4.
+pub const cudaMemLocationTypeDeviceLocalityDomain: cudaMemLocationType =
+    cudaMemLocationType(6);
+
+/// Since CUDA 13.4.
+pub const cudaDevSmResourceGroupLocalityDomainId: cudaDevSmResourceGroup_flags =
+    cudaDevSmResourceGroup_flags(2);
+
+/// Since CUDA 13.4.
+pub const CUDA_R_8F_UE5M3: cudaDataType_t = cudaDataType_t(34);

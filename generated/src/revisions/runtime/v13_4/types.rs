@@ -24,7 +24,6 @@ pub struct cudaMemLocation_id_union_localized {
     pub deviceId: u8,
     pub localityDomainId: u8,
 }
-
 field_debug!(cudaMemLocation_id_union_localized, deviceId, localityDomainId);
 layout!(
     cudaMemLocation_id_union_localized, size 2, align 1, deviceId at 0, localityDomainId

@@ -7,17 +7,35 @@ use crate::revisions::runtime::v11_8::types::{
     cudaDeviceAttr, cudaGraphDebugDotFlags, cudaGraphNodeType,
 };
 use crate::revisions::runtime::v13_1::types::cudaDevSmResourceGroup_flags;
+
+/// Changed in CUDA 13.5.
 pub const CUDART_VERSION: c_int = 13050;
+
+/// Changed in CUDA 13.5.
 pub const __CUDART_API_VERSION: c_int = 13050;
+
+/// Since CUDA 13.5.
 pub const cudaDevAttrTensorMapLargeTensorMinSize: cudaDeviceAttr = cudaDeviceAttr(160);
+
+/// Changed in CUDA 13.5.
 pub const cudaDevAttrMax: cudaDeviceAttr = cudaDeviceAttr(161);
-pub const cudaDevSmResourceGroupLocalityDomainSupplementalSms: cudaDevSmResourceGroup_flags = cudaDevSmResourceGroup_flags(
-    4,
-);
+
+/// Since CUDA 13.5.
+pub const cudaDevSmResourceGroupLocalityDomainSupplementalSms: cudaDevSmResourceGroup_flags =
+    cudaDevSmResourceGroup_flags(4);
+
+/// Since CUDA 13.5.
 pub const cudaDevSmResourceGroupLocalityDomainIdAny: c_uint = 4294967295;
+
+/// Since CUDA 13.5.
 pub const cudaGraphNodeTypeMemcpyBatch: cudaGraphNodeType = cudaGraphNodeType(14);
+
+/// Since CUDA 13.5.
 pub const cudaGraphNodeTypeExternalEngine: cudaGraphNodeType = cudaGraphNodeType(17);
+
+/// Changed in CUDA 13.5.
 pub const cudaGraphNodeTypeCount: cudaGraphNodeType = cudaGraphNodeType(18);
-pub const cudaGraphDebugDotFlagsMemcpyBatchNodeParams: cudaGraphDebugDotFlags = cudaGraphDebugDotFlags(
-    65536,
-);
+
+/// Since CUDA 13.5.
+pub const cudaGraphDebugDotFlagsMemcpyBatchNodeParams: cudaGraphDebugDotFlags =
+    cudaGraphDebugDotFlags(65536);

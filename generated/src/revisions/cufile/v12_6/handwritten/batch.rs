@@ -24,6 +24,10 @@ pub struct Batch {
     submitted: Vec<sys::CUfileIOParams_t>,
 }
 
+// SAFETY: a batch's handle belongs to no thread, and every use of it borrows the batch exclusively.
+// `submitted` points only to what `entries` owns.
+unsafe impl Send for Batch {}
+
 #[derive(Debug)]
 struct Entry {
     request: Request,
@@ -45,28 +49,35 @@ impl Batch {
     ///
     /// [`Error::Rejected`] if there are too many, or the last submission has not been awaited.
     /// A request that is wrong in itself fails only its own [`Completion`].
+    ///
+    /// So does one whose file the library needs to open again and cannot, as after it was unlinked. To
+    /// find out, such a request runs by itself before this returns.
+    #[inline]
     pub fn submit(&mut self, requests: impl IntoIterator<Item = Request>) -> Result<()> {
         if !self.entries.is_empty() {
             return Err(Error::rejected(SUBMIT, "the batch has requests already; call `wait` first"));
         }
-        let mut entries: Vec<_> =
-            requests.into_iter().map(|request| Entry { request, result: None }).collect();
-        if entries.len() > self.capacity as usize {
-            let reason = format!("{} requests do not fit a batch of {}", entries.len(), self.capacity);
+        let requests: Vec<Request> = requests.into_iter().collect();
+        if requests.len() > self.capacity as usize {
+            let reason = format!("{} requests do not fit a batch of {}", requests.len(), self.capacity);
             return Err(Error::rejected(SUBMIT, reason));
         }
         let handle = match self.handle {
             Some(handle) => handle,
             None => *self.handle.insert(super::batch_io_setup(self.capacity)?),
         };
-        self.submitted.clear();
-        for (position, entry) in entries.iter_mut().enumerate() {
-            match entry.request.screen(SUBMIT) {
-                Ok(offset) => self.submitted.push(parameters(&entry.request, offset, position + 1)),
-                Err(result) => entry.result = Some(result),
-            }
+        let (mut entries, mut submitted) = (Vec::new(), Vec::new());
+        for request in requests {
+            entries.push(match request.screen(SUBMIT) {
+                Err(result) => Entry { request, result: Some(result) },
+                Ok(offset) if !request.file.can_be_reopened() => self.run_alone(handle, request, offset)?,
+                Ok(offset) => {
+                    submitted.push(parameters(&request, offset, entries.len() + 1));
+                    Entry { request, result: None }
+                }
+            });
         }
-        self.entries = entries;
+        (self.entries, self.submitted) = (entries, submitted);
         if self.submitted.is_empty() {
             return Ok(());
         }
@@ -84,11 +95,35 @@ impl Batch {
     /// Waits for every request, and returns their completions in the order submitted.
     #[inline]
     pub fn wait(&mut self) -> Result<Vec<Completion>> {
+        self.collect_all()?;
+        let ended = self.entries.drain(..).filter_map(|entry| Some(entry.request.complete(entry.result?)));
+        Ok(ended.collect())
+    }
+
+    /// Runs a request that the library may refuse, which would fail all those submitted with it.
+    #[inline]
+    fn run_alone(
+        &mut self,
+        handle: sys::CUfileBatchHandle_t,
+        request: Request,
+        offset: i64,
+    ) -> Result<Entry> {
+        self.submitted = vec![parameters(&request, offset, 1)];
+        // SAFETY: as in `submit`. If its only entry is refused, the library is working on nothing.
+        if let Err(error) = unsafe { super::batch_io_submit(handle, &mut self.submitted, 0) } {
+            return Ok(Entry { request, result: Some(Err(transfer::cannot_reopen(SUBMIT, &error))) });
+        }
+        self.entries.push(Entry { request, result: None });
+        self.collect_all()?;
+        Ok(self.entries.remove(0))
+    }
+
+    #[inline]
+    fn collect_all(&mut self) -> Result<()> {
         while self.in_flight() > 0 {
             self.collect(self.in_flight() as u32, Duration::from_secs(1))?;
         }
-        let ended = self.entries.drain(..).filter_map(|entry| Some(entry.request.complete(entry.result?)));
-        Ok(ended.collect())
+        Ok(())
     }
 
     #[inline]
