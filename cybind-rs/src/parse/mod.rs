@@ -68,7 +68,7 @@ impl Parser {
             Err(names) if spec.standard_headers.is_none() => console::warnings(&names),
             checked => checked?,
         }
-        if let Some(define) = &spec.about.legacy {
+        if let Some(define) = &spec.about.older_symbols_macro {
             let mut request = request(spec, input)?;
             request.defines.push(define.clone());
             let parsed = worker::parse(self.libclang.as_deref(), &request);

@@ -88,7 +88,7 @@ pub fn first_parse_keys(spec: &LibrarySpec, pin: Option<&Pin>) -> Value {
 pub fn later_parse_keys(spec: &LibrarySpec) -> Value {
     let keys = [
         ("uses", json!(Vec::from_iter(spec.uses()))),
-        ("legacy", json!(spec.about.legacy)),
+        ("older_symbols_macro", json!(spec.about.older_symbols_macro)),
         ("system_headers", json!(spec.standard_headers == Some(StandardHeaders::System))),
         ("stand_ins", json!(spec.stand_ins)),
         ("cplusplus", json!(spec.about.cplusplus)),

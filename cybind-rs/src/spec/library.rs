@@ -69,7 +69,7 @@ pub struct About {
     #[serde(default)]
     pub variants: BTreeMap<String, String>,
     /// The macro under which the headers declare older symbols.
-    pub legacy: Option<String>,
+    pub older_symbols_macro: Option<String>,
     since: Option<Release>,
     until: Option<Release>,
     #[serde(default = "linux_only")]

@@ -116,7 +116,7 @@ impl Library {
 
     /// The symbols that the headers declare only under the spec's `legacy` macro.
     pub fn legacy_functions(&self) -> BTreeSet<String> {
-        let Some(define) = self.spec.key("legacy") else { return BTreeSet::new() };
+        let Some(define) = self.spec.key("older_symbols_macro") else { return BTreeSet::new() };
         let (plain, all) = (self.declared_functions(), self.declared_with(&["-D", define.as_str().unwrap()]));
         all.into_keys().filter(|symbol| !plain.contains_key(symbol)).collect()
     }
