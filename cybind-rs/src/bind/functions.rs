@@ -37,6 +37,7 @@ pub enum Fallback<'a> {
     ByType,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every function has the large one")]
 pub enum Wrapping<'a> {
     Generated {
         wrapper: Wrapper<'a>,

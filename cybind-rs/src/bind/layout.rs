@@ -161,7 +161,7 @@ impl<'a> Placer<'a> {
         }
         match bits_end {
             Some(end) if self.keeps_padding && !lacks_tail => self.fill_to(end),
-            None if !lacks_tail && !(is_union && self.slots.is_empty()) => {}
+            None if !(lacks_tail || is_union && self.slots.is_empty()) => {}
             _ => self.fill_to(size),
         }
         self.slots

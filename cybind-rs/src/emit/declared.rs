@@ -44,5 +44,5 @@ fn skip_item<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Option<()> {
         item.extend([line, "\n"]);
         item.parse::<TokenStream>().is_ok_and(|tokens| tokens.to_string().ends_with([';', '}']))
     };
-    lines.map(ends).any(|has_ended| has_ended).then_some(())
+    lines.any(ends).then_some(())
 }

@@ -132,7 +132,7 @@ impl<'a> Unit<'a> {
     }
 
     pub fn file(self) -> String {
-        let subfolder = self.is_in_subfolder().then(|| format!("{GROUPS}/")).unwrap_or_default();
+        let subfolder = if self.is_in_subfolder() { format!("{GROUPS}/") } else { String::new() };
         format!("{}/{subfolder}{}.rs", revisions_folder(self.origin), self.module())
     }
 }

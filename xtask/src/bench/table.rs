@@ -139,9 +139,9 @@ mod tests {
     #[test]
     fn judges_the_target_and_the_goal_apart() {
         let cost = |seconds| Cost { seconds, cpu_seconds: 2.0, megabytes: 1.0 };
-        let lines = [0.5, 1.0].map(|ours| Line::time("work", "peer", (cost(ours), cost(2.0)), 3, 10));
+        let lines = [0.5, 1.0].map(|ours| Line::time("work", "peer", (cost(ours), cost(2.0)), 0.33, 0.1));
         assert_eq!(lines.each_ref().map(Line::meets_target), [true, false]);
-        let expected = "| work | 500 ms | 2.00 s: peer | 0.250 (CPU 1.000) | 1/3: met | 1/10: missed |";
+        let expected = "| work | 500 ms | 2.00 s: peer | 0.250 (CPU 1.000) | 0.33: met | 0.10: missed |";
         assert!(markdown(&lines).contains(expected), "{}", markdown(&lines));
     }
 }

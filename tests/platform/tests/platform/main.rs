@@ -15,6 +15,7 @@ mod curand;
 mod cusolver;
 mod cusparse;
 mod device;
+mod extremes;
 mod matrices;
 mod nccl;
 mod nvfatbin;

@@ -14,12 +14,14 @@ const RELEASES: [&str; 16] = [
     "11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2",
     "13.3", "13.4", "13.5",
 ];
+/// Those whose headers `fetch` gives unasked.
+const FIRST_LIBRARIES: [&str; 4] = ["cufile", "driver", "nvml", "runtime"];
 const STATS: [&str; 3] = ["CUfileStatsLevel1_t", "CUfileStatsLevel2_t", "CUfileStatsLevel3_t"];
 
 #[test]
 fn three_structs_break_in_13_4_and_ten_are_held() {
     let mut found = diff_releases("13.3", "13.4");
-    found.retain(|finding| finding["library"] != "nvml");
+    found.retain(|finding| ["cufile", "driver", "runtime"].contains(&text(&finding["library"])));
     let with =
         |key: &'static str, value: &'static str| found.iter().filter(move |finding| finding[key] == value);
     assert_eq!(Vec::from_iter(with("severity", "breaking").map(|it| text(&it["item"]))), STATS);
@@ -96,7 +98,7 @@ impl Types {
                 Self(types.map(|item| (text(&item["name"]).to_owned(), item)).collect()),
             ))
         };
-        ["cufile", "driver", "nvml", "runtime"].into_iter().filter_map(of_library).collect()
+        FIRST_LIBRARIES.into_iter().filter_map(of_library).collect()
     }
 
     fn record(&self, name: &str) -> Option<&Value> {
@@ -134,12 +136,22 @@ impl Types {
 fn measure(release: &str) -> BTreeMap<String, (Types, BTreeMap<String, Measured>)> {
     let include = toolkit(release).join("include");
     let measure = |(library, types): (String, Types)| {
-        let header = match library.as_str() {
-            "driver" => "cuda.h".to_owned(),
-            "runtime" => "cuda_runtime_api.h".to_owned(),
-            other => format!("{other}.h"),
+        let stand_in =
+            |header: &str| repository().join("templates/include").join(header).display().to_string();
+        let headers = match library.as_str() {
+            "driver" => vec!["cuda.h".to_owned()],
+            "runtime" => {
+                vec![
+                    "cuda_runtime_api.h".to_owned(),
+                    "cuComplex.h".to_owned(),
+                    stand_in("cuda_fp16.h"),
+                    stand_in("cuda_bf16.h"),
+                ]
+            }
+            other => vec![format!("{other}.h")],
         };
-        let measured = gcc::measure(&include, &[&header], &types.probes());
+        let headers = Vec::from_iter(headers.iter().map(String::as_str));
+        let measured = gcc::measure(&include, &headers, &types.probes());
         (library, (types, measured))
     };
     Types::of(release).into_iter().map(measure).collect()
@@ -150,7 +162,8 @@ fn every_change_that_gcc_sees_between_neighbours_is_reported() {
     let measured = RELEASES.map(measure);
     let (mut changes, mut sentinels) = (0, 0);
     for (pair, measured) in RELEASES.windows(2).zip(measured.windows(2)) {
-        let found = diff_releases(pair[0], pair[1]);
+        let mut found = diff_releases(pair[0], pair[1]);
+        found.retain(|finding| FIRST_LIBRARIES.contains(&text(&finding["library"])));
         for (library, (types, before)) in &measured[0] {
             let (new_types, after) = &measured[1][library];
             let meaning =
