@@ -357,7 +357,7 @@ pub unsafe fn set_logger_callback(user_callback: cublasLogCallback) -> Result<()
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - No other thread is setting the callback.
 #[inline]
 pub unsafe fn get_logger_callback() -> Result<cublasLogCallback> {
     let mut user_callback: cublasLogCallback = Default::default();

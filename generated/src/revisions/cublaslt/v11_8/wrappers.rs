@@ -309,7 +309,7 @@ pub unsafe fn matrix_layout_init(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matrix_layout_create(
     type_: cudaDataType,
@@ -454,7 +454,7 @@ pub unsafe fn matmul_desc_init(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matmul_desc_create(
     compute_type: cublasComputeType_t,
@@ -592,7 +592,7 @@ pub unsafe fn matrix_transform_desc_init(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matrix_transform_desc_create(
     scale_type: cudaDataType,
@@ -721,13 +721,11 @@ pub unsafe fn matmul_preference_init(
 ///
 /// Returns `pref`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn matmul_preference_create() -> Result<cublasLtMatmulPreference_t> {
+pub fn matmul_preference_create() -> Result<cublasLtMatmulPreference_t> {
     let mut pref: cublasLtMatmulPreference_t = core::ptr::null_mut();
-    let status = sys::cublasLtMatmulPreferenceCreate(&raw mut pref);
+    let status = unsafe { sys::cublasLtMatmulPreferenceCreate(&raw mut pref) };
     check(&symbols::cublasLtMatmulPreferenceCreate, status)?;
     Ok(pref)
 }

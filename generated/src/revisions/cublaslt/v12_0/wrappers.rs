@@ -307,7 +307,7 @@ pub unsafe fn matrix_layout_init(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matrix_layout_create(
     type_: cudaDataType,
@@ -452,7 +452,7 @@ pub unsafe fn matmul_desc_init(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matmul_desc_create(
     compute_type: cublasComputeType_t,
@@ -590,7 +590,7 @@ pub unsafe fn matrix_transform_desc_init(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matrix_transform_desc_create(
     scale_type: cudaDataType,

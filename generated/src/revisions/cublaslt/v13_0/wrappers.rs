@@ -254,7 +254,7 @@ pub unsafe fn matrix_layout_init(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matrix_layout_create(
     type_: cudaDataType,
@@ -396,7 +396,7 @@ pub unsafe fn matrix_transform_desc_init(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matrix_transform_desc_create(
     scale_type: cudaDataType,
@@ -526,13 +526,11 @@ pub unsafe fn emulation_desc_init(
 ///
 /// Returns `emulationDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn emulation_desc_create() -> Result<cublasLtEmulationDesc_t> {
+pub fn emulation_desc_create() -> Result<cublasLtEmulationDesc_t> {
     let mut emulation_desc: cublasLtEmulationDesc_t = core::ptr::null_mut();
-    let status = sys::cublasLtEmulationDescCreate(&raw mut emulation_desc);
+    let status = unsafe { sys::cublasLtEmulationDescCreate(&raw mut emulation_desc) };
     check(&symbols::cublasLtEmulationDescCreate, status)?;
     Ok(emulation_desc)
 }

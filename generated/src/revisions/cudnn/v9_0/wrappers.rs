@@ -237,7 +237,7 @@ pub unsafe fn set_callback(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - No other thread is setting the callback.
 #[inline]
 pub unsafe fn get_callback() -> Result<(c_uint, *mut c_void, cudnnCallback_t)> {
     let mut mask: c_uint = 0;
@@ -252,12 +252,10 @@ pub unsafe fn get_callback() -> Result<(c_uint, *mut c_void, cudnnCallback_t)> {
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/overview.html>.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Only loads that part of the library, and compares its version.
 #[inline]
-pub unsafe fn graph_version_check() -> Result<()> {
-    let status = sys::cudnnGraphVersionCheck();
+pub fn graph_version_check() -> Result<()> {
+    let status = unsafe { sys::cudnnGraphVersionCheck() };
     check(&symbols::cudnnGraphVersionCheck, status)
 }
 
@@ -269,7 +267,7 @@ pub unsafe fn graph_version_check() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn backend_create_descriptor(
     descriptor_type: cudnnBackendDescriptorType_t,
@@ -418,13 +416,11 @@ pub unsafe fn backend_execute(
 ///
 /// Returns `tensorDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_tensor_descriptor() -> Result<cudnnTensorDescriptor_t> {
+pub fn create_tensor_descriptor() -> Result<cudnnTensorDescriptor_t> {
     let mut tensor_desc: cudnnTensorDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateTensorDescriptor(&raw mut tensor_desc);
+    let status = unsafe { sys::cudnnCreateTensorDescriptor(&raw mut tensor_desc) };
     check(&symbols::cudnnCreateTensorDescriptor, status)?;
     Ok(tensor_desc)
 }
@@ -707,15 +703,13 @@ pub unsafe fn init_transform_dest(
 ///
 /// Returns `transformDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_tensor_transform_descriptor() -> Result<
-    cudnnTensorTransformDescriptor_t,
-> {
+pub fn create_tensor_transform_descriptor() -> Result<cudnnTensorTransformDescriptor_t> {
     let mut transform_desc: cudnnTensorTransformDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateTensorTransformDescriptor(&raw mut transform_desc);
+    let status = unsafe {
+        sys::cudnnCreateTensorTransformDescriptor(&raw mut transform_desc)
+    };
     check(&symbols::cudnnCreateTensorTransformDescriptor, status)?;
     Ok(transform_desc)
 }
@@ -922,13 +916,11 @@ pub unsafe fn add_tensor(
 ///
 /// Returns `opTensorDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_op_tensor_descriptor() -> Result<cudnnOpTensorDescriptor_t> {
+pub fn create_op_tensor_descriptor() -> Result<cudnnOpTensorDescriptor_t> {
     let mut op_tensor_desc: cudnnOpTensorDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateOpTensorDescriptor(&raw mut op_tensor_desc);
+    let status = unsafe { sys::cudnnCreateOpTensorDescriptor(&raw mut op_tensor_desc) };
     check(&symbols::cudnnCreateOpTensorDescriptor, status)?;
     Ok(op_tensor_desc)
 }
@@ -1055,15 +1047,13 @@ pub unsafe fn op_tensor(
 ///
 /// Returns `reduceTensorDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_reduce_tensor_descriptor() -> Result<
-    cudnnReduceTensorDescriptor_t,
-> {
+pub fn create_reduce_tensor_descriptor() -> Result<cudnnReduceTensorDescriptor_t> {
     let mut reduce_tensor_desc: cudnnReduceTensorDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateReduceTensorDescriptor(&raw mut reduce_tensor_desc);
+    let status = unsafe {
+        sys::cudnnCreateReduceTensorDescriptor(&raw mut reduce_tensor_desc)
+    };
     check(&symbols::cudnnCreateReduceTensorDescriptor, status)?;
     Ok(reduce_tensor_desc)
 }
@@ -1325,13 +1315,11 @@ pub unsafe fn scale_tensor(
 ///
 /// Returns `filterDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_filter_descriptor() -> Result<cudnnFilterDescriptor_t> {
+pub fn create_filter_descriptor() -> Result<cudnnFilterDescriptor_t> {
     let mut filter_desc: cudnnFilterDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateFilterDescriptor(&raw mut filter_desc);
+    let status = unsafe { sys::cudnnCreateFilterDescriptor(&raw mut filter_desc) };
     check(&symbols::cudnnCreateFilterDescriptor, status)?;
     Ok(filter_desc)
 }
@@ -1590,13 +1578,11 @@ pub unsafe fn softmax_forward(
 ///
 /// Returns `poolingDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_pooling_descriptor() -> Result<cudnnPoolingDescriptor_t> {
+pub fn create_pooling_descriptor() -> Result<cudnnPoolingDescriptor_t> {
     let mut pooling_desc: cudnnPoolingDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreatePoolingDescriptor(&raw mut pooling_desc);
+    let status = unsafe { sys::cudnnCreatePoolingDescriptor(&raw mut pooling_desc) };
     check(&symbols::cudnnCreatePoolingDescriptor, status)?;
     Ok(pooling_desc)
 }
@@ -1902,13 +1888,13 @@ pub unsafe fn pooling_forward(
 ///
 /// Returns `activationDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_activation_descriptor() -> Result<cudnnActivationDescriptor_t> {
+pub fn create_activation_descriptor() -> Result<cudnnActivationDescriptor_t> {
     let mut activation_desc: cudnnActivationDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateActivationDescriptor(&raw mut activation_desc);
+    let status = unsafe {
+        sys::cudnnCreateActivationDescriptor(&raw mut activation_desc)
+    };
     check(&symbols::cudnnCreateActivationDescriptor, status)?;
     Ok(activation_desc)
 }
@@ -2070,13 +2056,11 @@ pub unsafe fn activation_forward(
 ///
 /// Returns `normDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_lrn_descriptor() -> Result<cudnnLRNDescriptor_t> {
+pub fn create_lrn_descriptor() -> Result<cudnnLRNDescriptor_t> {
     let mut norm_desc: cudnnLRNDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateLRNDescriptor(&raw mut norm_desc);
+    let status = unsafe { sys::cudnnCreateLRNDescriptor(&raw mut norm_desc) };
     check(&symbols::cudnnCreateLRNDescriptor, status)?;
     Ok(norm_desc)
 }
@@ -2407,15 +2391,15 @@ pub unsafe fn normalization_forward_inference(
 ///
 /// Returns `stDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_spatial_transformer_descriptor() -> Result<
+pub fn create_spatial_transformer_descriptor() -> Result<
     cudnnSpatialTransformerDescriptor_t,
 > {
     let mut st_desc: cudnnSpatialTransformerDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateSpatialTransformerDescriptor(&raw mut st_desc);
+    let status = unsafe {
+        sys::cudnnCreateSpatialTransformerDescriptor(&raw mut st_desc)
+    };
     check(&symbols::cudnnCreateSpatialTransformerDescriptor, status)?;
     Ok(st_desc)
 }
@@ -2534,13 +2518,11 @@ pub unsafe fn spatial_tf_sampler_forward(
 ///
 /// Returns `dropoutDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_dropout_descriptor() -> Result<cudnnDropoutDescriptor_t> {
+pub fn create_dropout_descriptor() -> Result<cudnnDropoutDescriptor_t> {
     let mut dropout_desc: cudnnDropoutDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateDropoutDescriptor(&raw mut dropout_desc);
+    let status = unsafe { sys::cudnnCreateDropoutDescriptor(&raw mut dropout_desc) };
     check(&symbols::cudnnCreateDropoutDescriptor, status)?;
     Ok(dropout_desc)
 }
@@ -2734,12 +2716,10 @@ pub unsafe fn dropout_forward(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/overview.html>.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Only loads that part of the library, and compares its version.
 #[inline]
-pub unsafe fn ops_version_check() -> Result<()> {
-    let status = sys::cudnnOpsVersionCheck();
+pub fn ops_version_check() -> Result<()> {
+    let status = unsafe { sys::cudnnOpsVersionCheck() };
     check(&symbols::cudnnOpsVersionCheck, status)
 }
 
@@ -3781,13 +3761,11 @@ pub unsafe fn dropout_backward(
 ///
 /// Returns `rnnDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_rnn_descriptor() -> Result<cudnnRNNDescriptor_t> {
+pub fn create_rnn_descriptor() -> Result<cudnnRNNDescriptor_t> {
     let mut rnn_desc: cudnnRNNDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateRNNDescriptor(&raw mut rnn_desc);
+    let status = unsafe { sys::cudnnCreateRNNDescriptor(&raw mut rnn_desc) };
     check(&symbols::cudnnCreateRNNDescriptor, status)?;
     Ok(rnn_desc)
 }
@@ -4161,13 +4139,11 @@ pub unsafe fn get_rnn_weight_params(
 ///
 /// Returns `rnnDataDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_rnn_data_descriptor() -> Result<cudnnRNNDataDescriptor_t> {
+pub fn create_rnn_data_descriptor() -> Result<cudnnRNNDataDescriptor_t> {
     let mut rnn_data_desc: cudnnRNNDataDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateRNNDataDescriptor(&raw mut rnn_data_desc);
+    let status = unsafe { sys::cudnnCreateRNNDataDescriptor(&raw mut rnn_data_desc) };
     check(&symbols::cudnnCreateRNNDataDescriptor, status)?;
     Ok(rnn_data_desc)
 }
@@ -4338,13 +4314,11 @@ pub unsafe fn rnn_forward(
 ///
 /// Returns `seqDataDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_seq_data_descriptor() -> Result<cudnnSeqDataDescriptor_t> {
+pub fn create_seq_data_descriptor() -> Result<cudnnSeqDataDescriptor_t> {
     let mut seq_data_desc: cudnnSeqDataDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateSeqDataDescriptor(&raw mut seq_data_desc);
+    let status = unsafe { sys::cudnnCreateSeqDataDescriptor(&raw mut seq_data_desc) };
     check(&symbols::cudnnCreateSeqDataDescriptor, status)?;
     Ok(seq_data_desc)
 }
@@ -4461,13 +4435,11 @@ pub unsafe fn get_seq_data_descriptor(
 ///
 /// Returns `attnDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_attn_descriptor() -> Result<cudnnAttnDescriptor_t> {
+pub fn create_attn_descriptor() -> Result<cudnnAttnDescriptor_t> {
     let mut attn_desc: cudnnAttnDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateAttnDescriptor(&raw mut attn_desc);
+    let status = unsafe { sys::cudnnCreateAttnDescriptor(&raw mut attn_desc) };
     check(&symbols::cudnnCreateAttnDescriptor, status)?;
     Ok(attn_desc)
 }
@@ -4784,12 +4756,10 @@ pub unsafe fn multi_head_attn_forward(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/overview.html>.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Only loads that part of the library, and compares its version.
 #[inline]
-pub unsafe fn adv_version_check() -> Result<()> {
-    let status = sys::cudnnAdvVersionCheck();
+pub fn adv_version_check() -> Result<()> {
+    let status = unsafe { sys::cudnnAdvVersionCheck() };
     check(&symbols::cudnnAdvVersionCheck, status)
 }
 
@@ -5040,13 +5010,11 @@ pub unsafe fn multi_head_attn_backward_weights(
 ///
 /// Returns `ctcLossDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_ctc_loss_descriptor() -> Result<cudnnCTCLossDescriptor_t> {
+pub fn create_ctc_loss_descriptor() -> Result<cudnnCTCLossDescriptor_t> {
     let mut ctc_loss_desc: cudnnCTCLossDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateCTCLossDescriptor(&raw mut ctc_loss_desc);
+    let status = unsafe { sys::cudnnCreateCTCLossDescriptor(&raw mut ctc_loss_desc) };
     check(&symbols::cudnnCreateCTCLossDescriptor, status)?;
     Ok(ctc_loss_desc)
 }
@@ -5452,13 +5420,11 @@ pub unsafe fn get_ctc_loss_workspace_size_v8(
 ///
 /// Returns `convDesc`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_convolution_descriptor() -> Result<cudnnConvolutionDescriptor_t> {
+pub fn create_convolution_descriptor() -> Result<cudnnConvolutionDescriptor_t> {
     let mut conv_desc: cudnnConvolutionDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateConvolutionDescriptor(&raw mut conv_desc);
+    let status = unsafe { sys::cudnnCreateConvolutionDescriptor(&raw mut conv_desc) };
     check(&symbols::cudnnCreateConvolutionDescriptor, status)?;
     Ok(conv_desc)
 }
@@ -6466,12 +6432,10 @@ pub unsafe fn get_folded_conv_backward_data_descriptors(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/overview.html>.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Only loads that part of the library, and compares its version.
 #[inline]
-pub unsafe fn cnn_version_check() -> Result<()> {
-    let status = sys::cudnnCnnVersionCheck();
+pub fn cnn_version_check() -> Result<()> {
+    let status = unsafe { sys::cudnnCnnVersionCheck() };
     check(&symbols::cudnnCnnVersionCheck, status)
 }
 
@@ -6756,7 +6720,7 @@ pub unsafe fn convolution_backward_bias(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn create_fused_ops_const_param_pack(
     ops: cudnnFusedOps_t,
@@ -6848,7 +6812,7 @@ pub unsafe fn get_fused_ops_const_param_pack_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn create_fused_ops_variant_param_pack(
     ops: cudnnFusedOps_t,
@@ -6932,7 +6896,7 @@ pub unsafe fn get_fused_ops_variant_param_pack_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn create_fused_ops_plan(
     ops: cudnnFusedOps_t,

@@ -13,12 +13,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// Since cuDNN 9.22. See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/overview.html>.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Only loads that part of the library, and compares its version.
 #[inline]
-pub unsafe fn subquadratic_ops_version_check() -> Result<()> {
-    let status = sys::cudnnSubquadraticOpsVersionCheck();
+pub fn subquadratic_ops_version_check() -> Result<()> {
+    let status = unsafe { sys::cudnnSubquadraticOpsVersionCheck() };
     check(&symbols::cudnnSubquadraticOpsVersionCheck, status)
 }
 

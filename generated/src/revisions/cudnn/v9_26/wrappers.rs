@@ -93,7 +93,7 @@ pub unsafe fn fft_causal_conv1d_backward(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each size is positive, and each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn long_fft_causal_conv1d_get_buffer_sizes(
     batch: c_int,

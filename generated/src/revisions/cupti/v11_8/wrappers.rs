@@ -76,7 +76,7 @@ pub fn get_version() -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn supported_domains() -> Result<Vec<CUpti_CallbackDomain>> {
     let mut domain_count: usize = 0;
@@ -140,6 +140,7 @@ pub unsafe fn unsubscribe(subscriber: CUpti_SubscriberHandle) -> Result<()> {
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_callback_state(
     subscriber: CUpti_SubscriberHandle,
@@ -161,6 +162,7 @@ pub unsafe fn get_callback_state(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_callback(
     enable: u32,
@@ -181,6 +183,7 @@ pub unsafe fn enable_callback(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_domain(
     enable: u32,
@@ -200,6 +203,7 @@ pub unsafe fn enable_domain(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_all_domains(
     enable: u32,
@@ -217,7 +221,7 @@ pub unsafe fn enable_all_domains(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_callback_name(
     domain: CUpti_CallbackDomain,
@@ -237,6 +241,7 @@ pub unsafe fn get_callback_name(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn set_event_collection_mode(
     context: CUcontext,
@@ -275,6 +280,7 @@ pub unsafe fn device_get_attribute(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_get_timestamp(context: CUcontext) -> Result<u64> {
     let mut timestamp: u64 = 0;
@@ -291,7 +297,7 @@ pub unsafe fn device_get_timestamp(context: CUcontext) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_get_num_event_domains(device: CUdevice) -> Result<u32> {
     let mut num_domains: u32 = 0;
@@ -356,7 +362,7 @@ pub unsafe fn device_get_event_domain_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_num_event_domains() -> Result<u32> {
     let mut num_domains: u32 = 0;
@@ -414,7 +420,7 @@ pub unsafe fn event_domain_get_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_domain_get_num_events(
     event_domain: CUpti_EventDomainID,
@@ -474,7 +480,7 @@ pub unsafe fn event_get_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_get_id_from_name(
     device: CUdevice,
@@ -500,6 +506,7 @@ pub unsafe fn event_get_id_from_name(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_create(
     context: CUcontext,
@@ -520,6 +527,7 @@ pub unsafe fn event_group_create(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_destroy(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupDestroy(event_group);
@@ -589,6 +597,7 @@ pub unsafe fn event_group_set_attribute(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_add_event(
     event_group: CUpti_EventGroup,
@@ -607,6 +616,7 @@ pub unsafe fn event_group_add_event(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_remove_event(
     event_group: CUpti_EventGroup,
@@ -625,6 +635,7 @@ pub unsafe fn event_group_remove_event(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_remove_all_events(
     event_group: CUpti_EventGroup,
@@ -642,6 +653,7 @@ pub unsafe fn event_group_remove_all_events(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_reset_all_events(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupResetAllEvents(event_group);
@@ -657,6 +669,7 @@ pub unsafe fn event_group_reset_all_events(event_group: CUpti_EventGroup) -> Res
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_enable(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupEnable(event_group);
@@ -672,6 +685,7 @@ pub unsafe fn event_group_enable(event_group: CUpti_EventGroup) -> Result<()> {
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_disable(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupDisable(event_group);
@@ -784,6 +798,7 @@ pub unsafe fn event_group_set_disable(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_kernel_replay_mode(context: CUcontext) -> Result<()> {
     let status = sys::cuptiEnableKernelReplayMode(context);
@@ -798,6 +813,7 @@ pub unsafe fn enable_kernel_replay_mode(context: CUcontext) -> Result<()> {
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn disable_kernel_replay_mode(context: CUcontext) -> Result<()> {
     let status = sys::cuptiDisableKernelReplayMode(context);
@@ -814,6 +830,7 @@ pub unsafe fn disable_kernel_replay_mode(context: CUcontext) -> Result<()> {
 ///   it is registered.
 /// - `custom_data`: the memory stays valid, in place and free of conflicting access until the library
 ///   is done with it, which is after this call returns.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn kernel_replay_subscribe_update(
     update_func: CUpti_KernelReplayUpdateFunc,
@@ -831,7 +848,7 @@ pub unsafe fn kernel_replay_subscribe_update(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_num_metrics() -> Result<u32> {
     let mut num_metrics: u32 = 0;
@@ -865,7 +882,7 @@ pub unsafe fn enum_metrics(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_get_num_metrics(device: CUdevice) -> Result<u32> {
     let mut num_metrics: u32 = 0;
@@ -919,7 +936,7 @@ pub unsafe fn metric_get_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_id_from_name(
     device: CUdevice,
@@ -943,7 +960,7 @@ pub unsafe fn metric_get_id_from_name(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_num_events(metric: CUpti_MetricID) -> Result<u32> {
     let mut num_events: u32 = 0;
@@ -982,7 +999,7 @@ pub unsafe fn metric_enum_events(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_num_properties(metric: CUpti_MetricID) -> Result<u32> {
     let mut num_prop: u32 = 0;
@@ -1097,7 +1114,7 @@ pub unsafe fn metric_get_value2(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_timestamp() -> Result<u64> {
     let mut timestamp: u64 = 0;
@@ -1116,6 +1133,7 @@ pub unsafe fn get_timestamp() -> Result<u64> {
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_context_id(context: CUcontext) -> Result<u32> {
     let mut context_id: u32 = 0;
@@ -1135,6 +1153,7 @@ pub unsafe fn get_context_id(context: CUcontext) -> Result<u32> {
 /// - `context`, `stream`: each handle or pointer came from the library and stays alive while this call,
 ///   and work that it starts, uses it. Null and special values are valid only where the C function
 ///   allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_stream_id(context: CUcontext, stream: CUstream) -> Result<u32> {
     let mut stream_id: u32 = 0;
@@ -1154,6 +1173,7 @@ pub unsafe fn get_stream_id(context: CUcontext, stream: CUstream) -> Result<u32>
 /// - `context`, `stream`: each handle or pointer came from the library and stays alive while this call,
 ///   and work that it starts, uses it. Null and special values are valid only where the C function
 ///   allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_stream_id_ex(
     context: CUcontext,
@@ -1181,6 +1201,7 @@ pub unsafe fn get_stream_id_ex(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_device_id(context: CUcontext) -> Result<u32> {
     let mut device_id: u32 = 0;
@@ -1199,6 +1220,7 @@ pub unsafe fn get_device_id(context: CUcontext) -> Result<u32> {
 ///
 /// - `node`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_node_id(node: CUgraphNode) -> Result<u64> {
     let mut node_id: u64 = 0;
@@ -1217,6 +1239,7 @@ pub unsafe fn get_graph_node_id(node: CUgraphNode) -> Result<u64> {
 ///
 /// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_id(graph: CUgraph) -> Result<u32> {
     let mut p_id: u32 = 0;
@@ -1231,7 +1254,7 @@ pub unsafe fn get_graph_id(graph: CUgraph) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable(kind: CUpti_ActivityKind) -> Result<()> {
     let status = sys::cuptiActivityEnable(kind);
@@ -1244,7 +1267,7 @@ pub unsafe fn activity_enable(kind: CUpti_ActivityKind) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_and_dump(kind: CUpti_ActivityKind) -> Result<()> {
     let status = sys::cuptiActivityEnableAndDump(kind);
@@ -1257,7 +1280,7 @@ pub unsafe fn activity_enable_and_dump(kind: CUpti_ActivityKind) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_disable(kind: CUpti_ActivityKind) -> Result<()> {
     let status = sys::cuptiActivityDisable(kind);
@@ -1272,6 +1295,7 @@ pub unsafe fn activity_disable(kind: CUpti_ActivityKind) -> Result<()> {
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_context(
     context: CUcontext,
@@ -1289,6 +1313,7 @@ pub unsafe fn activity_enable_context(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_disable_context(
     context: CUcontext,
@@ -1308,6 +1333,7 @@ pub unsafe fn activity_disable_context(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_get_num_dropped_records(
     context: CUcontext,
@@ -1385,6 +1411,7 @@ pub unsafe fn activity_register_callbacks(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush(
     context: CUcontext,
@@ -1401,7 +1428,7 @@ pub unsafe fn activity_flush(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush_all(flag: u32) -> Result<()> {
     let status = sys::cuptiActivityFlushAll(flag);
@@ -1450,7 +1477,7 @@ pub unsafe fn activity_set_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_configure_unified_memory_counter(
     config: &mut [CUpti_ActivityUnifiedMemoryCounterConfig],
@@ -1476,6 +1503,7 @@ pub unsafe fn activity_configure_unified_memory_counter(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_auto_boost_state(
     context: CUcontext,
@@ -1494,6 +1522,7 @@ pub unsafe fn get_auto_boost_state(
 ///
 /// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_configure_pc_sampling(
     ctx: CUcontext,
@@ -1511,7 +1540,7 @@ pub unsafe fn activity_configure_pc_sampling(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_last_error() -> Result<CUptiResult> {
     symbols::cuptiGetLastError.resolve()?;
@@ -1525,7 +1554,7 @@ pub unsafe fn get_last_error() -> Result<CUptiResult> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn set_thread_id_type(type_: CUpti_ActivityThreadIdType) -> Result<()> {
     let status = sys::cuptiSetThreadIdType(type_);
@@ -1540,7 +1569,7 @@ pub unsafe fn set_thread_id_type(type_: CUpti_ActivityThreadIdType) -> Result<()
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_thread_id_type() -> Result<CUpti_ActivityThreadIdType> {
     let mut type_: CUpti_ActivityThreadIdType = CUpti_ActivityThreadIdType(0);
@@ -1574,7 +1603,7 @@ pub fn compute_capability_supported(major: c_int, minor: c_int) -> Result<c_int>
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_supported(dev: CUdevice) -> Result<c_int> {
     let mut support_: c_int = 0;
@@ -1591,7 +1620,7 @@ pub unsafe fn device_supported(dev: CUdevice) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_virtualization_mode(
     dev: CUdevice,
@@ -1622,7 +1651,7 @@ pub unsafe fn finalize() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_push_external_correlation_id(
     kind: CUpti_ExternalCorrelationKind,
@@ -1640,7 +1669,7 @@ pub unsafe fn activity_push_external_correlation_id(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_pop_external_correlation_id(
     kind: CUpti_ExternalCorrelationKind,
@@ -1657,7 +1686,7 @@ pub unsafe fn activity_pop_external_correlation_id(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_latency_timestamps(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableLatencyTimestamps(enable);
@@ -1670,7 +1699,7 @@ pub unsafe fn activity_enable_latency_timestamps(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush_period(time: u32) -> Result<()> {
     let status = sys::cuptiActivityFlushPeriod(time);
@@ -1683,7 +1712,7 @@ pub unsafe fn activity_flush_period(time: u32) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_launch_attributes(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableLaunchAttributes(enable);
@@ -1698,6 +1727,7 @@ pub unsafe fn activity_enable_launch_attributes(enable: u8) -> Result<()> {
 ///
 /// - `func_timestamp`: it is sound to call with what the library passes, from any thread, for as long
 ///   as it is registered.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_register_timestamp_callback(
     func_timestamp: CUpti_TimestampCallbackFunc,
@@ -2242,6 +2272,7 @@ pub unsafe fn get_cubin_crc(p_params: &mut CUpti_GetCubinCrcParams) -> Result<()
 ///
 /// - `func_compute_cubin_crc`: it is sound to call with what the library passes, from any thread, for
 ///   as long as it is registered.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn register_compute_crc_callback(
     func_compute_cubin_crc: CUpti_ComputeCrcCallbackFunc,

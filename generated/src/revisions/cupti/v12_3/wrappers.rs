@@ -18,6 +18,7 @@ use super::functions::{self as sys, symbols};
 /// - `graph_exec`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_exec_id(graph_exec: CUgraphExec) -> Result<u32> {
     let mut p_id: u32 = 0;
@@ -32,7 +33,7 @@ pub unsafe fn get_graph_exec_id(graph_exec: CUgraphExec) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_device_graph(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableDeviceGraph(enable);

@@ -13,7 +13,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_driver_api(
     cbid: CUpti_CallbackId,
@@ -29,7 +29,7 @@ pub unsafe fn activity_enable_driver_api(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_runtime_api(
     cbid: CUpti_CallbackId,

@@ -38,7 +38,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_allocation_source(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableAllocationSource(enable);

@@ -12,7 +12,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_hw_trace(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableHWTrace(enable);
@@ -25,7 +25,7 @@ pub unsafe fn activity_enable_hw_trace(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_all_sync_records(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableAllSyncRecords(enable);

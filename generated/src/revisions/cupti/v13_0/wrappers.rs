@@ -122,7 +122,7 @@ pub fn get_version() -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn supported_domains() -> Result<Vec<CUpti_CallbackDomain>> {
     let mut domain_count: usize = 0;
@@ -219,6 +219,7 @@ pub unsafe fn unsubscribe(subscriber: CUpti_SubscriberHandle) -> Result<()> {
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_callback_state(
     subscriber: CUpti_SubscriberHandle,
@@ -240,6 +241,7 @@ pub unsafe fn get_callback_state(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_callback(
     enable: u32,
@@ -260,6 +262,7 @@ pub unsafe fn enable_callback(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_domain(
     enable: u32,
@@ -279,6 +282,7 @@ pub unsafe fn enable_domain(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_all_domains(
     enable: u32,
@@ -296,7 +300,7 @@ pub unsafe fn enable_all_domains(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_callback_name(
     domain: CUpti_CallbackDomain,
@@ -316,6 +320,7 @@ pub unsafe fn get_callback_name(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn set_event_collection_mode(
     context: CUcontext,
@@ -352,7 +357,7 @@ pub unsafe fn device_get_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_get_num_event_domains(device: CUdevice) -> Result<u32> {
     let mut num_domains: u32 = 0;
@@ -417,7 +422,7 @@ pub unsafe fn device_get_event_domain_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_num_event_domains() -> Result<u32> {
     let mut num_domains: u32 = 0;
@@ -475,7 +480,7 @@ pub unsafe fn event_domain_get_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_domain_get_num_events(
     event_domain: CUpti_EventDomainID,
@@ -535,7 +540,7 @@ pub unsafe fn event_get_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_get_id_from_name(
     device: CUdevice,
@@ -561,6 +566,7 @@ pub unsafe fn event_get_id_from_name(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_create(
     context: CUcontext,
@@ -581,6 +587,7 @@ pub unsafe fn event_group_create(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_destroy(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupDestroy(event_group);
@@ -650,6 +657,7 @@ pub unsafe fn event_group_set_attribute(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_add_event(
     event_group: CUpti_EventGroup,
@@ -668,6 +676,7 @@ pub unsafe fn event_group_add_event(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_remove_event(
     event_group: CUpti_EventGroup,
@@ -686,6 +695,7 @@ pub unsafe fn event_group_remove_event(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_remove_all_events(
     event_group: CUpti_EventGroup,
@@ -703,6 +713,7 @@ pub unsafe fn event_group_remove_all_events(
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_reset_all_events(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupResetAllEvents(event_group);
@@ -718,6 +729,7 @@ pub unsafe fn event_group_reset_all_events(event_group: CUpti_EventGroup) -> Res
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_enable(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupEnable(event_group);
@@ -733,6 +745,7 @@ pub unsafe fn event_group_enable(event_group: CUpti_EventGroup) -> Result<()> {
 /// - `event_group`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_disable(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupDisable(event_group);
@@ -845,6 +858,7 @@ pub unsafe fn event_group_set_disable(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_kernel_replay_mode(context: CUcontext) -> Result<()> {
     let status = sys::cuptiEnableKernelReplayMode(context);
@@ -859,6 +873,7 @@ pub unsafe fn enable_kernel_replay_mode(context: CUcontext) -> Result<()> {
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn disable_kernel_replay_mode(context: CUcontext) -> Result<()> {
     let status = sys::cuptiDisableKernelReplayMode(context);
@@ -875,6 +890,7 @@ pub unsafe fn disable_kernel_replay_mode(context: CUcontext) -> Result<()> {
 ///   it is registered.
 /// - `custom_data`: the memory stays valid, in place and free of conflicting access until the library
 ///   is done with it, which is after this call returns.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn kernel_replay_subscribe_update(
     update_func: CUpti_KernelReplayUpdateFunc,
@@ -892,7 +908,7 @@ pub unsafe fn kernel_replay_subscribe_update(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_num_metrics() -> Result<u32> {
     let mut num_metrics: u32 = 0;
@@ -926,7 +942,7 @@ pub unsafe fn enum_metrics(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_get_num_metrics(device: CUdevice) -> Result<u32> {
     let mut num_metrics: u32 = 0;
@@ -980,7 +996,7 @@ pub unsafe fn metric_get_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_id_from_name(
     device: CUdevice,
@@ -1004,7 +1020,7 @@ pub unsafe fn metric_get_id_from_name(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_num_events(metric: CUpti_MetricID) -> Result<u32> {
     let mut num_events: u32 = 0;
@@ -1043,7 +1059,7 @@ pub unsafe fn metric_enum_events(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_num_properties(metric: CUpti_MetricID) -> Result<u32> {
     let mut num_prop: u32 = 0;
@@ -1082,7 +1098,7 @@ pub unsafe fn metric_enum_properties(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_timestamp() -> Result<u64> {
     let mut timestamp: u64 = 0;
@@ -1101,6 +1117,7 @@ pub unsafe fn get_timestamp() -> Result<u64> {
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_context_id(context: CUcontext) -> Result<u32> {
     let mut context_id: u32 = 0;
@@ -1120,6 +1137,7 @@ pub unsafe fn get_context_id(context: CUcontext) -> Result<u32> {
 /// - `context`, `stream`: each handle or pointer came from the library and stays alive while this call,
 ///   and work that it starts, uses it. Null and special values are valid only where the C function
 ///   allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_stream_id(context: CUcontext, stream: CUstream) -> Result<u32> {
     let mut stream_id: u32 = 0;
@@ -1139,6 +1157,7 @@ pub unsafe fn get_stream_id(context: CUcontext, stream: CUstream) -> Result<u32>
 /// - `context`, `stream`: each handle or pointer came from the library and stays alive while this call,
 ///   and work that it starts, uses it. Null and special values are valid only where the C function
 ///   allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_stream_id_ex(
     context: CUcontext,
@@ -1166,6 +1185,7 @@ pub unsafe fn get_stream_id_ex(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_device_id(context: CUcontext) -> Result<u32> {
     let mut device_id: u32 = 0;
@@ -1184,6 +1204,7 @@ pub unsafe fn get_device_id(context: CUcontext) -> Result<u32> {
 ///
 /// - `node`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_node_id(node: CUgraphNode) -> Result<u64> {
     let mut node_id: u64 = 0;
@@ -1202,6 +1223,7 @@ pub unsafe fn get_graph_node_id(node: CUgraphNode) -> Result<u64> {
 ///
 /// - `graph`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_id(graph: CUgraph) -> Result<u32> {
     let mut p_id: u32 = 0;
@@ -1221,6 +1243,7 @@ pub unsafe fn get_graph_id(graph: CUgraph) -> Result<u32> {
 /// - `graph_exec`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_exec_id(graph_exec: CUgraphExec) -> Result<u32> {
     let mut p_id: u32 = 0;
@@ -1235,7 +1258,7 @@ pub unsafe fn get_graph_exec_id(graph_exec: CUgraphExec) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable(kind: CUpti_ActivityKind) -> Result<()> {
     let status = sys::cuptiActivityEnable(kind);
@@ -1248,7 +1271,7 @@ pub unsafe fn activity_enable(kind: CUpti_ActivityKind) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_and_dump(kind: CUpti_ActivityKind) -> Result<()> {
     let status = sys::cuptiActivityEnableAndDump(kind);
@@ -1261,7 +1284,7 @@ pub unsafe fn activity_enable_and_dump(kind: CUpti_ActivityKind) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_disable(kind: CUpti_ActivityKind) -> Result<()> {
     let status = sys::cuptiActivityDisable(kind);
@@ -1276,6 +1299,7 @@ pub unsafe fn activity_disable(kind: CUpti_ActivityKind) -> Result<()> {
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_context(
     context: CUcontext,
@@ -1293,6 +1317,7 @@ pub unsafe fn activity_enable_context(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_disable_context(
     context: CUcontext,
@@ -1312,6 +1337,7 @@ pub unsafe fn activity_disable_context(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_get_num_dropped_records(
     context: CUcontext,
@@ -1389,6 +1415,7 @@ pub unsafe fn activity_register_callbacks(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush(
     context: CUcontext,
@@ -1405,7 +1432,7 @@ pub unsafe fn activity_flush(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush_all(flag: u32) -> Result<()> {
     let status = sys::cuptiActivityFlushAll(flag);
@@ -1454,7 +1481,7 @@ pub unsafe fn activity_set_attribute(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_configure_unified_memory_counter(
     config: &mut [CUpti_ActivityUnifiedMemoryCounterConfig],
@@ -1480,6 +1507,7 @@ pub unsafe fn activity_configure_unified_memory_counter(
 ///
 /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_auto_boost_state(
     context: CUcontext,
@@ -1498,6 +1526,7 @@ pub unsafe fn get_auto_boost_state(
 ///
 /// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_configure_pc_sampling(
     ctx: CUcontext,
@@ -1515,7 +1544,7 @@ pub unsafe fn activity_configure_pc_sampling(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_last_error() -> Result<CUptiResult> {
     symbols::cuptiGetLastError.resolve()?;
@@ -1529,7 +1558,7 @@ pub unsafe fn get_last_error() -> Result<CUptiResult> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn set_thread_id_type(type_: CUpti_ActivityThreadIdType) -> Result<()> {
     let status = sys::cuptiSetThreadIdType(type_);
@@ -1544,7 +1573,7 @@ pub unsafe fn set_thread_id_type(type_: CUpti_ActivityThreadIdType) -> Result<()
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_thread_id_type() -> Result<CUpti_ActivityThreadIdType> {
     let mut type_: CUpti_ActivityThreadIdType = CUpti_ActivityThreadIdType(0);
@@ -1578,7 +1607,7 @@ pub fn compute_capability_supported(major: c_int, minor: c_int) -> Result<c_int>
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_supported(dev: CUdevice) -> Result<c_int> {
     let mut support_: c_int = 0;
@@ -1595,7 +1624,7 @@ pub unsafe fn device_supported(dev: CUdevice) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn device_virtualization_mode(
     dev: CUdevice,
@@ -1626,7 +1655,7 @@ pub unsafe fn finalize() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_push_external_correlation_id(
     kind: CUpti_ExternalCorrelationKind,
@@ -1644,7 +1673,7 @@ pub unsafe fn activity_push_external_correlation_id(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_pop_external_correlation_id(
     kind: CUpti_ExternalCorrelationKind,
@@ -1661,7 +1690,7 @@ pub unsafe fn activity_pop_external_correlation_id(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_latency_timestamps(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableLatencyTimestamps(enable);
@@ -1674,7 +1703,7 @@ pub unsafe fn activity_enable_latency_timestamps(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush_period(time: u32) -> Result<()> {
     let status = sys::cuptiActivityFlushPeriod(time);
@@ -1687,7 +1716,7 @@ pub unsafe fn activity_flush_period(time: u32) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_launch_attributes(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableLaunchAttributes(enable);
@@ -1702,6 +1731,7 @@ pub unsafe fn activity_enable_launch_attributes(enable: u8) -> Result<()> {
 ///
 /// - `func_timestamp`: it is sound to call with what the library passes, from any thread, for as long
 ///   as it is registered.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_register_timestamp_callback(
     func_timestamp: CUpti_TimestampCallbackFunc,
@@ -1716,7 +1746,7 @@ pub unsafe fn activity_register_timestamp_callback(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_device_graph(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableDeviceGraph(enable);
@@ -1729,7 +1759,7 @@ pub unsafe fn activity_enable_device_graph(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_driver_api(
     cbid: CUpti_CallbackId,
@@ -1745,7 +1775,7 @@ pub unsafe fn activity_enable_driver_api(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_runtime_api(
     cbid: CUpti_CallbackId,
@@ -1761,7 +1791,7 @@ pub unsafe fn activity_enable_runtime_api(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_hw_trace(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableHWTrace(enable);
@@ -1774,7 +1804,7 @@ pub unsafe fn activity_enable_hw_trace(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_allocation_source(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableAllocationSource(enable);
@@ -1787,7 +1817,7 @@ pub unsafe fn activity_enable_allocation_source(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_all_sync_records(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableAllSyncRecords(enable);
@@ -1800,7 +1830,7 @@ pub unsafe fn activity_enable_all_sync_records(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_cuda_event_device_timestamps(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableCudaEventDeviceTimestamps(enable);
@@ -2305,6 +2335,7 @@ pub unsafe fn get_cubin_crc(p_params: &mut CUpti_GetCubinCrcParams) -> Result<()
 ///
 /// - `func_compute_cubin_crc`: it is sound to call with what the library passes, from any thread, for
 ///   as long as it is registered.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn register_compute_crc_callback(
     func_compute_cubin_crc: CUpti_ComputeCrcCallbackFunc,

@@ -84,7 +84,7 @@ pub unsafe fn activity_get_enabled_kinds(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_get_struct_size(
     activity_kind: CUpti_ActivityKind,
@@ -108,7 +108,7 @@ pub unsafe fn activity_get_struct_size(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn is_tracing_session_running() -> Result<u8> {
     let mut is_running: u8 = 0;

@@ -27,6 +27,7 @@ use super::functions::{self as sys, symbols};
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_timestamp_v2(subscriber: CUpti_SubscriberHandle) -> Result<u64> {
     let mut timestamp: u64 = 0;
@@ -46,6 +47,7 @@ pub unsafe fn get_timestamp_v2(subscriber: CUpti_SubscriberHandle) -> Result<u64
 /// - `subscriber`, `context`: each handle or pointer came from the library and stays alive while this
 ///   call, and work that it starts, uses it. Null and special values are valid only where the C
 ///   function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_get_num_dropped_records_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -107,6 +109,7 @@ pub unsafe fn activity_get_next_record_v2(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_push_external_correlation_id_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -128,6 +131,7 @@ pub unsafe fn activity_push_external_correlation_id_v2(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_pop_external_correlation_id_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -152,6 +156,7 @@ pub unsafe fn activity_pop_external_correlation_id_v2(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_driver_api_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -171,6 +176,7 @@ pub unsafe fn activity_enable_driver_api_v2(
 /// - `subscriber`: each handle or pointer came from the library and stays alive while this call, and
 ///   work that it starts, uses it. Null and special values are valid only where the C function allows
 ///   them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_runtime_api_v2(
     subscriber: CUpti_SubscriberHandle,

@@ -18,6 +18,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// - `event`: each handle or pointer came from the library and stays alive while this call, and work
 ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn get_cuda_event_id(event: CUevent) -> Result<u32> {
     let mut p_event_id: u32 = 0;
@@ -36,6 +37,7 @@ pub unsafe fn get_cuda_event_id(event: CUevent) -> Result<u32> {
 ///
 /// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn clock_control_get_status(
     ctx: CUcontext,
@@ -54,6 +56,7 @@ pub unsafe fn clock_control_get_status(
 ///
 /// - `ctx`: each handle or pointer came from the library and stays alive while this call, and work that
 ///   it starts, uses it. Null and special values are valid only where the C function allows them.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn clock_control_lock(
     ctx: CUcontext,
@@ -69,7 +72,7 @@ pub unsafe fn clock_control_lock(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
 #[inline]
 pub unsafe fn clock_control_unlock() -> Result<()> {
     let status = sys::cuptiClockControlUnlock();

@@ -236,13 +236,11 @@ pub unsafe fn dn_get_emulation_strategy(
 ///
 /// Returns `params_ptr`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn dn_irs_params_create() -> Result<cusolverDnIRSParams_t> {
+pub fn dn_irs_params_create() -> Result<cusolverDnIRSParams_t> {
     let mut params_ptr: cusolverDnIRSParams_t = core::ptr::null_mut();
-    let status = sys::cusolverDnIRSParamsCreate(&raw mut params_ptr);
+    let status = unsafe { sys::cusolverDnIRSParamsCreate(&raw mut params_ptr) };
     check(&symbols::cusolverDnIRSParamsCreate, status)?;
     Ok(params_ptr)
 }
@@ -482,13 +480,11 @@ pub unsafe fn dn_irs_infos_destroy(infos: cusolverDnIRSInfos_t) -> Result<()> {
 ///
 /// Returns `infos_ptr`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn dn_irs_infos_create() -> Result<cusolverDnIRSInfos_t> {
+pub fn dn_irs_infos_create() -> Result<cusolverDnIRSInfos_t> {
     let mut infos_ptr: cusolverDnIRSInfos_t = core::ptr::null_mut();
-    let status = sys::cusolverDnIRSInfosCreate(&raw mut infos_ptr);
+    let status = unsafe { sys::cusolverDnIRSInfosCreate(&raw mut infos_ptr) };
     check(&symbols::cusolverDnIRSInfosCreate, status)?;
     Ok(infos_ptr)
 }
@@ -10554,13 +10550,11 @@ pub unsafe fn dn_zhegvd(
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn dn_create_syevj_info() -> Result<syevjInfo_t> {
+pub fn dn_create_syevj_info() -> Result<syevjInfo_t> {
     let mut info: syevjInfo_t = core::ptr::null_mut();
-    let status = sys::cusolverDnCreateSyevjInfo(&raw mut info);
+    let status = unsafe { sys::cusolverDnCreateSyevjInfo(&raw mut info) };
     check(&symbols::cusolverDnCreateSyevjInfo, status)?;
     Ok(info)
 }
@@ -11711,13 +11705,11 @@ pub unsafe fn dn_zhegvj(
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn dn_create_gesvdj_info() -> Result<gesvdjInfo_t> {
+pub fn dn_create_gesvdj_info() -> Result<gesvdjInfo_t> {
     let mut info: gesvdjInfo_t = core::ptr::null_mut();
-    let status = sys::cusolverDnCreateGesvdjInfo(&raw mut info);
+    let status = unsafe { sys::cusolverDnCreateGesvdjInfo(&raw mut info) };
     check(&symbols::cusolverDnCreateGesvdjInfo, status)?;
     Ok(info)
 }
@@ -16809,14 +16801,12 @@ pub unsafe fn sp_xcsrperm_host(
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn sp_create_csrqr_info() -> Result<csrqrInfo_t> {
+pub fn sp_create_csrqr_info() -> Result<csrqrInfo_t> {
     let mut info: csrqrInfo_t = core::ptr::null_mut();
-    let status = sys::cusolverSpCreateCsrqrInfo(&raw mut info);
+    let status = unsafe { sys::cusolverSpCreateCsrqrInfo(&raw mut info) };
     check(&symbols::cusolverSpCreateCsrqrInfo, status)?;
     Ok(info)
 }

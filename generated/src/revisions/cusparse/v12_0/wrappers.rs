@@ -451,13 +451,11 @@ pub unsafe fn get_mat_index_base(
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_csric02_info() -> Result<csric02Info_t> {
+pub fn create_csric02_info() -> Result<csric02Info_t> {
     let mut info: csric02Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateCsric02Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateCsric02Info(&raw mut info) };
     check(&symbols::cusparseCreateCsric02Info, status)?;
     Ok(info)
 }
@@ -483,13 +481,11 @@ pub unsafe fn destroy_csric02_info(info: csric02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_bsric02_info() -> Result<bsric02Info_t> {
+pub fn create_bsric02_info() -> Result<bsric02Info_t> {
     let mut info: bsric02Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateBsric02Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateBsric02Info(&raw mut info) };
     check(&symbols::cusparseCreateBsric02Info, status)?;
     Ok(info)
 }
@@ -515,13 +511,11 @@ pub unsafe fn destroy_bsric02_info(info: bsric02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_csrilu02_info() -> Result<csrilu02Info_t> {
+pub fn create_csrilu02_info() -> Result<csrilu02Info_t> {
     let mut info: csrilu02Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateCsrilu02Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateCsrilu02Info(&raw mut info) };
     check(&symbols::cusparseCreateCsrilu02Info, status)?;
     Ok(info)
 }
@@ -547,13 +541,11 @@ pub unsafe fn destroy_csrilu02_info(info: csrilu02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_bsrilu02_info() -> Result<bsrilu02Info_t> {
+pub fn create_bsrilu02_info() -> Result<bsrilu02Info_t> {
     let mut info: bsrilu02Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateBsrilu02Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateBsrilu02Info(&raw mut info) };
     check(&symbols::cusparseCreateBsrilu02Info, status)?;
     Ok(info)
 }
@@ -579,13 +571,11 @@ pub unsafe fn destroy_bsrilu02_info(info: bsrilu02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_bsrsv2_info() -> Result<bsrsv2Info_t> {
+pub fn create_bsrsv2_info() -> Result<bsrsv2Info_t> {
     let mut info: bsrsv2Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateBsrsv2Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateBsrsv2Info(&raw mut info) };
     check(&symbols::cusparseCreateBsrsv2Info, status)?;
     Ok(info)
 }
@@ -611,13 +601,11 @@ pub unsafe fn destroy_bsrsv2_info(info: bsrsv2Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_bsrsm2_info() -> Result<bsrsm2Info_t> {
+pub fn create_bsrsm2_info() -> Result<bsrsm2Info_t> {
     let mut info: bsrsm2Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateBsrsm2Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateBsrsm2Info(&raw mut info) };
     check(&symbols::cusparseCreateBsrsm2Info, status)?;
     Ok(info)
 }
@@ -643,13 +631,11 @@ pub unsafe fn destroy_bsrsm2_info(info: bsrsm2Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_csru2csr_info() -> Result<csru2csrInfo_t> {
+pub fn create_csru2csr_info() -> Result<csru2csrInfo_t> {
     let mut info: csru2csrInfo_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateCsru2csrInfo(&raw mut info);
+    let status = unsafe { sys::cusparseCreateCsru2csrInfo(&raw mut info) };
     check(&symbols::cusparseCreateCsru2csrInfo, status)?;
     Ok(info)
 }
@@ -675,13 +661,11 @@ pub unsafe fn destroy_csru2csr_info(info: csru2csrInfo_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_color_info() -> Result<cusparseColorInfo_t> {
+pub fn create_color_info() -> Result<cusparseColorInfo_t> {
     let mut info: cusparseColorInfo_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateColorInfo(&raw mut info);
+    let status = unsafe { sys::cusparseCreateColorInfo(&raw mut info) };
     check(&symbols::cusparseCreateColorInfo, status)?;
     Ok(info)
 }
@@ -707,13 +691,11 @@ pub unsafe fn destroy_color_info(info: cusparseColorInfo_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn create_prune_info() -> Result<pruneInfo_t> {
+pub fn create_prune_info() -> Result<pruneInfo_t> {
     let mut info: pruneInfo_t = core::ptr::null_mut();
-    let status = sys::cusparseCreatePruneInfo(&raw mut info);
+    let status = unsafe { sys::cusparseCreatePruneInfo(&raw mut info) };
     check(&symbols::cusparseCreatePruneInfo, status)?;
     Ok(info)
 }
@@ -14987,13 +14969,11 @@ pub unsafe fn spmv_buffer_size(
 ///
 /// Returns `descr`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn spsv_create_descr() -> Result<cusparseSpSVDescr_t> {
+pub fn spsv_create_descr() -> Result<cusparseSpSVDescr_t> {
     let mut descr: cusparseSpSVDescr_t = core::ptr::null_mut();
-    let status = sys::cusparseSpSV_createDescr(&raw mut descr);
+    let status = unsafe { sys::cusparseSpSV_createDescr(&raw mut descr) };
     check(&symbols::cusparseSpSV_createDescr, status)?;
     Ok(descr)
 }
@@ -15141,13 +15121,11 @@ pub unsafe fn spsv_solve(
 ///
 /// Returns `descr`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn spsm_create_descr() -> Result<cusparseSpSMDescr_t> {
+pub fn spsm_create_descr() -> Result<cusparseSpSMDescr_t> {
     let mut descr: cusparseSpSMDescr_t = core::ptr::null_mut();
-    let status = sys::cusparseSpSM_createDescr(&raw mut descr);
+    let status = unsafe { sys::cusparseSpSM_createDescr(&raw mut descr) };
     check(&symbols::cusparseSpSM_createDescr, status)?;
     Ok(descr)
 }
@@ -15433,13 +15411,11 @@ pub unsafe fn spmm(
 ///
 /// Returns `descr`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn spgemm_create_descr() -> Result<cusparseSpGEMMDescr_t> {
+pub fn spgemm_create_descr() -> Result<cusparseSpGEMMDescr_t> {
     let mut descr: cusparseSpGEMMDescr_t = core::ptr::null_mut();
-    let status = sys::cusparseSpGEMM_createDescr(&raw mut descr);
+    let status = unsafe { sys::cusparseSpGEMM_createDescr(&raw mut descr) };
     check(&symbols::cusparseSpGEMM_createDescr, status)?;
     Ok(descr)
 }

@@ -173,14 +173,12 @@ mod symbols {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_csric02_info() -> Result<csric02Info_t> {
+pub fn create_csric02_info() -> Result<csric02Info_t> {
     let mut info: csric02Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateCsric02Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateCsric02Info(&raw mut info) };
     check(&symbols::cusparseCreateCsric02Info, status)?;
     Ok(info)
 }
@@ -207,14 +205,12 @@ pub unsafe fn destroy_csric02_info(info: csric02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_bsric02_info() -> Result<bsric02Info_t> {
+pub fn create_bsric02_info() -> Result<bsric02Info_t> {
     let mut info: bsric02Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateBsric02Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateBsric02Info(&raw mut info) };
     check(&symbols::cusparseCreateBsric02Info, status)?;
     Ok(info)
 }
@@ -241,14 +237,12 @@ pub unsafe fn destroy_bsric02_info(info: bsric02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_csrilu02_info() -> Result<csrilu02Info_t> {
+pub fn create_csrilu02_info() -> Result<csrilu02Info_t> {
     let mut info: csrilu02Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateCsrilu02Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateCsrilu02Info(&raw mut info) };
     check(&symbols::cusparseCreateCsrilu02Info, status)?;
     Ok(info)
 }
@@ -275,14 +269,12 @@ pub unsafe fn destroy_csrilu02_info(info: csrilu02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_bsrilu02_info() -> Result<bsrilu02Info_t> {
+pub fn create_bsrilu02_info() -> Result<bsrilu02Info_t> {
     let mut info: bsrilu02Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateBsrilu02Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateBsrilu02Info(&raw mut info) };
     check(&symbols::cusparseCreateBsrilu02Info, status)?;
     Ok(info)
 }
@@ -309,14 +301,12 @@ pub unsafe fn destroy_bsrilu02_info(info: bsrilu02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_bsrsv2_info() -> Result<bsrsv2Info_t> {
+pub fn create_bsrsv2_info() -> Result<bsrsv2Info_t> {
     let mut info: bsrsv2Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateBsrsv2Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateBsrsv2Info(&raw mut info) };
     check(&symbols::cusparseCreateBsrsv2Info, status)?;
     Ok(info)
 }
@@ -343,14 +333,12 @@ pub unsafe fn destroy_bsrsv2_info(info: bsrsv2Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_bsrsm2_info() -> Result<bsrsm2Info_t> {
+pub fn create_bsrsm2_info() -> Result<bsrsm2Info_t> {
     let mut info: bsrsm2Info_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateBsrsm2Info(&raw mut info);
+    let status = unsafe { sys::cusparseCreateBsrsm2Info(&raw mut info) };
     check(&symbols::cusparseCreateBsrsm2Info, status)?;
     Ok(info)
 }
@@ -377,14 +365,12 @@ pub unsafe fn destroy_bsrsm2_info(info: bsrsm2Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_csru2csr_info() -> Result<csru2csrInfo_t> {
+pub fn create_csru2csr_info() -> Result<csru2csrInfo_t> {
     let mut info: csru2csrInfo_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateCsru2csrInfo(&raw mut info);
+    let status = unsafe { sys::cusparseCreateCsru2csrInfo(&raw mut info) };
     check(&symbols::cusparseCreateCsru2csrInfo, status)?;
     Ok(info)
 }
@@ -411,14 +397,12 @@ pub unsafe fn destroy_csru2csr_info(info: csru2csrInfo_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_color_info() -> Result<cusparseColorInfo_t> {
+pub fn create_color_info() -> Result<cusparseColorInfo_t> {
     let mut info: cusparseColorInfo_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateColorInfo(&raw mut info);
+    let status = unsafe { sys::cusparseCreateColorInfo(&raw mut info) };
     check(&symbols::cusparseCreateColorInfo, status)?;
     Ok(info)
 }
@@ -445,14 +429,12 @@ pub unsafe fn destroy_color_info(info: cusparseColorInfo_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[deprecated]
 #[inline]
-pub unsafe fn create_prune_info() -> Result<pruneInfo_t> {
+pub fn create_prune_info() -> Result<pruneInfo_t> {
     let mut info: pruneInfo_t = core::ptr::null_mut();
-    let status = sys::cusparseCreatePruneInfo(&raw mut info);
+    let status = unsafe { sys::cusparseCreatePruneInfo(&raw mut info) };
     check(&symbols::cusparseCreatePruneInfo, status)?;
     Ok(info)
 }

@@ -17,13 +17,11 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `descr`.
 ///
-/// # Safety
-///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// Safe: Creates an object and returns its handle; at worst it leaks.
 #[inline]
-pub unsafe fn spgeam_create_descr() -> Result<cusparseSpGEAMDescr_t> {
+pub fn spgeam_create_descr() -> Result<cusparseSpGEAMDescr_t> {
     let mut descr: cusparseSpGEAMDescr_t = core::ptr::null_mut();
-    let status = sys::cusparseSpGEAM_createDescr(&raw mut descr);
+    let status = unsafe { sys::cusparseSpGEAM_createDescr(&raw mut descr) };
     check(&symbols::cusparseSpGEAM_createDescr, status)?;
     Ok(descr)
 }

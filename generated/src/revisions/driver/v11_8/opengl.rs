@@ -264,7 +264,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_init() -> Result<()> {
@@ -278,7 +279,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_register_buffer_object(buffer: GLuint) -> Result<()> {
@@ -292,7 +294,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unmap_buffer_object(buffer: GLuint) -> Result<()> {
@@ -306,7 +309,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unregister_buffer_object(buffer: GLuint) -> Result<()> {
@@ -320,7 +324,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_set_buffer_object_map_flags(
@@ -339,6 +344,8 @@ pub mod wrappers {
     ///
     /// - `h_stream`: each handle or pointer came from the library and stays alive while this call, and work
     ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unmap_buffer_object_async(

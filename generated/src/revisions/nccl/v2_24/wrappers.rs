@@ -11,7 +11,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - No other thread is in NCCL, or is changing the environment.
 #[inline]
 pub unsafe fn reset_debug_init() -> Result<()> {
     symbols::ncclResetDebugInit.resolve()?;

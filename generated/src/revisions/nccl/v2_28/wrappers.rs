@@ -162,7 +162,7 @@ pub unsafe fn comm_init_rank_scalable(
 ///
 /// # Safety
 ///
-/// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+/// - No other thread is in NCCL, or is changing the environment.
 #[deprecated]
 #[inline]
 pub unsafe fn reset_debug_init() -> Result<()> {

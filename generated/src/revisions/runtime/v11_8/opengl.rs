@@ -218,7 +218,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_set_gl_device(device: c_int) -> Result<()> {
@@ -232,7 +233,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_register_buffer_object(buf_obj: GLuint) -> Result<()> {
@@ -246,7 +248,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unmap_buffer_object(buf_obj: GLuint) -> Result<()> {
@@ -260,7 +263,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unregister_buffer_object(buf_obj: GLuint) -> Result<()> {
@@ -274,7 +278,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_set_buffer_object_map_flags(
@@ -293,6 +298,8 @@ pub mod wrappers {
     ///
     /// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
     ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unmap_buffer_object_async(

@@ -199,7 +199,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_set_gl_device(device: c_int) -> Result<()> {
@@ -213,7 +214,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_register_buffer_object(buf_obj: GLuint) -> Result<()> {
@@ -227,7 +229,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unmap_buffer_object(buf_obj: GLuint) -> Result<()> {
@@ -241,7 +244,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unregister_buffer_object(buf_obj: GLuint) -> Result<()> {
@@ -255,7 +259,8 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_set_buffer_object_map_flags(
@@ -274,6 +279,8 @@ pub mod wrappers {
     ///
     /// - `stream`: each handle or pointer came from the library and stays alive while this call, and work
     ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+    /// - An OpenGL context is current on this thread, and a buffer is not used through a mapping that this
+    ///   ends.
     #[deprecated]
     #[inline]
     pub unsafe fn gl_unmap_buffer_object_async(

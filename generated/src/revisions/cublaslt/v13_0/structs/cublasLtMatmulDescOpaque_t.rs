@@ -263,7 +263,7 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - Each enum argument is one of its enumerators.
     #[inline]
     pub unsafe fn matmul_desc_create(
         compute_type: cublasComputeType_t,

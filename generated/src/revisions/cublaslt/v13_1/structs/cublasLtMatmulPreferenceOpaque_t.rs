@@ -131,13 +131,11 @@ pub mod wrappers {
     ///
     /// Returns `pref`.
     ///
-    /// # Safety
-    ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// Safe: Creates an object and returns its handle; at worst it leaks.
     #[inline]
-    pub unsafe fn matmul_preference_create() -> Result<cublasLtMatmulPreference_t> {
+    pub fn matmul_preference_create() -> Result<cublasLtMatmulPreference_t> {
         let mut pref: cublasLtMatmulPreference_t = core::ptr::null_mut();
-        let status = sys::cublasLtMatmulPreferenceCreate(&raw mut pref);
+        let status = unsafe { sys::cublasLtMatmulPreferenceCreate(&raw mut pref) };
         check(&symbols::cublasLtMatmulPreferenceCreate, status)?;
         Ok(pref)
     }

@@ -349,7 +349,7 @@ pub mod wrappers {
     ///
     /// # Safety
     ///
-    /// - The spec does not say yet whether this call is safe: follow the C function's documentation.
+    /// - Each enum argument is one of its enumerators.
     #[inline]
     pub unsafe fn matrix_layout_create(
         type_: cudaDataType,

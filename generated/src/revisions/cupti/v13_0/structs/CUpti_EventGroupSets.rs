@@ -117,6 +117,7 @@ pub mod wrappers {
     ///
     /// - `context`: each handle or pointer came from the library and stays alive while this call, and work
     ///   that it starts, uses it. Null and special values are valid only where the C function allows them.
+    /// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
     #[inline]
     pub unsafe fn metric_get_required_event_group_sets(
         context: CUcontext,

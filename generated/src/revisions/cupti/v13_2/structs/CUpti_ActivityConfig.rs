@@ -85,6 +85,7 @@ pub mod wrappers {
     /// - `p_activity_config`: each pointer, handle and address inside is valid, for the sizes given beside
     ///   it, for as long as the library uses it. In a union, the member that the library reads is the one
     ///   that was set.
+    /// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
     #[inline]
     pub unsafe fn activity_enable_v2(
         subscriber: CUpti_SubscriberHandle,
@@ -111,6 +112,7 @@ pub mod wrappers {
     /// - `p_activity_config`: each pointer, handle and address inside is valid, for the sizes given beside
     ///   it, for as long as the library uses it. In a union, the member that the library reads is the one
     ///   that was set.
+    /// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
     #[inline]
     pub unsafe fn activity_disable_v2(
         subscriber: CUpti_SubscriberHandle,
@@ -137,6 +139,7 @@ pub mod wrappers {
     /// - `activity_config`: each pointer, handle and address inside is valid, for the sizes given beside
     ///   it, for as long as the library uses it. In a union, the member that the library reads is the one
     ///   that was set.
+    /// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
     #[inline]
     pub unsafe fn activity_enable_and_dump_v2(
         subscriber: CUpti_SubscriberHandle,

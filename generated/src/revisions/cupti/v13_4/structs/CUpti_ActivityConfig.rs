@@ -87,6 +87,7 @@ pub mod wrappers {
     /// - `p_activity_config`: each pointer, handle and address inside is valid, for the sizes given beside
     ///   it, for as long as the library uses it. In a union, the member that the library reads is the one
     ///   that was set.
+    /// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
     #[inline]
     pub unsafe fn activity_enable_v2(
         subscriber: CUpti_SubscriberHandle,
@@ -113,6 +114,7 @@ pub mod wrappers {
     /// - `p_activity_config`: each pointer, handle and address inside is valid, for the sizes given beside
     ///   it, for as long as the library uses it. In a union, the member that the library reads is the one
     ///   that was set.
+    /// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
     #[inline]
     pub unsafe fn activity_disable_v2(
         subscriber: CUpti_SubscriberHandle,
@@ -139,6 +141,7 @@ pub mod wrappers {
     /// - `activity_config`: each pointer, handle and address inside is valid, for the sizes given beside
     ///   it, for as long as the library uses it. In a union, the member that the library reads is the one
     ///   that was set.
+    /// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
     #[inline]
     pub unsafe fn activity_enable_and_dump_v2(
         subscriber: CUpti_SubscriberHandle,
