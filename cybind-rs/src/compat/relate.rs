@@ -15,6 +15,14 @@ pub(super) enum Likeness {
     Different,
 }
 
+impl Likeness {
+    /// Inlined into the recursion below, this makes Rust 1.95's optimiser assume that `Same` is never returned.
+    #[inline(never)]
+    fn at_best_respelled(self) -> Self {
+        self.max(Self::Respelled)
+    }
+}
+
 impl<'a> Graph<'a> {
     pub(super) fn relate(&mut self, old: &Type, new: &Type, usage: Usage, links: &mut Vec<Link>) -> Likeness {
         if let (Type::Named(name), Type::Named(new_name)) = (old, new)
@@ -42,7 +50,7 @@ impl<'a> Graph<'a> {
         match (old, new) {
             (Type::Pointer { to: old, constant: was_constant }, Type::Pointer { to: new, constant }) => {
                 let pointee = self.relate_pointees(old, new, Usage::Pointed { writable: !constant }, links);
-                if was_constant == constant { pointee } else { pointee.max(Likeness::Respelled) }
+                if was_constant == constant { pointee } else { pointee.at_best_respelled() }
             }
             (Type::Array { of: old, len: old_len }, Type::Array { of: new, len }) => {
                 let usage = if usage == Usage::Embedded { Usage::Element } else { usage };
@@ -87,9 +95,7 @@ impl<'a> Graph<'a> {
         match (unqualified(old), unqualified(new)) {
             (None, None) => Likeness::Different,
             _ if !same_layout => Likeness::Different,
-            (was, is) => {
-                self.relate(was.unwrap_or(old), is.unwrap_or(new), usage, links).max(Likeness::Respelled)
-            }
+            (was, is) => self.relate(was.unwrap_or(old), is.unwrap_or(new), usage, links).at_best_respelled(),
         }
     }
 
