@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::{Compared, Finding, Severity, presence, symbols, types, values, wording};
+use super::{Compared, Finding, Rule, Severity, presence, symbols, types, values, wording};
 use crate::compat::{self, Declarations, Graph, Users, constants, is_unnamed};
 use crate::model::{Item, Target};
 use crate::spec::LibrarySpec;
@@ -93,7 +93,11 @@ fn merge((linux, mut windows): (Vec<Finding>, Vec<Finding>)) -> Vec<Finding> {
     let mut merged = Vec::with_capacity(linux.len());
     windows.reverse();
     for mut finding in linux {
-        let twin = windows.iter().rposition(|twin| twin.item == finding.item).map(|at| windows.remove(at));
+        // A struct can both change and be superseded.
+        let is_succession = |it: &Finding| it.rule == Rule::RecordSuperseded;
+        let is_twin =
+            |twin: &Finding| twin.item == finding.item && is_succession(twin) == is_succession(&finding);
+        let twin = windows.iter().rposition(is_twin).map(|at| windows.remove(at));
         merged.push(match twin {
             Some(twin) if twin.severity < finding.severity => only_on(Target::Windows, twin),
             Some(twin) if twin.severity == finding.severity => {

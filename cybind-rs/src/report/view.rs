@@ -238,8 +238,12 @@ impl Builder {
         let title = match story {
             [only] => format!("`{}`", only.item),
             _ if is_type(story[0]) => {
-                let embedders = story.iter().filter(|finding| !finding.caused_by.is_empty()).count();
-                format!("`{}`, and {} built on it", story[0].root(), counted(embedders, "type"))
+                match story.iter().filter(|finding| !finding.caused_by.is_empty()).count() {
+                    0 => format!("`{}`", story[0].root()),
+                    embedders => {
+                        format!("`{}`, and {} built on it", story[0].root(), counted(embedders, "type"))
+                    }
+                }
             }
             _ => series_title(story),
         };

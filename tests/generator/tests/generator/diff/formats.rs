@@ -85,7 +85,8 @@ document.title = JSON.stringify(seen);
 #[test]
 #[ignore = "needs Chromium"]
 fn the_page_filters_by_library_and_severity() {
-    let page = run(cybind().args(["diff", "13.3", "13.4", "--format", "html"])).expect(0).stdout;
+    let diff = ["diff", "13.3", "13.4", "--format", "html", "--library", "cufile,driver,nvml,runtime"];
+    let page = run(cybind().args(diff)).expect(0).stdout;
     let scratch = TempDir::new().unwrap();
     let file = scratch.path().join("report.html");
     write(&file, page + USE_FILTERS);

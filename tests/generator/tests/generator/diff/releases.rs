@@ -83,6 +83,13 @@ fn the_traps_of_13_0_are_found() {
     assert_eq!(about(&found, "nvmlGpuFabricInfoV_t")["id"], "struct-versioned");
 }
 
+#[test]
+fn a_record_that_is_superseded_and_also_changes_on_windows_is_superseded_once() {
+    let mut found = diff_releases("12.2", "12.3");
+    found.retain(|it| it["item"] == "CUpti_ActivityGraphTrace" && it["id"] == "record-superseded");
+    assert_eq!(Vec::from_iter(found.iter().map(|it| it["platform"].is_null())), [true], "{found:#?}");
+}
+
 /// One library of a snapshot. It only lists the names: the numbers come from gcc.
 #[derive(Default)]
 struct Types(BTreeMap<String, Value>);
