@@ -9,10 +9,10 @@ use super::inventory::Call;
 use super::known::{Positions, Version};
 use super::outcome::{Basis, Cause, Evidence, Finding, Remarks, Status, quoted, quoted_list};
 use super::read::Recorded;
-use crate::compat::Mix;
-use crate::diff::{self, Directions, Remedy, Rule};
+use crate::compat::calls::{self, Handling};
+use crate::compat::layout::Mix;
 use crate::model::Target;
-use crate::skew::{self, Handling};
+use crate::review::diff::{self, Directions, Remedy, Rule};
 use crate::spec::Abi;
 
 /// A break that reaches a call which was built for one version and meets another.
@@ -265,10 +265,10 @@ impl Pairing<'_, '_, '_> {
             // Portable bindings take a stable library that is newer than they are for their newest pin.
             let is_checked =
                 if record.is_portable { spec.about.abi == Abi::PerRelease } else { record.is_guarded };
-            return (is_checked && skew::refuses_unknown(spec, name, ours, function))
+            return (is_checked && calls::refuses_unknown(spec, name, ours, function))
                 .then_some(Remedy::Refuse);
         }
-        match skew::handling(spec, name, ours, theirs) {
+        match calls::handling(spec, name, ours, theirs) {
             Handling::Translate if record.is_guarded => Some(Remedy::Translate),
             Handling::Refuse if record.is_guarded => Some(Remedy::Refuse),
             _ => None,

@@ -7,9 +7,9 @@ use super::inventory::{Call, Component, Use};
 use super::known::{Known, Positions, Version};
 use super::outcome::{Evidence, Remarks, quoted};
 use super::placing;
-use crate::compat::Mix;
+use crate::compat::layout::Mix;
 use crate::model::Target;
-use crate::release::{Release, Series};
+use crate::model::release::{Release, Series};
 
 pub struct Built<'s> {
     /// One, unless a program mixes the bindings of several releases.

@@ -8,8 +8,8 @@ use super::inventory::{Call, Use};
 use super::known::{Known, Version};
 use super::outcome::{Evidence, Floor};
 use super::pins::dotted;
-use crate::error::Result;
-use crate::release::{Release, Series};
+use crate::base::error::Result;
+use crate::model::release::{Release, Series};
 
 /// `None` if it can do without the library, or no version of its file is known.
 pub fn of_use(usage: &Use<'_>, built: &Built<'_>) -> Option<Floor> {

@@ -6,7 +6,7 @@ use super::known::{Known, Positions};
 use super::outcome::{Evidence, Remarks, TargetKind};
 use super::packages::Package;
 use super::read::{Exports, Recorded};
-use crate::release::Release;
+use crate::model::release::Release;
 
 pub struct Inventory<'a> {
     pub kind: TargetKind,

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::packages::{PackageVersion, plain_name};
-use crate::compat::Declarations;
-use crate::diff::Pairs;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::compat::layout::Declarations;
+use crate::headers::sources::Sources;
+use crate::model::release::{Release, Series};
 use crate::model::{Function, Kind};
-use crate::release::{Release, Series};
-use crate::sources::Sources;
+use crate::review::diff::Pairs;
 use crate::spec::{self, LibrarySpec, Specs};
 
 /// Positions in a library's `versions`.

@@ -31,7 +31,7 @@ pub use outcome::{
 
 use self::assessment::{Assessment, Scene};
 use self::outcome::Remarks;
-use crate::error::Result;
+use crate::base::error::Result;
 
 impl Audit {
     /// Audits one more target.

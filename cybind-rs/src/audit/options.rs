@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use super::known::{Knowledge, Known};
-use crate::error::{Error, Result};
-use crate::release::{Release, Series};
-use crate::sources::Selection;
+use crate::base::error::{Error, Result};
+use crate::headers::sources::Selection;
+use crate::model::release::{Release, Series};
 
 /// `13.3`, or `nccl=2.27` to say whose release it is.
 #[derive(Debug, Clone)]

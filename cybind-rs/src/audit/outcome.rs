@@ -4,8 +4,8 @@
 
 use serde::Serialize;
 
-use crate::diff::{self, Remedy, Severity};
-use crate::release::Release;
+use crate::model::release::Release;
+use crate::review::diff::{self, Remedy, Severity};
 
 const MOST_NOTES: usize = 200;
 const LONGEST_QUOTE: usize = 200;

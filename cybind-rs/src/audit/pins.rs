@@ -9,7 +9,7 @@ use super::lacks::FILE_MISSING;
 use super::outcome::{Basis, Finding, Remarks, Status, quoted, span};
 use super::packages::{major_suffix, normalized, plain_name};
 use super::placing::{allowed, successor};
-use crate::release::Series;
+use crate::model::release::Series;
 
 /// Sorted. Where there can be no pin, a note says what to do.
 pub fn avoiding(

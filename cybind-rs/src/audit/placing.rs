@@ -4,7 +4,7 @@ use pep440_rs::VersionSpecifiers;
 
 use super::known::{Knowledge, Known, Positions, Version};
 use super::packages::{PackageVersion, Requirement, major_suffix};
-use crate::release::{Release, Series};
+use crate::model::release::{Release, Series};
 
 #[derive(Debug, Clone, Default)]
 pub struct Placed {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Library, Model, Models};
-use crate::release::Release;
+use crate::model::release::Release;
 
 /// One library's versions, oldest first. Those of a toolkit's library go by the toolkit's numbers.
 pub type Versions = BTreeMap<Release, Library>;

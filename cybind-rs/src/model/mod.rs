@@ -2,9 +2,12 @@
 
 mod c_syntax;
 mod catalog;
+pub mod history;
 mod index;
 pub mod naming;
 pub mod passing;
+pub mod release;
+pub mod snapshot;
 mod types;
 mod validate;
 
@@ -18,7 +21,7 @@ pub use index::{Index, Member};
 pub use types::{Exotic, Parameter, Primitive, Signature, Type};
 pub use validate::MOST_NESTED_TYPES;
 
-use crate::release::Release;
+use crate::model::release::Release;
 
 /// Every release of one series, oldest first.
 pub type Models = BTreeMap<Release, Model>;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::release::Release;
+use crate::model::release::Release;
 
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "Keys")]

@@ -14,7 +14,7 @@ use toml::Spanned;
 use super::Role;
 use super::rules::Entries;
 use super::skew::{BatchesSpec, CorrectedValue, IdsSpec};
-use crate::release::{Release, ReleaseRange};
+use crate::model::release::{Release, ReleaseRange};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]

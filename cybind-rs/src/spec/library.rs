@@ -11,8 +11,8 @@ use super::portable::PortableSpec;
 use super::rules::{Entries, is_pattern, matches};
 use super::series::SeriesSpec;
 use super::{Acknowledgement, BuildsSpec, ConstantSpec, FunctionSpec, Source, StructSpec};
+use crate::model::release::{Release, ReleaseRange};
 use crate::model::{Index, Item, Kind, Target};
-use crate::release::{Release, ReleaseRange};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -10,8 +10,8 @@ use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
 use super::{LibrarySpec, Source, Specs, names};
-use crate::assets::decode_text;
-use crate::error::{Context, Error, Result};
+use crate::base::assets::decode_text;
+use crate::base::error::{Context, Error, Result};
 
 const FORMAT: u32 = 1;
 const PROJECT_FILE: &str = "project.toml";

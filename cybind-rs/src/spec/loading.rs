@@ -4,7 +4,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{LibrarySpec, Specs};
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// In a folder or a file name, `*` matches any run of characters within one name.
 #[derive(Debug, Default, Deserialize)]

@@ -16,6 +16,7 @@ mod skew;
 mod stand_ins;
 #[cfg(test)]
 mod tests;
+pub mod workspace;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -34,7 +35,7 @@ pub use rules::{FunctionEntry, is_pattern, matches};
 pub use skew::{BatchesSpec, BuildRange, BuildsSpec, ExceptionSpec, IdsSpec, Numbering};
 pub use stand_ins::StandIn;
 
-use crate::error::Error;
+use crate::base::error::Error;
 
 #[derive(Debug)]
 pub struct Specs {

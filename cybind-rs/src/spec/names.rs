@@ -1,8 +1,8 @@
 //! Checks the names in specs that become names in Rust and Cargo.
 
 use super::{LibrarySpec, ProjectSpec};
-use crate::error::{Error, Result};
-use crate::release::Release;
+use crate::base::error::{Error, Result};
+use crate::model::release::Release;
 
 fn is_made_of(name: &str, punctuation: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic())

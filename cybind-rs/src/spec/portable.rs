@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::rules::Entries;
 use super::{LibrarySpec, Specs};
-use crate::release::Release;
+use crate::model::release::Release;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::audit::AuditSpec;
 use super::loading::SearchSpec;
-use crate::release::Release;
+use crate::model::release::Release;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{FunctionSpec, LibrarySpec, Role};
-use crate::error::Error;
+use crate::base::error::Error;
+use crate::model::release::{Release, ReleaseRange};
 use crate::model::{Parameter, Type};
-use crate::release::{Release, ReleaseRange};
 
 /// Whether `key` is a pattern, which no C name is.
 pub fn is_pattern(key: &str) -> bool {

@@ -7,8 +7,8 @@ use toml::Spanned;
 
 use super::project::FolderSpec;
 use super::{LibrarySpec, Specs};
-use crate::error::Error;
-use crate::release::{Release, Series};
+use crate::base::error::Error;
+use crate::model::release::{Release, Series};
 
 /// `[library.series]`: the library is in no toolkit, and has versions of its own.
 #[derive(Debug, Default, Deserialize)]

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::LibrarySpec;
+use crate::model::release::Release;
 use crate::model::{Index, Kind, Signature, Target, Type};
-use crate::release::Release;
 
 /// For a library whose builds have numbers of their own, which no header states.
 #[derive(Debug, Deserialize)]

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{LibrarySpec, Specs};
-use crate::assets::Templates;
-use crate::error::Result;
+use crate::base::assets::Templates;
+use crate::base::error::Result;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StandIn {

@@ -8,7 +8,7 @@ use super::{Access, Capacity, Role, Specs};
 const PROJECT: &str = include_str!("../../specs/project.toml");
 const CUFILE: &str = include_str!("../../specs/cufile.toml");
 
-fn load(library: &str) -> crate::error::Result<Specs> {
+fn load(library: &str) -> crate::base::error::Result<Specs> {
     let files = [("project.toml", PROJECT), ("cufile.toml", library)];
     Specs::from_files(BTreeMap::from(files.map(|(name, text)| (name.to_owned(), text.to_owned()))))
 }

@@ -9,7 +9,7 @@ use super::{Reader, file_name, records};
 use crate::audit::inventory::{Call, Installed, Use};
 use crate::audit::known::{Known, has_prefix, split_file_name};
 use crate::audit::outcome::{Evidence, quoted};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::spec;
 
 /// The C library's own.

@@ -10,7 +10,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, ReadCache, ReadRef};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 pub const MAGIC: &[u8] = b"\x7fELF";
 /// The largest real libraries have about half as much in their tables.

@@ -9,7 +9,7 @@ use super::{Reader, elf, file_name, foreign_system, read_text, start_of, unsuppo
 use crate::audit::known::split_file_name;
 use crate::audit::outcome::{Remarks, TargetKind, quoted};
 use crate::audit::packages::{CondaRecord, Package, normalized};
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
 use crate::spec;
 
 /// The files that matter, by their path from the target.

@@ -21,7 +21,7 @@ use super::inventory::{Component, Inventory};
 use super::known::Knowledge;
 use super::outcome::{Remarks, TargetKind, quoted};
 use super::packages::Package;
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
 
 /// Of a file of metadata. The longest real lists of files have a tenth of it.
 const MOST_TEXT_BYTES: u64 = 32 << 20;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::release::Release;
+use crate::model::release::Release;
 
 const FORMAT: &str = "1";
 

@@ -1,7 +1,7 @@
 //! The release that a package says it was built for, in a file that the project's spec points to.
 
 use super::Reader;
-use crate::release::Release;
+use crate::model::release::Release;
 use crate::spec::{self, BuiltForSpec};
 
 impl<'a> Reader<'a> {

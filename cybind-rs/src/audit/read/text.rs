@@ -8,7 +8,7 @@ use memchr::memmem;
 
 use super::elf::LONGEST_NAME;
 use crate::audit::known::{Knowledge, Known, Name};
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
 
 const MARKER: &[u8] = b"\0cybind-record ";
 const WINDOW: u64 = 1 << 20;

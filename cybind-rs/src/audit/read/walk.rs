@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::audit::outcome::{Remarks, quoted};
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
 
 pub const CONDA_RECORDS: &str = "conda-meta";
 /// conda's downloads, which it keeps in its base environment.

@@ -9,7 +9,7 @@ use zip::ZipArchive;
 use super::{Reader, elf, foreign_system, read_text, start_of, unsupported};
 use crate::audit::outcome::{TargetKind, quoted};
 use crate::audit::packages::Package;
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
 
 /// The largest real wheels have a list of entries of a tenth of this.
 const MOST_LIST_BYTES: u64 = 24 << 20;

@@ -1,0 +1,6 @@
+//! What every room needs: the error type, progress messages, hashes and templates.
+
+pub mod assets;
+pub mod console;
+pub mod digest;
+pub mod error;

@@ -1,0 +1,26 @@
+//! `history`: one name across all releases.
+
+use super::Exit;
+use crate::base::console;
+use crate::base::error::Result;
+use crate::headers::sources;
+use crate::review::diff;
+use crate::review::report;
+use crate::spec::workspace::Project;
+
+/// Follow one function, type or constant through every release
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  {cybind} history CUfileStatsLevel1_t
+  {cybind} history cuCtxCreate")]
+pub struct Args {
+    /// Its C name
+    name: String,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<Exit> {
+    let timelines = diff::timelines(&project.specs, &sources::all(project)?, &args.name)?;
+    console::print(report::history(&args.name, &timelines))?;
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,211 @@
+//! `regenerate`: the whole pipeline, from headers to `generated/`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::Exit;
+use crate::base::console;
+use crate::base::error::{Error, Result};
+use crate::compat::calls;
+use crate::generate::bind;
+use crate::generate::bind::Module;
+use crate::generate::emit;
+use crate::generate::output::{self, Changes, GENERATED};
+use crate::generate::portable;
+use crate::headers::sources::{Selection, Sources, Wanted};
+use crate::model::Catalog;
+use crate::model::history;
+use crate::model::release::Release;
+use crate::review::diff;
+use crate::review::diff::Review;
+use crate::review::report;
+use crate::spec::workspace::Project;
+
+/// Parse headers and rewrite generated/: the crate, the ABI snapshots and the reports
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  {cybind} regenerate                 Parse every release
+  {cybind} regenerate --ctk 13.4      Parse one, pinning it if it is new; the rest come from snapshots
+  {cybind} regenerate --ctk 13.4.2    Pin that patch
+  {cybind} regenerate --ctk latest    Pin the newest release that is published
+  {cybind} regenerate --drop 12.1     Remove a release
+  {cybind} regenerate --check         Write nothing; exit 1 if anything would change
+  {cybind} regenerate --patches       Look for patches that were published since
+  {cybind} regenerate --library nccl --release 2.27
+  {cybind} regenerate --ctk 13.4 --include-dir /usr/local/cuda")]
+pub struct Args {
+    /// A release or patch to parse, or `latest`. Repeat it for several [default: every release]
+    #[arg(long, visible_alias = "release", value_name = "V", value_delimiter = ',')]
+    ctk: Vec<Wanted>,
+    /// A release to remove from the lock and the crate. Repeat it for several
+    #[arg(long, value_name = "V", value_delimiter = ',')]
+    drop: Vec<Release>,
+    /// Parse only this library. Repeat it for several. If it has versions of its own, --ctk and --drop name those
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    library: Vec<String>,
+    /// Compare every published patch with its release's pin, even if the lock has a verdict
+    #[arg(long, conflicts_with = "offline")]
+    patches: bool,
+    /// Write and pin nothing; show each stale, missing or orphaned file
+    #[arg(long)]
+    check: bool,
+    /// Take the release's headers from an installed toolkit: its root or its include/
+    #[arg(long, value_name = "DIR", requires = "ctk")]
+    include_dir: Option<PathBuf>,
+}
+
+/// What the pipeline makes of a catalog.
+pub struct Generated {
+    pub changes: Changes,
+    pub reviews: Vec<Review>,
+    releases: usize,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<Exit> {
+    if args.include_dir.is_some() && args.ctk.len() > 1 {
+        return Err(Error::new("--include-dir holds the headers of one release").help("give one --ctk"));
+    }
+    let names_releases = !(args.ctk.is_empty() && args.drop.is_empty());
+    let select = if names_releases { Selection::of_one_series } else { Selection::of };
+    let mut selection = select(&project.specs, &args.library)?;
+    let output_lock = output::lock_output(&project.root)?;
+
+    let mut sources = Sources::open(project)?;
+    let dropped = change_pins(&args, &mut sources, &mut selection)?;
+    let mut catalog = sources.load(&selection, args.include_dir.as_deref())?;
+    sources.check_new_patches(&catalog)?;
+    // A check must not depend on what the index offers today.
+    let may_ask = !(args.check || project.offline);
+    if args.patches || may_ask {
+        sources.compare_patches(&mut catalog, &selection, args.patches)?;
+    }
+
+    let Generated { changes, reviews, releases } = generate(project, &mut sources, &catalog, may_ask)?;
+    if args.check {
+        return check(&args, project, &changes, &reviews);
+    }
+    changes.apply(&output_lock)?;
+    let series = selection.series();
+    for release in dropped {
+        let (product, feature) = (project.specs.product_of(&series), project.specs.feature(&series, release));
+        console::print(format_args!(
+            "Dropped {product} {release}. That breaks the users of `{feature}`: `api-diff` says which version the crate needs.\n"
+        ))?;
+        sources.warn_of_users(&series, release);
+    }
+    summarize(project, &changes, &reviews, releases, &selection)
+}
+
+/// Narrows `selection` to the releases to parse, and gives those that are dropped.
+fn change_pins(args: &Args, sources: &mut Sources, selection: &mut Selection) -> Result<BTreeSet<Release>> {
+    let series = selection.series();
+    let wanted = sources.numbered(&args.ctk, &series)?;
+    if let Some(release) =
+        args.drop.iter().find(|it| wanted.iter().any(|kept| kept.without_patch() == it.without_patch()))
+    {
+        return Err(Error::new(format!("{release} is to be both pinned and dropped")).help("choose one"));
+    }
+    sources.pin(&wanted, selection)?;
+    let mut dropped = BTreeSet::new();
+    for typed in BTreeSet::from_iter(&args.drop) {
+        dropped.insert(sources.drop_release(&series, *typed)?);
+        selection.releases.get_or_insert_default();
+    }
+    if !dropped.is_empty() {
+        // Another series may now be parsed against other wheels.
+        sources.pin(&[], selection)?;
+    }
+    Ok(dropped)
+}
+
+/// The stages from the models to the files. Nothing is written.
+pub fn generate(
+    project: &Project,
+    sources: &mut Sources,
+    catalog: &Catalog,
+    may_ask: bool,
+) -> Result<Generated> {
+    let Project { root, specs, templates, .. } = project;
+    let views = history::views(specs, catalog);
+    sources.excuse(bind::unmatched(specs, &views), may_ask, |wider| {
+        Ok(bind::unmatched(specs, &history::views(specs, wider)))
+    })?;
+    let modules = bind::modules(specs, &views)?;
+    let guards = calls::plan(specs, catalog)?;
+    let portables = portable::plan(specs, catalog, &modules, &guards)?;
+    let (bindings, reviews) = rayon::join(
+        || emit::crate_files(specs, &modules, &guards, &portables, templates),
+        || diff::review(specs, catalog),
+    );
+    let mut files = sources.snapshots(catalog)?;
+    files.extend(bindings?);
+    let reviews = reviews?;
+    sources.excuse(diff::unmatched(specs, &reviews), may_ask, |wider| {
+        Ok(diff::unmatched(specs, &diff::review(specs, wider)?))
+    })?;
+    sources.forget_other_excuses();
+    files.extend(report::files(specs, &reviews, templates)?);
+
+    let changes = Changes::find(root, sources.changed_specs(), files)?;
+    Ok(Generated { changes, reviews, releases: modules.chunk_by(Module::shares_release_with).count() })
+}
+
+pub fn unacknowledged(reviews: &[Review]) -> Option<Error> {
+    Error::check_all(reviews.iter().flat_map(|review| review.unacknowledged.iter().cloned())).err()
+}
+
+fn check(args: &Args, project: &Project, changes: &Changes, reviews: &[Review]) -> Result<Exit> {
+    if changes.count() == 0 {
+        console::print(format_args!("{GENERATED}/ is up to date.\n"))?;
+    } else {
+        let libraries: String = args.library.iter().map(|library| format!(" --library {library}")).collect();
+        let releases: String = args.ctk.iter().map(|release| format!(" --ctk {release}")).collect();
+        let dropped: String = args.drop.iter().map(|release| format!(" --drop {release}")).collect();
+        let patches = if args.patches { " --patches" } else { "" };
+        let mend = project.command_line(&format!("regenerate{libraries}{releases}{dropped}{patches}"));
+        let count = console::counted(changes.count(), "file");
+        console::print(format_args!(
+            "{}\n{count} out of date. To mend, run:\n    {mend}\n",
+            changes.describe()
+        ))?;
+    }
+    if let Some(unacknowledged) = unacknowledged(reviews) {
+        console::error(&unacknowledged);
+        return Ok(Exit::Failed);
+    }
+    Ok(if changes.count() == 0 { Exit::Fine } else { Exit::Failed })
+}
+
+fn summarize(
+    project: &Project,
+    changes: &Changes,
+    reviews: &[Review],
+    releases: usize,
+    selection: &Selection,
+) -> Result<Exit> {
+    if let Some(unacknowledged) = unacknowledged(reviews) {
+        console::warnings(&unacknowledged);
+    }
+    let mut summary =
+        format!("{} covers {}: ", project.specs.project.krate.name, console::counted(releases, "release"));
+    summary += &match changes.count() {
+        0 => format!("{GENERATED}/ was already up to date.\n"),
+        count => format!("{} changed.\n", console::counted(count, "file")),
+    };
+    if project.stock.is_some() {
+        summary += "This folder had no specs/, so it got the stock ones.\n";
+    }
+    for review in reviews.iter().filter(|review| selection.has_series(&review.series)) {
+        // After a run over everything, the newest release is the news.
+        let newest = review.steps.last().map(|step| step.new);
+        let releases = selection.releases.clone().unwrap_or_else(|| newest.into_iter().collect());
+        for news in releases.into_iter().map(|release| report::summary(review, release)) {
+            if !news.is_empty() {
+                summary += &format!("\n{news}");
+            }
+        }
+    }
+    console::print(summary)?;
+    Ok(Exit::Fine)
+}

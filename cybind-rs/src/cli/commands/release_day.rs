@@ -1,0 +1,98 @@
+//! `release-day`: takes all that `outdated` lists, and tells a reviewer what came of it.
+
+use super::{Exit, regenerate};
+use crate::base::console;
+use crate::base::error::{Error, Result};
+use crate::generate::draft;
+use crate::generate::output;
+use crate::headers::sources::{News, Selection, Sources};
+use crate::headers::wheels::{LOCK_FILE, Lock};
+use crate::review::api_diff::{self, files};
+use crate::review::pull_request::{self, Arrival, Body};
+use crate::spec::workspace::Project;
+
+/// Pin every new release and patch, regenerate, and print a pull request's body
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  {cybind} release-day > body.md
+  {cybind} release-day --base main > body.md    Also describe what earlier runs on this branch pinned
+
+Prints nothing if nothing is new. Exit 1: there is a body, and it lists something that a person must mend.")]
+pub struct Args {
+    /// The commit, branch or tag that the body compares with [default: the project before this run]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+}
+
+/// The project as it is without the pull request.
+struct Base {
+    name: String,
+    lock: Lock,
+    files: files::Files,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<Exit> {
+    let (specs, output_lock) = (&project.specs, output::lock_output(&project.root)?);
+    let mut sources = Sources::open(project)?;
+    let base = base(args, project, &sources)?;
+    let everything = Selection::of(specs, &[])?;
+
+    let news = sources.news_of(&everything)?;
+    let unread =
+        Error::check_all(news.iter().filter_map(|news| take(project, &mut sources, news).err())).err();
+    if news.is_empty() && pull_request::arrivals(&base.lock, sources.lock()).is_empty() {
+        console::status("Finished", "nothing is new");
+        return Ok(Exit::Fine);
+    }
+    let mut catalog = sources.load(&Selection::nothing(), None)?;
+    sources.compare_patches(&mut catalog, &everything, false)?;
+    let arrivals = pull_request::arrivals(&base.lock, sources.lock());
+    if arrivals.is_empty() {
+        return Err(unread.unwrap_or_else(|| Error::new("what is new could not be compared with its pin")));
+    }
+
+    let mut body = Body { unread, ..Body::default() };
+    match regenerate::generate(project, &mut sources, &catalog, false) {
+        Ok(generated) => {
+            generated.changes.apply(&output_lock)?;
+            body.unacknowledged = regenerate::unacknowledged(&generated.reviews);
+            let files = files::working_tree(&project.root)?;
+            body.api = Some((base.name, api_diff::compare(&base.files, &files, &specs.project.corrections)?));
+            let new_api = arrivals.iter().filter_map(Arrival::module).collect();
+            match draft::entries(project, &new_api) {
+                Ok(drafts) => body.drafts = drafts,
+                Err(error) => console::warnings(&error.context("the body has no drafts")),
+            }
+        }
+        // A vendor's break may be the cause, and a reviewer should see it all the more.
+        Err(error) => {
+            output::write_specs(&project.root, &sources.changed_specs(), &output_lock)?;
+            body.failure = Some(error);
+        }
+    }
+    // It has the snapshots that were just written.
+    let sources = Sources::open(project)?;
+    for arrival in arrivals {
+        let comparison = arrival.compare(specs, &sources)?;
+        body.arrivals.push((arrival, comparison));
+    }
+    console::print(body.markdown(project)?)?;
+    body.problems().for_each(console::error);
+    Ok(if body.problems().next().is_some() { Exit::Failed } else { Exit::Fine })
+}
+
+fn base(args: Args, project: &Project, sources: &Sources) -> Result<Base> {
+    let Some(name) = args.base else {
+        let files = files::working_tree(&project.root)?;
+        return Ok(Base { name: "the last regeneration".to_owned(), lock: sources.lock().clone(), files });
+    };
+    let files = files::at_revision(&project.root, &name)?;
+    let lock = Lock::decode(&files::file_at_revision(&project.root, &name, &format!("specs/{LOCK_FILE}"))?)?;
+    Ok(Base { name, lock, files })
+}
+
+fn take(project: &Project, sources: &mut Sources, news: &News) -> Result<()> {
+    let product = project.specs.product_of(&news.series);
+    sources.take(news).map_err(|error| error.context(format!("{product} {} is left out", news.newest)))
+}

@@ -1,0 +1,104 @@
+//! A struct that ends in a counted array, whose length differs between releases.
+
+use super::Adaptation;
+use super::call::{Call, Prototype, Refusal, layout, word_offset};
+use crate::compat::layout::Mix;
+use crate::model::{Target, Type};
+use crate::spec::{BatchesSpec, StructSpec};
+
+/// The loader's table of the same name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Batches {
+    pub count_offset: u64,
+    pub array_offset: u64,
+    pub entry_size: u64,
+    /// The length of the bindings' array.
+    pub capacity: u64,
+    /// The shortest array of any release.
+    pub per_call: u64,
+    /// The largest size and alignment of any release's struct.
+    pub scratch: (u64, u64),
+    pub success: i32,
+    pub too_many: i32,
+}
+
+/// The array at the end of one release's struct.
+struct Tail<'a> {
+    offset: u64,
+    entry: &'a Type,
+    length: u64,
+    /// The whole struct's.
+    layout: (u64, u64),
+}
+
+/// One adapter serves every release, so it needs no knowledge of the loaded one.
+/// `None` if all have one length. `ours` is the struct at `position`.
+pub(super) fn adaptation(
+    call: &Call,
+    position: usize,
+    ours: &Type,
+    (entry, batches): (&StructSpec, &BatchesSpec),
+) -> Result<Option<Adaptation>, Refusal> {
+    let (index, field) = (call.ours.index, batches.field.get_ref().as_str());
+    let count = entry.counted.get(field).ok_or_else(|| format!("nothing counts `{field}` in `{ours}`"))?;
+    let table = call.per_target(|target| {
+        let own = tail(call.ours, position, field, target)
+            .ok_or_else(|| format!("`{ours}` does not end in an array `{field}`"))?;
+        if !call.theirs.iter().all(|theirs| tail_like_ours(call, *theirs, position, field, target).is_some())
+        {
+            return Err(format!("`{ours}` differs in the library in more than the length of `{field}`"));
+        }
+        let (mut per_call, mut scratch) = (own.length, own.layout);
+        for other in
+            call.known.iter().filter_map(|other| tail_like_ours(call, *other, position, field, target))
+        {
+            per_call = per_call.min(other.length);
+            scratch = (scratch.0.max(other.layout.0), scratch.1.max(other.layout.1));
+        }
+        Ok(Batches {
+            count_offset: word_offset(index, ours, count.get_ref(), target)?,
+            array_offset: own.offset,
+            entry_size: layout(index, own.entry, target)?.0,
+            capacity: own.length,
+            per_call,
+            scratch,
+            success: call.success()?,
+            too_many: call.code(batches.too_many.get_ref())?,
+        })
+    })?;
+    let Batches { capacity, per_call, scratch, .. } = *table.on(Target::Linux);
+    let all_alike = per_call == capacity && scratch == layout(index, ours, Target::Linux)?;
+    Ok((!all_alike).then_some(Adaptation::Batches { position, table }))
+}
+
+fn tail<'a>(prototype: Prototype<'a>, position: usize, field: &str, target: Target) -> Option<Tail<'a>> {
+    let (index, record) = (prototype.index, prototype.pointee(position)?);
+    let last = index.record(record)?.fields.last().filter(|last| last.name.as_deref() == Some(field))?;
+    let Type::Array { of, len: length @ 1.. } = index.resolve(&last.ty) else { return None };
+    let offset = last.bit_offset.on(target) / 8;
+    Some(Tail { offset, entry: of, length: *length, layout: layout(index, record, target).ok()? })
+}
+
+/// Their array, if its length is all that differs from our struct.
+fn tail_like_ours<'a>(
+    call: &Call<'a>,
+    theirs: Prototype<'a>,
+    position: usize,
+    field: &str,
+    target: Target,
+) -> Option<Tail<'a>> {
+    let (our_tail, their_tail) =
+        (tail(call.ours, position, field, target)?, tail(theirs, position, field, target)?);
+    let mix = Mix::new(call.spec, call.ours.index, theirs.index, target);
+    let members = |prototype: Prototype<'a>| {
+        Some(prototype.index.members(prototype.index.record(prototype.pointee(position)?)?, target))
+    };
+    let (our_members, their_members) = (members(call.ours)?, members(theirs)?);
+    let alike = our_members.len() == their_members.len()
+        && our_members.iter().zip(&their_members).all(|(our, their)| {
+            (our.name, our.bit_offset, our.field.bit_width)
+                == (their.name, their.bit_offset, their.field.bit_width)
+                && (our.name == field || mix.agree(&our.field.ty, &their.field.ty))
+        });
+    (alike && mix.agree(our_tail.entry, their_tail.entry)).then_some(their_tail)
+}

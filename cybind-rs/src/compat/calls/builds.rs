@@ -1,0 +1,112 @@
+//! What the loader can learn about a loaded library, and which releases that leaves possible.
+
+use std::fmt::{self, Display};
+
+use super::headers::Headers;
+use super::{Probe, probe};
+use crate::base::error::{Error, Result};
+use crate::model::release::Release;
+use crate::spec::{BuildRange, BuildsSpec, ExceptionSpec, LibrarySpec};
+
+/// What the loader takes a library for. The loader's tables know it by how it prints.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loaded {
+    /// It reports this release's version.
+    Release(Release),
+    /// Its build is one of the spec's exceptions.
+    Exception { releases: Vec<Release>, doubtful: bool },
+    /// Its build is any other.
+    Ordinary,
+    /// Its build cannot be read.
+    Unreadable,
+}
+
+/// The loader's table of the same name.
+pub struct Builds {
+    pub probe: Probe,
+    pub skip_parts: usize,
+    pub linux: Vec<(BuildRange, Loaded)>,
+    pub windows: Vec<(BuildRange, Loaded)>,
+}
+
+impl Display for Loaded {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Release(release) => release.fmt(formatter),
+            Self::Exception { releases, doubtful } => {
+                let releases: Vec<String> = releases.iter().map(Release::to_string).collect();
+                write!(formatter, "{}like {}", if *doubtful { "perhaps " } else { "" }, releases.join(" or "))
+            }
+            Self::Ordinary => formatter.write_str("ordinary"),
+            Self::Unreadable => formatter.write_str("unreadable"),
+        }
+    }
+}
+
+impl Loaded {
+    fn of(exception: &ExceptionSpec) -> Self {
+        Self::Exception { releases: exception.releases.get_ref().clone(), doubtful: exception.doubtful }
+    }
+}
+
+/// Each thing that a library can be taken for, with the releases whose layouts it may then have.
+///
+/// An ordinary build may be like any release that no exception names. So a new release needs no
+/// entry, and one that should have had one leads to refusals, never to wrong calls.
+pub(super) fn possibilities(spec: &LibrarySpec, all: &[Headers]) -> Vec<(Loaded, Vec<Release>)> {
+    let Some(builds) = &spec.about.builds else {
+        return all.iter().map(|headers| (Loaded::Release(headers.release), vec![headers.release])).collect();
+    };
+    let those = |wanted: &dyn Fn(&Headers) -> bool| -> Vec<Release> {
+        all.iter().filter(|headers| wanted(headers)).map(|headers| headers.release).collect()
+    };
+    let names = |exception: &ExceptionSpec, headers: &Headers| {
+        exception.releases.get_ref().iter().any(|name| headers.is_named_by(*name))
+    };
+    let ordinary = those(&|headers| !builds.exceptions.iter().any(|exception| names(exception, headers)));
+    let mut found = Vec::new();
+    for exception in &builds.exceptions {
+        let mut releases = those(&|headers| names(exception, headers));
+        // Where the project lacks the exception's releases, nothing is known of its builds.
+        if exception.doubtful && !releases.is_empty() {
+            releases.extend(&ordinary);
+        }
+        found.push((Loaded::of(exception), releases));
+    }
+    found.extend([(Loaded::Ordinary, ordinary), (Loaded::Unreadable, those(&|_| true))]);
+    found.sort();
+    found.dedup();
+    found
+}
+
+pub(super) fn table(spec: &LibrarySpec, builds: &BuildsSpec, pins: &[&Headers]) -> Result<Builds> {
+    Error::check_all(builds.exceptions.iter().filter_map(|exception| mistake(spec, exception)))?;
+    let name = &builds.function;
+    let probe = probe::find(spec, name, pins)?.ok_or_else(|| {
+        let error = spec.source.error(name.span(), format!("no release has a function `{name}`"));
+        error.help("name the function that reports the library's build")
+    })?;
+    let on = |range: fn(&ExceptionSpec) -> Option<BuildRange>| {
+        builds
+            .exceptions
+            .iter()
+            .filter_map(|exception| Some((range(exception)?, Loaded::of(exception))))
+            .collect()
+    };
+    Ok(Builds {
+        probe,
+        skip_parts: builds.skip_parts,
+        linux: on(|exception| exception.linux.clone()),
+        windows: on(|exception| exception.windows.clone()),
+    })
+}
+
+fn mistake(spec: &LibrarySpec, exception: &ExceptionSpec) -> Option<Error> {
+    let ranges: Vec<&BuildRange> = exception.linux.iter().chain(&exception.windows).collect();
+    let is_empty =
+        |range: &&BuildRange| range.since.0 > range.until.0 && !range.since.0.starts_with(&range.until.0);
+    (exception.releases.get_ref().is_empty() || ranges.is_empty() || ranges.iter().any(is_empty)).then(|| {
+        let error = spec.source.error(exception.releases.span(), "this exception covers nothing");
+        error.help("give it `releases`, and `linux` or `windows` with a `since` that is not after `until`")
+    })
+}

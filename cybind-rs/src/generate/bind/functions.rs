@@ -1,0 +1,410 @@
+//! The functions and global variables of `sys`, and which of them get a wrapper.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use toml::Spanned;
+
+use super::{Argument, Binder, Group, Module, Pass, Status, Wrapper, names};
+use crate::base::error::{Error, Result};
+use crate::model::history::{FirstSeen, Origin, Revision, View};
+use crate::model::release::Release;
+use crate::model::{Declared, Function, Index, Item, Kind, Signature, Target, Type};
+use crate::spec::{Failure, FileSpec, FunctionEntry, LibrarySpec, Numbering};
+
+/// A function, one variant of it, or a global variable.
+pub struct FunctionBinding<'a> {
+    pub item: &'a Item,
+    pub symbol: &'a str,
+    pub variant: Option<&'a str>,
+    pub origin: Origin<'a>,
+    /// That of the first type in its signature that has one.
+    pub group: Option<Group<'a>>,
+    /// The first release with this symbol.
+    pub since: Release,
+    pub fallback: Fallback<'a>,
+    pub wrapping: Wrapping<'a>,
+    /// `None` for a release's own.
+    pub portable: Option<PortableFacts>,
+}
+
+/// What a portable module's copy of a function has besides.
+pub struct PortableFacts {
+    /// `None` if only wrappers call it.
+    pub names: Option<PortableNames>,
+    /// The first release on which it works.
+    pub oldest: Release,
+}
+
+#[derive(Clone)]
+pub struct PortableNames {
+    pub function: String,
+    pub wrapper: Option<String>,
+}
+
+/// What a `sys` function returns when it cannot call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Fallback<'a> {
+    Status,
+    Number(i64),
+    Text(&'a str),
+    /// Whatever looks most like a failure in the return type.
+    ByType,
+}
+
+#[expect(clippy::large_enum_variant, reason = "nearly every function has the large one")]
+pub enum Wrapping<'a> {
+    Generated {
+        wrapper: Wrapper<'a>,
+        origin: Origin<'a>,
+        /// The name of its definition, which shares a file with C's names and with its variants.
+        defined_as: String,
+    },
+    Handwritten(&'a Spanned<String>),
+    /// With the reason.
+    SysOnly(String),
+}
+
+/// Items that every library's module has.
+pub(super) const RESERVED: [&str; 7] =
+    ["assume_compatible", "check", "checked", "has_field", "is_available", "loaded_path", "loaded_version"];
+
+impl<'a> FunctionBinding<'a> {
+    pub fn function(&self) -> Option<&'a Function> {
+        match &self.item.kind {
+            Kind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// The name of its definition, which must differ between the variants of a function.
+    pub fn defined_as(&self) -> &'a str {
+        if self.variant.is_some() { self.symbol } else { &self.item.name }
+    }
+
+    /// Its symbol and the macros for it, where those name nothing else.
+    pub fn other_names(&self, index: &Index<'_>) -> BTreeSet<&'a str> {
+        let aliases = self.function().into_iter().flat_map(|function| &function.aliases).map(String::as_str);
+        aliases.chain([self.symbol]).filter(|name| index.value_item(name).is_none()).collect()
+    }
+
+    /// Its name in a portable module, if it has one there.
+    pub fn portable_name(&self) -> Option<&str> {
+        Some(&self.portable.as_ref()?.names.as_ref()?.function)
+    }
+
+    pub fn types(&self) -> Vec<&'a Type> {
+        match &self.item.kind {
+            Kind::Function(Function { signature, .. }) => signature.types().collect(),
+            Kind::Variable(variable) => vec![&variable.ty],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The functions that its wrappers ask for sizes.
+    pub fn sizers(&self) -> Vec<&'a str> {
+        let Wrapping::Generated { wrapper, defined_as, .. } = &self.wrapping else { return Vec::new() };
+        let arguments = wrapper.forms(defined_as).into_iter().flat_map(|form| &form.wrapper.arguments);
+        let sizer = |argument: &Argument<'a>| match &argument.pass {
+            Pass::Sized { sizer, .. } => Some(sizer.function),
+            _ => None,
+        };
+        arguments.filter_map(sizer).collect()
+    }
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn functions(&mut self, status: Option<&Status<'a>>) -> Vec<FunctionBinding<'a>> {
+        let origin = self.origin();
+        let mut bindings = Vec::new();
+        for item in self.items() {
+            let (what, function) = match &item.kind {
+                Kind::Function(function) => (Declared::Function, Some(function)),
+                Kind::Inline(_) => (Declared::InlineFunction, None),
+                Kind::Variable(_) => (Declared::Variable, None),
+                _ => continue,
+            };
+            let entry = &self.spec.function(&item.name, origin.release);
+            if let Some(reason) = self.reason_to_skip(item, entry) {
+                self.leave_out(&item.name, what, reason);
+                continue;
+            }
+            let binding = |symbol: &'a str,
+                           variant: Option<&'a str>,
+                           fallback: Fallback<'a>,
+                           wrapping: Wrapping<'a>| {
+                FunctionBinding {
+                    item,
+                    symbol,
+                    variant,
+                    origin,
+                    group: None,
+                    since: origin.release,
+                    fallback,
+                    wrapping,
+                    portable: None,
+                }
+            };
+            let Some(function) = function else {
+                let wrapping = Wrapping::SysOnly("It is a global variable.".to_owned());
+                bindings.push(binding(&item.name, None, Fallback::ByType, wrapping));
+                continue;
+            };
+            let variants = function.variants.iter().map(|(variant, symbol)| (Some(variant.as_str()), symbol));
+            for (variant, symbol) in [(None, &function.symbol)].into_iter().chain(variants) {
+                let planned = self.fallback(&function.signature, entry, status).and_then(|fallback| {
+                    let wrapping = self.wrapping(item, &function.signature, variant, entry, status);
+                    Ok((fallback, wrapping.or_else(|misfit| self.spare_newcomer(item, misfit))?))
+                });
+                match planned {
+                    Ok((fallback, wrapping)) => bindings.push(binding(symbol, variant, fallback, wrapping)),
+                    Err(error) => self.report(entry.span().start, error),
+                }
+            }
+        }
+        self.keep_names_from_newcomers(&mut bindings);
+        self.report_name_collisions(&bindings);
+        self.name_definitions(&mut bindings);
+        bindings
+    }
+
+    fn name_definitions(&self, bindings: &mut [FunctionBinding<'a>]) {
+        let c_names =
+            bindings.iter().map(FunctionBinding::defined_as).chain(self.items().map(|item| &*item.name));
+        let taken: FxHashSet<String> = c_names.map(names::item).collect();
+        for binding in bindings {
+            if let Wrapping::Generated { wrapper, defined_as, .. } = &mut binding.wrapping {
+                if let Some(variant) = binding.variant {
+                    *defined_as = format!("{defined_as}__{variant}");
+                }
+                let is_taken = |name: &String| taken.contains(name) || names::item(name) != *name;
+                if wrapper.forms(defined_as).iter().any(|form| is_taken(&form.defined_as)) {
+                    defined_as.push_str("__wrapper");
+                }
+            }
+        }
+    }
+
+    pub(super) fn reason_to_skip(&self, item: &Item, entry: &FunctionEntry<'a>) -> Option<String> {
+        let shares_name_with_enum =
+            self.index.definition_named(&item.name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)));
+        entry
+            .withheld(|entry| entry.skip.as_ref())
+            .cloned()
+            .or_else(|| self.obstacle(item))
+            .or_else(|| self.needs_missing_type(item))
+            .or_else(|| {
+                let adds_sizes = matches!(&item.kind, Kind::Function(it) if !it.added_sizes.is_empty());
+                (adds_sizes && crate::compat::calls::guards(self.spec, &item.name))
+                    .then(|| "It adds arguments to a guarded function, which is bound itself.".to_owned())
+            })
+            .or_else(|| {
+                shares_name_with_enum
+                    .then(|| "In Rust, the enum of the same name takes its place.".to_owned())
+            })
+    }
+
+    fn fallback(
+        &self,
+        signature: &Signature,
+        entry: &FunctionEntry<'a>,
+        status: Option<&Status<'a>>,
+    ) -> Result<Fallback<'a>> {
+        let Some(failure) = entry.get(|entry| entry.failure.as_ref()) else {
+            let is_status = status.is_some_and(|status| status.is(self.index, &signature.returns));
+            return Ok(if is_status { Fallback::Status } else { Fallback::ByType });
+        };
+        let returns = &signature.returns;
+        let is_number =
+            self.index.record(returns).is_none() && self.index.layout(returns, Target::Linux).is_some();
+        match failure.get_ref() {
+            Failure::Text(text) if self.is_c_string(returns) && !text.contains('\0') => {
+                Ok(Fallback::Text(text))
+            }
+            Failure::Number(number) if is_number => Ok(Fallback::Number(*number)),
+            Failure::Text(text) if is_number => {
+                let (sign, name) = text.strip_prefix('-').map_or((1, text.as_str()), |name| (-1, name));
+                let value = self.integer(&Spanned::new(failure.span(), name.to_owned()))?;
+                Ok(Fallback::Number(value.wrapping_mul(sign)))
+            }
+            _ => Err(self.error(failure.span(), format!("this is no value of the return type `{returns}`"))),
+        }
+    }
+
+    fn wrapping(
+        &mut self,
+        item: &'a Item,
+        signature: &'a Signature,
+        variant: Option<&str>,
+        entry: &FunctionEntry<'a>,
+        status: Option<&Status<'a>>,
+    ) -> Result<Wrapping<'a>> {
+        if let Some(expected) = entry.get(|entry| entry.signature.as_ref()) {
+            let actual = signature.prototype_unnamed(&item.name);
+            let squeezed = |text: &str| text.replace([' ', '\n', ';'], "");
+            let accepted = [&actual, &signature.prototype_unnamed("")].map(|text| squeezed(text));
+            if !accepted.contains(&squeezed(expected.get_ref())) {
+                return Err(self
+                    .error(expected.span(), format!("the C signature of `{}` is `{actual}`", item.name))
+                    .help("review the handwritten template against it, then update `signature` or split the entry by release"));
+            }
+        }
+        Ok(
+            match (
+                entry.get(|entry| entry.handwritten.as_ref()),
+                entry.withheld(|entry| entry.sys_only.as_ref()),
+            ) {
+                (_, Some(reason)) => Wrapping::SysOnly(reason.clone()),
+                (Some(template), _) if variant.is_none() => Wrapping::Handwritten(template),
+                (Some(_), _) => {
+                    Wrapping::SysOnly("Its handwritten wrapper calls the plain symbol.".to_owned())
+                }
+                _ if signature.variadic => Wrapping::SysOnly("It is variadic.".to_owned()),
+                _ => self.wrapper(item, signature, entry, status)?,
+            },
+        )
+    }
+
+    fn report_name_collisions(&mut self, bindings: &[FunctionBinding<'a>]) {
+        let mut owners: FxHashMap<&str, &str> =
+            RESERVED.iter().map(|name| (*name, "the module itself")).collect();
+        for binding in bindings.iter().filter(|binding| binding.variant.is_none()) {
+            let Wrapping::Generated { wrapper, .. } = &binding.wrapping else { continue };
+            for wrapper in [wrapper].into_iter().chain(wrapper.legacy.as_deref()) {
+                let Some(owner) = owners.insert(&wrapper.name, &binding.item.name) else { continue };
+                let function = &binding.item.name;
+                let error =
+                    Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
+                        .help(format!(
+                            "set `rename` or `sys_only` under `[function.{function}]` in {}",
+                            self.spec.source.path
+                        ));
+                self.report(usize::MAX - owners.len(), error);
+            }
+        }
+    }
+
+    pub(super) fn wrapper_name(&self, item: &Item, entry: &FunctionEntry<'a>) -> Result<String> {
+        match entry.get(|entry| entry.rename.as_ref()) {
+            Some(name) => self.identifier(name),
+            None => Ok(names::member(&names::wrapper_name(self.spec, &item.name))),
+        }
+    }
+
+    pub(super) fn identifier(&self, name: &Spanned<String>) -> Result<String> {
+        if !names::is_identifier(name.get_ref()) {
+            return Err(self.spec.source.error(name.span(), format!("`{name}` is not a Rust identifier")));
+        }
+        Ok(name.get_ref().clone())
+    }
+}
+
+/// Parameter names are no part of it.
+#[derive(PartialEq, Eq, Hash, Clone)]
+struct Identity<'a> {
+    file: usize,
+    name: &'a str,
+    symbol: &'a str,
+    deprecated: bool,
+    variadic: bool,
+    fallback: Fallback<'a>,
+    types: Vec<Cow<'a, Type>>,
+    revisions: Vec<Revision>,
+    ids: Numbering<'a>,
+}
+
+#[derive(Default)]
+pub(super) struct Origins<'a> {
+    files: BTreeMap<(&'a str, String), usize>,
+    symbols: FirstSeen<(&'a str, &'a str), Release>,
+    functions: FirstSeen<Identity<'a>, Origin<'a>>,
+    /// The wrappers seen so far for each revision of a function.
+    wrappers: FxHashMap<(Origin<'a>, &'a str), Vec<SeenWrapper<'a>>>,
+}
+
+struct SeenWrapper<'a> {
+    wrapper: Wrapper<'a>,
+    origin: Origin<'a>,
+    defined_as: String,
+}
+
+impl<'a> Origins<'a> {
+    pub fn assign(
+        &mut self,
+        spec: &LibrarySpec,
+        view: &View<'a>,
+        file: &FileSpec,
+        bindings: &mut [FunctionBinding<'a>],
+    ) {
+        let Origin { library, release } = view.origin;
+        let next = self.files.len();
+        let file = *self.files.entry((library, file.linux.clone())).or_insert(next);
+        for binding in bindings.iter_mut() {
+            let types = binding.types();
+            let identity = Identity {
+                file,
+                name: &binding.item.name,
+                symbol: binding.symbol,
+                deprecated: binding.item.deprecated,
+                variadic: binding.function().is_some_and(|function| function.signature.variadic),
+                fallback: binding.fallback,
+                ids: binding
+                    .function()
+                    .map(|function| spec.ids_taken(&view.index, &function.signature))
+                    .unwrap_or_default(),
+                revisions: view.revisions_in(types.iter().copied()),
+                types: types.into_iter().map(Type::without_declared_lens).collect(),
+            };
+            binding.origin = self.functions.claim(identity, view.origin);
+            binding.since = self.symbols.claim((library, binding.symbol), release);
+        }
+        let plain = bindings.iter().filter(|binding| binding.variant.is_none());
+        let origins: FxHashMap<&str, Origin<'a>> =
+            plain.map(|binding| (binding.item.name.as_str(), binding.origin)).collect();
+        for binding in bindings {
+            let earlier = self.wrappers.entry((binding.origin, binding.defined_as())).or_default();
+            if let Wrapping::Generated { wrapper, origin, defined_as } = &mut binding.wrapping {
+                wrapper.for_each_sizer(&mut |sizer| {
+                    sizer.origin = origins.get(sizer.function).copied().unwrap_or(sizer.origin)
+                });
+                match earlier.iter().find(|seen| seen.wrapper == *wrapper) {
+                    Some(seen) => (*origin, *defined_as) = (seen.origin, seen.defined_as.clone()),
+                    None => earlier.push(SeenWrapper {
+                        wrapper: wrapper.clone(),
+                        origin: *origin,
+                        defined_as: defined_as.clone(),
+                    }),
+                }
+            }
+        }
+    }
+}
+
+/// A template is written for one signature, so all releases that its entry covers must have that one.
+pub(super) fn changed_under_templates(modules: &[Module<'_>]) -> Vec<Error> {
+    let mut previous: BTreeMap<(&str, usize), (String, Release)> = BTreeMap::new();
+    let mut errors = Vec::new();
+    for module in modules {
+        let Origin { library, release } = module.view.origin;
+        for binding in &module.functions {
+            let (Wrapping::Handwritten(template), Some(function)) = (&binding.wrapping, binding.function())
+            else {
+                continue;
+            };
+            let name = &binding.item.name;
+            let now = function.signature.prototype_unnamed(name);
+            if let Some((before, then)) =
+                previous.insert((library, template.span().start), (now.clone(), release))
+                && before != now
+            {
+                let message = format!(
+                    "the C signature under the handwritten `{name}` changed from `{before}` in {then} to `{now}` in {release}"
+                );
+                let help = "review the template, then split the entry with `until` and `since`";
+                errors.push(module.spec.source.error(template.span(), message).help(help));
+            }
+        }
+    }
+    errors
+}

@@ -1,0 +1,247 @@
+//! Plans a function's wrapper from the roles of its parameters.
+
+mod buffers;
+mod pass;
+mod roles;
+mod special_values;
+
+pub use pass::{Argument, Length, Pass, Sizer, StructFetch};
+use roles::KeyedRole;
+
+use super::{Binder, Bound, Status, Wrapping, names};
+use crate::base::error::Result;
+use crate::model::{Item, Parameter, Signature, Type};
+use crate::spec::{FunctionEntry, LegacySpec, Returns};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Wrapper<'a> {
+    pub name: String,
+    /// One for each C parameter.
+    pub arguments: Vec<Argument<'a>>,
+    pub bounds: Vec<Bound>,
+    pub return_kind: ReturnKind,
+    /// Why it is safe, if it is.
+    pub safe: Option<&'a str>,
+    /// The spec's own condition for callers.
+    pub safety: Option<&'a str>,
+    /// A `support` module and its function.
+    pub before: Option<(&'a str, &'a str)>,
+    /// The positions of outputs that must not be null, each with the status to fail with.
+    pub null_means: Vec<(usize, i64)>,
+    /// The positions of inputs whose 0 stands for another value, each with that value.
+    pub zero_means: Vec<(usize, i64)>,
+    /// The note of its `#[deprecated]`.
+    pub deprecation: Option<String>,
+    /// The shape that was released, if this is its successor. It has the function's plain name.
+    pub legacy: Option<Box<Wrapper<'a>>>,
+    /// The wrappers for variants that have no symbol of their own.
+    pub variants: Vec<(&'a str, Wrapper<'a>)>,
+}
+
+/// One of the Rust functions that wrap a C function.
+pub struct Form<'w, 'a> {
+    pub wrapper: &'w Wrapper<'a>,
+    pub defined_as: String,
+    /// Its submodule, if that is not the C function's own.
+    pub variant: Option<&'a str>,
+}
+
+impl<'a> Wrapper<'a> {
+    /// This wrapper, which is `defined_as`, and those that come with it.
+    pub fn forms(&self, defined_as: &str) -> Vec<Form<'_, 'a>> {
+        let suffix = defined_as.strip_prefix(&self.name).unwrap_or_default();
+        let plain = [self].into_iter().chain(self.legacy.as_deref());
+        let plain = plain.map(|wrapper| Form {
+            wrapper,
+            defined_as: format!("{}{suffix}", wrapper.name),
+            variant: None,
+        });
+        let variants = self.variants.iter().map(|(variant, wrapper)| Form {
+            wrapper,
+            defined_as: format!("{defined_as}__{variant}"),
+            variant: Some(variant),
+        });
+        plain.chain(variants).collect()
+    }
+
+    /// The name that its released shape has kept, if it has one.
+    pub fn plain_name(&self) -> &str {
+        &self.legacy.as_deref().unwrap_or(self).name
+    }
+
+    /// The right shape alone.
+    pub fn under_plain_name(&self) -> Self {
+        let renamed =
+            |wrapper: &Self| Self { name: self.plain_name().to_owned(), legacy: None, ..wrapper.clone() };
+        let variants = self.variants.iter().map(|(variant, wrapper)| (*variant, renamed(wrapper)));
+        Self { variants: variants.collect(), ..renamed(self) }
+    }
+
+    /// Calls `visit` with each call by which a form asks for a size.
+    pub(super) fn for_each_sizer(&mut self, visit: &mut impl FnMut(&mut Sizer<'a>)) {
+        for argument in &mut self.arguments {
+            if let Pass::Sized { sizer, .. } = &mut argument.pass {
+                visit(sizer);
+            }
+        }
+        let variants = self.variants.iter_mut().map(|(_, wrapper)| wrapper);
+        variants.chain(self.legacy.as_deref_mut()).for_each(|wrapper| wrapper.for_each_sizer(visit));
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ReturnKind {
+    Nothing,
+    Value,
+    String,
+    Status { also_ok: Vec<i64> },
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn wrapper(
+        &mut self,
+        item: &'a Item,
+        signature: &'a Signature,
+        entry: &FunctionEntry<'a>,
+        status: Option<&Status<'a>>,
+    ) -> Result<Wrapping<'a>> {
+        let mut wrapper = match self.form(item, signature, entry, None, status)? {
+            Ok(wrapper) => wrapper,
+            Err(reason) => return Ok(Wrapping::SysOnly(reason)),
+        };
+        if let Some(legacy) = entry.get(|entry| entry.legacy.as_ref()) {
+            let released = self.form(item, signature, entry, Some(legacy), status)?;
+            let released = released.map_err(|reason| self.error(legacy.successor.span(), reason))?;
+            wrapper.legacy = Some(Box::new(Wrapper {
+                deprecation: Some(format!("Use `{}`. {}", legacy.successor, legacy.reason)),
+                ..released
+            }));
+            wrapper.name = self.identifier(&legacy.successor)?;
+        }
+        wrapper.variants = self.inline_variants(item, entry, &wrapper)?;
+        Ok(Wrapping::Generated { defined_as: wrapper.name.clone(), wrapper, origin: self.origin() })
+    }
+
+    /// The right wrapper, or the `legacy` one. The inner error says why the function has none.
+    fn form(
+        &mut self,
+        item: &'a Item,
+        signature: &'a Signature,
+        entry: &FunctionEntry<'a>,
+        legacy: Option<&'a LegacySpec>,
+        status: Option<&Status<'a>>,
+    ) -> Result<Result<Wrapper<'a>, String>> {
+        let role = |param: &Parameter| {
+            legacy
+                .and_then(|legacy| legacy.params.get_key_value(param.name.as_str()))
+                .or_else(|| entry.role(param))
+        };
+        let roles: Vec<Option<KeyedRole<'a>>> = signature.params.iter().map(role).collect();
+        let mut arguments = match self.arguments(item, signature, &roles, status)? {
+            Ok(arguments) => arguments,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        for name in
+            entry.get(|entry| Some(&entry.bytes).filter(|names| !names.is_empty())).into_iter().flatten()
+        {
+            let position = self.position(&arguments, name)?;
+            if !self.is_c_string(&arguments[position].param.ty) && *arguments[position].element != Type::Void
+            {
+                return Err(self.error(name.span(), format!("`{name}` does not point to `char`")));
+            }
+            // What stands for bytes elsewhere.
+            arguments[position].element = &Type::Void;
+        }
+        if arguments.iter().filter(|argument| argument.pass.retries()).count() > 1 {
+            return Err(self.error(entry.span(), "all `fetch` arrays of a function must share one count"));
+        }
+        for name in legacy.iter().flat_map(|legacy| legacy.params.keys()) {
+            self.position(&arguments, name)?;
+        }
+        for name in legacy.iter().flat_map(|legacy| &legacy.ignores) {
+            let position = self.position(&arguments, name)?;
+            let Pass::Fixed { is_in_signature, .. } = &mut arguments[position].pass else {
+                return Err(self.error(name.span(), format!("`{name}` needs the role `fixed` or `size_of`")));
+            };
+            *is_in_signature = true;
+        }
+        let own_safety = legacy.and_then(|legacy| legacy.safety.as_deref());
+        Ok(Ok(Wrapper {
+            name: self.wrapper_name(item, entry)?,
+            return_kind: self.return_kind(item, signature, &arguments, entry, status)?,
+            safe: if own_safety.is_some() { None } else { self.safe(item, &arguments, entry)? },
+            safety: own_safety.or(entry.get(|entry| entry.safety.as_deref())),
+            before: self.before(entry)?,
+            bounds: self.bounds(item, &arguments, entry)?,
+            null_means: self.null_means(signature, &arguments, entry, status)?,
+            zero_means: Vec::new(),
+            deprecation: None,
+            legacy: None,
+            variants: Vec::new(),
+            arguments,
+        }))
+    }
+
+    fn return_kind(
+        &self,
+        item: &Item,
+        signature: &Signature,
+        arguments: &[Argument<'a>],
+        entry: &FunctionEntry<'a>,
+        status: Option<&Status<'a>>,
+    ) -> Result<ReturnKind> {
+        let returns = &signature.returns;
+        let is_status = status.is_some_and(|status| status.is(self.index, returns));
+        let also_ok =
+            entry.get(|entry| Some(&entry.also_ok[..]).filter(|codes| !codes.is_empty())).unwrap_or_default();
+        let has_outputs = arguments.iter().any(|argument| argument.pass.is_output());
+        let refuse = |problem: &str| Err(self.error(entry.span(), format!("`{}` {problem}", item.name)));
+        match entry.get(|entry| entry.returns) {
+            _ if !also_ok.is_empty() && (has_outputs || !is_status) => {
+                refuse("has `also_ok`, so it must return a status and have no outputs")
+            }
+            Some(Returns::String) if self.is_c_string(returns) => Ok(ReturnKind::String),
+            Some(Returns::String) => refuse("does not return a C string"),
+            _ if *self.index.resolve(returns) == Type::Void => Ok(ReturnKind::Nothing),
+            None if is_status => Ok(ReturnKind::Status {
+                also_ok: also_ok.iter().map(|name| self.integer(name)).collect::<Result<_>>()?,
+            }),
+            _ => Ok(ReturnKind::Value),
+        }
+    }
+
+    fn safe(
+        &self,
+        item: &Item,
+        arguments: &[Argument<'a>],
+        entry: &FunctionEntry<'a>,
+    ) -> Result<Option<&'a str>> {
+        let Some(reason) = entry.get(|entry| entry.safe.as_ref()) else { return Ok(None) };
+        match arguments.iter().find_map(|argument| Some((&argument.param.name, argument.hazard?))) {
+            Some((param, hazard)) => Err(self
+                .error(
+                    reason.span(),
+                    format!("`{}` cannot be safe: `{param}` {}", item.name, hazard.description()),
+                )
+                .help("replace `safe` by a `safety` text that tells callers what to see to")),
+            None => Ok(Some(reason.get_ref())),
+        }
+    }
+
+    fn before(&self, entry: &FunctionEntry<'a>) -> Result<Option<(&'a str, &'a str)>> {
+        let Some(path) = entry.get(|entry| entry.before.as_ref()) else { return Ok(None) };
+        let is_support = |module: &str| {
+            self.spec.about.support.iter().any(|name| names::template_module(name.get_ref()) == module)
+        };
+        match path.get_ref().split_once("::") {
+            Some((module, function)) if is_support(module) && names::is_identifier(function) => {
+                Ok(Some((module, function)))
+            }
+            _ => Err(self
+                .spec
+                .source
+                .error(path.span(), format!("`{path}` names no function of a `support` template"))
+                .help("write it as \"module::function\"")),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Tries entries out on the spec, so that what is printed can be pasted.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use super::render::{self, Entry};
+use crate::base::assets::decode_text;
+use crate::base::error::{Context, Result};
+use crate::generate::bind;
+use crate::model::history::View;
+use crate::spec::workspace::Project;
+use crate::spec::{LibrarySpec, Specs};
+
+const PROJECT_FILE: &str = "project.toml";
+
+pub struct Checker<'a> {
+    /// The text of each spec, by its file's name.
+    files: BTreeMap<String, String>,
+    /// The one that the entries are for.
+    file: String,
+    /// Every release of its library.
+    views: &'a [View<'a>],
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(project: &Project, spec: &LibrarySpec, views: &'a [View<'a>]) -> Result<Self> {
+        let name = |spec: &LibrarySpec| format!("{}.toml", spec.name);
+        let project_text = match project.stock.as_ref().and_then(|stock| stock.get(PROJECT_FILE)) {
+            Some(text) => text.clone(),
+            None => {
+                let bytes = fs::read(project.root.join("specs").join(PROJECT_FILE));
+                decode_text(&bytes.context(|| format!("cannot read specs/{PROJECT_FILE}"))?)
+            }
+        };
+        let libraries = project.specs.libraries.iter().map(|spec| (name(spec), spec.source.text.clone()));
+        let files = libraries.chain([(PROJECT_FILE.to_owned(), project_text)]).collect();
+        Ok(Self { files, file: name(spec), views })
+    }
+
+    /// Gives an obstacle to each entry that does not bind together with those before it.
+    pub fn mark_misfits(&mut self, entries: &mut [Entry<'_>]) {
+        if !entries.iter().any(Entry::has_table) {
+            return;
+        }
+        let mut files = self.files.clone();
+        files.entry(self.file.clone()).or_default().extend(entries.iter().map(|entry| format!("\n{entry}")));
+        if Specs::from_files(files.clone()).is_ok_and(|specs| bind::modules(&specs, self.views).is_ok()) {
+            self.files = files;
+        } else if let [entry] = entries {
+            entry.obstacle = Some(render::DOES_NOT_BIND);
+        } else {
+            let (first, second) = entries.split_at_mut(entries.len() / 2);
+            self.mark_misfits(first);
+            self.mark_misfits(second);
+        }
+    }
+}

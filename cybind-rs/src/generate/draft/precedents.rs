@@ -1,0 +1,209 @@
+//! What the specs say of other functions: twins, siblings, and how well a library keeps each convention.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::function::{self, Function, Param, Pointee, Reader, Verb};
+use super::guess;
+use crate::headers::parse::Comments;
+use crate::model::{Catalog, Index, Kind, Target};
+use crate::spec::{Access, Capacity, Role, Specs};
+
+/// A parameter that has a role, as the position in its function.
+pub type Case<'a> = (&'a Function<'a>, usize);
+
+/// A convention's reason, and what it was applied to.
+type Convention = (&'static str, Option<Pointee>, Verb);
+
+pub struct Precedents<'a> {
+    pub index: &'a Index<'a>,
+    /// Those of the release that is drafted.
+    functions: &'a [Function<'a>],
+    /// Those of other releases and libraries that share a stem with one that is drafted.
+    relatives: Vec<Function<'a>>,
+    /// For each convention, the roles that it would have guessed, and those that the spec has.
+    record: FxHashMap<Convention, Vec<(String, String)>>,
+}
+
+impl<'a> Precedents<'a> {
+    pub fn new(
+        specs: &'a Specs,
+        catalog: &'a Catalog,
+        index: &'a Index<'a>,
+        functions: &'a [Function<'a>],
+        unwrapped: &[&Function<'_>],
+    ) -> Self {
+        let mut record: FxHashMap<Convention, Vec<(String, String)>> = FxHashMap::default();
+        for (function, position) in cases(functions) {
+            let param = &function.params[position];
+            if let Ok(guess) = guess::role(function, position, index)
+                && let Some(role) = param.role.and_then(|role| spelling(role, &|name| Some(name.to_owned())))
+            {
+                record
+                    .entry((guess.reason, param.pointee(), function.verb))
+                    .or_default()
+                    .push((guess.role, role));
+            }
+        }
+        Self { index, functions, relatives: relatives(specs, catalog, unwrapped), record }
+    }
+
+    /// The parameter at `position` in each other revision of the function, and in its namesakes elsewhere.
+    pub fn twins(&self, function: &Function<'_>, position: usize) -> Vec<(&Function<'a>, String)> {
+        let twins = self.functions.iter().chain(&self.relatives).filter(|twin| twin.stem == function.stem);
+        let role = |twin: &Function<'_>| {
+            let theirs = counterpart(function, position, twin)?;
+            self.translate(twin.params[theirs].role?, twin, function)
+        };
+        twins.filter_map(|twin| Some((twin, role(twin)?))).collect()
+    }
+
+    /// The library's parameters of the same name and type. The role is `None` if it cannot be said of this one.
+    pub fn siblings(&self, function: &Function<'_>, position: usize) -> Vec<(Case<'a>, Option<String>)> {
+        let param = &function.params[position];
+        let alike = cases(self.functions).filter(|(other, at)| {
+            other.params[*at].declared.ty == param.declared.ty && other.params[*at].words == param.words
+        });
+        let role = |(other, at): Case<'_>| self.translate(other.params[at].role?, other, function);
+        alike.map(|case| (case, role(case))).collect()
+    }
+
+    /// What the convention guessed and what the spec says, for the cases that `is_alike` accepts.
+    pub fn record(
+        &self,
+        reason: &str,
+        is_alike: impl Fn(Option<Pointee>, Verb) -> bool,
+    ) -> Vec<&(String, String)> {
+        let alike =
+            self.record.iter().filter(|((it, pointee, verb), _)| *it == reason && is_alike(*pointee, *verb));
+        alike.flat_map(|(_, cases)| cases).collect()
+    }
+
+    pub fn has_role(&self, role: &Role) -> bool {
+        cases(self.functions).any(|(function, at)| function.params[at].role == Some(role))
+    }
+
+    /// A role of `from` in the names of `to`.
+    fn translate(&self, role: &Role, from: &Function<'_>, to: &Function<'_>) -> Option<String> {
+        spelling(role, &|name| match from.position(name) {
+            Some(position) => counterpart(from, position, to).map(|at| to.params[at].name().to_owned()),
+            None => self.index.integer(name, Target::Linux).map(|_| name.to_owned()),
+        })
+    }
+}
+
+fn cases<'a>(functions: &'a [Function<'a>]) -> impl Iterator<Item = Case<'a>> {
+    let all = functions.iter().flat_map(|function| (0..function.params.len()).map(move |at| (function, at)));
+    all.filter(|(function, at)| {
+        function.params[*at].role.is_some() && function.params[*at].pointee().is_some()
+    })
+}
+
+/// The library's other releases, newest first, then the newest of each other library. They get no notes.
+fn relatives<'a>(specs: &'a Specs, catalog: &'a Catalog, unwrapped: &[&Function<'_>]) -> Vec<Function<'a>> {
+    let Some(drafted) = unwrapped.first() else { return Vec::new() };
+    let stems = BTreeSet::from_iter(unwrapped.iter().map(|function| &function.stem));
+    let (mut relatives, no_comments) = (Vec::new(), Comments::default());
+    for spec in &specs.libraries {
+        let is_own = spec.name == drafted.spec.name;
+        let mut seen = BTreeSet::new();
+        for (release, library) in
+            catalog.pins_of(&spec.name).iter().rev().take(if is_own { usize::MAX } else { 1 })
+        {
+            let functions = library.items.iter().filter(|item| matches!(item.kind, Kind::Function(_)));
+            // Releases share the items that did not change.
+            let unseen = functions.filter(|item| seen.insert(std::sync::Arc::as_ptr(item)));
+            let related =
+                Vec::from_iter(unseen.filter(|item| stems.contains(&function::stem(spec, &item.name))));
+            if !related.is_empty() && (!is_own || *release != drafted.release) {
+                let index = Index::new(library);
+                let reader = Reader::new(spec, *release, &index, &no_comments);
+                relatives.extend(related.into_iter().filter_map(|item| reader.function(item)));
+            }
+        }
+    }
+    relatives
+}
+
+/// The position in `to` of the parameter at `position` in `from`.
+fn counterpart(from: &Function<'_>, position: usize, to: &Function<'_>) -> Option<usize> {
+    let is_same_library = from.spec.name == to.spec.name;
+    let fits = |one: &Param<'_>, other: &Param<'_>| match (one.pointee(), other.pointee()) {
+        // Another revision of a struct may have gained inputs, and another library's has no notes here.
+        (Some(Pointee::Struct(_)), Some(Pointee::Struct(_))) if is_same_library => {
+            one.declared.ty == other.declared.ty
+        }
+        (Some(Pointee::Struct(_)), Some(Pointee::Struct(_))) => one.constant == other.constant,
+        _ => one.class == other.class && one.constant == other.constant,
+    };
+    let param = &from.params[position];
+    let by_name = to.params.iter().position(|other| other.name() == param.name() && !param.name().is_empty());
+    let by_words =
+        || to.params.iter().position(|other| other.words == param.words && !param.words.is_empty());
+    let is_parallel = from.stem == to.stem
+        && from.params.len() == to.params.len()
+        && from
+            .params
+            .iter()
+            .zip(&to.params)
+            .all(|(one, other)| one.pointee().is_some() == other.pointee().is_some());
+    by_name.or_else(by_words).or(is_parallel.then_some(position)).filter(|at| fits(param, &to.params[*at]))
+}
+
+/// How a spec writes `role`, with each name in it passed through `rename`. `None` for what is never drafted.
+fn spelling(role: &Role, rename: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+    let number = |capacity: &Capacity| match capacity {
+        Capacity::Number(number) => Some(number.to_string()),
+        Capacity::Named(name) => rename(name),
+    };
+    let prefix = |optional: &bool| if *optional { "optional " } else { "" };
+    Some(match role {
+        Role::Data { access, optional, length } => {
+            let word = word(*access);
+            match length {
+                Some(length) => format!("{}{word}[{}]", prefix(optional), number(length)?),
+                None => format!("{}{word}", prefix(optional)),
+            }
+        }
+        Role::String { optional } => format!("{}string", prefix(optional)),
+        Role::StringBuffer { size_param: Some(size), capacity } => {
+            format!("string_out[{}; {}]", rename(size)?, number(capacity)?)
+        }
+        Role::StringBuffer { size_param: None, capacity } => format!("string_out[{}]", number(capacity)?),
+        Role::Strings { count } => format!("strings[{}]", rename(count)?),
+        Role::StringPointer => "string_out".to_owned(),
+        Role::Fetch { count, first_capacity: Some(first) } => {
+            format!("fetch[{}; {}]", rename(count)?, number(first)?)
+        }
+        Role::Fetch { count, first_capacity: None } => format!("fetch[{}]", rename(count)?),
+        Role::FetchUpTo { count } => format!("fetch_up_to[{}]", rename(count)?),
+        Role::Sized { text, function, size_param } => {
+            let size = size_param
+                .as_ref()
+                .map_or(Some(String::new()), |size| Some(format!("; {}", rename(size)?)))?;
+            format!("{}sized[{}{size}]", if *text { "string_" } else { "" }, rename(function)?)
+        }
+        Role::List { capacity, end } => format!("list[{}; {}]", number(capacity)?, number(end)?),
+        Role::Copy { count } => format!("copy[{}]", rename(count)?),
+        Role::FetchInStruct { array, count, fields } => {
+            let fields: String =
+                fields.iter().map(|(access, name)| format!("; {} {name}", word(*access))).collect();
+            format!("fetch_in_struct[{array}; {count}{fields}]")
+        }
+        Role::Null => "null".to_owned(),
+        Role::Device => "device".to_owned(),
+        Role::Scalar => "scalar".to_owned(),
+        Role::Retained => "retained".to_owned(),
+        Role::Raw => "raw".to_owned(),
+        Role::Fixed(_) | Role::SizeOf(_) => return None,
+    })
+}
+
+pub fn word(access: Access) -> &'static str {
+    match access {
+        Access::In => "in",
+        Access::Out => "out",
+        Access::InOut => "inout",
+    }
+}

@@ -1,0 +1,28 @@
+//! The list of the tuples that `functions!` passes as arguments.
+
+use std::collections::BTreeSet;
+
+use quote::{format_ident, quote};
+
+use super::format::rust_file;
+use crate::base::error::Result;
+use crate::generate::bind::Module;
+use crate::generate::output::Files;
+
+const PATH: &str = "src/support/tuples.rs";
+
+pub fn files(modules: &[Module<'_>]) -> Result<Files> {
+    let functions =
+        modules.iter().flat_map(|module| &module.functions).filter_map(|binding| binding.function());
+    let counts: BTreeSet<usize> =
+        functions.map(|function| function.signature.params.len() + function.added_sizes.len()).collect();
+    let tuples = counts.into_iter().map(|count| {
+        let types = (1..=count).map(|position| format_ident!("A{position}"));
+        quote!(arguments!(#(#types),*);)
+    });
+    let tokens = quote! {
+        //! A tuple of arguments for each number of parameters that some function has.
+        #(#tuples)*
+    };
+    Ok(Files::from([(PATH.to_owned(), rust_file(PATH, tokens)?)]))
+}

@@ -1,0 +1,146 @@
+//! Each library's private files, which alone span releases.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::format::{ident, number, rust_file, verbatim};
+use super::{Files, gates, loading};
+use crate::base::assets::Templates;
+use crate::base::error::Result;
+use crate::compat::calls::FileTables;
+use crate::generate::bind::{Code, Module, names};
+use crate::model::{Enum, Kind, Target};
+use crate::spec::{LibrarySpec, Specs};
+
+pub fn files(
+    specs: &Specs,
+    spec: &LibrarySpec,
+    tables: &[FileTables],
+    modules: &[Module<'_>],
+    is_portable: bool,
+    templates: &Templates,
+) -> Result<Files> {
+    let mut files = Files::new();
+    let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
+    let Some(newest) = own.last() else { return Ok(files) };
+    let path = |module: &str| format!("src/libraries/{}/{module}.rs", spec.name);
+    let mut children = vec![ident("loading")];
+    for template in &spec.about.support {
+        let name = names::template_module(template.get_ref());
+        if ["loading", "names", "portable"].contains(&&*name) || files.contains_key(&path(&name)) {
+            let error = spec.source.error(template.span(), format!("another module is called `{name}`"));
+            return Err(error.help("rename the template"));
+        }
+        let text = templates
+            .render(template.get_ref(), BTreeMap::<&str, &str>::new())
+            .and_then(|text| verbatim(template.get_ref(), &text));
+        files.insert(path(&name), text.map_err(|error| spec.source.locate(template.span(), error))?);
+        children.push(ident(&name));
+    }
+    let (enabled, statuses) = (gates::library_condition(spec), status_tables(spec, &own));
+    let (library, newest) = (ident(&spec.name), newest.view.origin.release.to_string());
+    let portable = is_portable.then(|| {
+        quote!(
+            #[cfg(all(feature = "portable", #enabled))]
+            pub(crate) mod portable;
+        )
+    });
+    let index = quote! {
+        use crate::error::StatusTable;
+        pub(crate) mod names;
+        #(#[cfg(#enabled)] pub(crate) mod #children;)*
+        #portable
+        /// Tells a reader of a binary which releases its bindings knew.
+        pub(crate) static NEWEST_PIN: &str = pin_record!(library = #library, newest = #newest);
+        #statuses
+    };
+    for (module, tokens) in
+        [("mod", index), ("loading", loading::tokens(specs, spec, tables, modules, is_portable))]
+    {
+        files.insert(path(module), rust_file(&path(module), tokens)?);
+    }
+    files.insert(path("names"), verbatim(&path("names"), &enumerator_names(spec, modules))?);
+    Ok(files)
+}
+
+/// Where releases disagree, as on the value of a sentinel, the newest names the value.
+fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> String {
+    let mut enums: BTreeMap<&str, BTreeMap<i64, &str>> = BTreeMap::new();
+    let mut seen: BTreeSet<*const Enum> = BTreeSet::new();
+    // A library that only borrows an enum adds no names: adding it must change no file of another.
+    let types = modules.iter().rev().flat_map(|module| {
+        module.types.iter().filter(|ty| !ty.item.foreign || module.spec.name == spec.name)
+    });
+    for ty in types.filter(|ty| ty.origin.library == spec.name) {
+        if let Kind::Enum(definition @ Enum { spelling: Some(_), .. }) = &ty.item.kind
+            && seen.insert(definition)
+        {
+            let names = enums.entry(&ty.item.name).or_default();
+            let unused_bits = 64u64.saturating_sub(definition.size * 8);
+            for enumerator in &definition.enumerators {
+                names.entry(enumerator.value << unused_bits >> unused_bits).or_insert(&enumerator.name);
+            }
+        }
+    }
+    // Written as text, because prettyplease would fill each line of a macro's body.
+    let mut text =
+        "//! The enumerators of each enum in any release, for `Debug` and for errors.\n".to_owned();
+    for (name, enumerators) in enums {
+        let rows: String =
+            enumerators.iter().map(|(value, name)| format!("    {value} => {name:?},\n")).collect();
+        text += &format!("\nenumerators!({} {{\n{rows}}});\n", names::item(name));
+    }
+    text
+}
+
+fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStream> {
+    let newest = modules.last()?;
+    let status = newest.status.as_ref()?;
+    let names = |code: &Code<'_>| {
+        let binding =
+            code.definition.and_then(|item| newest.types.iter().find(|ty| ty.item.name == item.name));
+        binding.map_or_else(
+            || quote!(crate::support::Enumerators::NONE),
+            |ty| {
+                let (library, name) = (ident(ty.origin.library), ident(&names::item(&ty.item.name)));
+                quote!(super::#library::names::#name)
+            },
+        )
+    };
+    let code = |name: &str| {
+        modules.iter().rev().find_map(|module| module.view.index.integer(name, Target::Linux)).map(number)
+    };
+    let hints = spec
+        .status
+        .iter()
+        .flat_map(|status| &status.hints)
+        .filter_map(|(name, hint)| code(name.get_ref()).map(|code| quote!((#code, #hint))));
+    let functions: BTreeSet<&str> =
+        modules.iter().flat_map(|module| &module.functions).map(|binding| &*binding.item.name).collect();
+    let function_hints = functions.into_iter().flat_map(|function| {
+        let hints = spec.function_in_any_release(function).flat_map(|(_, entry)| &entry.hints);
+        hints.filter_map(move |(name, hint)| {
+            code(name.get_ref()).map(|code| quote!((#function, #code, #hint)))
+        })
+    });
+    let table = |name: &str, names: TokenStream, hints: TokenStream, function_hints: TokenStream| {
+        let (name, enabled) = (ident(name), gates::library_condition(spec));
+        quote! {
+            #[cfg(#enabled)]
+            pub(crate) static #name: StatusTable = StatusTable { names: #names, hints: &[#hints], function_hints: &[#function_hints] };
+        }
+    };
+    let main = table("STATUS", names(&status.code), quote!(#(#hints),*), quote!(#(#function_hints),*));
+    let cause = status.cause.as_ref().map(|(cause, _)| table("CAUSE", names(cause), quote!(), quote!()));
+    let cause = cause.into_iter();
+    Some(quote! {
+        /// The names of the status codes, and advice on some.
+        #main
+        #(
+            /// The names of the codes that a status passes on.
+            #cause
+        )*
+    })
+}

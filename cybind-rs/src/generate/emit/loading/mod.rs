@@ -1,0 +1,173 @@
+//! A library's `loading.rs`: what the loader needs to find it and to guard against its other releases.
+//!
+//! The file compiles whichever releases are enabled, so it names none of their types.
+
+mod adapters;
+mod guards;
+mod plans;
+mod probe;
+mod search;
+mod sets;
+mod signature;
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+
+pub use self::guards::Tables;
+pub use self::search::major_signs;
+use crate::compat::calls::{Builds, FileTables, Loaded};
+use crate::generate::bind::Module;
+use crate::model::PerTarget;
+use crate::model::release::Release;
+use crate::spec::{Abi, BuildRange, LibrarySpec, Specs};
+
+pub fn tokens(
+    specs: &Specs,
+    spec: &LibrarySpec,
+    files: &[FileTables],
+    modules: &[Module<'_>],
+    is_portable: bool,
+) -> TokenStream {
+    let search = search::definition(specs, spec, modules);
+    // Handwritten types that a portable module shares load through the release's functions.
+    let chooses_major = is_portable && spec.about.abi == Abi::PerRelease && spec.about.loading.is_per_major();
+    let releases = files.iter().flat_map(|file| &file.releases).map(|(release, _)| *release);
+    let mut tables = Tables::new(releases.collect());
+    let libraries: Vec<TokenStream> =
+        files.iter().map(|file| library(specs, spec, file, chooses_major, &mut tables)).collect();
+    let definitions = tables.definitions();
+    let portable = is_portable.then(|| {
+        let enabled = super::gates::library_condition(spec);
+        let library = super::format::ident(&spec.name);
+        quote!(#[cfg(all(feature = "portable", #enabled))] pub(crate) use crate::libraries::#library::portable::PORTABLE;)
+    });
+    quote! {
+        //! How to find the library, and what to do when it is of another release than its caller.
+        #![allow(clippy::too_many_arguments, clippy::unnecessary_cast, clippy::redundant_closure, reason = "the signatures are C's")]
+
+        use std::ffi::*;
+        use std::mem::transmute;
+
+        use crate::loader::*;
+
+        #portable
+        #search
+        #(#libraries)*
+        #definitions
+    }
+}
+
+/// `LIBZ_SO_1` for `libz.so.1`.
+pub fn static_name(linux_file: &str) -> Ident {
+    let name = shout(linux_file);
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic());
+    format_ident!("{}{name}", if starts_well { "" } else { "FILE_" })
+}
+
+fn shout(text: &str) -> String {
+    text.to_ascii_uppercase().replace(|character: char| !character.is_ascii_alphanumeric(), "_")
+}
+
+pub fn per_platform(linux: TokenStream, windows: TokenStream) -> TokenStream {
+    if linux.to_string() == windows.to_string() {
+        linux
+    } else {
+        quote!(if cfg!(windows) { #windows } else { #linux })
+    }
+}
+
+fn per_target<T>(value: &PerTarget<T>, spell: impl Fn(&T) -> TokenStream) -> TokenStream {
+    match value {
+        PerTarget::Same(value) => spell(value),
+        PerTarget::Split { linux, windows } => per_platform(spell(linux), spell(windows)),
+    }
+}
+
+pub fn optional(value: Option<impl quote::ToTokens>) -> TokenStream {
+    value.map_or_else(|| quote!(None), |value| quote!(Some(#value)))
+}
+
+fn library(
+    specs: &Specs,
+    spec: &LibrarySpec,
+    file: &FileTables,
+    chooses_major: bool,
+    tables: &mut Tables,
+) -> TokenStream {
+    let (name, product, linux) = (&spec.name, specs.product(spec), &file.file.linux);
+    let windows = file.file.windows.as_ref().unwrap_or(linux);
+    let file_name = per_platform(quote!(#linux), quote!(#windows));
+
+    let own_major = own_major(spec, file);
+    let variables = own_major.map(|major| format!("{major}_")).into_iter().chain([String::new()]);
+    let variables = variables.map(|major| format!("CYBIND_{}_{major}PATH", shout(name)));
+    let major = optional(own_major.and(reported_major(file)).map(Literal::u32_unsuffixed));
+
+    let releases = file.releases.iter().map(|(release, version)| {
+        let (release, version) = (release.to_string(), version.as_deref().unwrap_or("unknown"));
+        quote!((#release, #version))
+    });
+    let (library, doc) = (static_name(linux), format!(" `{linux}`"));
+    let scale = spec.about.version.as_ref().map_or(&[][..], |version| &version.scale);
+    let probe_name = format_ident!("{library}_VERSION");
+    let probe_constant = file.probe.as_ref().map(|found| probe::constant(&probe_name, found, scale));
+    let probe = optional(file.probe.as_ref().and(Some(probe_name)));
+    let build_name = format_ident!("{library}_BUILD");
+    let build_constant = file.builds.as_ref().map(|builds| probe::constant(&build_name, &builds.probe, &[]));
+    let builds = optional(file.builds.as_ref().map(|table| builds(table, &build_name)));
+    let guards: Vec<TokenStream> = file.guards.iter().map(|guard| tables.guard(guard)).collect();
+    let enabled = super::gates::library_condition(spec);
+    let prepare =
+        chooses_major.then(|| quote!(#[cfg(all(feature = "portable", #enabled))] let _ = PORTABLE.path();));
+    let structs = file.structs.iter().map(|fields| tables.struct_fields(fields));
+    quote! {
+        #[doc = #doc]
+        pub(crate) static #library: Library = Library::new(Description {
+            name: #name,
+            product: #product,
+            file: #file_name,
+            variables: &[#(#variables),*],
+            search: &SEARCH,
+            prepare: || { #prepare },
+            probe: #probe,
+            major: #major,
+            releases: &[#(#releases),*],
+            builds: #builds,
+            guards: &[#(#guards),*],
+            structs: &[#(#structs),*],
+        });
+
+        #probe_constant
+        #build_constant
+    }
+}
+
+fn builds(builds: &Builds, probe: &Ident) -> TokenStream {
+    let spell = |exceptions: &[(BuildRange, Loaded)]| {
+        let exceptions = exceptions.iter().map(|(range, loaded)| {
+            let [since, until] = [&range.since, &range.until]
+                .map(|build| build.0.iter().copied().map(Literal::u32_unsuffixed));
+            let name = loaded.to_string();
+            quote!(Exception { since: &[#(#since),*], until: &[#(#until),*], name: #name })
+        });
+        quote!(&[#(#exceptions),*])
+    };
+    let skip_parts = Literal::usize_unsuffixed(builds.skip_parts);
+    let exceptions = per_platform(spell(&builds.linux), spell(&builds.windows));
+    quote!(Builds { probe: #probe, skip_parts: #skip_parts, exceptions: #exceptions })
+}
+
+/// The major of the file's releases, if the spec gives other majors other files.
+fn own_major(spec: &LibrarySpec, tables: &FileTables) -> Option<u32> {
+    let (first, last) = (tables.releases.first()?.0, tables.releases.last()?.0);
+    let next = spec.file(Release { major: last.major.checked_add(1)?, minor: 0, patch: None });
+    (first.major == last.major && next.is_some_and(|next| next.linux != tables.file.linux))
+        .then_some(last.major)
+}
+
+fn reported_major(tables: &FileTables) -> Option<u32> {
+    let mut majors =
+        tables.releases.iter().map(|(_, version)| version.as_ref()?.split('.').next()?.parse().ok());
+    let first = majors.next()??;
+    majors.all(|major| major == Some(first)).then_some(first)
+}

@@ -1,0 +1,43 @@
+//! The files that only portable modules have. Their functions and wrappers are written as a release's are.
+
+mod exports;
+mod report;
+mod root;
+mod routes;
+mod trampolines;
+
+use rayon::prelude::*;
+
+use super::Files;
+use super::contents::Contents;
+use super::handwritten::Handwritten;
+use crate::base::assets::Templates;
+use crate::base::error::Result;
+use crate::generate::bind::Module;
+use crate::generate::portable::Portable;
+use crate::spec::Specs;
+
+/// The public feature.
+pub const FEATURE: &str = "portable";
+
+pub fn files(
+    specs: &Specs,
+    modules: &[Module<'_>],
+    portables: &[Portable<'_>],
+    contents: &Contents<'_>,
+    handwritten: &Handwritten<'_>,
+    templates: &Templates,
+) -> Result<Files> {
+    if portables.is_empty() {
+        return Ok(Files::new());
+    }
+    let of_library = |portable: &Portable<'_>| -> Result<Files> {
+        let mut files = exports::files(specs, portable, contents, handwritten)?;
+        files.extend(routes::files(specs, portable, templates)?);
+        Ok(files)
+    };
+    let mut files = root::files(specs, modules, portables, handwritten, templates)?;
+    files.extend(portables.par_iter().map(of_library).collect::<Result<Vec<Files>>>()?.into_iter().flatten());
+    files.extend(report::files(specs, portables, templates)?);
+    Ok(files)
+}

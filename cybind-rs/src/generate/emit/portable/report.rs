@@ -1,0 +1,99 @@
+//! The report of what becomes of each portable call on each release.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::base::assets::Templates;
+use crate::base::error::Result;
+use crate::compat::calls::Passage;
+use crate::generate::emit::Files;
+use crate::generate::emit::docs::escape;
+use crate::generate::portable::{Portable, Vintage};
+use crate::model::release::Release;
+use crate::spec::Specs;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    libraries: Vec<LibraryReport<'a>>,
+    /// Each with the reason.
+    skipped: Vec<(&'a str, String)>,
+}
+
+#[derive(Serialize)]
+struct LibraryReport<'a> {
+    name: &'a str,
+    title: String,
+    base: Release,
+    releases: Vec<(Release, Counts)>,
+    exceptions: Vec<Exception>,
+}
+
+#[derive(Serialize, Default)]
+struct Counts {
+    straight: usize,
+    translated: usize,
+    refused: usize,
+    /// Of those refused.
+    absent: usize,
+}
+
+/// A function that a run of releases has, and that does not go straight through there.
+#[derive(Serialize)]
+struct Exception {
+    function: String,
+    releases: String,
+    passage: String,
+}
+
+pub fn files(specs: &Specs, portables: &[Portable<'_>], templates: &Templates) -> Result<Files> {
+    let skipped = specs
+        .libraries
+        .iter()
+        .filter_map(|spec| Some((spec.name.as_str(), escape(spec.portable.skip.as_ref()?))));
+    let report = Report { libraries: portables.iter().map(library).collect(), skipped: skipped.collect() };
+    Ok(Files::from([("reports/portable.md".to_owned(), templates.render("frames/portable.md", report)?)]))
+}
+
+fn library<'a>(portable: &Portable<'a>) -> LibraryReport<'a> {
+    let (mut releases, mut exceptions): (BTreeMap<Release, Counts>, Vec<Exception>) = Default::default();
+    let parts = portable.parts.iter().filter(|part| part.vintage != Vintage::Older);
+    for (binding, route) in parts.flat_map(|part| part.functions.iter().zip(&part.routes)) {
+        let (None, Some(function)) = (binding.variant, binding.portable_name()) else {
+            continue;
+        };
+        for (release, passage) in &route.on_pins {
+            let counts = releases.entry(*release).or_default();
+            counts.absent += usize::from(*passage == Passage::Absent);
+            *match passage {
+                Passage::Straight => &mut counts.straight,
+                Passage::Translated | Passage::Redirected => &mut counts.translated,
+                Passage::Refused(_) | Passage::Absent => &mut counts.refused,
+            } += 1;
+        }
+        let worded: Vec<(Release, Option<String>)> =
+            route.on_pins.iter().map(|(release, passage)| (*release, words(passage))).collect();
+        for run in worded.chunk_by(|(_, one), (_, other)| one == other) {
+            let ((first, Some(passage)), (last, _)) = (&run[0], &run[run.len() - 1]) else { continue };
+            let releases = if first == last { first.to_string() } else { format!("{first} to {last}") };
+            exceptions.push(Exception { function: function.to_owned(), releases, passage: passage.clone() });
+        }
+    }
+    let (spec, base) = (portable.spec, portable.base().view.origin.release);
+    LibraryReport {
+        name: &spec.name,
+        title: escape(&spec.about.title),
+        base,
+        releases: Vec::from_iter(releases),
+        exceptions,
+    }
+}
+
+fn words(passage: &Passage) -> Option<String> {
+    match passage {
+        Passage::Straight | Passage::Absent => None,
+        Passage::Translated => Some("Translated".to_owned()),
+        Passage::Redirected => Some("Sent to an equivalent symbol".to_owned()),
+        Passage::Refused(why) => Some(format!("Refused: {}", escape(why))),
+    }
+}

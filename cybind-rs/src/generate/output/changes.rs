@@ -1,0 +1,171 @@
+//! What differs between the generated files and those on disk. Writing and checking both start here.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use anstyle::{AnsiColor, Style};
+use rayon::prelude::*;
+use similar::TextDiff;
+use walkdir::{DirEntry, WalkDir};
+
+use super::swap::Stage;
+use super::{Files, GENERATED, OutputLock};
+use crate::base::assets::decode_text;
+use crate::base::error::{Context, Result};
+
+/// Lists the generated files, so that the next run can tell them from anyone else's.
+const MANIFEST: &str = ".manifest";
+/// What cargo and git put at the top of `generated/`. It is neither checked nor removed.
+pub const KEPT: [&str; 3] = ["target", "Cargo.lock", ".git"];
+
+const MOST_DIFFS: usize = 10;
+const MOST_DIFF_LINES: usize = 14;
+const MOST_LINE_CHARACTERS: usize = 160;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Change {
+    Stale,
+    Missing,
+    Orphaned,
+}
+
+pub struct Changes {
+    project: PathBuf,
+    /// New texts for files of `specs/`.
+    specs: Files,
+    pub(super) files: Files,
+    changed: BTreeMap<String, Change>,
+    /// The changed files on disk that no earlier run made, by their path from `generated/`.
+    pub(super) foreign: Vec<PathBuf>,
+}
+
+impl Changes {
+    /// Compares `files` with the project's `generated/`. `specs` are known to need writing.
+    pub fn find(project: &Path, specs: Files, mut files: Files) -> Result<Self> {
+        let listing: String = files.keys().map(|name| format!("{name}\n")).collect();
+        files.insert(
+            MANIFEST.to_owned(),
+            format!("# The files that `regenerate` made. Do not edit any of them.\n{listing}"),
+        );
+
+        let folder = project.join(GENERATED);
+        let mut on_disk = BTreeMap::new();
+        if folder.exists() {
+            list(&folder, &mut on_disk).context(|| format!("cannot read {}", folder.display()))?;
+        }
+        let compare = |(name, text): (&String, &String)| match on_disk.get(name) {
+            None => Some((name.clone(), Change::Missing)),
+            Some(path) => (!holds(&folder.join(path), text)).then(|| (name.clone(), Change::Stale)),
+        };
+        let mut changed: BTreeMap<_, _> = files.par_iter().filter_map(compare).collect();
+        changed.extend(
+            on_disk
+                .keys()
+                .filter(|name| !files.contains_key(*name))
+                .map(|name| (name.clone(), Change::Orphaned)),
+        );
+
+        let manifest = read_text(&folder.join(MANIFEST));
+        let ours: BTreeSet<&str> = manifest.lines().chain([MANIFEST]).collect();
+        on_disk.retain(|name, _| changed.contains_key(name) && !ours.contains(name.as_str()));
+        Ok(Self {
+            project: project.to_owned(),
+            specs,
+            files,
+            changed,
+            foreign: on_disk.into_values().collect(),
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.specs.len() + self.changed.len()
+    }
+
+    pub(super) fn is_changed(&self, name: &str) -> bool {
+        self.changed.contains_key(name)
+    }
+
+    /// Makes every change or none, and clears up after a run that was killed.
+    pub fn apply(&self, output_lock: &OutputLock) -> Result<()> {
+        if self.count() == 0 && !Stage::is_left_in(&self.project) {
+            return Ok(());
+        }
+        Stage::open(&self.project, output_lock)?
+            .commit(&self.specs, Some(self).filter(|_| !self.changed.is_empty()))
+    }
+
+    /// Each change by name, and the first few as short diffs.
+    pub fn describe(&self) -> String {
+        let specs = self.specs.iter().map(|(name, text)| {
+            let path = format!("specs/{name}");
+            let change = if self.project.join(&path).exists() { Change::Stale } else { Change::Missing };
+            (path, change, text.as_str())
+        });
+        let generated = self.changed.iter().map(|(name, &change)| {
+            (format!("{GENERATED}/{name}"), change, self.files.get(name).map_or("", String::as_str))
+        });
+        let (mut description, bold) = (String::new(), Style::new().bold());
+        for (position, (path, change, text)) in specs.chain(generated).enumerate() {
+            let word = match change {
+                Change::Stale => "stale",
+                Change::Missing => "missing",
+                Change::Orphaned => "orphaned",
+            };
+            let _ = writeln!(description, "{bold}{word}: {path}{bold:#}");
+            if position < MOST_DIFFS {
+                let most_lines = if change == Change::Stale { MOST_DIFF_LINES } else { 4 };
+                description += &short_diff(&read_text(&self.project.join(&path)), text, most_lines);
+            }
+        }
+        description
+    }
+}
+
+/// Adds the path from `folder` of everything but folders in it, by its name with `/`.
+fn list(folder: &Path, found: &mut BTreeMap<String, PathBuf>) -> io::Result<()> {
+    let is_kept = |entry: &DirEntry| entry.depth() == 1 && KEPT.iter().any(|kept| entry.file_name() == *kept);
+    for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|entry| !is_kept(entry)) {
+        let entry = entry?;
+        if let (false, Ok(path)) = (entry.file_type().is_dir(), entry.path().strip_prefix(folder)) {
+            found.insert(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"), path.to_owned());
+        }
+    }
+    Ok(())
+}
+
+/// A checkout may have turned line ends into CRLF.
+fn holds(file: &Path, text: &str) -> bool {
+    let same = |bytes: Vec<u8>| {
+        bytes == text.as_bytes()
+            || String::from_utf8(bytes).is_ok_and(|found| found.replace("\r\n", "\n") == text)
+    };
+    file.is_file() && fs::read(file).is_ok_and(same)
+}
+
+fn read_text(file: &Path) -> String {
+    let bytes = if file.is_file() { fs::read(file).unwrap_or_default() } else { Vec::new() };
+    if bytes.contains(&0) { String::new() } else { decode_text(&bytes) }
+}
+
+fn short_diff(old: &str, new: &str, most_lines: usize) -> String {
+    let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
+    let diff = diff.unified_diff().context_radius(1).to_string();
+    let mut short = String::new();
+    for line in diff.lines().take(most_lines) {
+        let style = match line.bytes().next() {
+            Some(b'+') => AnsiColor::Green.on_default(),
+            Some(b'-') => AnsiColor::Red.on_default(),
+            _ => Style::new(),
+        };
+        let start: String = line.chars().take(MOST_LINE_CHARACTERS).collect();
+        let _ =
+            writeln!(short, "  {style}{start}{}{style:#}", if start.len() < line.len() { "..." } else { "" });
+    }
+    if let Some(more @ 1..) = diff.lines().count().checked_sub(most_lines) {
+        let _ = writeln!(short, "  ... and {more} more");
+    }
+    short
+}

@@ -1,0 +1,182 @@
+//! Builds the new files beside the old ones, then puts them in place by renames, which need no
+//! disk space and cannot be cut short.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::changes::KEPT;
+use super::{Changes, Files, GENERATED, OutputLock};
+use crate::base::console;
+use crate::base::error::{Context, Error, Result};
+
+const STAGE: &str = ".cybind-stage";
+const ORPHANS: &str = ".cybind-orphans";
+
+/// A scratch folder in the project. It holds the new `specs/` and `generated/`, and after the swap
+/// the old `generated/`.
+pub struct Stage {
+    project: PathBuf,
+    folder: PathBuf,
+    /// The project's `generated/`, or the folder that it links to.
+    generated: PathBuf,
+}
+
+impl Stage {
+    pub fn is_left_in(project: &Path) -> bool {
+        project.join(STAGE).exists()
+    }
+
+    /// Clears up after a run that was killed.
+    pub fn open(project: &Path, _lock: &OutputLock) -> Result<Self> {
+        let generated = project.join(GENERATED);
+        let generated = generated.canonicalize().unwrap_or(generated);
+        let stage = Self { project: project.to_owned(), folder: project.join(STAGE), generated };
+        stage.clear().context(|| format!("cannot remove {}", stage.folder.display()))?;
+        Ok(stage)
+    }
+
+    pub fn commit(self, specs: &Files, generated: Option<&Changes>) -> Result<()> {
+        let committed =
+            self.prepare(specs, generated).and_then(|()| self.publish(specs, generated.is_some()));
+        let cleared = self.clear();
+        committed.map_err(|cause| {
+            Error::new(format!("cannot write to {}: {cause}", self.project.display())).help(format!(
+                "check its free space and permissions, then run again; {GENERATED}/ is as it was"
+            ))
+        })?;
+        cleared.context(|| format!("cannot remove {}", self.folder.display()))
+    }
+
+    fn prepare(&self, specs: &Files, generated: Option<&Changes>) -> io::Result<()> {
+        create_ignored(&self.folder)?;
+        for (name, text) in specs {
+            fs::write(with_folder(self.folder.join("specs").join(name))?, text)?;
+        }
+        let Some(changes) = generated else { return Ok(()) };
+        for (name, text) in &changes.files {
+            let path = with_folder(self.folder.join(GENERATED).join(name))?;
+            if changes.is_changed(name) {
+                fs::write(path, text)?;
+            } else {
+                duplicate(&self.generated.join(name), &path)?;
+            }
+        }
+        self.set_aside(&changes.foreign)
+    }
+
+    /// Saves files that are not ours before the swap drops them.
+    fn set_aside(&self, foreign: &[PathBuf]) -> io::Result<()> {
+        if foreign.is_empty() {
+            return Ok(());
+        }
+        let orphans = self.project.join(ORPHANS);
+        create_ignored(&orphans)?;
+        let mut number = 1;
+        while orphans.join(number.to_string()).exists() {
+            number += 1;
+        }
+        for name in foreign {
+            let shown = name.display();
+            console::warning(format_args!(
+                "{GENERATED}/{shown} was not generated; moving it to {ORPHANS}/{number}/{shown}"
+            ));
+            duplicate(
+                &self.generated.join(name),
+                &with_folder(orphans.join(number.to_string()).join(name))?,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Specs go first: if the run dies in between, the next one regenerates from them.
+    fn publish(&self, specs: &Files, generated: bool) -> io::Result<()> {
+        let (staged, current) = (self.folder.join("specs"), self.project.join("specs"));
+        if current.exists() {
+            specs.keys().try_for_each(|name| fs::rename(staged.join(name), current.join(name)))?;
+        } else if !specs.is_empty() {
+            fs::rename(staged, current)?;
+        }
+        if !generated {
+            return Ok(());
+        }
+        let staged = self.folder.join(GENERATED);
+        if !self.generated.exists() {
+            return fs::rename(staged, &self.generated);
+        }
+        exchange(&staged, &self.generated).or_else(|_| {
+            fs::rename(&self.generated, self.displaced())?;
+            fs::rename(staged, &self.generated)
+        })
+    }
+
+    /// Where the old `generated/` waits if the system cannot exchange two folders in one step.
+    fn displaced(&self) -> PathBuf {
+        self.folder.join("displaced")
+    }
+
+    /// Removes the stage, from whatever state it is in, and rescues what is still wanted.
+    fn clear(&self) -> io::Result<()> {
+        if !self.folder.exists() {
+            return Ok(());
+        }
+        if self.displaced().exists() && !self.generated.exists() {
+            fs::rename(self.displaced(), &self.generated)?;
+        }
+        for old in [self.folder.join(GENERATED), self.displaced()] {
+            for kept in KEPT {
+                if old.join(kept).exists() && !self.generated.join(kept).exists() {
+                    fs::rename(old.join(kept), with_folder(self.generated.join(kept))?)?;
+                }
+            }
+        }
+        fs::remove_dir_all(&self.folder)
+    }
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn exchange(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Keeps the modification time, so that cargo rebuilds only what changed.
+fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
+    fs::hard_link(from, to).or_else(|_| {
+        fs::copy(from, to)?;
+        File::options().write(true).open(to)?.set_modified(fs::metadata(from)?.modified()?)
+    })
+}
+
+fn with_folder(file: PathBuf) -> io::Result<PathBuf> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    Ok(file)
+}
+
+fn create_ignored(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join(".gitignore"), "*\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::output::lock_output;
+
+    #[test]
+    fn a_run_killed_between_the_two_renames_of_the_fallback_is_undone() {
+        let project = tempfile::tempdir().unwrap();
+        let project = project.path();
+        for (file, text) in [("displaced/lib.rs", "old"), ("generated/lib.rs", "new")] {
+            fs::write(with_folder(project.join(STAGE).join(file)).unwrap(), text).unwrap();
+        }
+        Stage::open(project, &lock_output(project).unwrap()).unwrap();
+        assert_eq!(fs::read_to_string(project.join("generated/lib.rs")).unwrap(), "old");
+        assert!(!Stage::is_left_in(project));
+    }
+}

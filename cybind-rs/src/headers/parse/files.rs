@@ -1,0 +1,192 @@
+//! The files of one parse: their names, their order, and errors that show their lines.
+
+use std::cell::OnceCell;
+use std::fmt::Display;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::clang::{FileHandle, Location, MemoryFiles, Unit};
+use super::limits;
+use super::standard;
+use super::tokens::word_length;
+use crate::base::assets::decode_text;
+use crate::base::error::{Error, Result};
+
+/// A spot in a file. `file` indexes `Files`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Place {
+    pub file: u32,
+    pub line: u32,
+    pub offset: u32,
+}
+
+/// A limit that a header passes, before its line is looked up.
+#[derive(Debug)]
+pub struct Fault {
+    place: Place,
+    message: String,
+}
+
+impl Fault {
+    pub fn limit(place: Place, what: &str, limit: impl Display, unit: &str) -> Self {
+        Self { place, message: format!("{what} more than {limit} {unit}") }
+    }
+
+    pub fn into_error(self, files: &Files) -> Error {
+        files.error(self.place, self.message).help(limits::SIMPLIFY)
+    }
+}
+
+pub struct File {
+    pub path: PathBuf,
+    /// From its include folder. In angle brackets if it is in none.
+    pub name: String,
+    /// The offsets of the `#include` lines that first led to it, outermost first.
+    route: Vec<u32>,
+    bytes: OnceCell<Vec<u8>>,
+}
+
+/// The first file is the one that includes the spec's headers.
+#[derive(Default)]
+pub struct Files {
+    files: Vec<File>,
+    by_handle: FxHashMap<FileHandle, u32>,
+    by_real_path: FxHashMap<PathBuf, u32>,
+}
+
+impl Files {
+    /// Names are from the first of `folders` that holds the file, or else from one of `system_folders`.
+    pub fn of(
+        unit: &Unit,
+        memory: &MemoryFiles,
+        folders: &[PathBuf],
+        system_folders: &[PathBuf],
+    ) -> Result<Self> {
+        let mut files = Self::default();
+        for (count, inclusion) in unit.inclusions().into_iter().enumerate() {
+            let place = inclusion.route.last().map(|location| files.place(*location)).unwrap_or_default();
+            let counts = [
+                (
+                    inclusion.route.len(),
+                    "includes nest",
+                    limits::INCLUDE_DEPTH,
+                    "deep; is an include guard missing?",
+                ),
+                (count, "headers are included", limits::INCLUDES, "times"),
+            ];
+            if let Some((_, what, limit, unit)) =
+                counts.into_iter().find(|(count, _, limit, _)| count > limit)
+            {
+                return Err(Fault::limit(place, what, limit, unit).into_error(&files));
+            }
+            if files.by_handle.contains_key(&inclusion.file) {
+                continue;
+            }
+            let (path, next) = (unit.path(inclusion.file), files.files.len() as u32);
+            let file = *files.by_real_path.entry(real_path(&path)).or_insert(next);
+            files.by_handle.insert(inclusion.file, file);
+            if file == next {
+                limits::check_file_size(&path)?;
+                let bytes = memory.get(&path).map(|text| text.as_bytes().to_vec().into()).unwrap_or_default();
+                let route = inclusion.route.iter().map(|location| location.offset).collect();
+                files.files.push(File { name: name_of(&path, folders, system_folders), path, route, bytes });
+            }
+        }
+        Ok(files)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = u32> + use<> {
+        0..self.files.len() as u32
+    }
+
+    pub fn get(&self, file: u32) -> &File {
+        &self.files[file as usize]
+    }
+
+    /// The file at `path`, if it was included by any name.
+    pub fn find(&self, path: &Path) -> Option<u32> {
+        self.by_real_path.get(&real_path(path)).copied()
+    }
+
+    pub fn place(&self, location: Location) -> Place {
+        let Location { file, line, offset } = location;
+        self.by_handle.get(&file).map_or_else(Place::default, |&file| Place { file, line, offset })
+    }
+
+    /// Sorts places as the compiler meets them.
+    pub fn order(&self, place: Place) -> Vec<u32> {
+        [self.get(place.file).route.as_slice(), &[place.offset]].concat()
+    }
+
+    pub fn bytes(&self, file: u32) -> &[u8] {
+        let file = self.get(file);
+        file.bytes.get_or_init(|| fs::read(&file.path).unwrap_or_default())
+    }
+
+    pub fn text(&self, file: u32) -> String {
+        decode_text(self.bytes(file))
+    }
+
+    /// Up to `most` bytes, from `place` on.
+    pub fn text_from(&self, place: Place, most: usize) -> String {
+        let rest = self.bytes(place.file).get(place.offset as usize..).unwrap_or_default();
+        String::from_utf8_lossy(&rest[..rest.len().min(most)]).replace('\r', "")
+    }
+
+    /// The identifier that is written at `place`.
+    pub fn word_at(&self, place: Place) -> &[u8] {
+        let rest = self.bytes(place.file).get(place.offset as usize..).unwrap_or_default();
+        &rest[..word_length(rest)]
+    }
+
+    /// `header.h:12`
+    pub fn describe(&self, place: Place) -> String {
+        format!("{}:{}", self.get(place.file).name, place.line)
+    }
+
+    /// An error that shows the line at `place`.
+    pub fn error(&self, place: Place, message: impl Display) -> Error {
+        let (file, text) = (self.get(place.file), self.text(place.file));
+        let mut lines = text.split_inclusive('\n');
+        let start: usize = lines.by_ref().take(place.line.saturating_sub(1) as usize).map(str::len).sum();
+        let line = lines.next().unwrap_or_default().trim_end();
+        let span = start + line.len() - line.trim_start().len()..start + line.len();
+        let path = if standard::is_built_in(&file.path) { Path::new(&file.name) } else { &file.path };
+        Error::new(message).at(path.display(), &text, span)
+    }
+}
+
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| without_dots(path))
+}
+
+fn name_of(path: &Path, folders: &[PathBuf], system_folders: &[PathBuf]) -> String {
+    folders.iter().find_map(|folder| relative(path, folder)).unwrap_or_else(|| {
+        let names = system_folders.iter().filter_map(|folder| relative(path, folder));
+        match names.min_by_key(String::len) {
+            Some(name) => format!("<{name}>"),
+            None => format!("<{}>", path.file_name().unwrap_or_default().display()),
+        }
+    })
+}
+
+/// The same on any host, however an `#include` spelled it.
+pub fn relative(path: &Path, folder: &Path) -> Option<String> {
+    let path = without_dots(path);
+    let parts = path.strip_prefix(without_dots(folder)).ok()?.iter().map(|part| part.to_string_lossy());
+    Some(Vec::from_iter(parts).join("/"))
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            _ => plain.push(part),
+        }
+    }
+    plain
+}

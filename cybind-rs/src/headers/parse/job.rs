@@ -1,0 +1,123 @@
+//! The parsing of one library, as a worker does it.
+
+use std::sync::Arc;
+
+use super::clang::{Form, Libclang};
+use super::declarations::{self, Declarations, Entry};
+use super::doxygen::Docs;
+use super::expansions::Expansions;
+use super::macros::{self, Constants};
+use super::request::{Parsed, Request};
+use super::source::{Pass, Source};
+use super::standard::Dialect;
+use super::{cplusplus, finish, forwarders, windows};
+use crate::base::error::{Error, Result};
+use crate::model::{Index, Item, Kind, Library};
+
+pub fn run(libclang: &Libclang, request: &Request) -> Result<Parsed> {
+    Job { libclang, request, undefined_names: Vec::new() }.run()
+}
+
+struct Job<'a> {
+    libclang: &'a Libclang,
+    request: &'a Request,
+    undefined_names: Vec<(String, Error)>,
+}
+
+impl Job<'_> {
+    fn run(mut self) -> Result<Parsed> {
+        let request = self.request;
+        let source = self.read(Dialect::Linux, None, &[])?;
+        let files = &source.files;
+        let docs = if request.doxygen { Docs::read(files) } else { Docs::default() };
+        let cursors = source.unit.top_level();
+        let Declarations { mut entries, names } =
+            declarations::collect(&cursors, &source, &docs).map_err(|fault| fault.into_error(files))?;
+        if request.cplusplus {
+            (self.read(Dialect::CPlusPlus, None, &[]))
+                .and_then(|source| cplusplus::add_functions(&mut entries, files, &docs, &source))
+                .map_err(|error| error.context("as C++, which the spec's `cplusplus` asks for"))?;
+        }
+
+        // Only now are the macros known, so they take a reading of their own.
+        let definitions = macros::own_definitions(&cursors, &source);
+        let macro_names = Vec::from_iter(definitions.iter().map(|definition| definition.name.as_str()));
+        let expansions = self.read(Dialect::Linux, None, &macro_names)?.expansions;
+        let mut macros = macros::left(&definitions, &expansions).map_err(|fault| fault.into_error(files))?;
+        macros::name_functions(&mut entries, &mut macros, files);
+        for (variant, define) in &request.variants {
+            self.add_variant(&mut entries, variant, define)
+                .map_err(|error| error.context(format!("with `{define}` defined")))?;
+        }
+        let windows = (request.has_windows.then(|| self.add_windows(&mut entries, &macro_names)).transpose())
+            .map_err(|error| error.context("for Windows, which the spec's `platforms` lists"))?;
+
+        let declared = nameable(&entries);
+        let index = Index::new(&declared);
+        if request.forwarders {
+            forwarders::bind(&mut entries, &index, &macros, files);
+        }
+        let constants = Constants {
+            index: &index,
+            names: &names,
+            docs: &docs,
+            windows: windows.as_ref(),
+            initializers: &request.initializers,
+        };
+        entries.extend(macros.iter().filter_map(|each| constants.entry(each)));
+
+        finish::drop_hidden_enumerators(&mut entries);
+        finish::spread_unbound(&mut entries);
+        let library = library_of(finish::into_items(entries, files));
+        library
+            .validate()
+            .map_err(|flaw| Error::new(flaw).context(request.subject()).help("simplify the header"))?;
+        let undefined_names = self.undefined_names.into_iter().map(|(_, error)| error).collect();
+        Ok(Parsed { items: library.items, undefined_names })
+    }
+
+    fn read(&mut self, dialect: Dialect, variant: Option<&str>, macros: &[&str]) -> Result<Source> {
+        let mut source = Source::read(self.libclang, self.request, &Pass { dialect, variant, macros })?;
+        for (name, error) in source.undefined_names.drain(..) {
+            if self.undefined_names.iter().all(|(known, _)| *known != name) {
+                self.undefined_names.push((name, error));
+            }
+        }
+        Ok(source)
+    }
+
+    fn add_variant(&mut self, entries: &mut [Entry], variant: &str, define: &str) -> Result<()> {
+        let functions = entries.iter().filter(|entry| matches!(entry.item.kind, Kind::Function(_)));
+        let names = Vec::from_iter(functions.map(|entry| entry.item.name.as_str()));
+        let source = self.read(Dialect::Linux, Some(define), &names)?;
+        let symbols = (source.unit.top_level().into_iter())
+            .filter(|cursor| cursor.form() == Form::Function && cursor.is_external())
+            .map(|function| (function.name(), function.asm_label().unwrap_or_else(|| function.name())))
+            .collect();
+        macros::add_variant(entries, variant, &source.expansions, &symbols);
+        Ok(())
+    }
+
+    /// Adds the layouts on Windows, and returns what `macros` expand to there.
+    fn add_windows(&mut self, entries: &mut [Entry], macros: &[&str]) -> Result<Expansions> {
+        let source = self.read(Dialect::Windows, None, macros)?;
+        let mut types = source.unit.top_level();
+        types.retain(|cursor| cursor.form() != Form::Function);
+        let windows = declarations::collect(&types, &source, &Docs::default())
+            .map_err(|fault| fault.into_error(&source.files))?;
+        let (linux, windows) = (nameable(entries), nameable(&windows.entries));
+        windows::merge(entries, &Index::new(&linux), &Index::new(&windows));
+        Ok(source.expansions)
+    }
+}
+
+/// A copy, for an `Index`, of what types and constants can name.
+fn nameable(entries: &[Entry]) -> Library {
+    let items = entries.iter().map(|entry| &entry.item);
+    let items = items.filter(|item| !matches!(item.kind, Kind::Function(_) | Kind::Inline(_)));
+    library_of(items.cloned().map(Arc::new).collect())
+}
+
+fn library_of(items: Vec<Arc<Item>>) -> Library {
+    Library { name: String::new(), label: String::new(), package_version: None, items }
+}

@@ -1,0 +1,71 @@
+//! The libraries and releases that a command was given.
+
+use std::collections::BTreeSet;
+
+use crate::base::error::{Error, Result};
+use crate::model::release::{Release, Series};
+use crate::spec::{LibrarySpec, Specs};
+
+pub struct Selection<'a> {
+    /// Sorted by name.
+    pub libraries: Vec<&'a LibrarySpec>,
+    /// Whether they were named, with `--library`.
+    pub is_named: bool,
+    /// `None` for all.
+    pub releases: Option<BTreeSet<Release>>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn nothing() -> Self {
+        Self { libraries: Vec::new(), is_named: false, releases: None }
+    }
+
+    /// Every release of the libraries called `names`, or of all.
+    pub fn of(specs: &'a Specs, names: &[String]) -> Result<Self> {
+        if let Some(unknown) = names.iter().find(|name| specs.library(name).is_none()) {
+            let known: Vec<&str> = specs.libraries.iter().map(|library| library.name.as_str()).collect();
+            return Err(Error::new(format!("there is no library `{unknown}`"))
+                .help(format!("use one of: {}", known.join(", ")))
+                .suggest(unknown, known));
+        }
+        let libraries = specs.libraries.iter().filter(|it| names.is_empty() || names.contains(&it.name));
+        Ok(Self { libraries: libraries.collect(), is_named: !names.is_empty(), releases: None })
+    }
+
+    /// Every release of the libraries of `series`.
+    pub fn of_series(specs: &'a Specs, series: &Series) -> Self {
+        Self { libraries: specs.libraries_of(series).collect(), is_named: false, releases: None }
+    }
+
+    /// As `of`, where releases are typed, which are of one series: the toolkit's, unless another is named.
+    pub fn of_one_series(specs: &'a Specs, names: &[String]) -> Result<Self> {
+        let mut selection = Self::of(specs, names)?;
+        let series = selection.series();
+        let (kept, others): (Vec<_>, Vec<_>) =
+            selection.libraries.iter().partition(|it| it.series() == series);
+        if let (true, [one, ..], [other, ..]) = (selection.is_named, kept.as_slice(), others.as_slice()) {
+            let (one, other): (&&LibrarySpec, &&LibrarySpec) = (one, other);
+            return Err(Error::new(format!(
+                "`{}` and `{}` do not share their version numbers",
+                one.name, other.name
+            ))
+            .help("run the command once for each"));
+        }
+        selection.libraries = kept;
+        Ok(selection)
+    }
+
+    /// The series that typed releases belong to.
+    pub fn series(&self) -> Series {
+        self.libraries.iter().map(|library| library.series()).min().unwrap_or(Series::Toolkit)
+    }
+
+    pub fn has_series(&self, series: &Series) -> bool {
+        self.libraries.iter().any(|library| library.series() == *series)
+    }
+
+    pub fn has(&self, library: &LibrarySpec, release: Release) -> bool {
+        self.libraries.iter().any(|selected| selected.name == library.name)
+            && self.releases.as_ref().is_none_or(|releases| releases.contains(&release))
+    }
+}

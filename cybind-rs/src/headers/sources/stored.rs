@@ -1,0 +1,114 @@
+//! Finds models in `generated/abi/`, and makes its files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::sync::{Mutex, OnceLock};
+
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::Sources;
+use super::origin::{Origin, first_parse_keys, later_parse_keys};
+use crate::base::assets::decode_text;
+use crate::base::console;
+use crate::base::digest;
+use crate::base::error::Result;
+use crate::generate::output::{Files, GENERATED};
+use crate::model::release::{Release, Series};
+use crate::model::snapshot::{self, Entry, Snapshot, format_1};
+use crate::model::{Catalog, Library};
+use crate::spec::workspace::Project;
+
+/// The snapshots, each read when it is first needed.
+pub struct Stored {
+    /// By the library's name.
+    libraries: BTreeMap<String, OnceLock<Option<Snapshot>>>,
+    format_1: Mutex<BTreeMap<Release, Vec<Library>>>,
+}
+
+impl Stored {
+    pub fn new(project: &Project) -> Self {
+        let names = project.specs.libraries.iter().map(|library| (library.name.clone(), OnceLock::new()));
+        Self { libraries: names.collect(), format_1: Mutex::default() }
+    }
+
+    /// Reads the files side by side, which asking for one model after another would not.
+    pub fn read_files<'o>(&self, project: &Project, origins: impl Iterator<Item = &'o Origin<'o>>) {
+        let names = BTreeSet::from_iter(origins.map(|origin| origin.spec.name.as_str()));
+        names.par_iter().for_each(|name| _ = self.snapshot(project, name));
+    }
+
+    fn snapshot(&self, project: &Project, library: &str) -> Option<&Snapshot> {
+        self.libraries.get(library)?.get_or_init(|| read(project, library, Snapshot::decode)).as_ref()
+    }
+}
+
+impl Sources<'_> {
+    /// The model in the snapshot, if it is sound and was made from today's inputs.
+    pub(super) fn stored_model(&self, origin: &Origin) -> Option<Library> {
+        let name = &origin.spec.name;
+        let Some(snapshot) = self.stored.snapshot(self.project, name) else {
+            return self.format_1_model(origin);
+        };
+        let model = or_warn(name, snapshot.model(origin.version, &origin.fingerprint(&self.project.specs)));
+        model.flatten().filter(|model| model.name == *name)
+    }
+
+    fn format_1_model(&self, origin: &Origin) -> Option<Library> {
+        let (specs, spec) = (&self.project.specs, origin.spec);
+        if spec.series() != Series::Toolkit || later_parse_keys(spec) != json!({}) {
+            return None;
+        }
+        let libraries = specs.libraries_of(&Series::Toolkit);
+        let libraries = libraries.filter(|it| origin.pin.map_or(it.is_in(origin.release), |pin| pin.has(it)));
+        let parsed_by = Vec::from_iter(libraries.map(|library| first_parse_keys(library, origin.pin)));
+        let headers = origin
+            .pin
+            .map(|pin| BTreeMap::from_iter(pin.headers.iter().map(|(path, it)| (path, it.sha256()))));
+        let inputs = digest::short(json!([origin.label, headers, parsed_by]).to_string());
+
+        let mut releases = self.stored.format_1.lock().ok()?;
+        let libraries =
+            releases.entry(origin.pin.map_or(origin.release, |pin| pin.patch)).or_insert_with(|| {
+                let decode = |text: &str| format_1::decode(text, &inputs);
+                read(self.project, &origin.release.to_string(), decode).unwrap_or_default()
+            });
+        libraries.iter().find(|library| library.name == spec.name).cloned()
+    }
+
+    /// The files of `generated/abi/`.
+    pub fn snapshots(&self, catalog: &Catalog) -> Result<Files> {
+        let mut entries: BTreeMap<&str, Vec<Entry>> = BTreeMap::new();
+        for origin in self.origins()? {
+            let (name, version) = (origin.spec.name.as_str(), origin.version);
+            let versions =
+                if origin.is_other_patch() { catalog.patches_of(name) } else { catalog.pins_of(name) };
+            let inputs = origin.fingerprint(&self.project.specs);
+            entries.entry(name).or_default().extend(versions.get(&version).map(|model| Entry {
+                version,
+                inputs,
+                model,
+            }));
+        }
+        Ok(entries.par_iter().map(|(name, entries)| (file(name), snapshot::encode(name, entries))).collect())
+    }
+}
+
+fn file(stem: &str) -> String {
+    format!("abi/{stem}.jsonl")
+}
+
+fn read<T>(project: &Project, stem: &str, decode: impl Fn(&str) -> Result<T>) -> Option<T> {
+    let path = format!("{GENERATED}/{}", file(stem));
+    // The stock specs come with their snapshots.
+    let text = match project.stock {
+        Some(_) => project.assets.file(&path)?,
+        None => decode_text(&fs::read(project.root.join(path)).ok()?),
+    };
+    or_warn(stem, decode(&text))
+}
+
+fn or_warn<T>(stem: &str, result: Result<T>) -> Option<T> {
+    let doing = || format!("cannot use {GENERATED}/{}, so the headers are parsed", file(stem));
+    result.map_err(|error| console::warnings(&error.context(doing()))).ok()
+}

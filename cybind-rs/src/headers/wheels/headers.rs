@@ -1,0 +1,90 @@
+//! Follows `#include` lines through folders, and tells whether headers are the pinned ones.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::pin::Header;
+use crate::base::assets::decode_text;
+use crate::base::digest;
+
+/// `roots` and each header that they name, under any condition, with the position of its folder.
+pub fn reached<'a>(
+    folders: &[PathBuf],
+    roots: impl IntoIterator<Item = &'a String>,
+) -> BTreeMap<String, usize> {
+    named(folders, roots).into_iter().filter_map(|(header, position)| Some((header, position?))).collect()
+}
+
+/// The same, and with `None` the names that no folder has.
+pub fn named<'a>(
+    folders: &[PathBuf],
+    roots: impl IntoIterator<Item = &'a String>,
+) -> BTreeMap<String, Option<usize>> {
+    let mut waiting: Vec<String> = roots.into_iter().cloned().collect();
+    let mut found = BTreeMap::new();
+    while let Some(header) = waiting.pop() {
+        if found.contains_key(&header) {
+            continue;
+        }
+        let (position, text) = read(folders, &header).unzip();
+        // Dots would give one file endless names.
+        for name in
+            included(&text.unwrap_or_default()).filter(|name| !name.contains("./") && !name.starts_with('/'))
+        {
+            waiting.extend(header.rsplit_once('/').map(|(folder, _)| format!("{folder}/{name}")));
+            waiting.push(name.to_owned());
+        }
+        found.insert(header, position);
+    }
+    found
+}
+
+fn included(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices('#').filter_map(|(at, _)| {
+        let operand = text[at + 1..].trim_start_matches([' ', '\t']).strip_prefix("include")?;
+        let starts_line =
+            text[..at].trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|it| it == '\n');
+        let name = operand.trim_start().strip_prefix(['"', '<'])?.split(['"', '>', '\n']).next();
+        name.filter(|_| starts_line)
+    })
+}
+
+/// Line ends and encodings do not count.
+pub fn sha256(folders: &[PathBuf], header: &str) -> Option<String> {
+    read(folders, header).map(|(_, text)| digest::of_bytes(text))
+}
+
+/// What sets the headers in `folders` apart from the `pinned` ones.
+pub fn differences<'a>(
+    folders: &[PathBuf],
+    pinned: impl IntoIterator<Item = (&'a String, &'a Header)>,
+) -> Vec<String> {
+    let difference = |(path, header): (&String, &Header)| match sha256(folders, path) {
+        None => Some(format!("{path} is missing")),
+        Some(found) => (found != header.sha256()).then(|| format!("{path} differs")),
+    };
+    pinned.into_iter().filter_map(difference).collect()
+}
+
+/// The first few of `differences`, for a message.
+pub fn summary(differences: &[String]) -> String {
+    let (shown, rest) = differences.split_at(differences.len().min(4));
+    let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+    shown.join(", ") + &more
+}
+
+/// `folder` itself if it holds one of `headers`, or else the `include/` of the toolkit whose root it is.
+pub fn include_folder<'a>(folder: &Path, mut headers: impl Iterator<Item = &'a String>) -> PathBuf {
+    let below = folder.join("include");
+    if below.is_dir() && !headers.any(|header| folder.join(header).is_file()) {
+        below
+    } else {
+        folder.to_owned()
+    }
+}
+
+fn read(folders: &[PathBuf], header: &str) -> Option<(usize, String)> {
+    let position = folders.iter().position(|folder| folder.join(header).is_file())?;
+    Some((position, decode_text(&fs::read(folders[position].join(header)).ok()?)))
+}

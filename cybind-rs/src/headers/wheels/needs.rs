@@ -1,0 +1,141 @@
+//! Which wheels the specs ask for, and which of a pin's wheels each library sees.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+
+use super::pin::{Pin, Wheel, is_package};
+use crate::model::release::{Release, Series};
+use crate::spec::{LibrarySpec, Specs};
+
+/// A wheel of a pin, with what the specs say of its package.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PinnedWheel {
+    pub name: String,
+    pub wheel: Wheel,
+    /// The parts of its `include/` that are parsed. Empty for all.
+    pub subfolders: BTreeSet<String>,
+    pub on_request: bool,
+}
+
+impl Display for PinnedWheel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}=={}", self.name, self.wheel.version)
+    }
+}
+
+/// What a pin has to cover.
+pub struct Needs<'a> {
+    specs: &'a Specs,
+    pub series: Series,
+    /// Of that series, sorted by name. What one of them sees is among them.
+    pub libraries: Vec<&'a LibrarySpec>,
+    /// The wheels of the libraries that they use in other series.
+    pub borrowed: Vec<PinnedWheel>,
+}
+
+impl<'a> Needs<'a> {
+    /// What `wanted`, which are of `series`, need.
+    pub fn new(
+        specs: &'a Specs,
+        series: &Series,
+        wanted: &[&LibrarySpec],
+        borrowed: Vec<PinnedWheel>,
+    ) -> Self {
+        let is_needed = |library: &&LibrarySpec| {
+            wanted.iter().any(|spec| {
+                let is_used = || specs.used_by(spec).iter().any(|used| used.name == library.name);
+                spec.name == library.name || spec.sees_whole_release() || is_used()
+            })
+        };
+        let libraries =
+            specs.libraries.iter().filter(|it| it.series() == *series).filter(is_needed).collect();
+        Self { specs, series: series.clone(), libraries, borrowed }
+    }
+
+    /// `CUDA 13.4.3`
+    pub fn title(&self, release: Release) -> String {
+        format!("{} {release}", self.specs.product_of(&self.series))
+    }
+
+    pub(super) fn packages(&self, release: Release) -> BTreeSet<&'a str> {
+        let release = release.without_patch();
+        let libraries = self.libraries.iter().filter(|library| library.is_in(release));
+        libraries.flat_map(|library| library.packages(release)).map(|package| package.name.as_str()).collect()
+    }
+
+    pub(super) fn against(&self) -> BTreeSet<String> {
+        self.borrowed.iter().map(PinnedWheel::to_string).collect()
+    }
+
+    /// Whether `pin` has all the packages and headers that are needed.
+    pub fn are_covered_by(&self, pin: &Pin) -> bool {
+        let packages = self.packages(pin.patch);
+        let mut headers = self.libraries.iter().filter(|it| pin.has(it)).flat_map(|it| &it.about.headers);
+        // A header's wheel tells whether it is a library's own, or of one that it uses.
+        let any_uses = self.libraries.iter().any(|library| library.uses().next().is_some());
+        packages.iter().all(|package| pin.wheel(package).is_some() || pin.lacks.contains(*package))
+            && headers.all(|header| pin.headers.contains_key(header))
+            && (pin.locates_headers() || !any_uses)
+            && pin.against == self.against()
+    }
+}
+
+impl Pin {
+    pub fn has(&self, library: &LibrarySpec) -> bool {
+        let release = self.patch.without_patch();
+        library.is_in(release) && library.packages(release).all(|package| self.wheel(&package.name).is_some())
+    }
+
+    /// The wheels that the spec of `library` names.
+    pub fn wheels_of(&self, specs: &Specs, library: &LibrarySpec) -> Vec<PinnedWheel> {
+        let release = self.patch.without_patch();
+        let packages = library.packages(release).filter(|_| library.is_in(release));
+        let named = packages.filter_map(|package| self.wheel(&package.name));
+        named.map(|named| self.describe(specs, library, named)).collect()
+    }
+
+    /// Its wheels in which the headers of `library` are looked for, in that order.
+    pub fn wheels_seen_by(&self, specs: &Specs, library: &LibrarySpec) -> Vec<PinnedWheel> {
+        if library.sees_whole_release() {
+            return self.all_wheels(specs, library);
+        }
+        let used = specs.used_by(library).into_iter().filter(|used| used.series() == library.series());
+        let mut wheels = self.wheels_of(specs, library);
+        for wheel in used.flat_map(|used| self.wheels_of(specs, used)) {
+            if !wheels.contains(&wheel) {
+                wheels.push(wheel);
+            }
+        }
+        wheels
+    }
+
+    /// The last by name is first, as it wins when all are unpacked into one folder.
+    pub fn all_wheels(&self, specs: &Specs, library: &LibrarySpec) -> Vec<PinnedWheel> {
+        self.wheels.iter().rev().map(|named| self.describe(specs, library, named)).collect()
+    }
+
+    /// Several specs of the series of `library` may name one package. The most that one asks for counts.
+    fn describe(
+        &self,
+        specs: &Specs,
+        library: &LibrarySpec,
+        (name, wheel): (&String, &Wheel),
+    ) -> PinnedWheel {
+        let (series, release) = (library.series(), self.patch.without_patch());
+        let libraries = specs.libraries_of(&series).filter(|library| library.is_in(release));
+        let packages = libraries.flat_map(|library| library.packages(release));
+        let entries = Vec::from_iter(packages.filter(|package| is_package(name, &package.name, release)));
+        let is_partial = entries.iter().all(|entry| !entry.subfolders.is_empty());
+        PinnedWheel {
+            name: name.clone(),
+            wheel: wheel.clone(),
+            subfolders: entries
+                .iter()
+                .filter(|_| is_partial)
+                .flat_map(|it| &it.subfolders)
+                .cloned()
+                .collect(),
+            on_request: entries.iter().all(|entry| entry.on_request),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Downloads wheels with the user's own pip, so that their mirror, proxy and credentials apply.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use walkdir::WalkDir;
+
+use super::pin::normalized;
+use crate::base::console;
+use crate::base::error::{Context, Error, Result};
+
+/// The ways in which people have pip, most specific first.
+const LAUNCHERS: [&[&str]; 5] =
+    [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"], &["py", "-m", "pip"]];
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+
+static LAUNCHER: OnceLock<Option<Vec<OsString>>> = OnceLock::new();
+
+/// A file that pip saved.
+pub struct Download {
+    pub package: String,
+    pub version: String,
+    pub path: PathBuf,
+}
+
+/// Why pip gave up.
+pub struct Refusal {
+    pub error: Error,
+    /// The versions that the index has, if it lacked the one asked for.
+    pub offered: Vec<String>,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, offered: Vec::new() }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        refusal.error
+    }
+}
+
+/// Headers come from the x86-64 Linux wheels on every host, so that all hosts share one lock.
+pub fn header_platforms() -> Vec<String> {
+    let by_glibc = (18..=39).rev().map(|minor| format!("manylinux_2_{minor}_x86_64"));
+    ["manylinux2014_x86_64".to_owned(), "manylinux_2_17_x86_64".to_owned()]
+        .into_iter()
+        .chain(by_glibc)
+        .collect()
+}
+
+/// What tells `pip download` which wheels to take.
+pub fn options(platforms: &[String]) -> impl Iterator<Item = String> {
+    // We keep the wheels ourselves, and a damaged copy in pip's cache would never mend.
+    let fixed = ["--no-input", "--no-cache-dir", "--only-binary=:all:", "--python-version=3.12"];
+    fixed.into_iter().map(str::to_owned).chain(platforms.iter().map(|tag| format!("--platform={tag}")))
+}
+
+/// Saves one wheel per requirement in `folder`, which is empty.
+pub fn download(
+    requirements: &[String],
+    platforms: &[String],
+    folder: &Path,
+) -> Result<Vec<Download>, Refusal> {
+    let launcher = launcher()?;
+    let mut pip = Command::new(&launcher[0]);
+    pip.args(&launcher[1..])
+        .args(["download", "--quiet", "--no-deps", "--disable-pip-version-check"])
+        .args(options(platforms))
+        .arg("--dest")
+        .arg(folder)
+        .args(requirements)
+        .env("PIP_REQUIRE_VIRTUALENV", "0")
+        // Unfinished downloads go there too, where they can be measured.
+        .env("TMPDIR", folder);
+    let output = run_with_progress(pip.stdin(Stdio::null()), folder).context(|| "cannot run pip")?;
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        let error = Error::new(format!(
+            "pip cannot download {}:\n{}",
+            requirements.join(" "),
+            ending(&complaint)
+        ))
+        .help("check the network, the free disk space and pip's index (`pip config list`), then try again");
+        return Err(Refusal { error, offered: offered(&complaint) });
+    }
+    let saved = fs::read_dir(folder).context(|| format!("cannot read {}", folder.display()))?;
+    Ok(saved.flatten().filter_map(|entry| identify(entry.path())).collect())
+}
+
+/// Runs `pip`, and now and then says how much has arrived in `folder`.
+fn run_with_progress(pip: &mut Command, folder: &Path) -> std::io::Result<Output> {
+    let (running, ended) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            while ended.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                // pip copies what it has finished, so each name counts once.
+                let mut sizes: BTreeMap<OsString, u64> = BTreeMap::new();
+                for entry in WalkDir::new(folder).into_iter().flatten() {
+                    let size = sizes.entry(entry.file_name().to_owned()).or_default();
+                    *size = entry.metadata().map_or(0, |file| file.len()).max(*size);
+                }
+                let bytes: u64 = sizes.values().sum();
+                console::status("Received", format_args!("{} MB so far", bytes / 1_000_000));
+            }
+        });
+        let output = pip.output();
+        drop(running);
+        output
+    })
+}
+
+/// A wheel is named `{package}-{version}-{tags}.whl`.
+fn identify(path: PathBuf) -> Option<Download> {
+    let mut parts = path.file_name()?.to_str()?.strip_suffix(".whl")?.split('-');
+    Some(Download { package: normalized(parts.next()?), version: parts.next()?.to_owned(), path })
+}
+
+/// The last lines of a tool's output, where it says what went wrong.
+pub fn ending(output: &str) -> String {
+    let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(5)..].join("\n")
+}
+
+fn offered(complaint: &str) -> Vec<String> {
+    let list = complaint.split_once("(from versions: ").and_then(|(_, rest)| rest.split(')').next());
+    list.into_iter().flat_map(|list| list.split(", ")).map(str::to_owned).collect()
+}
+
+/// The interpreters that may have pip. None if the user names a pip, which may have settings of its own.
+pub fn pythons() -> &'static [&'static str] {
+    if chosen().is_some() { &[] } else { &["python3", "python", "py"] }
+}
+
+/// Notes that `python` has pip, which spares the search for one.
+pub fn is_in(python: &str) {
+    LAUNCHER.get_or_init(|| Some([python, "-m", "pip"].map(OsString::from).into()));
+}
+
+fn chosen() -> Option<OsString> {
+    env::var_os("CYBIND_PIP").filter(|program| !program.is_empty())
+}
+
+fn launcher() -> Result<&'static [OsString]> {
+    let chosen = chosen();
+    let found = LAUNCHER.get_or_init(|| match &chosen {
+        Some(program) => Some(vec![program.clone()]).filter(|words| answers(words)),
+        None => LAUNCHERS
+            .iter()
+            .map(|words| words.iter().map(OsString::from).collect::<Vec<_>>())
+            .find(|words| answers(words)),
+    });
+    found.as_deref().ok_or_else(|| match chosen {
+        Some(program) => Error::new(format!("CYBIND_PIP names {}, which does not run", program.display()))
+            .help("point it at a pip program, or unset it"),
+        None => Error::new("pip is needed to download wheels, and there is none on PATH").help(
+            "install it (`apt install python3-pip`, or `python3 -m ensurepip`), or name it in CYBIND_PIP",
+        ),
+    })
+}
+
+fn answers(words: &[OsString]) -> bool {
+    let output = Command::new(&words[0]).args(&words[1..]).arg("--version").stdin(Stdio::null()).output();
+    output.is_ok_and(|output| output.status.success())
+}

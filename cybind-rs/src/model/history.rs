@@ -1,0 +1,219 @@
+//! Tells which items of different releases and libraries are the same item.
+
+use std::borrow::Cow;
+use std::hash::Hash;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::release::{Release, Series};
+use crate::model::{Catalog, Index, Item, Kind, Type};
+use crate::spec::Specs;
+
+/// One library of one release.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin<'a> {
+    pub library: &'a str,
+    pub release: Release,
+}
+
+/// A type together with every type that it reaches. Equal revisions are one Rust type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Revision(usize);
+
+pub struct View<'a> {
+    pub origin: Origin<'a>,
+    pub index: Index<'a>,
+    revisions: FxHashMap<&'a str, Revision>,
+}
+
+impl View<'_> {
+    pub fn revision(&self, type_name: &str) -> Option<Revision> {
+        self.revisions.get(type_name).copied()
+    }
+
+    /// The revisions behind the names in `types`: with their spelling, the identity of what uses them.
+    pub fn revisions_in<'t>(&self, types: impl IntoIterator<Item = &'t Type>) -> Vec<Revision> {
+        let mut revisions = Vec::new();
+        for ty in types {
+            ty.for_each_mention(&mut |name| revisions.extend(self.revision(name)));
+        }
+        revisions
+    }
+}
+
+/// Every version of every library, in the order in which they get to define a type that they share:
+/// the toolkit's before others, older before newer, and a library after those that it uses.
+pub fn views<'a>(specs: &Specs, catalog: &'a Catalog) -> Vec<View<'a>> {
+    let mut libraries = Vec::new();
+    for spec in &specs.libraries {
+        let (series, uses) = (spec.series(), specs.used_by(spec).len());
+        let place_of_series = if series == Series::Toolkit { 0 } else { 1 + uses };
+        for (release, library) in catalog.pins_of(&spec.name) {
+            libraries.push(((place_of_series, series.clone(), *release, uses), library));
+        }
+    }
+    libraries.sort_by(|(one, _), (other, _)| one.cmp(other));
+    let mut views: Vec<View<'_>> = libraries
+        .into_par_iter()
+        .map(|((.., release, _), library)| View {
+            origin: Origin { library: &library.name, release },
+            index: Index::new(library),
+            revisions: FxHashMap::default(),
+        })
+        .collect();
+    let mut identities = Identities::default();
+    for view in &mut views {
+        view.revisions = identities.of(&view.index, &defaults(specs, view));
+    }
+    views
+}
+
+/// The initialiser that the spec gives a struct as its `Default`, which is then part of its identity.
+fn defaults<'a>(specs: &Specs, view: &View<'a>) -> FxHashMap<&'a str, &'a Kind> {
+    let initializers = specs.library(view.origin.library).map(|spec| spec.initializers()).unwrap_or_default();
+    let find = |(name, record): (String, String)| {
+        Some((view.index.definition_named(&record)?.name.as_str(), &view.index.value_item(&name)?.kind))
+    };
+    initializers.into_iter().filter_map(find).collect()
+}
+
+/// Remembers who had each key first.
+pub struct FirstSeen<K, V>(FxHashMap<K, V>);
+
+impl<K, V> Default for FirstSeen<K, V> {
+    fn default() -> Self {
+        Self(FxHashMap::default())
+    }
+}
+
+impl<K: Hash + Eq, V: Copy> FirstSeen<K, V> {
+    pub fn get(&self, key: &K) -> Option<V> {
+        self.0.get(key).copied()
+    }
+
+    pub fn claim(&mut self, key: K, claimant: V) -> V {
+        *self.0.entry(key).or_insert(claimant)
+    }
+}
+
+impl<K: Hash + Eq> FirstSeen<K, usize> {
+    fn number(&mut self, key: K) -> usize {
+        self.claim(key, self.0.len())
+    }
+}
+
+/// What a type's own declaration adds to its identity.
+#[derive(PartialEq, Eq, Hash)]
+enum Declaration<'a> {
+    /// Enumerators are constants beside the type, so a new one does not fork it.
+    Enum {
+        size: u64,
+    },
+    Other(Cow<'a, Kind>),
+}
+
+impl<'a> Declaration<'a> {
+    fn of(item: &'a Item) -> Self {
+        match &item.kind {
+            Kind::Enum(definition) => Self::Enum { size: definition.size },
+            Kind::Typedef(ty) if let Cow::Owned(ty) = ty.without_declared_lens() => {
+                Self::Other(Cow::Owned(Kind::Typedef(ty)))
+            }
+            Kind::Record(record)
+                if record.fields.iter().any(|field| {
+                    field.doc.is_some() || matches!(field.ty.without_declared_lens(), Cow::Owned(_))
+                }) =>
+            {
+                let mut record = record.clone();
+                for field in &mut record.fields {
+                    (field.doc, field.ty) = (None, field.ty.without_declared_lens().into_owned());
+                }
+                Self::Other(Cow::Owned(Kind::Record(record)))
+            }
+            kind => Self::Other(Cow::Borrowed(kind)),
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Reach {
+    /// The revisions of the types mentioned.
+    Tree(Vec<usize>),
+    /// The declarations of all types reached, for a type from which pointers lead in a circle.
+    Cyclic(Vec<usize>),
+}
+
+#[derive(Default)]
+struct Identities<'a> {
+    declarations: FirstSeen<(&'a str, Declaration<'a>, Option<&'a Kind>), usize>,
+    revisions: FirstSeen<(usize, Reach), usize>,
+}
+
+impl<'a> Identities<'a> {
+    fn of(
+        &mut self,
+        index: &Index<'a>,
+        defaults: &FxHashMap<&str, &'a Kind>,
+    ) -> FxHashMap<&'a str, Revision> {
+        let types: Vec<&Item> =
+            index.library.items.iter().map(|item| &**item).filter(|item| item.is_type()).collect();
+        let positions: FxHashMap<&str, usize> =
+            types.iter().enumerate().map(|(position, item)| (item.name.as_str(), position)).collect();
+        let declarations: Vec<usize> = types
+            .iter()
+            .map(|item| {
+                self.declarations.number((
+                    &item.name,
+                    Declaration::of(item),
+                    defaults.get(&*item.name).copied(),
+                ))
+            })
+            .collect();
+        let mut mentions: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
+        let mut users: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
+        for (user, item) in types.iter().enumerate() {
+            item.for_each_mention(&mut |name| {
+                if let Some(&used) = positions.get(name) {
+                    mentions[user].push(used);
+                    users[used].push(user);
+                }
+            });
+        }
+
+        let mut revisions: Vec<Option<usize>> = vec![None; types.len()];
+        let mut waiting_for: Vec<usize> = mentions.iter().map(Vec::len).collect();
+        let mut ready: Vec<usize> = (0..types.len()).filter(|&ty| waiting_for[ty] == 0).collect();
+        while let Some(ty) = ready.pop() {
+            let reach = Reach::Tree(mentions[ty].iter().filter_map(|&used| revisions[used]).collect());
+            revisions[ty] = Some(self.revisions.number((declarations[ty], reach)));
+            for &user in &users[ty] {
+                waiting_for[user] -= 1;
+                if waiting_for[user] == 0 {
+                    ready.push(user);
+                }
+            }
+        }
+
+        let mut by_name = FxHashMap::default();
+        for (ty, item) in types.iter().enumerate() {
+            let revision = revisions[ty].unwrap_or_else(|| {
+                let mut reached: Vec<usize> =
+                    reachable(ty, &mentions).map(|used| declarations[used]).collect();
+                reached.sort_unstable();
+                self.revisions.number((declarations[ty], Reach::Cyclic(reached)))
+            });
+            by_name.insert(item.name.as_str(), Revision(revision));
+        }
+        by_name
+    }
+}
+
+fn reachable(start: usize, edges: &[Vec<usize>]) -> impl Iterator<Item = usize> {
+    let mut seen = FxHashSet::default();
+    let mut pending = vec![start];
+    while let Some(node) = pending.pop() {
+        pending.extend(edges[node].iter().filter(|&&next| seen.insert(next)));
+    }
+    seen.into_iter()
+}

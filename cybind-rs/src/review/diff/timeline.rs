@@ -1,0 +1,145 @@
+//! One function, type or constant across all releases.
+
+use std::collections::BTreeSet;
+
+use super::{Finding, IndexedRelease, Severity, patches, steps, wording};
+use crate::base::console::counted;
+use crate::base::error::{Error, Result};
+use crate::compat::layout::{Declarations, constants};
+use crate::model::release::Release;
+use crate::model::{Catalog, Kind, Target, Type};
+use crate::spec::Specs;
+
+/// A name in one library.
+pub struct Timeline {
+    pub library: String,
+    pub spans: Vec<Span>,
+    /// The patches in which it is not as in their pin. Their findings lead from the pin to the patch.
+    pub patches: Vec<Span>,
+}
+
+/// Releases over which the item does not change.
+pub struct Span {
+    pub first: Release,
+    pub last: Release,
+    /// `None` where the library does not declare it.
+    pub declaration: Option<String>,
+    /// What `first` changed in it, or broke in a type that it passes.
+    pub findings: Vec<Finding>,
+}
+
+pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Timeline>> {
+    let mut timelines = Vec::new();
+    let mut known_names = BTreeSet::new();
+    for spec in &specs.libraries {
+        let library = spec.name.as_str();
+        let models = catalog.releases([library]);
+        let indexed = IndexedRelease::all(&models);
+        let steps = steps(specs, &indexed);
+        known_names.extend(all_names(&indexed).into_iter().map(str::to_owned));
+        let pins: Vec<_> =
+            indexed.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?))).collect();
+        let mut spans: Vec<Span> = Vec::new();
+        for &(release, side) in &pins {
+            let changes =
+                steps.iter().filter(|step| step.new == release).flat_map(|step| &step.comparison.findings);
+            let next = span(release, side, name, changes);
+            match spans.last_mut() {
+                Some(span) if span.declaration == next.declaration && next.findings.is_empty() => {
+                    span.last = release
+                }
+                _ => spans.push(next),
+            }
+        }
+        let differs = |patch: &Span| {
+            let pin = spans.iter().rfind(|span| span.first.without_patch() <= patch.first);
+            !patch.findings.is_empty() || pin.is_some_and(|pin| pin.declaration != patch.declaration)
+        };
+        let patches = patches::of(spec, catalog, &pins);
+        let patches = patches.iter().map(|it| span(it.release, &it.declarations, name, it.findings.iter()));
+        let patches: Vec<Span> = patches.filter(differs).collect();
+        if spans.iter().chain(&patches).any(|span| span.declaration.is_some()) {
+            timelines.push(Timeline { library: library.to_owned(), spans, patches });
+        }
+    }
+    if timelines.is_empty() {
+        return Err(Error::new(format!("no release declares `{name}`"))
+            .help("give the C name of a function, type, enumerator or constant")
+            .suggest(name, known_names.iter().map(String::as_str)));
+    }
+    Ok(timelines)
+}
+
+fn span<'a, 'f>(
+    release: Release,
+    side: &Declarations<'a>,
+    name: &'a str,
+    changes: impl Iterator<Item = &'f Finding>,
+) -> Span {
+    let names = other_names(side, name);
+    let concerns = |finding: &&Finding| {
+        let passes = finding.is_breaking() && finding.functions.iter().any(|it| names.contains(&**it));
+        finding.severity != Severity::Added && (names.contains(&*finding.item) || passes)
+    };
+    let findings = changes.filter(concerns).cloned().collect();
+    Span { first: release, last: release, declaration: describe(side, name), findings }
+}
+
+/// The names under which findings may tell of `name`.
+fn other_names<'a>(side: &Declarations<'a>, name: &'a str) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::from([name]);
+    names.extend(side.index.definition_named(name).into_iter().flat_map(|item| side.names(item)));
+    names
+}
+
+fn describe(side: &Declarations<'_>, name: &str) -> Option<String> {
+    if let Some(named) = constants::look_up(&side.index, name, Target::Linux) {
+        return (!named.item.foreign).then(|| format!("{name} = {}", wording::value(&side.index, &named)));
+    }
+    let index = &side.index;
+    let aliased = || {
+        side.items()
+            .find(|it| matches!(&it.kind, Kind::Function(it) if it.aliases.iter().any(|it| it == name)))
+    };
+    let item = index
+        .value_item(name)
+        .or_else(|| index.type_item(name))
+        .or_else(|| side.symbol(name).map(|(item, _)| item))
+        .or_else(aliased)
+        .or_else(|| side.items().find(|item| item.name == name))
+        .filter(|item| !item.foreign)?;
+    let text = match (&item.kind, index.definition_named(name).map(|definition| &definition.kind)) {
+        (Kind::Function(function), _) => function.signature.prototype_with_lens(&function.symbol),
+        (Kind::Inline(signature), _) => format!("inline {}", signature.prototype_with_lens(name)),
+        (Kind::Variable(variable), _) => variable.ty.declare(name),
+        (Kind::Unbound(unbound), _) => format!("declared, but not bound: {}", unbound.reason),
+        (_, Some(Kind::Enum(it))) => format!("enum, {}", counted(it.enumerators.len(), "enumerator")),
+        (_, Some(Kind::Record(record))) => {
+            let keyword = if record.union { "union" } else { "struct" };
+            let on = |target| index.layout(&Type::Named(name.to_owned()), target);
+            match on(Target::Linux).zip(on(Target::Windows)) {
+                Some((linux, windows)) => {
+                    let fields = counted(index.members(record, Target::Linux).len(), "field");
+                    let differs = linux.size != windows.size;
+                    let windows =
+                        if differs { format!(" ({} on Windows)", windows.size) } else { String::new() };
+                    format!("{keyword}, {} bytes{windows}, alignment {}, {fields}", linux.size, linux.align)
+                }
+                None => format!("opaque {keyword}"),
+            }
+        }
+        _ => wording::definition(item),
+    };
+    Some(if item.deprecated { text + ", deprecated" } else { text })
+}
+
+fn all_names<'a>(indexed: &[IndexedRelease<'a>]) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::new();
+    for item in indexed.iter().flat_map(|it| it.libraries.values()).flat_map(Declarations::items) {
+        names.insert(item.name.as_str());
+        if let Kind::Enum(definition) = &item.kind {
+            names.extend(definition.enumerators.iter().map(|enumerator| enumerator.name.as_str()));
+        }
+    }
+    names
+}

@@ -1,0 +1,28 @@
+//! Words the verdict on an enumerator or macro constant.
+
+use super::{Compared, Finding, Rule, Sides, wording};
+use crate::compat::layout::constants::{NamedValue, Verdict};
+
+const MISREAD: &str = "uses a value that means something else there, or nothing";
+
+pub fn finding(sides: Compared<'_>, Verdict { rule, old, new, related, functions }: Verdict<'_>) -> Finding {
+    let Some(new) = new else {
+        let heir = related.map(|heir| format!("; `{heir}` now has its value")).unwrap_or_default();
+        return Finding::new(rule, old.name, format!("removed{heir}"));
+    };
+    if rule == Rule::ConstantRetyped {
+        let spell =
+            |value: &NamedValue<'_>| value.ty.map_or("an enumerator".to_owned(), |ty| format!("`{ty}`"));
+        return Finding::new(rule, old.name, format!("{} → {}", spell(&old), spell(&new)));
+    }
+    let values =
+        Sides { old: wording::value(&sides.old.index, &old), new: wording::value(&sides.new.index, &new) };
+    let remark = match (rule, related) {
+        (Rule::ConstantSuperseded, Some(heir)) => format!("; `{heir}` now has the old value"),
+        (Rule::SizeFollowed, Some(record)) => format!(", the size of `{record}`"),
+        _ => String::new(),
+    };
+    let summary = format!("`{}` → `{}`{remark}", values.old, values.new);
+    let finding = Finding { declaration: Some(values), functions, ..Finding::new(rule, old.name, summary) };
+    if rule == Rule::ValueChanged { finding.with_effects(MISREAD, MISREAD) } else { finding }
+}

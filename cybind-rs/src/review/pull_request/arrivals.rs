@@ -1,0 +1,68 @@
+//! The releases and patches that one lock knows and an earlier one does not.
+
+use std::collections::BTreeSet;
+
+use crate::base::error::Result;
+use crate::headers::sources::{Selection, Sources};
+use crate::headers::wheels::Lock;
+use crate::model::release::{Release, Series};
+use crate::review::diff::{self, Comparison};
+use crate::spec::Specs;
+
+pub struct Arrival {
+    pub series: Series,
+    pub patch: Release,
+    pub standing: Standing,
+    /// The pin of the release before, or for a patch the pin that its release had.
+    pub neighbour: Option<Release>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    NewRelease,
+    /// Its release's pin has moved to it.
+    NewPin,
+    /// It is known, and has no module.
+    OtherPatch,
+}
+
+/// By series, oldest first.
+pub fn arrivals(base: &Lock, lock: &Lock) -> Vec<Arrival> {
+    let mut arrivals = Vec::new();
+    for ((series, release), pin) in &lock.pins {
+        let mut add = |patch: Release, standing: Standing, neighbour: Option<Release>| {
+            arrivals.push(Arrival { series: series.clone(), patch, standing, neighbour });
+        };
+        let Some(old) = base.pin(series, *release) else {
+            let before = lock.pins_of(series).rfind(|(other, _)| other < release);
+            add(pin.patch, Standing::NewRelease, before.map(|(_, pin)| pin.patch));
+            continue;
+        };
+        let mut patches: BTreeSet<Release> = &pin.known_patches() - &old.known_patches();
+        patches.extend((pin.patch != old.patch).then_some(pin.patch));
+        for patch in patches {
+            add(
+                patch,
+                if patch == pin.patch { Standing::NewPin } else { Standing::OtherPatch },
+                Some(old.patch),
+            );
+        }
+    }
+    arrivals
+}
+
+impl Arrival {
+    /// The release whose module it adds or changes.
+    pub fn module(&self) -> Option<(Series, Release)> {
+        (self.standing != Standing::OtherPatch).then(|| (self.series.clone(), self.patch.without_patch()))
+    }
+
+    /// With its neighbour, if it has one.
+    pub fn compare(&self, specs: &Specs, sources: &Sources) -> Result<Option<Comparison>> {
+        let Some(neighbour) = self.neighbour else { return Ok(None) };
+        let selection = Selection::of_series(specs, &self.series);
+        let side = |patch: Release| sources.side(&patch.to_string(), &selection);
+        let (old, new) = (side(neighbour.min(self.patch))?, side(neighbour.max(self.patch))?);
+        Ok(Some(diff::compare(specs, (old.0, &old.1), (new.0, &new.1))))
+    }
+}

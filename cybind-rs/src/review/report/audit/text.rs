@@ -1,0 +1,68 @@
+//! An audit for a terminal. No line starts with a name from a target, which a CI runner might obey.
+
+use super::view::{COLUMNS, ComponentView, Page, TargetView};
+use crate::audit::{Status, Verdict};
+use crate::review::diff::Severity;
+use crate::review::report::text::{BOLD, DIM, Page as Lines, style, widest};
+
+pub const MOST_ENTRIES: usize = 1000;
+
+pub fn report(page: &Page) -> String {
+    let mut lines = Lines::default();
+    for (position, target) in page.targets.shown.iter().enumerate() {
+        if position > 0 {
+            lines.line(0, "");
+        }
+        write_target(&mut lines, target);
+    }
+    lines.more(0, page.targets.more);
+    lines.0
+}
+
+fn write_target(lines: &mut Lines, target: &TargetView) {
+    let verdict = style(match target.verdict {
+        Verdict::Hit => Severity::Breaking,
+        Verdict::Possible | Verdict::NotKnown => Severity::Source,
+        Verdict::NoKnownBreak | Verdict::Unrelated => Severity::Compatible,
+    });
+    let TargetView { kind, name, headline, .. } = target;
+    lines.line(0, &format!("{kind} {BOLD}{name}{BOLD:#}: {verdict}{headline}{verdict:#}"));
+    target.facts.iter().for_each(|fact| lines.wrapped(2, fact));
+    for story in &target.stories.shown {
+        let label = style(match story.status {
+            Status::Hit => Severity::Breaking,
+            Status::Possible => Severity::Source,
+            Status::Handled => Severity::Compatible,
+        });
+        lines.line(0, &format!("\n{label}{}{label:#}: {}", story.label, story.title));
+        for entry in &story.entries.shown {
+            lines.line(2, &format!("- {} {DIM}[{}]{DIM:#}", entry.change, entry.id));
+            lines.line(4, &entry.effect);
+        }
+        lines.more(2, story.entries.more);
+    }
+    lines.more(0, target.stories.more);
+    if !target.pins.is_empty() {
+        lines.line(0, &format!("\n{BOLD}Pins that avoid this{BOLD:#}"));
+        target.pins.iter().for_each(|pin| lines.line(2, pin));
+    }
+    target.components.shown.iter().for_each(|component| write_component(lines, component));
+    lines.more(0, target.components.more);
+    if !target.notes.shown.is_empty() {
+        lines.line(0, &format!("\n{BOLD}Notes{BOLD:#}"));
+    }
+    target.notes.shown.iter().for_each(|note| lines.line(2, &format!("- {note}")));
+    lines.more(2, target.notes.more);
+}
+
+fn write_component(lines: &mut Lines, component: &ComponentView) {
+    lines.line(0, &format!("\n{BOLD}Used by{BOLD:#} {}", component.title));
+    let rows =
+        Vec::from_iter([COLUMNS.map(str::to_owned)].into_iter().chain(component.rows.shown.iter().cloned()));
+    let widths = [0, 1, 2, 3, 4].map(|column| widest(&rows, |row| &row[column]));
+    for (position, row) in rows.iter().enumerate() {
+        let cells = String::from_iter(row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")));
+        lines.line(2, &if position == 0 { format!("{DIM}{}{DIM:#}", cells.trim_end()) } else { cells });
+    }
+    lines.more(2, component.rows.more);
+}

@@ -1,0 +1,190 @@
+//! The geometry of a byte map: an old and a new layout side by side, on one axis of offsets.
+//!
+//! The axis is squeezed, so that a 4-byte field beside a 4,000-byte array still has room for its name.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::review::diff::{Change, FieldChange, Finding, Place, Sides};
+
+const LEAST_HEIGHT: u64 = 18;
+const MOST_LABEL_LETTERS: usize = 36;
+/// A longer run of fields with the same fate is drawn as one band.
+const LONGEST_RUN: usize = 12;
+
+/// Unlike the rest of a report, its labels are raw text, which the template escapes.
+#[derive(Serialize)]
+pub struct ByteMap {
+    height: u64,
+    sizes: [u64; 2],
+    /// Old, then new.
+    columns: [Vec<Band>; 2],
+    ribbons: Vec<Ribbon>,
+}
+
+#[derive(Serialize)]
+struct Band {
+    kind: &'static str,
+    label: String,
+    tooltip: String,
+    offset: u64,
+    end: u64,
+    top: u64,
+    bottom: u64,
+}
+
+/// Joins the two places of what moved: top and bottom of each.
+#[derive(Serialize)]
+struct Ribbon {
+    old: [u64; 2],
+    new: [u64; 2],
+}
+
+/// Neighbouring fields that are drawn together.
+struct Run<'a> {
+    kind: &'static str,
+    names: Vec<&'a str>,
+    start: u64,
+    end: u64,
+    /// Where it starts on the other side, if it moved as a whole.
+    other_start: Option<u64>,
+}
+
+impl ByteMap {
+    pub fn new(finding: &Finding) -> Option<Self> {
+        let has_changed_field = finding.fields.iter().any(|field| field.change != Change::Same);
+        let layout = finding
+            .layout
+            .filter(|it| has_changed_field || !finding.fields.is_empty() && it.old.size != it.new.size)?;
+        let sizes = [layout.old.size, layout.new.size];
+        let mut sides = [
+            runs(&finding.fields, |it| Sides { old: &it.old, new: &it.new }),
+            runs(&finding.fields, |it| Sides { old: &it.new, new: &it.old }),
+        ];
+        let (short, long) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));
+        if short < long {
+            let kind = if finding.is_breaking() { "overflow" } else { "room" };
+            let beyond = Run { kind, names: Vec::new(), start: short, end: long, other_start: None };
+            sides[usize::from(sizes[1] == short)].push(beyond);
+        }
+
+        let edges: BTreeSet<u64> =
+            sides.iter().flatten().flat_map(|run| [run.start, run.end]).chain([0]).collect();
+        let (mut axis, mut height, mut previous) = (BTreeMap::new(), 0, 0);
+        for edge in edges {
+            height +=
+                if edge == 0 { 0 } else { (u64::from((edge - previous).ilog2()) * 4).max(LEAST_HEIGHT) };
+            axis.insert(edge, height);
+            previous = edge;
+        }
+        let at = |offset: u64| axis.range(..=offset).next_back().map_or(0, |(_, y)| *y);
+        let ribbon = |run: &Run<'_>| {
+            let start = run.other_start?;
+            Some(Ribbon {
+                old: [at(run.start), at(run.end)],
+                new: [at(start), at(start + (run.end - run.start))],
+            })
+        };
+        let ribbons = sides[0].iter().filter_map(ribbon).collect();
+        let columns = sides.map(|runs| runs.iter().map(|run| run.band(at(run.start), at(run.end))).collect());
+        Some(Self { height, sizes, columns, ribbons })
+    }
+}
+
+/// `places` gives a field's place on the side to draw as `old`, and on the other as `new`.
+fn runs<'a>(
+    fields: &'a [FieldChange],
+    places: impl Fn(&'a FieldChange) -> Sides<&'a Option<Place>>,
+) -> Vec<Run<'a>> {
+    let single = |field: &'a FieldChange| {
+        let Sides { old: here, new: there } = places(field);
+        let here = here.as_ref().filter(|place| place.size > 0)?;
+        let kind = match field.change {
+            _ if here.reserved => "reserved",
+            Change::Resized | Change::Retyped | Change::Renamed | Change::Regrouped => "changed",
+            change => change.name(),
+        };
+        let other_start = there.as_ref().filter(|_| kind == "moved").map(|place| place.offset);
+        Some(Run {
+            kind,
+            names: vec![&here.name],
+            start: here.offset,
+            end: here.offset + here.size,
+            other_start,
+        })
+    };
+    let mut singles: Vec<Run<'a>> = fields.iter().filter_map(single).collect();
+    singles.sort_by_key(|run| run.start);
+
+    // Members of a union, and bitfields, share bytes.
+    let mut disjoint: Vec<Run<'a>> = Vec::new();
+    for run in singles {
+        match disjoint.last_mut() {
+            Some(last) if run.start < last.end => last.absorb(run),
+            _ => disjoint.push(run),
+        }
+    }
+    let shift = |run: &Run<'_>| run.other_start.map(|start| start.wrapping_sub(run.start));
+    let mut merged = Vec::new();
+    while let Some(first) = disjoint.first() {
+        let length =
+            disjoint.iter().take_while(|run| run.kind == first.kind && shift(run) == shift(first)).count();
+        let longest = match first.kind {
+            "same" => 3,
+            "moved" => 5,
+            _ => LONGEST_RUN,
+        };
+        let alike = disjoint.drain(..length);
+        if length > longest {
+            merged.extend(alike.reduce(|mut all, run| {
+                all.absorb(run);
+                all
+            }));
+        } else {
+            merged.extend(alike);
+        }
+    }
+    merged
+}
+
+impl<'a> Run<'a> {
+    /// A changed member names the band, rather than one that stayed.
+    fn absorb(&mut self, other: Run<'a>) {
+        let is_quiet = |run: &Run<'_>| matches!(run.kind, "same" | "reserved");
+        self.end = self.end.max(other.end);
+        if is_quiet(self) && !is_quiet(&other) || self.kind == "reserved" && other.kind == "same" {
+            self.kind = other.kind;
+            self.names.splice(..0, other.names);
+        } else {
+            self.names.extend(other.names);
+        }
+    }
+
+    fn band(&self, top: u64, bottom: u64) -> Band {
+        let bytes = self.end - self.start;
+        let (name, rest) = match (self.kind, &self.names[..]) {
+            ("overflow", _) => (format!("{bytes} bytes past the end"), String::new()),
+            (_, []) => (format!("{bytes} spare bytes of the parent"), String::new()),
+            (_, [only]) => ((*only).to_owned(), String::new()),
+            (_, [first, rest @ ..]) => ((*first).to_owned(), format!(" and {} more", rest.len())),
+        };
+        let room = MOST_LABEL_LETTERS.saturating_sub(rest.len());
+        let cut = if name.chars().count() > room { "…" } else { "" };
+        Band {
+            kind: self.kind,
+            label: format!("{}{cut}{rest}", name.chars().take(room).collect::<String>()),
+            tooltip: format!(
+                "{}, bytes {} to {}: {}",
+                self.kind,
+                self.start,
+                self.end - 1,
+                self.names.join(", ")
+            ),
+            offset: self.start,
+            end: self.end,
+            top,
+            bottom,
+        }
+    }
+}

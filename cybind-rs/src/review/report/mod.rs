@@ -1,0 +1,92 @@
+//! Renders what `diff` and `audit` decided.
+
+mod audit;
+mod byte_map;
+mod github;
+mod markup;
+mod matrix;
+mod project;
+mod stories;
+mod text;
+mod view;
+
+use serde::Serialize;
+
+pub use audit::{AuditFormat, audit};
+pub use markup::Markup;
+pub use project::{files, summary};
+pub use text::history;
+pub use view::headline;
+
+use self::view::Report;
+use crate::base::assets::Templates;
+use crate::base::error::{Context, Result};
+use crate::review::diff::{Comparison, Severity};
+
+const JSON_FORMAT: u32 = 1;
+/// GitHub refuses a comment of over 65,536 characters. This leaves room for a line around it.
+pub const MOST_MARKDOWN_BYTES: usize = 64_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal
+    Text,
+    /// For a pull request comment or a job summary
+    Markdown,
+    /// For programs
+    Json,
+    /// One self-contained page, with byte maps
+    Html,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum FailOn {
+    Breaking,
+    Source,
+}
+
+impl FailOn {
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::Breaking => Severity::Breaking,
+            Self::Source => Severity::Source,
+        }
+    }
+}
+
+pub fn render(comparison: &Comparison, format: Format, templates: &Templates) -> Result<String> {
+    match format {
+        Format::Text => Ok(text::report(&Report::new(comparison, Markup::Plain, text::MOST_NAMES))),
+        Format::Markdown => markdown(comparison, templates, MOST_MARKDOWN_BYTES),
+        Format::Json => json(comparison),
+        Format::Html => {
+            templates.render("reports/diff.html", Report::new(comparison, Markup::Html, usize::MAX))
+        }
+        Format::Github => Ok(github::annotations(comparison)),
+    }
+}
+
+/// Shortens every list until the page fits.
+pub fn markdown(comparison: &Comparison, templates: &Templates, most_bytes: usize) -> Result<String> {
+    let mut page = String::new();
+    for most in [400, 100, 40, 15, 5, 1, 0] {
+        page = templates.render("reports/diff.md", Report::new(comparison, Markup::Markdown, most))?;
+        if page.len() <= most_bytes {
+            break;
+        }
+    }
+    Ok(page)
+}
+
+fn json(comparison: &Comparison) -> Result<String> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        format: u32,
+        #[serde(flatten)]
+        comparison: &'a Comparison,
+    }
+    let text = serde_json::to_string_pretty(&Document { format: JSON_FORMAT, comparison });
+    Ok(text.context(|| "cannot write the findings as JSON")? + "\n")
+}
