@@ -13,4 +13,5 @@ mod review;
 mod spec;
 
 pub use base::assets::Assets;
-pub use cli::{Front, run};
+pub use base::front::Front;
+pub use cli::run;

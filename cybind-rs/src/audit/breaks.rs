@@ -12,14 +12,14 @@ use super::read::Recorded;
 use crate::compat::calls::{self, Handling};
 use crate::compat::layout::Mix;
 use crate::model::Target;
-use crate::review::diff::{self, Directions, Remedy, Rule};
+use crate::review::layout_diff::{self, Directions, Remedy, Rule};
 use crate::spec::Abi;
 
 /// A break that reaches a call which was built for one version and meets another.
 pub struct Meeting<'s> {
     built: usize,
     pub loaded: usize,
-    finding: Rc<diff::Finding>,
+    finding: Rc<layout_diff::Finding>,
     call: &'s Call,
     pub fate: Fate,
 }
@@ -136,9 +136,9 @@ fn finding(
 ) -> Finding {
     let nearest = story.iter().copied().min_by_key(|it| it.built.abs_diff(it.loaded)).unwrap_or(story[0]);
     let functions = BTreeSet::from_iter(story.iter().map(|meeting| meeting.call.function.clone()));
-    let mut cause = diff::Finding {
+    let mut cause = layout_diff::Finding {
         functions: functions.into_iter().collect(),
-        ..diff::Finding::clone(&nearest.finding)
+        ..layout_diff::Finding::clone(&nearest.finding)
     };
     cause.bindings.take_if(|_| assessment.usage.evidence != Evidence::Records);
     let effect =
@@ -181,7 +181,7 @@ pub fn meetings<'s, 'a>(
             let remedy = directed(&finding.bindings, built < loaded).copied();
             let is_harmless = matches!(remedy, Some(Remedy::Unaffected | Remedy::OldSymbolKept))
                 || directed(&finding.effects, built < loaded)
-                    .is_some_and(|effect| effect == diff::UNAFFECTED)
+                    .is_some_and(|effect| effect == layout_diff::UNAFFECTED)
                 || finding.platform == Some(Target::Windows);
             // New code on an old library lacks symbols, which is a matter of floors.
             if is_harmless || is_about_symbol(&finding) && built > loaded {
@@ -202,7 +202,7 @@ pub fn meetings<'s, 'a>(
 }
 
 impl Pairing<'_, '_, '_> {
-    fn reaches(&self, finding: &diff::Finding, call: &Call) -> bool {
+    fn reaches(&self, finding: &layout_diff::Finding, call: &Call) -> bool {
         let Self { built, loaded, .. } = *self;
         // A name that is looked up may be the documented one, and mean the symbol that it then had.
         let by_name =
@@ -232,7 +232,7 @@ impl Pairing<'_, '_, '_> {
         }
     }
 
-    fn fate(&self, finding: &diff::Finding, remedy: Option<Remedy>, call: &Call) -> Fate {
+    fn fate(&self, finding: &layout_diff::Finding, remedy: Option<Remedy>, call: &Call) -> Fate {
         let is_known = |record: &Recorded| record.newest.is_none_or(|newest| self.loaded.pin() <= newest);
         match (call.record, remedy) {
             (Some(record), Some(remedy @ (Remedy::Translate | Remedy::Refuse)))
@@ -276,7 +276,7 @@ impl Pairing<'_, '_, '_> {
     }
 }
 
-fn is_about_symbol(finding: &diff::Finding) -> bool {
+fn is_about_symbol(finding: &layout_diff::Finding) -> bool {
     matches!(finding.rule, Rule::SymbolRemoved | Rule::SymbolReplaced)
 }
 

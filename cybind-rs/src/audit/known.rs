@@ -11,7 +11,7 @@ use crate::compat::layout::Declarations;
 use crate::headers::sources::Sources;
 use crate::model::release::{Release, Series};
 use crate::model::{Function, Kind};
-use crate::review::diff::Pairs;
+use crate::review::layout_diff::Pairs;
 use crate::spec::{self, LibrarySpec, Specs};
 
 /// Positions in a library's `versions`.

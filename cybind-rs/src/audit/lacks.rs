@@ -9,7 +9,7 @@ use super::installed::LibraryCopy;
 use super::inventory::{Component, Links};
 use super::known::{Positions, split_file_name};
 use super::outcome::{Basis, Cause, Evidence, Finding, Lack, Status, quoted, quoted_list};
-use crate::review::diff::Severity;
+use crate::review::layout_diff::Severity;
 
 const SYMBOL_MISSING: &str = "symbol-missing";
 const VERSION_MISSING: &str = "symbol-version-missing";

@@ -19,6 +19,7 @@ mod packages;
 mod pins;
 mod placing;
 mod read;
+pub mod report;
 
 use std::path::Path;
 

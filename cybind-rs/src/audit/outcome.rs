@@ -5,7 +5,7 @@
 use serde::Serialize;
 
 use crate::model::release::Release;
-use crate::review::diff::{self, Remedy, Severity};
+use crate::review::layout_diff::{self, Remedy, Severity};
 
 const MOST_NOTES: usize = 200;
 const LONGEST_QUOTE: usize = 200;
@@ -159,7 +159,7 @@ pub struct Finding {
 #[serde(untagged)]
 pub enum Cause {
     /// `diff`'s, between the nearest two versions, with only the functions that the target uses.
-    Break(Box<diff::Finding>),
+    Break(Box<layout_diff::Finding>),
     Lack(Lack),
 }
 
@@ -198,7 +198,7 @@ impl Cause {
     pub fn heading(&self) -> Heading<'_> {
         match self {
             Self::Break(it) => {
-                let diff::Finding { rule, library, item, functions, summary, .. } = &**it;
+                let layout_diff::Finding { rule, library, item, functions, summary, .. } = &**it;
                 Heading { id: rule.id(), library, item, functions, summary }
             }
             Self::Lack(Lack { id, library, item, functions, summary, .. }) => {
@@ -256,11 +256,11 @@ pub fn quoted(name: &str) -> String {
     format!("`{}`", shown.replace('`', "\\u{60}"))
 }
 
-/// As `diff::listed`, for names from a target.
+/// As `layout_diff::listed`, for names from a target.
 pub fn quoted_list(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
     let names =
         Vec::from_iter(names.into_iter().map(|name| quoted(name.as_ref()).trim_matches('`').to_owned()));
-    diff::listed(&names, most)
+    layout_diff::listed(&names, most)
 }
 
 /// `CUDA 13.4`, or `CUDA 13.4 to 13.5`

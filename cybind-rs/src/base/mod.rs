@@ -4,3 +4,5 @@ pub mod assets;
 pub mod console;
 pub mod digest;
 pub mod error;
+pub mod files;
+pub mod front;

@@ -8,26 +8,11 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::commands::Exit;
-use crate::base::assets::Assets;
 use crate::base::console;
 use crate::base::error::Result;
+use crate::base::front::Front;
 use crate::headers::parse;
 use crate::spec::workspace::Project;
-
-/// What differs between `cybind` and `cargo xtask`.
-#[derive(Debug)]
-pub struct Front {
-    pub(crate) command: &'static str,
-    pub(crate) project: PathBuf,
-    pub(crate) assets: Assets,
-}
-
-impl Front {
-    /// `command` is how users call this front end, and `project` the default for `--project`.
-    pub fn new(command: &'static str, project: impl Into<PathBuf>, assets: Assets) -> Self {
-        Self { command, project: project.into(), assets }
-    }
-}
 
 /// `{cybind}` in any command's `after_help` becomes the front end's name.
 const EXAMPLES: &str = "\

@@ -1,14 +1,14 @@
 //! Tells which items of different releases and libraries are the same item.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::release::{Release, Series};
-use crate::model::{Catalog, Index, Item, Kind, Type};
-use crate::spec::Specs;
+use crate::model::release::Release;
+use crate::model::{Index, Item, Kind, Library, Type};
 
 /// One library of one release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,40 +42,35 @@ impl View<'_> {
     }
 }
 
-/// Every version of every library, in the order in which they get to define a type that they share:
-/// the toolkit's before others, older before newer, and a library after those that it uses.
-pub fn views<'a>(specs: &Specs, catalog: &'a Catalog) -> Vec<View<'a>> {
-    let mut libraries = Vec::new();
-    for spec in &specs.libraries {
-        let (series, uses) = (spec.series(), specs.used_by(spec).len());
-        let place_of_series = if series == Series::Toolkit { 0 } else { 1 + uses };
-        for (release, library) in catalog.pins_of(&spec.name) {
-            libraries.push(((place_of_series, series.clone(), *release, uses), library));
-        }
-    }
-    libraries.sort_by(|(one, _), (other, _)| one.cmp(other));
-    let mut views: Vec<View<'_>> = libraries
-        .into_par_iter()
-        .map(|((.., release, _), library)| View {
-            origin: Origin { library: &library.name, release },
-            index: Index::new(library),
-            revisions: FxHashMap::default(),
-        })
-        .collect();
+/// One version of a library, with what its spec adds to the identity of its types.
+pub struct Version<'a> {
+    pub release: Release,
+    pub library: &'a Library,
+    /// Maps the name of an initialiser macro to the struct whose `Default` it is.
+    pub initializers: BTreeMap<String, String>,
+}
+
+/// Indexes each version, and gives equal types the same `Revision`. The order stays as it is.
+pub fn views<'a>(versions: &[Version<'a>]) -> Vec<View<'a>> {
+    let view = |&Version { release, library, .. }: &Version<'a>| View {
+        origin: Origin { library: &library.name, release },
+        index: Index::new(library),
+        revisions: FxHashMap::default(),
+    };
+    let mut views: Vec<View<'a>> = versions.par_iter().map(view).collect();
     let mut identities = Identities::default();
-    for view in &mut views {
-        view.revisions = identities.of(&view.index, &defaults(specs, view));
+    for (view, version) in views.iter_mut().zip(versions) {
+        view.revisions = identities.of(&view.index, &defaults(version, &view.index));
     }
     views
 }
 
-/// The initialiser that the spec gives a struct as its `Default`, which is then part of its identity.
-fn defaults<'a>(specs: &Specs, view: &View<'a>) -> FxHashMap<&'a str, &'a Kind> {
-    let initializers = specs.library(view.origin.library).map(|spec| spec.initializers()).unwrap_or_default();
-    let find = |(name, record): (String, String)| {
-        Some((view.index.definition_named(&record)?.name.as_str(), &view.index.value_item(&name)?.kind))
+/// The value of each struct's `Default`, by the struct's name. It is part of the struct's identity.
+fn defaults<'a>(version: &Version<'_>, index: &Index<'a>) -> FxHashMap<&'a str, &'a Kind> {
+    let find = |(name, record): (&String, &String)| {
+        Some((index.definition_named(record)?.name.as_str(), &index.value_item(name)?.kind))
     };
-    initializers.into_iter().filter_map(find).collect()
+    version.initializers.iter().filter_map(find).collect()
 }
 
 /// Remembers who had each key first.

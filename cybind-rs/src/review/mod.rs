@@ -1,6 +1,6 @@
 //! Tells a reviewer what changed.
 
 pub mod api_diff;
-pub mod diff;
+pub mod layout_diff;
 pub mod pull_request;
 pub mod report;

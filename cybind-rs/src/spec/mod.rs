@@ -16,6 +16,7 @@ mod skew;
 mod stand_ins;
 #[cfg(test)]
 mod tests;
+mod views;
 pub mod workspace;
 
 use std::collections::BTreeMap;

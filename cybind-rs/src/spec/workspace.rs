@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::assets::{Assets, Templates};
 use crate::base::error::{Error, Result};
-use crate::cli::Front;
+use crate::base::front::Front;
 use crate::spec::Specs;
 
 /// The project that a command works on.

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Exit;
+use crate::audit::report::{self, AuditFormat};
 use crate::audit::{Audit, Knowledge, Options, Status, TypedRelease};
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::headers::sources::Sources;
-use crate::review::report::{self, AuditFormat, FailOn, Markup};
+use crate::review::report::{FailOn, Markup};
 use crate::spec::workspace::Project;
 
 /// Say whether a Python environment, a wheel or a binary is hit by a break
@@ -50,7 +51,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         errors.extend(added.err().map(|error| error.context(format!("cannot audit {name}"))));
     }
     if !audit.targets.is_empty() {
-        console::print(report::audit(&audit, args.format, project)?)?;
+        console::print(report::render(&audit, args.format, project)?)?;
     }
     Error::check_all(errors)?;
     // Source findings do not concern what is already built, so every finding is breaking.

@@ -4,7 +4,7 @@ use super::Exit;
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::headers::sources::{Selection, Sources};
-use crate::review::diff;
+use crate::review::layout_diff;
 use crate::review::report::{self, FailOn, Format};
 use crate::spec::workspace::Project;
 
@@ -44,7 +44,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         return Err(Error::new(format!("neither {} nor {} has `{name}`", old.label, new.label))
             .help("compare sides that have its headers, or leave it out of --library"));
     }
-    let comparison = diff::compare(specs, (old_release, &old), (new_release, &new));
+    let comparison = layout_diff::compare(specs, (old_release, &old), (new_release, &new));
     console::print(report::render(&comparison, args.format, &project.templates)?)?;
     let fails =
         |level: FailOn| comparison.findings.iter().any(|finding| finding.severity <= level.severity());

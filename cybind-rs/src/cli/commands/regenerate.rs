@@ -6,18 +6,18 @@ use std::path::PathBuf;
 use super::Exit;
 use crate::base::console;
 use crate::base::error::{Error, Result};
+use crate::base::files::GENERATED;
 use crate::compat::calls;
 use crate::generate::bind;
 use crate::generate::bind::Module;
 use crate::generate::emit;
-use crate::generate::output::{self, Changes, GENERATED};
+use crate::generate::output::{self, Changes};
 use crate::generate::portable;
 use crate::headers::sources::{Selection, Sources, Wanted};
 use crate::model::Catalog;
-use crate::model::history;
 use crate::model::release::Release;
-use crate::review::diff;
-use crate::review::diff::Review;
+use crate::review::layout_diff;
+use crate::review::layout_diff::Review;
 use crate::review::report;
 use crate::spec::workspace::Project;
 
@@ -127,22 +127,22 @@ pub fn generate(
     may_ask: bool,
 ) -> Result<Generated> {
     let Project { root, specs, templates, .. } = project;
-    let views = history::views(specs, catalog);
+    let views = specs.views(catalog);
     sources.excuse(bind::unmatched(specs, &views), may_ask, |wider| {
-        Ok(bind::unmatched(specs, &history::views(specs, wider)))
+        Ok(bind::unmatched(specs, &specs.views(wider)))
     })?;
     let modules = bind::modules(specs, &views)?;
     let guards = calls::plan(specs, catalog)?;
     let portables = portable::plan(specs, catalog, &modules, &guards)?;
     let (bindings, reviews) = rayon::join(
         || emit::crate_files(specs, &modules, &guards, &portables, templates),
-        || diff::review(specs, catalog),
+        || layout_diff::review(specs, catalog),
     );
     let mut files = sources.snapshots(catalog)?;
     files.extend(bindings?);
     let reviews = reviews?;
-    sources.excuse(diff::unmatched(specs, &reviews), may_ask, |wider| {
-        Ok(diff::unmatched(specs, &diff::review(specs, wider)?))
+    sources.excuse(layout_diff::unmatched(specs, &reviews), may_ask, |wider| {
+        Ok(layout_diff::unmatched(specs, &layout_diff::review(specs, wider)?))
     })?;
     sources.forget_other_excuses();
     files.extend(report::files(specs, &reviews, templates)?);

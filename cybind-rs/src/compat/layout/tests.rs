@@ -10,7 +10,7 @@ use super::{Fit, Mix, Severity};
 use crate::compat::calls::{self, Handling};
 use crate::headers::parse::{Input, Parser};
 use crate::model::{Index, Library, Model, Target};
-use crate::review::diff::{self, Remedy};
+use crate::review::layout_diff::{self, Remedy};
 use crate::spec::Specs;
 
 const CASES: usize = 1200;
@@ -104,7 +104,8 @@ fn the_report_and_the_bindings_agree() {
         let header: String = cases.iter().enumerate().map(|(at, case)| declare(at, case, side)).collect();
         Model { label: String::new(), libraries: vec![parse(&specs, &header)] }
     });
-    let findings = diff::compare(&specs, ("1.0".parse().ok(), &old), ("1.1".parse().ok(), &new)).findings;
+    let findings =
+        layout_diff::compare(&specs, ("1.0".parse().ok(), &old), ("1.1".parse().ok(), &new)).findings;
     let indexes = [&old, &new].map(|model| Index::new(&model.libraries[0]));
 
     let (mut wrong, mut counts) = (Vec::new(), [0; Severity::ALL.len()]);

@@ -20,7 +20,7 @@ use crate::base::error::Result;
 use crate::generate::bind::{self, Module, Wrapping};
 use crate::headers::parse::Comments;
 use crate::headers::sources::{self, Sources};
-use crate::model::history::{self, View};
+use crate::model::history::View;
 use crate::model::release::{Release, ReleaseRange, Series};
 use crate::model::{Catalog, Index, Signature};
 use crate::spec::LibrarySpec;
@@ -71,7 +71,7 @@ fn library<'a>(
     let Task { spec, release, .. } = *task;
     let pins = [(spec.name.clone(), catalog.pins_of(&spec.name).clone())].into();
     let alone = Catalog { pins, ..Catalog::default() };
-    let views = history::views(&project.specs, &alone);
+    let views = project.specs.views(&alone);
     let modules = bind::modules(&project.specs, &views)?;
     let Some(module) = modules.iter().find(|module| module.view.origin.release == release) else {
         return Ok(None);

@@ -6,8 +6,8 @@ use quote::{format_ident, quote};
 
 use super::format::rust_file;
 use crate::base::error::Result;
+use crate::base::files::Files;
 use crate::generate::bind::Module;
-use crate::generate::output::Files;
 
 const PATH: &str = "src/support/tuples.rs";
 

@@ -30,9 +30,9 @@ use rayon::prelude::*;
 
 use crate::base::assets::Templates;
 use crate::base::error::Result;
+use crate::base::files::Files;
 use crate::compat::calls::Plans;
 use crate::generate::bind::Module;
-use crate::generate::output::Files;
 use crate::generate::portable::Portable;
 use crate::spec::Specs;
 use contents::Contents;

@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use similar::TextDiff;
 use walkdir::{DirEntry, WalkDir};
 
+use super::OutputLock;
 use super::swap::Stage;
-use super::{Files, GENERATED, OutputLock};
 use crate::base::assets::decode_text;
 use crate::base::error::{Context, Result};
+use crate::base::files::{Files, GENERATED};
 
 /// Lists the generated files, so that the next run can tell them from anyone else's.
 const MANIFEST: &str = ".manifest";

@@ -4,7 +4,6 @@
 mod changes;
 mod swap;
 
-use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
@@ -13,11 +12,7 @@ pub use changes::Changes;
 
 use crate::base::console;
 use crate::base::error::{Context, Result};
-
-/// Texts by their path below some folder, with `/` between its parts.
-pub type Files = BTreeMap<String, String>;
-
-pub const GENERATED: &str = "generated";
+use crate::base::files::Files;
 
 /// Keeps other runs out of a project until it is dropped or the process dies.
 pub struct OutputLock {

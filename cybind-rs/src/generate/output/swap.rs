@@ -6,9 +6,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::changes::KEPT;
-use super::{Changes, Files, GENERATED, OutputLock};
+use super::{Changes, OutputLock};
 use crate::base::console;
 use crate::base::error::{Context, Error, Result};
+use crate::base::files::{Files, GENERATED};
 
 const STAGE: &str = ".cybind-stage";
 const ORPHANS: &str = ".cybind-orphans";

@@ -9,7 +9,7 @@ use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::headers::wheels::Needs;
 use crate::model::release::{Release, Series};
-use crate::review::diff;
+use crate::review::layout_diff;
 
 /// A release as `regenerate` takes it.
 #[derive(Debug, Clone, Copy)]
@@ -125,7 +125,7 @@ impl Sources<'_> {
         if pinned < *newest && self.releases(series).last() == Some(&release) {
             let selection = Selection::of_series(&self.project.specs, series);
             let model = |patch: Release| self.side(&patch.to_string(), &selection).map(|(_, model)| model);
-            let violations = diff::patch_violations(&model(pinned)?, &model(*newest)?);
+            let violations = layout_diff::patch_violations(&model(pinned)?, &model(*newest)?);
             let Some(violation) = violations.first() else { return Ok(*newest) };
             console::warning(format_args!(
                 "{} {release} stays at {pinned}, as {newest} would break users of `{}`: {violation}",

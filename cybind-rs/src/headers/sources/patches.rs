@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::headers::wheels::{Compared, Pin};
 use crate::model::release::{Release, Series};
 use crate::model::{Catalog, Library, Model};
-use crate::review::diff::{self, Finding, Rule};
+use crate::review::layout_diff::{self, Finding, Rule};
 use crate::spec::LibrarySpec;
 
 impl<'a> Sources<'a> {
@@ -140,7 +140,7 @@ impl<'a> Sources<'a> {
             |library: &Library| Model { label: library.label.clone(), libraries: vec![library.clone()] };
         let counts = |finding: &Finding| finding.is_breaking() || finding.rule == Rule::GrowthHeld;
         old.items != new.items
-            && diff::compare(&self.project.specs, (None, &side(old)), (None, &side(new)))
+            && layout_diff::compare(&self.project.specs, (None, &side(old)), (None, &side(new)))
                 .findings
                 .iter()
                 .any(counts)

@@ -8,11 +8,11 @@ use super::{Selection, Sources};
 use crate::base::assets::decode_text;
 use crate::base::console;
 use crate::base::error::{Context, Error, Result};
-use crate::generate::output::Files;
+use crate::base::files::Files;
 use crate::headers::wheels::{LOCK_FILE, Lock, Needs, Pin, Toolkits};
 use crate::model::Catalog;
 use crate::model::release::{Release, Series};
-use crate::review::diff;
+use crate::review::layout_diff;
 use crate::spec::LibrarySpec;
 use crate::spec::workspace::Project;
 
@@ -136,7 +136,8 @@ impl<'a> Sources<'a> {
             let Some(model) = models.get(release) else { continue };
             let old = self.toolkits.refresh(&self.needs(series, &libraries)?, old)?;
             let origins = libraries.iter().filter_map(|spec| self.pinned_origin(spec, &old).transpose());
-            let mut violations = diff::patch_violations(&self.model(old.patch.to_string(), origins)?, model);
+            let mut violations =
+                layout_diff::patch_violations(&self.model(old.patch.to_string(), origins)?, model);
             if violations.is_empty() {
                 continue;
             }

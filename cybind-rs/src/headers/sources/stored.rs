@@ -13,7 +13,7 @@ use crate::base::assets::decode_text;
 use crate::base::console;
 use crate::base::digest;
 use crate::base::error::Result;
-use crate::generate::output::{Files, GENERATED};
+use crate::base::files::{Files, GENERATED};
 use crate::model::release::{Release, Series};
 use crate::model::snapshot::{self, Entry, Snapshot, format_1};
 use crate::model::{Catalog, Library};

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::release::Release;
-use crate::review::diff::Severity;
+use crate::review::layout_diff::Severity;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -33,7 +33,7 @@ use self::files::Files;
 use self::manifest::Manifest;
 use crate::base::error::{Error, Result};
 use crate::model::release::Release;
-use crate::review::diff::Severity;
+use crate::review::layout_diff::Severity;
 use crate::spec::Correction;
 
 #[derive(Debug, Serialize)]

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::headers::sources::{Selection, Sources};
 use crate::headers::wheels::Lock;
 use crate::model::release::{Release, Series};
-use crate::review::diff::{self, Comparison};
+use crate::review::layout_diff::{self, Comparison};
 use crate::spec::Specs;
 
 pub struct Arrival {
@@ -63,6 +63,6 @@ impl Arrival {
         let selection = Selection::of_series(specs, &self.series);
         let side = |patch: Release| sources.side(&patch.to_string(), &selection);
         let (old, new) = (side(neighbour.min(self.patch))?, side(neighbour.max(self.patch))?);
-        Ok(Some(diff::compare(specs, (old.0, &old.1), (new.0, &new.1))))
+        Ok(Some(layout_diff::compare(specs, (old.0, &old.1), (new.0, &new.1))))
     }
 }

@@ -8,7 +8,7 @@ pub use self::arrivals::{Arrival, arrivals};
 use self::parts::Part;
 use crate::base::error::{Error, Result};
 use crate::review::api_diff::{self, ApiDiff};
-use crate::review::diff::Comparison;
+use crate::review::layout_diff::Comparison;
 use crate::review::report::{self, MOST_MARKDOWN_BYTES, Markup};
 use crate::spec::workspace::Project;
 

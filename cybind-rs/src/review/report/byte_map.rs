@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::review::diff::{Change, FieldChange, Finding, Place, Sides};
+use crate::review::layout_diff::{Change, FieldChange, Finding, Place, Sides};
 
 const LEAST_HEIGHT: u64 = 18;
 const MOST_LABEL_LETTERS: usize = 36;

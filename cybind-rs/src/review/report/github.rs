@@ -2,7 +2,7 @@
 
 use super::markup::Markup;
 use super::view::{headline, remedy_sentence};
-use crate::review::diff::{Comparison, Severity, listed};
+use crate::review::layout_diff::{Comparison, Severity, listed};
 
 const MOST_NOT_COMPARED: usize = 100;
 

@@ -9,7 +9,7 @@ use super::project::step_file;
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::model::release::Release;
-use crate::review::diff::{Crossing, Finding, Matrix, Remedy, Severity, Step, listed};
+use crate::review::layout_diff::{Crossing, Finding, Matrix, Remedy, Severity, Step, listed};
 
 const MOST_ITEMS: usize = 5;
 

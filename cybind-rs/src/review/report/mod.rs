@@ -1,18 +1,16 @@
-//! Renders what `diff` and `audit` decided.
+//! Renders the findings of `layout_diff`.
 
-mod audit;
 mod byte_map;
-mod github;
+pub mod github;
 mod markup;
 mod matrix;
 mod project;
 mod stories;
-mod text;
-mod view;
+pub mod text;
+pub mod view;
 
 use serde::Serialize;
 
-pub use audit::{AuditFormat, audit};
 pub use markup::Markup;
 pub use project::{files, summary};
 pub use text::history;
@@ -21,7 +19,7 @@ pub use view::headline;
 use self::view::Report;
 use crate::base::assets::Templates;
 use crate::base::error::{Context, Result};
-use crate::review::diff::{Comparison, Severity};
+use crate::review::layout_diff::{Comparison, Severity};
 
 const JSON_FORMAT: u32 = 1;
 /// GitHub refuses a comment of over 65,536 characters. This leaves room for a line around it.
@@ -80,13 +78,14 @@ pub fn markdown(comparison: &Comparison, templates: &Templates, most_bytes: usiz
     Ok(page)
 }
 
-fn json(comparison: &Comparison) -> Result<String> {
+/// `content` with the number of its format.
+pub fn json(content: &impl Serialize) -> Result<String> {
     #[derive(Serialize)]
-    struct Document<'a> {
+    struct Document<T> {
         format: u32,
         #[serde(flatten)]
-        comparison: &'a Comparison,
+        content: T,
     }
-    let text = serde_json::to_string_pretty(&Document { format: JSON_FORMAT, comparison });
+    let text = serde_json::to_string_pretty(&Document { format: JSON_FORMAT, content });
     Ok(text.context(|| "cannot write the findings as JSON")? + "\n")
 }

@@ -9,9 +9,9 @@ use super::view::{Report, headline};
 use super::{MOST_MARKDOWN_BYTES, markdown, matrix};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
-use crate::generate::output::{Files, GENERATED};
+use crate::base::files::{Files, GENERATED};
 use crate::model::release::{Release, Series};
-use crate::review::diff::{Matrix, Review, Step};
+use crate::review::layout_diff::{Matrix, Review, Step};
 use crate::spec::Specs;
 
 const FOLDER: &str = "reports";

@@ -1,6 +1,6 @@
 //! Groups breaking findings by their cause, so that each cause is told once.
 
-use crate::review::diff::{Comparison, Finding, Rule};
+use crate::review::layout_diff::{Comparison, Finding, Rule};
 
 /// The breaking findings, by cause: a type with those that embed it, or a run of symbols or values
 /// under one rule. Types come first, as they corrupt memory.

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::markup::Markup;
 use super::view::{List, Note, Report, Row, Story};
-use crate::review::diff::{Severity, Span, Timeline};
+use crate::review::layout_diff::{Severity, Span, Timeline};
 
 pub const MOST_NAMES: usize = 1000;
 const WIDTH: usize = 100;

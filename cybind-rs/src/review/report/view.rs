@@ -8,7 +8,7 @@ use super::byte_map::ByteMap;
 use super::markup::Markup;
 use super::stories::{is_type, series_title, stories};
 use crate::base::console::counted;
-use crate::review::diff::{
+use crate::review::layout_diff::{
     Change, Comparison, FieldChange, Finding, Place, Remedy, Rule, Severity, Uncompared, layout_change,
     listed,
 };

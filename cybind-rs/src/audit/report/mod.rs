@@ -3,13 +3,11 @@
 mod text;
 mod view;
 
-use serde::Serialize;
-
 use self::view::{Page, TargetView};
-use super::github::command;
-use super::{JSON_FORMAT, MOST_MARKDOWN_BYTES, Markup};
 use crate::audit::{Audit, Status, Verdict};
-use crate::base::error::{Context, Result};
+use crate::base::error::Result;
+use crate::review::report::github::command;
+use crate::review::report::{MOST_MARKDOWN_BYTES, Markup, json};
 use crate::spec::workspace::Project;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -24,7 +22,7 @@ pub enum AuditFormat {
     Github,
 }
 
-pub fn audit(audit: &Audit, format: AuditFormat, project: &Project) -> Result<String> {
+pub fn render(audit: &Audit, format: AuditFormat, project: &Project) -> Result<String> {
     let page = |markup, most| Page::new(audit, &project.specs.project.krate.product, markup, most);
     match format {
         AuditFormat::Text => Ok(text::report(&page(Markup::Plain, text::MOST_ENTRIES))),
@@ -43,17 +41,6 @@ pub fn audit(audit: &Audit, format: AuditFormat, project: &Project) -> Result<St
             Ok(text)
         }
     }
-}
-
-fn json(audit: &Audit) -> Result<String> {
-    #[derive(Serialize)]
-    struct Document<'a> {
-        format: u32,
-        #[serde(flatten)]
-        audit: &'a Audit,
-    }
-    let text = serde_json::to_string_pretty(&Document { format: JSON_FORMAT, audit });
-    Ok(text.context(|| "cannot write the findings as JSON")? + "\n")
 }
 
 fn annotations(target: &TargetView) -> String {

@@ -2,7 +2,7 @@
 
 use super::view::{COLUMNS, ComponentView, Page, TargetView};
 use crate::audit::{Status, Verdict};
-use crate::review::diff::Severity;
+use crate::review::layout_diff::Severity;
 use crate::review::report::text::{BOLD, DIM, Page as Lines, style, widest};
 
 pub const MOST_ENTRIES: usize = 1000;
