@@ -48,28 +48,10 @@ pub struct FunctionSpec {
     pub null_means: ParamConstants,
     /// What a parameter's 0 stands for in each variant, where C does that in an inline function.
     pub zero_means: BTreeMap<Spanned<String>, ParamConstants>,
-    pub legacy: Option<LegacySpec>,
 }
 
 /// A constant's name for each of some parameters.
 pub type ParamConstants = BTreeMap<Spanned<String>, Spanned<String>>;
-
-/// A wrapper that was released in a wrong shape. It keeps its name, and the right one is added beside it.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct LegacySpec {
-    /// The name of the right one.
-    pub successor: Spanned<String>,
-    pub reason: String,
-    /// The roles that differ.
-    #[serde(default)]
-    pub params: BTreeMap<Spanned<String>, Role>,
-    /// Parameters that stay in its signature, though their roles give them their values.
-    #[serde(default)]
-    pub ignores: Vec<Spanned<String>>,
-    /// Makes it unsafe, with this condition in place of the function's.
-    pub safety: Option<String>,
-}
 
 impl FunctionSpec {
     pub fn range(&self) -> ReleaseRange {

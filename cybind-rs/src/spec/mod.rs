@@ -25,7 +25,7 @@ use std::ops::Range;
 pub use acknowledgement::{Acknowledgement, Occasion, Recurring};
 pub use audit::BuiltForSpec;
 pub use entries::{
-    ConstantKind, ConstantSpec, Failure, FunctionSpec, LegacySpec, Limit, ParamConstants, Returns, StructSpec,
+    ConstantKind, ConstantSpec, Failure, FunctionSpec, Limit, ParamConstants, Returns, StructSpec,
 };
 pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec, definitions_meant};
 pub use loading::MajorSpec;

@@ -159,7 +159,6 @@ impl LibrarySpec {
                 ("rename", rule.rename.as_ref()),
                 ("handwritten", rule.handwritten.as_ref()),
                 ("signature", rule.signature.as_ref()),
-                ("legacy", rule.legacy.as_ref().map(|legacy| &legacy.successor)),
             ]
         });
         let errors = keys.filter_map(|(key, value)| {

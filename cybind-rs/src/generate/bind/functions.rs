@@ -67,8 +67,16 @@ pub enum Wrapping<'a> {
 }
 
 /// Items that every library's module has.
-pub(super) const RESERVED: [&str; 7] =
-    ["assume_compatible", "check", "checked", "has_field", "is_available", "loaded_path", "loaded_version"];
+pub const RESERVED: [&str; 8] = [
+    "assume_compatible",
+    "check",
+    "checked",
+    "has_field",
+    "is_available",
+    "load_from",
+    "loaded_path",
+    "loaded_version",
+];
 
 impl<'a> FunctionBinding<'a> {
     pub fn function(&self) -> Option<&'a Function> {
@@ -271,17 +279,14 @@ impl<'a> Binder<'a> {
             RESERVED.iter().map(|name| (*name, "the module itself")).collect();
         for binding in bindings.iter().filter(|binding| binding.variant.is_none()) {
             let Wrapping::Generated { wrapper, .. } = &binding.wrapping else { continue };
-            for wrapper in [wrapper].into_iter().chain(wrapper.legacy.as_deref()) {
-                let Some(owner) = owners.insert(&wrapper.name, &binding.item.name) else { continue };
-                let function = &binding.item.name;
-                let error =
-                    Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
-                        .help(format!(
-                            "set `rename` or `sys_only` under `[function.{function}]` in {}",
-                            self.spec.source.path
-                        ));
-                self.report(usize::MAX - owners.len(), error);
-            }
+            let Some(owner) = owners.insert(&wrapper.name, &binding.item.name) else { continue };
+            let function = &binding.item.name;
+            let error = Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
+                .help(format!(
+                    "set `rename` or `sys_only` under `[function.{function}]` in {}",
+                    self.spec.source.path
+                ));
+            self.report(usize::MAX - owners.len(), error);
         }
     }
 

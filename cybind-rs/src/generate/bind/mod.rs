@@ -27,7 +27,7 @@ pub use accessors::{Accessor, AccessorKind};
 pub use bounds::Bound;
 pub use constants::ConstantBinding;
 use constants::ConstantKind;
-pub use functions::{Fallback, FunctionBinding, PortableFacts, PortableNames, Wrapping};
+pub use functions::{Fallback, FunctionBinding, PortableFacts, PortableNames, RESERVED, Wrapping};
 pub use groups::Group;
 pub use layout::{Packing, Slot};
 pub use status::{Code, Status};

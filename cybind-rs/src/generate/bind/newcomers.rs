@@ -34,9 +34,7 @@ impl<'a> Binder<'a> {
         let mut rivals: FxHashMap<&str, Vec<&'a str>> = FxHashMap::default();
         for binding in bindings.iter().filter(|binding| binding.variant.is_none()) {
             let Wrapping::Generated { wrapper, .. } = &binding.wrapping else { continue };
-            for wrapper in [wrapper].into_iter().chain(wrapper.legacy.as_deref()) {
-                rivals.entry(&wrapper.name).or_default().push(&binding.item.name);
-            }
+            rivals.entry(&wrapper.name).or_default().push(&binding.item.name);
         }
         let mut reasons: FxHashMap<&'a str, String> = FxHashMap::default();
         for (name, mut functions) in rivals {

@@ -113,7 +113,7 @@ fn library(scope: &Scope<'_>, contents: &Contents<'_>, handwritten: &Handwritten
     let queries =
         queries(scope, quote!(LIBRARY.offers(crate::support::symbol_of(function, RENAMED), #release)));
     let (exports, renames) = (reexports(scope, exports, contents), renames(scope));
-    let (load_from, handwritten) = (load_from(scope, handwritten), handwritten_modules(scope, handwritten));
+    let (load_from, handwritten) = (load_from(), handwritten_modules(scope, handwritten));
     quote! {
         #doc
         pub mod sys;
@@ -129,26 +129,23 @@ fn library(scope: &Scope<'_>, contents: &Contents<'_>, handwritten: &Handwritten
     }
 }
 
-pub fn load_from(scope: &Scope<'_>, handwritten: &Handwritten<'_>) -> Option<TokenStream> {
-    // Specs from before this function may have a wrapper of its name, which stays.
-    (!handwritten.has_wrapper(scope.module, "load_from")).then(|| {
-        quote! {
-            /// Loads the library from the file at `path`, in place of any search or environment variable.
-            /// All releases that have the same file name then use it, and so do libraries that load it by name.
-            ///
-            /// # Errors
-            ///
-            /// If the file is unusable, or another copy of the library is in the process already.
-            ///
-            /// # Safety
-            ///
-            /// The file is a build of this library. Loading it runs its code.
-            #[inline]
-            pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-                unsafe { LIBRARY.load_from(path.as_ref()) }
-            }
+pub fn load_from() -> TokenStream {
+    quote! {
+        /// Loads the library from the file at `path`, in place of any search or environment variable.
+        /// All releases that have the same file name then use it, and so do libraries that load it by name.
+        ///
+        /// # Errors
+        ///
+        /// If the file is unusable, or another copy of the library is in the process already.
+        ///
+        /// # Safety
+        ///
+        /// The file is a build of this library. Loading it runs its code.
+        #[inline]
+        pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
+            unsafe { LIBRARY.load_from(path.as_ref()) }
         }
-    })
+    }
 }
 
 fn renames(scope: &Scope<'_>) -> Vec<TokenStream> {

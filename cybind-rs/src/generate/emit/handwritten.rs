@@ -10,7 +10,7 @@ use super::unit::revisions_folder;
 use super::{Files, declared};
 use crate::base::assets::Templates;
 use crate::base::error::{Error, Result};
-use crate::generate::bind::{Module, Wrapping, names};
+use crate::generate::bind::{Module, RESERVED, Wrapping, names};
 use crate::model::history::Origin;
 
 #[derive(Default)]
@@ -19,19 +19,6 @@ pub struct Handwritten<'a> {
     pub files: Files,
     /// The file of each child module, by its name.
     pub children: BTreeMap<Origin<'a>, BTreeMap<String, String>>,
-    /// The public functions of those modules.
-    functions: BTreeMap<Origin<'a>, Vec<String>>,
-}
-
-impl<'a> Handwritten<'a> {
-    /// Whether `module` has a wrapper called `name`, generated or handwritten.
-    pub fn has_wrapper(&self, module: &Module<'a>, name: &str) -> bool {
-        let is_generated = module.functions.iter().any(|binding| {
-            matches!(&binding.wrapping, Wrapping::Generated { wrapper, .. } if wrapper.name == name)
-        });
-        is_generated
-            || self.functions.get(&module.view.origin).is_some_and(|all| all.iter().any(|it| it == name))
-    }
 }
 
 /// A template for one release, then the templates that it declares with `mod NAME;`.
@@ -65,7 +52,6 @@ pub fn render<'a>(modules: &[Module<'a>], templates: &Templates) -> Result<Handw
                 }
             };
             refuse_collisions(module, functions).map_err(at_key)?;
-            handwritten.functions.entry(origin).or_default().extend_from_slice(functions);
             handwritten.children.entry(origin).or_default().insert(name, path.clone());
         }
     }
@@ -136,8 +122,12 @@ fn public_functions(text: &str) -> Vec<String> {
     public.collect()
 }
 
-/// Rust would let a generated wrapper hide a handwritten one without a word.
+/// Handwritten functions are exported by a glob, so a generated function of the same name would silently hide one.
 fn refuse_collisions(module: &Module<'_>, functions: &[String]) -> Result<()> {
+    if let Some(name) = functions.iter().find(|name| RESERVED.contains(&name.as_str())) {
+        let message = format!("the template defines `{name}`, which every library's module has already");
+        return Err(Error::new(message).help("rename the template's function"));
+    }
     Error::check_all(module.functions.iter().filter_map(|binding| {
         match &binding.wrapping {
             Wrapping::Generated { wrapper, .. } if functions.contains(&wrapper.name) => Some(

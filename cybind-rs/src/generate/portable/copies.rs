@@ -46,12 +46,7 @@ fn portable_copy<'a>(
     let origin = module.view.origin;
     let wrapping = match &binding.wrapping {
         Wrapping::Generated { wrapper, defined_as, .. } if facts.names.is_some() => {
-            let plain = wrapper.under_plain_name();
-            Wrapping::Generated {
-                defined_as: defined_as.replacen(&wrapper.name, &plain.name, 1),
-                wrapper: plain,
-                origin,
-            }
+            Wrapping::Generated { defined_as: defined_as.clone(), wrapper: wrapper.clone(), origin }
         }
         _ => Wrapping::SysOnly(String::new()),
     };

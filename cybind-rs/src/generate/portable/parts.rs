@@ -118,7 +118,7 @@ impl<'a> Offered<'a> {
             return PortableNames { function: format!("{}{suffix}", binding.item.name), wrapper: None };
         };
         // A keyword needs its `_` only when it stands alone.
-        let plain = wrapper.plain_name();
+        let plain = wrapper.name.as_str();
         let suffixed = |suffix: &str| format!("{}{}", plain.trim_end_matches('_'), suffix.to_lowercase());
         let wanted = if suffix.is_empty() { plain.to_owned() } else { suffixed(suffix) };
         let wrapper = [wanted, suffixed(&release_suffix(module))]

@@ -99,14 +99,14 @@ impl<'a> Binder<'a> {
             let value = self.size_in_bytes(arguments, output).ok_or_else(|| {
                 format!("names `{output}`, which is no output of one fixed size on all platforms")
             })?;
-            arguments[position].pass = Pass::Fixed { value, is_in_signature: false };
+            arguments[position].pass = Pass::Fixed(value);
         }
         let Pass::Sized { sizer, .. } = &arguments[position].pass else { return Ok(()) };
         let can_repeat = |argument: &&Argument<'_>| {
             use Pass::*;
             matches!(
                 argument.pass,
-                Value | Null | Fixed { .. } | String { .. } | Reference { mutable: false, .. }
+                Value | Null | Fixed(_) | String { .. } | Reference { mutable: false, .. }
             )
         };
         match sizer.arguments.iter().flatten().map(|shared| &arguments[*shared]).find(|it| !can_repeat(it)) {

@@ -10,8 +10,8 @@ use roles::KeyedRole;
 
 use super::{Binder, Bound, Status, Wrapping, names};
 use crate::base::error::Result;
-use crate::model::{Item, Parameter, Signature, Type};
-use crate::spec::{FunctionEntry, LegacySpec, Returns};
+use crate::model::{Item, Signature, Type};
+use crate::spec::{FunctionEntry, Returns};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Wrapper<'a> {
@@ -30,10 +30,6 @@ pub struct Wrapper<'a> {
     pub null_means: Vec<(usize, i64)>,
     /// The positions of inputs whose 0 stands for another value, each with that value.
     pub zero_means: Vec<(usize, i64)>,
-    /// The note of its `#[deprecated]`.
-    pub deprecation: Option<String>,
-    /// The shape that was released, if this is its successor. It has the function's plain name.
-    pub legacy: Option<Box<Wrapper<'a>>>,
     /// The wrappers for variants that have no symbol of their own.
     pub variants: Vec<(&'a str, Wrapper<'a>)>,
 }
@@ -49,32 +45,13 @@ pub struct Form<'w, 'a> {
 impl<'a> Wrapper<'a> {
     /// This wrapper, which is `defined_as`, and those that come with it.
     pub fn forms(&self, defined_as: &str) -> Vec<Form<'_, 'a>> {
-        let suffix = defined_as.strip_prefix(&self.name).unwrap_or_default();
-        let plain = [self].into_iter().chain(self.legacy.as_deref());
-        let plain = plain.map(|wrapper| Form {
-            wrapper,
-            defined_as: format!("{}{suffix}", wrapper.name),
-            variant: None,
-        });
+        let plain = Form { wrapper: self, defined_as: defined_as.to_owned(), variant: None };
         let variants = self.variants.iter().map(|(variant, wrapper)| Form {
             wrapper,
             defined_as: format!("{defined_as}__{variant}"),
             variant: Some(variant),
         });
-        plain.chain(variants).collect()
-    }
-
-    /// The name that its released shape has kept, if it has one.
-    pub fn plain_name(&self) -> &str {
-        &self.legacy.as_deref().unwrap_or(self).name
-    }
-
-    /// The right shape alone.
-    pub fn under_plain_name(&self) -> Self {
-        let renamed =
-            |wrapper: &Self| Self { name: self.plain_name().to_owned(), legacy: None, ..wrapper.clone() };
-        let variants = self.variants.iter().map(|(variant, wrapper)| (*variant, renamed(wrapper)));
-        Self { variants: variants.collect(), ..renamed(self) }
+        [plain].into_iter().chain(variants).collect()
     }
 
     /// Calls `visit` with each call by which a form asks for a size.
@@ -84,8 +61,7 @@ impl<'a> Wrapper<'a> {
                 visit(sizer);
             }
         }
-        let variants = self.variants.iter_mut().map(|(_, wrapper)| wrapper);
-        variants.chain(self.legacy.as_deref_mut()).for_each(|wrapper| wrapper.for_each_sizer(visit));
+        self.variants.iter_mut().for_each(|(_, wrapper)| wrapper.for_each_sizer(visit));
     }
 }
 
@@ -105,41 +81,11 @@ impl<'a> Binder<'a> {
         entry: &FunctionEntry<'a>,
         status: Option<&Status<'a>>,
     ) -> Result<Wrapping<'a>> {
-        let mut wrapper = match self.form(item, signature, entry, None, status)? {
-            Ok(wrapper) => wrapper,
-            Err(reason) => return Ok(Wrapping::SysOnly(reason)),
-        };
-        if let Some(legacy) = entry.get(|entry| entry.legacy.as_ref()) {
-            let released = self.form(item, signature, entry, Some(legacy), status)?;
-            let released = released.map_err(|reason| self.error(legacy.successor.span(), reason))?;
-            wrapper.legacy = Some(Box::new(Wrapper {
-                deprecation: Some(format!("Use `{}`. {}", legacy.successor, legacy.reason)),
-                ..released
-            }));
-            wrapper.name = self.identifier(&legacy.successor)?;
-        }
-        wrapper.variants = self.inline_variants(item, entry, &wrapper)?;
-        Ok(Wrapping::Generated { defined_as: wrapper.name.clone(), wrapper, origin: self.origin() })
-    }
-
-    /// The right wrapper, or the `legacy` one. The inner error says why the function has none.
-    fn form(
-        &mut self,
-        item: &'a Item,
-        signature: &'a Signature,
-        entry: &FunctionEntry<'a>,
-        legacy: Option<&'a LegacySpec>,
-        status: Option<&Status<'a>>,
-    ) -> Result<Result<Wrapper<'a>, String>> {
-        let role = |param: &Parameter| {
-            legacy
-                .and_then(|legacy| legacy.params.get_key_value(param.name.as_str()))
-                .or_else(|| entry.role(param))
-        };
-        let roles: Vec<Option<KeyedRole<'a>>> = signature.params.iter().map(role).collect();
+        let roles: Vec<Option<KeyedRole<'a>>> =
+            signature.params.iter().map(|param| entry.role(param)).collect();
         let mut arguments = match self.arguments(item, signature, &roles, status)? {
             Ok(arguments) => arguments,
-            Err(reason) => return Ok(Err(reason)),
+            Err(reason) => return Ok(Wrapping::SysOnly(reason)),
         };
         for name in
             entry.get(|entry| Some(&entry.bytes).filter(|names| !names.is_empty())).into_iter().flatten()
@@ -155,31 +101,20 @@ impl<'a> Binder<'a> {
         if arguments.iter().filter(|argument| argument.pass.retries()).count() > 1 {
             return Err(self.error(entry.span(), "all `fetch` arrays of a function must share one count"));
         }
-        for name in legacy.iter().flat_map(|legacy| legacy.params.keys()) {
-            self.position(&arguments, name)?;
-        }
-        for name in legacy.iter().flat_map(|legacy| &legacy.ignores) {
-            let position = self.position(&arguments, name)?;
-            let Pass::Fixed { is_in_signature, .. } = &mut arguments[position].pass else {
-                return Err(self.error(name.span(), format!("`{name}` needs the role `fixed` or `size_of`")));
-            };
-            *is_in_signature = true;
-        }
-        let own_safety = legacy.and_then(|legacy| legacy.safety.as_deref());
-        Ok(Ok(Wrapper {
+        let mut wrapper = Wrapper {
             name: self.wrapper_name(item, entry)?,
             return_kind: self.return_kind(item, signature, &arguments, entry, status)?,
-            safe: if own_safety.is_some() { None } else { self.safe(item, &arguments, entry)? },
-            safety: own_safety.or(entry.get(|entry| entry.safety.as_deref())),
+            safe: self.safe(item, &arguments, entry)?,
+            safety: entry.get(|entry| entry.safety.as_deref()),
             before: self.before(entry)?,
             bounds: self.bounds(item, &arguments, entry)?,
             null_means: self.null_means(signature, &arguments, entry, status)?,
             zero_means: Vec::new(),
-            deprecation: None,
-            legacy: None,
             variants: Vec::new(),
             arguments,
-        }))
+        };
+        wrapper.variants = self.inline_variants(item, entry, &wrapper)?;
+        Ok(Wrapping::Generated { defined_as: wrapper.name.clone(), wrapper, origin: self.origin() })
     }
 
     fn return_kind(

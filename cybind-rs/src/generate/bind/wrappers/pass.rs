@@ -29,11 +29,7 @@ impl PartialEq for Argument<'_> {
 pub enum Pass<'a> {
     Value,
     Null,
-    /// The caller's value, if there is one, goes unused.
-    Fixed {
-        value: i64,
-        is_in_signature: bool,
-    },
+    Fixed(i64),
     Reference {
         mutable: bool,
         optional: bool,

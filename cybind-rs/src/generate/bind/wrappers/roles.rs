@@ -215,12 +215,7 @@ impl<'a> Binder<'a> {
             Role::Fixed(_) | Role::SizeOf(_) => return Err("is not an integer".to_owned()),
             _ => return Err("is not a pointer, so it takes no role".to_owned()),
         };
-        Ok(Argument {
-            param,
-            pass: Pass::Fixed { value, is_in_signature: false },
-            element: &param.ty,
-            hazard: None,
-        })
+        Ok(Argument { param, pass: Pass::Fixed(value), element: &param.ty, hazard: None })
     }
 
     pub(super) fn is_integer_or_enum(&self, ty: &Type) -> bool {

@@ -55,7 +55,7 @@ impl<'a> Binder<'a> {
             };
             let zero_means =
                 self.constants_by_position(&wrapper.arguments, values, fits, "an integer input")?;
-            Ok((name.as_str(), Wrapper { zero_means, legacy: None, ..wrapper.clone() }))
+            Ok((name.as_str(), Wrapper { zero_means, ..wrapper.clone() }))
         };
         variants.into_iter().flatten().map(form).collect()
     }

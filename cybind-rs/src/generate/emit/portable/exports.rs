@@ -98,7 +98,7 @@ fn library(
         .inner();
     let (lists, library) = (exports::reexports(scope, lists, contents), ident(scope.origin.library));
     let queries = exports::queries(scope, quote!(LIBRARY.bind_by_name(function).is_ok()));
-    let load_from = exports::load_from(scope, handwritten);
+    let load_from = exports::load_from();
     let children = if portable.shares_handwritten() {
         handwritten_of_base(scope, handwritten)
     } else {

@@ -80,11 +80,7 @@ impl Builder<'_, '_> {
                 self.setup.extend(quote!(let #name = support::string_ptrs(#name);));
                 (Some(quote!(&[&CStr])), quote!(support::slice_ptr(&#name).cast()))
             }
-            Pass::Fixed { value, is_in_signature } => {
-                let (unused, ty) = (self.fresh_name(&format!("_{name}")), &argument.param.ty);
-                self.inputs.extend(is_in_signature.then(|| self.scope.ty(ty)).map(|ty| quote!(#unused: #ty)));
-                (None, constants::integer(self.scope, ty, value))
-            }
+            Pass::Fixed(value) => (None, constants::integer(self.scope, &argument.param.ty, value)),
             Pass::SizeOfSized(_) => (None, quote!(#name)),
             Pass::SliceLength => {
                 let (ty, length) =

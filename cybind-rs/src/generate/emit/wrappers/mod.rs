@@ -169,8 +169,7 @@ impl<'a, 'm> Builder<'a, 'm> {
 
     fn definition(self, name: Ident) -> TokenStream {
         let sys_name = functions::rust_name(self.binding);
-        let deprecation = self.wrapper.deprecation.as_ref().map(|note| quote!(#[deprecated = #note]));
-        let (doc, deprecation) = (self.doc(), deprecation.or_else(|| functions::deprecation(self.binding)));
+        let (doc, deprecation) = (self.doc(), functions::deprecation(self.binding));
         let unsafety = self.wrapper.safe.is_none().then(|| quote!(unsafe));
         let tuple = |parts: Vec<&TokenStream>| {
             if let [only] = parts[..] { only.clone() } else { quote!((#(#parts),*)) }
