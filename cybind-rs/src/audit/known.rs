@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::packages::{PackageVersion, plain_name};
 use crate::base::error::Result;
 use crate::compat::layout::Declarations;
-use crate::headers::sources::Sources;
+use crate::headers::sources::{Origin, Sources};
 use crate::model::release::{Release, Series};
 use crate::model::{Function, Kind};
 use crate::review::layout_diff::Pairs;
@@ -68,7 +68,7 @@ pub struct Version<'a> {
 impl<'a> Knowledge<'a> {
     pub fn new(specs: &'a Specs, sources: &'a Sources<'a>) -> Self {
         let entry = |spec: &'a LibrarySpec| {
-            let releases = sources.releases_beside(spec);
+            let releases = sources.pins.releases(&spec.series());
             let files = releases.iter().filter_map(|release| spec.file(*release));
             let packages = releases.iter().filter_map(|release| spec.packages(*release).next());
             Entry {
@@ -78,10 +78,9 @@ impl<'a> Knowledge<'a> {
                 loaded: OnceCell::new(),
             }
         };
-        let libraries = specs
-            .libraries
-            .iter()
-            .filter(|spec| sources.releases_beside(spec).into_iter().any(|release| spec.is_in(release)));
+        let libraries = specs.libraries.iter().filter(|spec| {
+            sources.pins.releases(&spec.series()).into_iter().any(|release| spec.is_in(release))
+        });
         Self { specs, sources, libraries: libraries.map(entry).collect() }
     }
 
@@ -134,7 +133,7 @@ impl<'a> Knowledge<'a> {
     /// The series whose numbers `release` is most likely in: one that has it, or its major, or else the first.
     pub fn series_of(&self, release: Release) -> Series {
         let likeness = |entry: &&Entry<'_>| {
-            let releases = self.sources.releases_beside(entry.spec);
+            let releases = self.sources.pins.releases(&entry.spec.series());
             let has_release = releases.iter().any(|known| known.without_patch() == release.without_patch());
             (!has_release, !releases.iter().any(|known| known.major == release.major), entry.spec.series())
         };
@@ -157,26 +156,28 @@ impl<'a> Knowledge<'a> {
 }
 
 impl<'a> Known<'a> {
-    fn read(specs: &'a Specs, sources: &Sources<'_>, spec: &'a LibrarySpec) -> Result<Option<Self>> {
-        let mut stored = sources.versions_of(spec)?;
-        stored.sort_by_cached_key(|it| it.model.label.parse().unwrap_or(it.release));
-        // All that follows borrows from these, until the command ends.
-        let stored = &*stored.leak();
-        let declarations = &*Vec::from_iter(stored.iter().map(|it| Declarations::new(&it.model))).leak();
-        let versions =
-            Vec::from_iter(
-                stored.iter().zip(declarations).map(|(it, declarations)| Version {
-                    release: it.release,
-                    patch: it.model.label.parse().unwrap_or(it.release),
-                    is_pin: it.is_pin,
-                    file: spec.file(it.release).map(|file| file.linux).unwrap_or_default(),
-                    wheel: it
-                        .wheel
-                        .as_ref()
-                        .and_then(|(name, version)| Some((name.as_str(), version.parse().ok()?))),
-                    declarations,
-                }),
-            );
+    fn read(specs: &'a Specs, sources: &'a Sources<'_>, spec: &'a LibrarySpec) -> Result<Option<Self>> {
+        let mut origins = Vec::new();
+        for release in sources.pins.releases(&spec.series()) {
+            origins.extend(Origin::with_other_patches(&sources.pins, spec, release)?);
+        }
+        let patch = |origin: &Origin| origin.pin.map_or(origin.release, |pin| pin.patch);
+        origins.sort_by_key(patch);
+        // Leaked, because everything that follows borrows from them until the command ends.
+        let models = &*sources.load_each(&origins)?.leak();
+        let declarations = &*Vec::from_iter(models.iter().map(Declarations::new)).leak();
+        let versions = Vec::from_iter(origins.iter().zip(declarations).map(|(origin, declarations)| {
+            let package = spec.packages(origin.release).next();
+            let wheel = origin.pin.zip(package).and_then(|(pin, package)| pin.wheel(&package.name));
+            Version {
+                release: origin.version,
+                patch: patch(origin),
+                is_pin: !origin.is_other_patch(),
+                file: spec.file(origin.version).map(|file| file.linux).unwrap_or_default(),
+                wheel: wheel.and_then(|(name, wheel)| Some((name.as_str(), wheel.version.parse().ok()?))),
+                declarations,
+            }
+        }));
         let mut names = FxHashMap::default();
         for (first, version) in versions.iter().enumerate() {
             for (text, function) in version.names() {

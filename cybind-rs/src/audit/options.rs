@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::known::{Knowledge, Known};
 use crate::base::error::{Error, Result};
-use crate::headers::sources::Selection;
+use crate::headers::selection::Selection;
 use crate::model::release::{Release, Series};
 
 /// `13.3`, or `nccl=2.27` to say whose release it is.

@@ -1,6 +1,5 @@
 //! The templates and stock specs that a front end brings, and the rendering of templates.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +9,8 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use crate::base::error::{Context, Error, Result};
+use super::error::{Context, Error, Result};
+use super::files::{Files, decode_source, read_text};
 
 /// Where the generator finds its `templates/`, and the stock `specs/` and `generated/abi/`.
 #[derive(Debug, Clone)]
@@ -34,14 +34,14 @@ impl Assets {
     }
 
     /// The text of each file below `folder`, by its path from there.
-    pub(crate) fn read(&self, folder: &str) -> Result<BTreeMap<String, String>> {
-        let mut files = BTreeMap::new();
+    pub(crate) fn read(&self, folder: &str) -> Result<Files> {
+        let mut files = Files::new();
         match &self.0 {
             Location::Folder(root) => read_tree(&root.join(folder), &mut files)?,
             Location::Embedded(embedded) => {
                 for (path, bytes) in embedded {
                     if let Some(name) = path.replace('\\', "/").strip_prefix(&format!("{folder}/")) {
-                        files.insert(name.to_owned(), decode_text(bytes));
+                        files.insert(name.to_owned(), decode_source(bytes));
                     }
                 }
             }
@@ -52,44 +52,32 @@ impl Assets {
     /// The text of one file, if there is one.
     pub(crate) fn file(&self, path: &str) -> Option<String> {
         match &self.0 {
-            Location::Folder(root) => fs::read(root.join(path)).ok().map(|bytes| decode_text(&bytes)),
+            Location::Folder(root) => read_text(&root.join(path)).ok(),
             Location::Embedded(embedded) => {
-                embedded.iter().find(|(name, _)| name == path).map(|(_, bytes)| decode_text(bytes))
+                embedded.iter().find(|(name, _)| name == path).map(|(_, bytes)| decode_source(bytes))
             }
         }
     }
 }
 
-fn read_tree(folder: &Path, files: &mut BTreeMap<String, String>) -> Result<()> {
+fn read_tree(folder: &Path, files: &mut Files) -> Result<()> {
     if !folder.is_dir() {
         return Ok(());
     }
     for entry in WalkDir::new(folder).follow_links(true) {
         let entry = entry.context(|| format!("cannot read {}", folder.display()))?;
         if let (false, Ok(below)) = (entry.file_type().is_dir(), entry.path().strip_prefix(folder)) {
-            let bytes =
-                fs::read(entry.path()).context(|| format!("cannot read {}", entry.path().display()))?;
-            files.insert(below.to_string_lossy().replace('\\', "/"), decode_text(&bytes));
+            let path = entry.path();
+            let bytes = fs::read(path).context(|| format!("cannot read {}", path.display()))?;
+            files.insert(below.to_string_lossy().replace('\\', "/"), decode_source(&bytes));
         }
     }
     Ok(())
 }
 
-/// Text as editors save it (UTF-8, UTF-16 or Latin-1, any line ends), as UTF-8 with `\n` and no BOM.
-pub(crate) fn decode_text(bytes: &[u8]) -> String {
-    let text = match encoding_rs::UTF_8.decode(bytes) {
-        // Locks hold the hashes of Latin-1 headers, so those keep their letters.
-        (_, _, true) if encoding_rs::Encoding::for_bom(bytes).is_none() => {
-            encoding_rs::mem::decode_latin1(bytes)
-        }
-        (text, ..) => text,
-    };
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
-}
-
 /// The front end's templates, overlaid by the project's own.
 pub(crate) struct Templates {
-    sources: BTreeMap<String, String>,
+    sources: Files,
     environment: Environment<'static>,
 }
 

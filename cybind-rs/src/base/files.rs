@@ -1,9 +1,33 @@
-//! Text files in memory, and the folder that the generator writes them to.
+//! Reads text files, and holds them in memory.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use super::error::{Context, Result};
 
 /// The text of each file, by its path below some folder. Paths use `/` on every platform.
 pub type Files = BTreeMap<String, String>;
 
 /// The folder of a project that holds everything that the generator makes.
 pub const GENERATED: &str = "generated";
+
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(decode_text(&fs::read(path).context(|| format!("cannot read {}", path.display()))?))
+}
+
+/// Decodes UTF-8, or UTF-16 with a byte order mark. Every line of the result ends with `\n`.
+pub fn decode_text(bytes: &[u8]) -> String {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+}
+
+/// The same for specs, templates and the headers that a lock has the digest of, whose formats also allow Latin-1.
+pub fn decode_source(bytes: &[u8]) -> String {
+    let is_unicode = str::from_utf8(bytes).is_ok() || encoding_rs::Encoding::for_bom(bytes).is_some();
+    if is_unicode {
+        decode_text(bytes)
+    } else {
+        decode_text(encoding_rs::mem::decode_latin1(bytes).as_bytes())
+    }
+}

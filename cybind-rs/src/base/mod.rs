@@ -1,4 +1,6 @@
-//! What every room needs: the error type, progress messages, hashes and templates.
+//! What every other room needs: the error type, console output, text files, hashes and templates.
+//!
+//! This room takes nothing from the others, and knows nothing about C or CUDA. Start reading at `error.rs`.
 
 pub mod assets;
 pub mod console;

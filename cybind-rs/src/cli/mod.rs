@@ -1,4 +1,7 @@
 //! The command line.
+//!
+//! This room takes the process's arguments. It calls the rooms below, prints their results, and gives the exit code.
+//! Start reading at `generate` in `commands/regenerate.rs`, which is the whole pipeline.
 
 mod commands;
 

@@ -1,4 +1,7 @@
-//! What one release's headers declare, as plain data. The same on any host and any libclang.
+//! What each version of a library declares, as plain data. It is the same on any host and with any libclang.
+//!
+//! This room takes declarations from the parser or from a snapshot. It gives look-ups in them (`Index`), the
+//! identity of types across releases (`history`), and their form on disk (`snapshot`). Start reading at `Library`.
 
 mod c_syntax;
 mod catalog;

@@ -23,6 +23,21 @@ pub enum Series {
     Own(String),
 }
 
+impl Series {
+    /// The library whose series this is. `None` for the toolkit's.
+    pub fn library(&self) -> Option<&str> {
+        match self {
+            Self::Toolkit => None,
+            Self::Own(library) => Some(library),
+        }
+    }
+
+    /// What selects this series on a command line: nothing, or `--library nccl` and a space.
+    pub fn library_option(&self) -> String {
+        self.library().map(|library| format!("--library {library} ")).unwrap_or_default()
+    }
+}
+
 impl Release {
     pub fn without_patch(self) -> Self {
         Self { patch: None, ..self }

@@ -10,8 +10,8 @@ use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
 use super::{LibrarySpec, Source, Specs, names};
-use crate::base::assets::decode_text;
 use crate::base::error::{Context, Error, Result};
+use crate::base::files::decode_source;
 
 const FORMAT: u32 = 1;
 const PROJECT_FILE: &str = "project.toml";
@@ -37,7 +37,7 @@ impl Specs {
                 ))
                 .help("check that it is a spec, and move it out of specs/ if not"));
             }
-            files.insert(name, decode_text(&fs::read(&path).context(|| unreadable(&path))?));
+            files.insert(name, decode_source(&fs::read(&path).context(|| unreadable(&path))?));
         }
         Self::from_files(files)
     }

@@ -1,4 +1,7 @@
-//! The TOML files in `specs/`: one per library, and `project.toml`.
+//! Reads the TOML files in `specs/`: one for each library, and `project.toml`.
+//!
+//! This room takes a project's folder. It gives a `Project`, which holds the checked `Specs` and the templates.
+//! Start reading at `workspace.rs`, and then `library.rs`.
 
 mod acknowledgement;
 mod audit;

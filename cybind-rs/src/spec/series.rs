@@ -68,6 +68,11 @@ impl Specs {
         self.owner(series).map_or(&self.project.krate.product, |spec| self.product(spec))
     }
 
+    /// `CUDA 13.4.3`, or `NCCL 2.27` in a library's own series.
+    pub fn title(&self, series: &Series, release: Release) -> String {
+        format!("{} {release}", self.product_of(series))
+    }
+
     /// The releases of `series` whose headers are in a folder.
     pub fn folders(&self, series: &Series) -> &BTreeMap<Release, FolderSpec> {
         self.owner(series)
@@ -84,8 +89,7 @@ impl Specs {
     }
 
     fn owner(&self, series: &Series) -> Option<&LibrarySpec> {
-        let Series::Own(name) = series else { return None };
-        self.library(name)
+        self.library(series.library()?)
     }
 
     /// The libraries that `spec` builds on, directly or not, nearest first.

@@ -3,7 +3,8 @@
 use super::Exit;
 use crate::base::console;
 use crate::base::error::{Error, Result};
-use crate::headers::sources::{Selection, Sources};
+use crate::headers::selection::Selection;
+use crate::headers::sources::Sources;
 use crate::review::layout_diff;
 use crate::review::report::{self, FailOn, Format};
 use crate::spec::workspace::Project;

@@ -4,7 +4,8 @@ use super::Exit;
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::generate::draft::{self, Task};
-use crate::headers::sources::{self, Selection};
+use crate::headers::selection::Selection;
+use crate::headers::sources::Sources;
 use crate::model::release::Release;
 use crate::spec::LibrarySpec;
 use crate::spec::workspace::Project;
@@ -28,7 +29,7 @@ pub struct Args {
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let select = if args.ctk.is_none() { Selection::of } else { Selection::of_one_series };
     let selection = select(&project.specs, &args.library)?;
-    let catalog = sources::all(project)?;
+    let catalog = Sources::open(project)?.load_all()?;
     let releases = |spec: &LibrarySpec| catalog.pins_of(&spec.name).keys().copied();
     let is_wanted =
         |release: &Release| args.ctk.is_none_or(|typed| [typed, typed.without_patch()].contains(release));

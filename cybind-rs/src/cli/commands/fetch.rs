@@ -5,7 +5,9 @@ use std::env;
 use super::Exit;
 use crate::base::console;
 use crate::base::error::{Context, Result};
-use crate::headers::sources::{Selection, Sources};
+use crate::headers::fetch;
+use crate::headers::pins::Pins;
+use crate::headers::selection::Selection;
 use crate::model::release::Release;
 use crate::spec::workspace::Project;
 
@@ -32,13 +34,13 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let selection = Selection::of_one_series(&project.specs, &args.library)?;
-    let sources = Sources::open(project)?;
+    let pins = Pins::open(project)?;
     for release in args.ctk {
         let line = if args.headers_only {
-            let folders = env::join_paths(sources.fetch_headers(release, &selection)?);
+            let folders = env::join_paths(fetch::include_folders(&pins, release, &selection)?);
             folders.context(|| "cannot join the include folders")?
         } else {
-            sources.fetch(release, &selection)?.into_os_string()
+            fetch::installation(&pins, release, &selection)?.into_os_string()
         };
         console::print(format_args!("{}\n", line.display()))?;
     }

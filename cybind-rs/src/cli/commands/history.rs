@@ -3,7 +3,7 @@
 use super::Exit;
 use crate::base::console;
 use crate::base::error::Result;
-use crate::headers::sources;
+use crate::headers::sources::Sources;
 use crate::review::layout_diff;
 use crate::review::report;
 use crate::spec::workspace::Project;
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
-    let timelines = layout_diff::timelines(&project.specs, &sources::all(project)?, &args.name)?;
+    let timelines = layout_diff::timelines(&project.specs, &Sources::open(project)?.load_all()?, &args.name)?;
     console::print(report::history(&args.name, &timelines))?;
     Ok(Exit::Fine)
 }

@@ -3,7 +3,8 @@
 use super::Exit;
 use crate::base::console;
 use crate::base::error::Result;
-use crate::headers::sources::{News, Selection, Sources};
+use crate::headers::pins::{News, Pins};
+use crate::headers::selection::Selection;
 use crate::model::release::{Release, Series};
 use crate::spec::workspace::Project;
 
@@ -20,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
-    let news = Sources::open(project)?.news_of(&Selection::of(&project.specs, &args.library)?)?;
+    let news = Pins::open(project)?.news_of(&Selection::of(&project.specs, &args.library)?)?;
     if news.is_empty() {
         console::print("The lock is up to date.\n")?;
         return Ok(Exit::Fine);

@@ -13,11 +13,13 @@ use crate::generate::bind::Module;
 use crate::generate::emit;
 use crate::generate::output::{self, Changes};
 use crate::generate::portable;
-use crate::headers::sources::{Selection, Sources, Wanted};
+use crate::headers::selection::Selection;
+use crate::headers::sources::{self, Sources};
 use crate::model::Catalog;
 use crate::model::release::Release;
 use crate::review::layout_diff;
 use crate::review::layout_diff::Review;
+use crate::review::pinning::{self, Excuses, Wanted};
 use crate::review::report;
 use crate::spec::workspace::Project;
 
@@ -74,11 +76,11 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let mut sources = Sources::open(project)?;
     let dropped = change_pins(&args, &mut sources, &mut selection)?;
     let mut catalog = sources.load(&selection, args.include_dir.as_deref())?;
-    sources.check_new_patches(&catalog)?;
+    pinning::check_new_patches(&sources, &catalog)?;
     // A check must not depend on what the index offers today.
     let may_ask = !(args.check || project.offline);
     if args.patches || may_ask {
-        sources.compare_patches(&mut catalog, &selection, args.patches)?;
+        pinning::compare_other_patches(&mut sources, &mut catalog, &selection, args.patches)?;
     }
 
     let Generated { changes, reviews, releases } = generate(project, &mut sources, &catalog, may_ask)?;
@@ -92,7 +94,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         console::print(format_args!(
             "Dropped {product} {release}. That breaks the users of `{feature}`: `api-diff` says which version the crate needs.\n"
         ))?;
-        sources.warn_of_users(&series, release);
+        sources.pins.warn_of_users(&series, release);
     }
     summarize(project, &changes, &reviews, releases, &selection)
 }
@@ -100,21 +102,21 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
 /// Narrows `selection` to the releases to parse, and gives those that are dropped.
 fn change_pins(args: &Args, sources: &mut Sources, selection: &mut Selection) -> Result<BTreeSet<Release>> {
     let series = selection.series();
-    let wanted = sources.numbered(&args.ctk, &series)?;
+    let wanted = args.ctk.iter().map(|it| it.number(sources, &series)).collect::<Result<Vec<_>>>()?;
     if let Some(release) =
         args.drop.iter().find(|it| wanted.iter().any(|kept| kept.without_patch() == it.without_patch()))
     {
         return Err(Error::new(format!("{release} is to be both pinned and dropped")).help("choose one"));
     }
-    sources.pin(&wanted, selection)?;
+    sources.pins.pin(&wanted, selection)?;
     let mut dropped = BTreeSet::new();
     for typed in BTreeSet::from_iter(&args.drop) {
-        dropped.insert(sources.drop_release(&series, *typed)?);
+        dropped.insert(sources.pins.drop_release(&series, *typed)?);
         selection.releases.get_or_insert_default();
     }
     if !dropped.is_empty() {
         // Another series may now be parsed against other wheels.
-        sources.pin(&[], selection)?;
+        sources.pins.pin(&[], selection)?;
     }
     Ok(dropped)
 }
@@ -127,8 +129,8 @@ pub fn generate(
     may_ask: bool,
 ) -> Result<Generated> {
     let Project { root, specs, templates, .. } = project;
-    let views = specs.views(catalog);
-    sources.excuse(bind::unmatched(specs, &views), may_ask, |wider| {
+    let (views, mut excuses) = (specs.views(catalog), Excuses::new(may_ask));
+    excuses.check(sources, bind::unmatched(specs, &views), |wider| {
         Ok(bind::unmatched(specs, &specs.views(wider)))
     })?;
     let modules = bind::modules(specs, &views)?;
@@ -138,16 +140,16 @@ pub fn generate(
         || emit::crate_files(specs, &modules, &guards, &portables, templates),
         || layout_diff::review(specs, catalog),
     );
-    let mut files = sources.snapshots(catalog)?;
+    let mut files = sources::snapshot_files(&sources.pins, catalog)?;
     files.extend(bindings?);
     let reviews = reviews?;
-    sources.excuse(layout_diff::unmatched(specs, &reviews), may_ask, |wider| {
+    excuses.check(sources, layout_diff::unmatched(specs, &reviews), |wider| {
         Ok(layout_diff::unmatched(specs, &layout_diff::review(specs, wider)?))
     })?;
-    sources.forget_other_excuses();
+    excuses.record(&mut sources.pins);
     files.extend(report::files(specs, &reviews, templates)?);
 
-    let changes = Changes::find(root, sources.changed_specs(), files)?;
+    let changes = Changes::find(root, sources.pins.changed_specs(), files)?;
     Ok(Generated { changes, reviews, releases: modules.chunk_by(Module::shares_release_with).count() })
 }
 

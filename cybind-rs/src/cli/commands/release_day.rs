@@ -5,9 +5,12 @@ use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::generate::draft;
 use crate::generate::output;
-use crate::headers::sources::{News, Selection, Sources};
+use crate::headers::pins::News;
+use crate::headers::selection::Selection;
+use crate::headers::sources::Sources;
 use crate::headers::wheels::{LOCK_FILE, Lock};
 use crate::review::api_diff::{self, files};
+use crate::review::pinning;
 use crate::review::pull_request::{self, Arrival, Body};
 use crate::spec::workspace::Project;
 
@@ -38,16 +41,16 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let base = base(args, project, &sources)?;
     let everything = Selection::of(specs, &[])?;
 
-    let news = sources.news_of(&everything)?;
+    let news = sources.pins.news_of(&everything)?;
     let unread =
         Error::check_all(news.iter().filter_map(|news| take(project, &mut sources, news).err())).err();
-    if news.is_empty() && pull_request::arrivals(&base.lock, sources.lock()).is_empty() {
+    if news.is_empty() && pull_request::arrivals(&base.lock, &sources.pins.lock).is_empty() {
         console::status("Finished", "nothing is new");
         return Ok(Exit::Fine);
     }
     let mut catalog = sources.load(&Selection::nothing(), None)?;
-    sources.compare_patches(&mut catalog, &everything, false)?;
-    let arrivals = pull_request::arrivals(&base.lock, sources.lock());
+    pinning::compare_other_patches(&mut sources, &mut catalog, &everything, false)?;
+    let arrivals = pull_request::arrivals(&base.lock, &sources.pins.lock);
     if arrivals.is_empty() {
         return Err(unread.unwrap_or_else(|| Error::new("what is new could not be compared with its pin")));
     }
@@ -67,7 +70,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         }
         // A vendor's break may be the cause, and a reviewer should see it all the more.
         Err(error) => {
-            output::write_specs(&project.root, &sources.changed_specs(), &output_lock)?;
+            output::write_specs(&project.root, &sources.pins.changed_specs(), &output_lock)?;
             body.failure = Some(error);
         }
     }
@@ -85,7 +88,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
 fn base(args: Args, project: &Project, sources: &Sources) -> Result<Base> {
     let Some(name) = args.base else {
         let files = files::working_tree(&project.root)?;
-        return Ok(Base { name: "the last regeneration".to_owned(), lock: sources.lock().clone(), files });
+        return Ok(Base { name: "the last regeneration".to_owned(), lock: sources.pins.lock.clone(), files });
     };
     let files = files::at_revision(&project.root, &name)?;
     let lock = Lock::decode(&files::file_at_revision(&project.root, &name, &format!("specs/{LOCK_FILE}"))?)?;
@@ -94,5 +97,6 @@ fn base(args: Args, project: &Project, sources: &Sources) -> Result<Base> {
 
 fn take(project: &Project, sources: &mut Sources, news: &News) -> Result<()> {
     let product = project.specs.product_of(&news.series);
-    sources.take(news).map_err(|error| error.context(format!("{product} {} is left out", news.newest)))
+    pinning::pin_news(sources, news)
+        .map_err(|error| error.context(format!("{product} {} is left out", news.newest)))
 }

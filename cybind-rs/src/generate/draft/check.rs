@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use super::render::{self, Entry};
-use crate::base::assets::decode_text;
 use crate::base::error::{Context, Result};
+use crate::base::files::decode_source;
 use crate::generate::bind;
 use crate::model::history::View;
 use crate::spec::workspace::Project;
@@ -29,7 +29,7 @@ impl<'a> Checker<'a> {
             Some(text) => text.clone(),
             None => {
                 let bytes = fs::read(project.root.join("specs").join(PROJECT_FILE));
-                decode_text(&bytes.context(|| format!("cannot read specs/{PROJECT_FILE}"))?)
+                decode_source(&bytes.context(|| format!("cannot read specs/{PROJECT_FILE}"))?)
             }
         };
         let libraries = project.specs.libraries.iter().map(|spec| (name(spec), spec.source.text.clone()));

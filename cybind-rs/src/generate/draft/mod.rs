@@ -45,7 +45,7 @@ pub struct Draft<'a> {
 
 /// The text for what the releases `new` brought, by the name of each library that has any.
 pub fn entries(project: &Project, new: &BTreeSet<(Series, Release)>) -> Result<Vec<(String, String)>> {
-    let catalog = sources::all(project)?;
+    let catalog = Sources::open(project)?.load_all()?;
     let tasks = project.specs.libraries.iter().filter_map(|spec| {
         let is_new = |release: &Release| new.contains(&(spec.series(), *release));
         let releases = || catalog.pins_of(&spec.name).keys().copied();
@@ -84,7 +84,7 @@ fn library<'a>(
         return Ok(None);
     }
 
-    let comments = comments(sources.header_texts(spec, release)?, index);
+    let comments = comments(sources::header_texts(&sources.pins, spec, release)?, index);
     let functions = Function::all(spec, release, index, &comments);
     let unwrapped = Vec::from_iter(functions.iter().filter(|function| names.contains(function.name)));
     let precedents = Precedents::new(&project.specs, catalog, index, &functions, &unwrapped);

@@ -13,8 +13,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::OutputLock;
 use super::swap::Stage;
-use crate::base::assets::decode_text;
 use crate::base::error::{Context, Result};
+use crate::base::files::decode_text;
 use crate::base::files::{Files, GENERATED};
 
 /// Lists the generated files, so that the next run can tell them from anyone else's.

@@ -11,8 +11,8 @@ use super::clang::{FileHandle, Location, MemoryFiles, Unit};
 use super::limits;
 use super::standard;
 use super::tokens::word_length;
-use crate::base::assets::decode_text;
 use crate::base::error::{Error, Result};
+use crate::base::files::decode_text;
 
 /// A spot in a file. `file` indexes `Files`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -14,8 +14,8 @@ use super::request::{Request, STAND_INS};
 use super::standard::{self, Dialect, System};
 use super::worker::Budget;
 use super::{limits, ownership};
-use crate::base::assets::decode_text;
 use crate::base::error::{Error, Result};
+use crate::base::files::decode_text;
 
 const MEND_HEADER: &str = "mend the header. It must be C, with each header that it needs listed before \
                            it in the spec's `headers`, and each macro that it needs in `defines`";

@@ -4,18 +4,19 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Sources;
 use crate::base::digest;
-use crate::base::error::{Error, Result};
-use crate::headers::wheels::{Pin, PinnedWheel, headers};
-use crate::model::release::{Release, Series};
+use crate::base::error::Result;
+use crate::headers::pins::{Location, Pins};
+use crate::headers::wheels::{Pin, PinnedWheel};
+use crate::model::release::Release;
 use crate::spec::{LibrarySpec, Specs, StandardHeaders};
 
+/// One version of one library, before it is loaded.
 pub struct Origin<'a> {
     pub spec: &'a LibrarySpec,
-    /// The release whose module it is, or whose pin it differs from.
+    /// The release that this version belongs to.
     pub release: Release,
-    /// Its key in the catalog and the snapshot: the release, or in full a patch that has no module.
+    /// The key in the catalog and the snapshot. It is `release`, or the whole number of a patch that has no module.
     pub version: Release,
     pub label: String,
     /// In the order in which they are searched.
@@ -23,22 +24,90 @@ pub struct Origin<'a> {
     /// `None` for a folder of headers.
     pub pin: Option<&'a Pin>,
     /// Whether to parse it even if its snapshot is sound.
-    pub is_selected: bool,
-    /// Whether it is a folder from the command line, which may lack some of the spec's headers.
+    pub must_parse: bool,
+    /// Whether this is a folder from the command line, which may lack some of the spec's headers.
     pub is_typed_folder: bool,
 }
 
-/// One include folder.
-#[derive(Clone, PartialEq)]
-pub struct Location {
-    pub folder: PathBuf,
-    /// The wheel whose headers it holds, if they are pinned.
-    pub wheel: Option<PinnedWheel>,
-    /// Otherwise it is another library's.
-    pub is_own: bool,
-}
+impl<'a> Origin<'a> {
+    /// Every version of every library. Releases are oldest first, and a pin's other patches follow it.
+    pub(super) fn all(pins: &'a Pins) -> Result<Vec<Self>> {
+        let (specs, mut origins) = (&pins.project.specs, Vec::new());
+        for series in specs.series() {
+            for release in pins.releases(&series) {
+                for spec in specs.libraries_of(&series) {
+                    origins.extend(Self::with_other_patches(pins, spec, release)?);
+                }
+            }
+        }
+        Ok(origins)
+    }
 
-impl Origin<'_> {
+    /// The library in `release`, followed by the other patches in which its ABI differs.
+    pub fn with_other_patches(pins: &'a Pins, spec: &'a LibrarySpec, release: Release) -> Result<Vec<Self>> {
+        let mut origins = Vec::from_iter(Self::of_release(pins, spec, release)?);
+        if let Some(pin) = origins.first().and_then(|origin| origin.pin) {
+            for other in pin.patches.values().filter(|other| pin.differs(&spec.name, other.patch)) {
+                origins.extend(Self::of_pin(pins, spec, other, false)?);
+            }
+        }
+        Ok(origins)
+    }
+
+    /// `None` if that release of the project does not have the library.
+    pub fn of_release(pins: &'a Pins, spec: &'a LibrarySpec, release: Release) -> Result<Option<Self>> {
+        let series = spec.series();
+        match (pins.project.specs.folders(&series).get(&release), pins.lock.pin(&series, release)) {
+            (Some(folder), _) if spec.is_in(release) => {
+                Self::of_folder(pins, spec, release, &pins.project.root.join(&folder.include)).map(Some)
+            }
+            (None, Some(pin)) => Self::of_pin(pins, spec, pin, true),
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn of_folder(
+        pins: &Pins,
+        spec: &'a LibrarySpec,
+        release: Release,
+        folder: &Path,
+    ) -> Result<Self> {
+        let own = Location { folder: pins.include_folder(spec, folder), wheel: None, is_own: true };
+        Self::new(pins, spec, release, vec![own])
+    }
+
+    /// `has_module` is false for a patch other than the pinned one. `None` if the patch lacks the library.
+    pub fn of_pin(
+        pins: &Pins,
+        spec: &'a LibrarySpec,
+        pin: &'a Pin,
+        has_module: bool,
+    ) -> Result<Option<Self>> {
+        if !pin.has(spec) {
+            return Ok(None);
+        }
+        let (specs, release) = (&pins.project.specs, pin.patch.without_patch());
+        let own = pin.wheels_of(specs, spec);
+        let locate = |wheel: PinnedWheel| Location { is_own: own.contains(&wheel), ..pins.cached(wheel) };
+        let locations = pin.wheels_seen_by(specs, spec).into_iter().map(locate).collect();
+        let origin = Self::new(pins, spec, release, locations)?;
+        let version = if has_module { release } else { pin.patch };
+        Ok(Some(Self { version, label: pin.patch.to_string(), pin: Some(pin), ..origin }))
+    }
+
+    fn new(pins: &Pins, spec: &'a LibrarySpec, release: Release, own: Vec<Location>) -> Result<Self> {
+        Ok(Self {
+            spec,
+            release,
+            version: release,
+            label: release.to_string(),
+            locations: [own, pins.borrowed(spec)?].concat(),
+            pin: None,
+            must_parse: false,
+            is_typed_folder: false,
+        })
+    }
+
     pub fn is_other_patch(&self) -> bool {
         self.version != self.release
     }
@@ -53,21 +122,17 @@ impl Origin<'_> {
         unpinned.peek().is_some() && unpinned.all(|location| location.folder.is_dir())
     }
 
-    /// The hashes of the wheels that it is made from. A library that does not say what it uses
-    /// sees all wheels of its patch, but adding one to the project must not make it stale.
-    pub fn wheel_hashes(&self) -> Vec<&str> {
+    /// A library without `uses` sees all wheels of its patch. Only its own wheels count here, so that
+    /// adding another library to the project leaves its snapshot valid.
+    fn wheel_hashes(&self) -> Vec<&str> {
         let locations = self.locations.iter().filter(|it| it.is_own || !self.spec.sees_whole_release());
         locations.filter_map(|location| Some(location.wheel.as_ref()?.wheel.sha256.as_str())).collect()
     }
 
     /// Changes when a snapshot can no longer stand in for the headers.
     pub fn fingerprint(&self, specs: &Specs) -> String {
-        let used = Vec::from_iter(
-            specs
-                .used_by(self.spec)
-                .into_iter()
-                .map(|used| json!([used.name, used.about.headers, specs.against(self.spec, used)])),
-        );
+        let describe = |it: &LibrarySpec| json!([it.name, it.about.headers, specs.against(self.spec, it)]);
+        let used = Vec::from_iter(specs.used_by(self.spec).into_iter().map(describe));
         let parsed_by = [first_parse_keys(self.spec, self.pin), later_parse_keys(self.spec)];
         digest::short(json!([self.label, self.wheel_hashes(), used, parsed_by]).to_string())
     }
@@ -77,14 +142,14 @@ impl Origin<'_> {
     }
 }
 
-/// What the parser has always read of a spec. Format 1's fingerprints hold exactly this.
+/// The keys of a spec that every fingerprint holds. Those of format 1 hold no others.
 pub fn first_parse_keys(spec: &LibrarySpec, pin: Option<&Pin>) -> Value {
     let (about, version) = (&spec.about, package_version(spec, pin));
     json!([spec.name, about.headers, about.defines, about.variants, about.platforms, about.doxygen, version])
 }
 
-/// The newer keys that the parser reads, where they are set. A new one goes here, and then leaves
-/// the snapshots of those who do not set it alone.
+/// The other keys that the parser reads. Add any new key here: a key counts only where it is set,
+/// so the snapshots of projects that do not use it stay valid.
 pub fn later_parse_keys(spec: &LibrarySpec) -> Value {
     let keys = [
         ("uses", json!(Vec::from_iter(spec.uses()))),
@@ -102,162 +167,4 @@ pub fn later_parse_keys(spec: &LibrarySpec) -> Value {
 fn package_version(spec: &LibrarySpec, pin: Option<&Pin>) -> Option<String> {
     let package = spec.about.version.as_ref()?.package.as_ref()?;
     Some(pin?.wheel(package)?.1.version.clone())
-}
-
-impl Sources<'_> {
-    /// Each version of each library: by release, oldest first, with other patches after their pin.
-    pub(super) fn origins(&self) -> Result<Vec<Origin<'_>>> {
-        let (specs, mut origins) = (&self.project.specs, Vec::new());
-        for series in specs.series() {
-            for release in self.releases(&series) {
-                for spec in specs.libraries_of(&series) {
-                    let Some(origin) = self.origin(spec, release)? else { continue };
-                    let patches = origin.pin.into_iter().flat_map(|pin| {
-                        pin.patches.values().filter(|other| pin.differs(&spec.name, other.patch))
-                    });
-                    origins.push(origin);
-                    for patch in patches {
-                        origins.extend(self.patch_origin(spec, patch)?);
-                    }
-                }
-            }
-        }
-        Ok(origins)
-    }
-
-    /// `None` if that release of the project does not have the library.
-    pub(super) fn origin<'s>(
-        &'s self,
-        spec: &'s LibrarySpec,
-        release: Release,
-    ) -> Result<Option<Origin<'s>>> {
-        let series = spec.series();
-        match (self.project.specs.folders(&series).get(&release), self.lock.pin(&series, release)) {
-            (Some(folder), _) if spec.is_in(release) => {
-                self.folder_origin(spec, release, &self.project.root.join(&folder.include)).map(Some)
-            }
-            (None, Some(pin)) => self.pinned_origin(spec, pin),
-            _ => Ok(None),
-        }
-    }
-
-    pub(super) fn folder_origin<'s>(
-        &'s self,
-        spec: &'s LibrarySpec,
-        release: Release,
-        folder: &Path,
-    ) -> Result<Origin<'s>> {
-        let own = Location { folder: self.include_folder(spec, folder), wheel: None, is_own: true };
-        self.origin_in(spec, release, vec![own], None)
-    }
-
-    pub(super) fn pinned_origin<'s>(
-        &'s self,
-        spec: &'s LibrarySpec,
-        pin: &'s Pin,
-    ) -> Result<Option<Origin<'s>>> {
-        let specs = &self.project.specs;
-        let own = pin.wheels_of(specs, spec);
-        let locate = |wheel: PinnedWheel| Location { is_own: own.contains(&wheel), ..self.cached(wheel) };
-        let locations = pin.wheels_seen_by(specs, spec).into_iter().map(locate).collect();
-        pin.has(spec)
-            .then(|| self.origin_in(spec, pin.patch.without_patch(), locations, Some(pin)))
-            .transpose()
-    }
-
-    /// For a patch other than the pinned one.
-    pub(super) fn patch_origin<'s>(
-        &'s self,
-        spec: &'s LibrarySpec,
-        pin: &'s Pin,
-    ) -> Result<Option<Origin<'s>>> {
-        Ok(self.pinned_origin(spec, pin)?.map(|origin| Origin { version: pin.patch, ..origin }))
-    }
-
-    fn origin_in<'s>(
-        &'s self,
-        spec: &'s LibrarySpec,
-        release: Release,
-        mut locations: Vec<Location>,
-        pin: Option<&'s Pin>,
-    ) -> Result<Origin<'s>> {
-        locations.extend(self.borrowed(spec)?);
-        let label = pin.map_or(release, |pin| pin.patch).to_string();
-        Ok(Origin {
-            spec,
-            release,
-            version: release,
-            label,
-            locations,
-            pin,
-            is_selected: false,
-            is_typed_folder: false,
-        })
-    }
-
-    pub(super) fn cached(&self, wheel: PinnedWheel) -> Location {
-        Location { folder: self.toolkits.include(&wheel), wheel: Some(wheel), is_own: false }
-    }
-
-    /// The headers of the libraries that `spec` uses in other series than its own.
-    pub(super) fn borrowed(&self, spec: &LibrarySpec) -> Result<Vec<Location>> {
-        let (specs, mut locations) = (&self.project.specs, Vec::new());
-        for used in specs.used_by(spec).into_iter().filter(|used| used.series() != spec.series()) {
-            let (series, release) = (used.series(), self.parsed_against(spec, used)?);
-            let found = match specs.folders(&series).get(&release) {
-                Some(folder) => {
-                    let folder = self.include_folder(used, &self.project.root.join(&folder.include));
-                    vec![Location { folder, wheel: None, is_own: false }]
-                }
-                None => {
-                    let wheels = self.lock.pin(&series, release).map(|pin| pin.wheels_of(specs, used));
-                    wheels.into_iter().flatten().map(|wheel| self.cached(wheel)).collect()
-                }
-            };
-            for location in found {
-                if !locations.contains(&location) {
-                    locations.push(location);
-                }
-            }
-        }
-        Ok(locations)
-    }
-
-    /// The release of the series of `used` that `spec` names, or else the oldest with all that it uses there.
-    fn parsed_against(&self, spec: &LibrarySpec, used: &LibrarySpec) -> Result<Release> {
-        let (specs, series) = (&self.project.specs, used.series());
-        let all_used = specs.used_by(spec);
-        let has = |release: Release, library: &LibrarySpec| match self.lock.pin(&series, release) {
-            Some(pin) if !specs.folders(&series).contains_key(&release) => pin.has(library),
-            _ => library.is_in(release),
-        };
-        let mut fitting = self.releases(&series);
-        fitting.retain(|&release| all_used.iter().all(|it| it.series() != series || has(release, it)));
-        // What one of the used libraries is parsed against suits its users too.
-        let named = [spec].iter().chain(&all_used).find_map(|user| specs.against(user, used));
-        let chosen = match named {
-            Some(named) => Some(self.folder_release(&series, named).unwrap_or(named.without_patch())),
-            None => fitting.first().copied(),
-        };
-        chosen.filter(|release| fitting.contains(release)).ok_or_else(|| {
-            let wanted = named.map_or("any release".to_owned(), |release| release.to_string());
-            let option =
-                if series == Series::Toolkit { String::new() } else { format!("--library {} ", used.name) };
-            Error::new(format!(
-                "`{}` uses `{}`, which this project does not have in {wanted}",
-                spec.name, used.name
-            ))
-            .help(format!(
-                "pin it with `regenerate {option}--ctk V`, or correct `against` in {}",
-                spec.source.path
-            ))
-        })
-    }
-
-    /// `folder`, or its `include/` if it is the root of an installation of the series of `spec`.
-    pub(super) fn include_folder(&self, spec: &LibrarySpec, folder: &Path) -> PathBuf {
-        let series = spec.series();
-        let libraries = self.project.specs.libraries_of(&series);
-        headers::include_folder(folder, libraries.flat_map(|library| &library.about.headers))
-    }
 }

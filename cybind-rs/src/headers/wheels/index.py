@@ -10,6 +10,7 @@ import sys
 # `python -c` puts the working folder first, where a project's files would pass for modules.
 sys.path = [folder for folder in sys.path if folder]
 
+import builtins
 import json
 
 from pip._internal.cli.cmdoptions import make_target_python
@@ -66,5 +67,7 @@ def serve(output):
                 send(None)
 
 
+# After a 401, pip asks for a user name. Standard input holds our requests, so the answer is given here.
+builtins.input = lambda prompt="": ""
 answers, sys.stdout = sys.stdout.buffer, sys.stderr
 serve(answers)

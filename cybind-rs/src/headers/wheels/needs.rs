@@ -8,7 +8,7 @@ use crate::model::release::{Release, Series};
 use crate::spec::{LibrarySpec, Specs};
 
 /// A wheel of a pin, with what the specs say of its package.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct PinnedWheel {
     pub name: String,
     pub wheel: Wheel,
@@ -54,7 +54,7 @@ impl<'a> Needs<'a> {
 
     /// `CUDA 13.4.3`
     pub fn title(&self, release: Release) -> String {
-        format!("{} {release}", self.specs.product_of(&self.series))
+        self.specs.title(&self.series, release)
     }
 
     pub(super) fn packages(&self, release: Release) -> BTreeSet<&'a str> {

@@ -30,7 +30,7 @@ pub struct Pin {
     pub patches: BTreeMap<Release, Pin>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Wheel {
     pub version: String,

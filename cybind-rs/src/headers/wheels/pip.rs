@@ -9,17 +9,25 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{env, fs, thread};
 
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::pin::normalized;
 use crate::base::console;
 use crate::base::error::{Context, Error, Result};
+use crate::base::files::read_text;
 
 /// The ways in which people have pip, most specific first.
 const LAUNCHERS: [&[&str]; 5] =
     [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"], &["py", "-m", "pip"]];
 
+/// No index has this version, so pip's refusal lists the versions that exist.
+pub const NO_SUCH_VERSION: &str = "==0.0.0.0.0.1";
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
+
+/// pip asks for a user name each time that an index answers 401, and an empty line makes it go on without one.
+/// `--no-input` would do the same, but it also stops pip from using the keyring.
+const EMPTY_ANSWERS: [u8; 4096] = [b'\n'; 4096];
 
 static LAUNCHER: OnceLock<Option<Vec<OsString>>> = OnceLock::new();
 
@@ -33,13 +41,15 @@ pub struct Download {
 /// Why pip gave up.
 pub struct Refusal {
     pub error: Error,
-    /// The versions that the index has, if it lacked the one asked for.
+    /// The versions that the index has, if it lacks the one that was asked for.
     pub offered: Vec<String>,
+    /// Whether an index could not be read. `offered` then holds only the versions of the other indexes.
+    pub is_unanswered: bool,
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self { error, offered: Vec::new() }
+        Self { error, offered: Vec::new(), is_unanswered: false }
     }
 }
 
@@ -61,7 +71,7 @@ pub fn header_platforms() -> Vec<String> {
 /// What tells `pip download` which wheels to take.
 pub fn options(platforms: &[String]) -> impl Iterator<Item = String> {
     // We keep the wheels ourselves, and a damaged copy in pip's cache would never mend.
-    let fixed = ["--no-input", "--no-cache-dir", "--only-binary=:all:", "--python-version=3.12"];
+    let fixed = ["--no-cache-dir", "--only-binary=:all:", "--python-version=3.12"];
     fixed.into_iter().map(str::to_owned).chain(platforms.iter().map(|tag| format!("--platform={tag}")))
 }
 
@@ -71,30 +81,51 @@ pub fn download(
     platforms: &[String],
     folder: &Path,
 ) -> Result<Vec<Download>, Refusal> {
-    let launcher = launcher()?;
+    let (launcher, log, answers) = (launcher()?, folder.join("pip.log"), folder.join("answers"));
     let mut pip = Command::new(&launcher[0]);
     pip.args(&launcher[1..])
         .args(["download", "--quiet", "--no-deps", "--disable-pip-version-check"])
         .args(options(platforms))
+        // Only its log says why pip skipped an index.
+        .arg("--log")
+        .arg(&log)
         .arg("--dest")
         .arg(folder)
         .args(requirements)
         .env("PIP_REQUIRE_VIRTUALENV", "0")
         // Unfinished downloads go there too, where they can be measured.
         .env("TMPDIR", folder);
-    let output = run_with_progress(pip.stdin(Stdio::null()), folder).context(|| "cannot run pip")?;
+    let run = fs::write(&answers, EMPTY_ANSWERS)
+        .and_then(|()| run_with_progress(pip.stdin(fs::File::open(&answers)?), folder));
+    let output = run.context(|| "cannot run pip")?;
     if !output.status.success() {
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        let error = Error::new(format!(
-            "pip cannot download {}:\n{}",
-            requirements.join(" "),
-            ending(&complaint)
-        ))
-        .help("check the network, the free disk space and pip's index (`pip config list`), then try again");
-        return Err(Refusal { error, offered: offered(&complaint) });
+        let log = read_text(&log).unwrap_or_default();
+        return Err(explain(requirements, &String::from_utf8_lossy(&output.stderr), &log));
     }
     let saved = fs::read_dir(folder).context(|| format!("cannot read {}", folder.display()))?;
     Ok(saved.flatten().filter_map(|entry| identify(entry.path())).collect())
+}
+
+/// `complaint` is what pip wrote to stderr.
+fn explain(requirements: &[String], complaint: &str, log: &str) -> Refusal {
+    // A line reads `Could not fetch URL {url}: 401 Client Error: Unauthorized for url: {url} - skipping`.
+    let skipped =
+        log.lines().filter_map(|line| line.split_once("Could not fetch URL ")?.1.rsplit_once(" - "));
+    let skipped = skipped.map(|(text, _)| text.split_once(" for url: ").map_or(text, |(start, _)| start));
+    // An index answers 404 for a package that it does not have.
+    let unanswered = skipped.filter(|text| !text.contains(": 404 ")).unique().join("\n");
+    let cause = if unanswered.is_empty() { ending(complaint) } else { unanswered.clone() };
+    let help = if ["401 Client Error", "403 Client Error"].iter().any(|status| cause.contains(status)) {
+        "the index refuses access: give pip valid credentials in its keyring, in `.netrc` or in the index's URL"
+    } else {
+        "check the network, the free disk space and pip's index (`pip config list`), then try again"
+    };
+    let wanted = requirements.join(" ");
+    let error = Error::new(format!("pip cannot download {}:\n{cause}", wanted.replace(NO_SUCH_VERSION, "")))
+        .help(help);
+    let list = complaint.split_once("(from versions: ").and_then(|(_, rest)| rest.split(')').next());
+    let offered = list.into_iter().flat_map(|list| list.split(", ")).map(str::to_owned).collect();
+    Refusal { error, offered, is_unanswered: !unanswered.is_empty() }
 }
 
 /// Runs `pip`, and now and then says how much has arrived in `folder`.
@@ -129,11 +160,6 @@ fn identify(path: PathBuf) -> Option<Download> {
 pub fn ending(output: &str) -> String {
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     lines[lines.len().saturating_sub(5)..].join("\n")
-}
-
-fn offered(complaint: &str) -> Vec<String> {
-    let list = complaint.split_once("(from versions: ").and_then(|(_, rest)| rest.split(')').next());
-    list.into_iter().flat_map(|list| list.split(", ")).map(str::to_owned).collect()
 }
 
 /// The interpreters that may have pip. None if the user names a pip, which may have settings of its own.

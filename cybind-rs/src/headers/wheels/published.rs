@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use super::client::Wheels;
+use super::needs::Needs;
 use super::pin::{Pin, patch_of};
-use super::{Needs, Toolkits, pip};
+use super::pip::{self, NO_SUCH_VERSION};
 use crate::base::error::{Error, Result};
 use crate::model::release::Release;
 
-/// No index has it, and pip's refusal lists the versions that there are.
-const NO_SUCH_VERSION: &str = "==0.0.0.0.0.1";
 /// Stands for the releases that are yet to come.
 const FUTURE: Release = Release { major: u32::MAX, minor: 0, patch: None };
 const HELP: &str = "check the network and pip's index (`pip config list`)";
 
-impl Toolkits<'_> {
+impl Wheels<'_> {
     /// Every patch of every release of a series, which is empty if its specs name no package. They may
     /// name another for some of the `pinned` releases than for those to come.
     pub fn published(
@@ -42,24 +42,25 @@ impl Toolkits<'_> {
         Ok(patches)
     }
 
-    /// An empty list is an error, as it is also what pip makes of an index that it cannot reach.
+    /// Never empty: a package without a published patch is an error.
     fn patches_of(&self, package: &str) -> Result<BTreeSet<Release>> {
         if self.cache.is_offline() {
             let error = Error::new(format!("only pip's index knows the versions of {package}"));
             return Err(error.help("run without --offline"));
         }
+        let patches_in =
+            |versions: &[String]| BTreeSet::from_iter(versions.iter().filter_map(|it| patch_of(it)));
         let listed = self.index().and_then(|mut index| index.versions(package));
-        let versions = match listed.filter(|versions| !versions.is_empty()) {
-            Some(versions) => versions,
-            None => {
-                let asked = [format!("{package}{NO_SUCH_VERSION}")];
-                match self.cache.writer()?.download(&asked, &pip::header_platforms()) {
-                    Err(refusal) if refusal.offered.is_empty() => return Err(refusal.error),
-                    answer => answer.err().map(|refusal| refusal.offered).unwrap_or_default(),
+        let mut patches = patches_in(&listed.unwrap_or_default());
+        if patches.is_empty() {
+            let asked = [format!("{package}{NO_SUCH_VERSION}")];
+            if let Err(refusal) = self.cache.writer()?.download(&asked, &pip::header_platforms()) {
+                patches = patches_in(&refusal.offered);
+                if patches.is_empty() && (refusal.is_unanswered || refusal.offered.is_empty()) {
+                    return Err(refusal.error);
                 }
             }
-        };
-        let patches = BTreeSet::from_iter(versions.iter().filter_map(|version| patch_of(version)));
+        }
         if patches.is_empty() {
             return Err(Error::new(format!("pip's index lists no {package}")).help(HELP));
         }

@@ -4,10 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::cache::Writer;
+use super::client::Wheels;
+use super::needs::Needs;
 use super::pin::{Header, Pin, Wheel, is_package, is_plain, normalized, patch_of};
 use super::pip::{self, Refusal};
-use super::{Needs, Toolkits, archive, headers};
+use super::{archive, includes};
 use crate::base::console;
 use crate::base::digest;
 use crate::base::error::{Error, Result};
@@ -16,7 +20,7 @@ use crate::model::release::{Release, Series};
 /// The version specifier (`==1.2.*`) of each package, by its full name.
 type Requirements = BTreeMap<String, String>;
 
-impl Toolkits<'_> {
+impl Wheels<'_> {
     /// A pin for that patch, or for the newest one of a release.
     pub fn resolve(&self, needs: &Needs, wanted: Release) -> Result<Pin> {
         let note = self.note(needs, wanted)?;
@@ -110,7 +114,7 @@ impl Toolkits<'_> {
         for library in libraries {
             let wheels = [pin.wheels_seen_by(self.specs, library), needs.borrowed.clone()].concat();
             let folders = Vec::from_iter(wheels.iter().map(|wheel| self.include(wheel)));
-            let found = headers::reached(&folders, &library.about.headers);
+            let found = includes::reached(&folders, &library.about.headers);
             if let Some(header) = library.about.headers.iter().find(|header| !found.contains_key(*header)) {
                 return Err(Error::new(format!("no wheel of {title} holds {header}")).help(format!(
                     "correct `headers` in {}, add its `[[library.package]]`, or set `since`",
@@ -118,7 +122,7 @@ impl Toolkits<'_> {
                 )));
             }
             for (path, position) in found {
-                let sha256 = headers::sha256(&folders, &path).unwrap_or_default();
+                let sha256 = includes::sha256(&folders, &path).unwrap_or_default();
                 reached
                     .entry(path)
                     .or_insert(Header::InWheel { wheel: wheels[position].name.clone(), sha256 });
@@ -222,7 +226,8 @@ impl Toolkits<'_> {
     }
 }
 
-fn unknown(needs: &Needs, wanted: Release, Refusal { error, offered }: Refusal) -> Error {
+/// Says which releases there are, if pip failed because the index lacks `wanted`.
+fn unknown(needs: &Needs, wanted: Release, Refusal { error, offered, is_unanswered }: Refusal) -> Error {
     let offered = BTreeSet::from_iter(offered.iter().filter_map(|version| patch_of(version)));
     let patches: BTreeSet<Release> =
         offered.iter().copied().filter(|patch| patch.without_patch() == wanted.without_patch()).collect();
@@ -231,9 +236,9 @@ fn unknown(needs: &Needs, wanted: Release, Refusal { error, offered }: Refusal) 
     } else {
         patches
     };
-    if choices.is_empty() {
+    if choices.is_empty() || is_unanswered {
         return error.context(format!("{} is not pinned", needs.title(wanted)));
     }
     Error::new(format!("there is no {} in pip's index", needs.title(wanted)))
-        .help(format!("use one of {}", Vec::from_iter(choices.iter().map(Release::to_string)).join(", ")))
+        .help(format!("use one of {}", choices.iter().join(", ")))
 }

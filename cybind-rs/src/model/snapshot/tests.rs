@@ -45,7 +45,7 @@ fn encode_all(models: &[&Library], inputs: &str) -> String {
 }
 
 fn decode(bytes: impl AsRef<[u8]>, inputs: &str) -> Result<Option<Library>> {
-    Snapshot::decode(&crate::base::assets::decode_text(bytes.as_ref()))?.model(VERSION, inputs)
+    Snapshot::decode(&crate::base::files::decode_text(bytes.as_ref()))?.model(VERSION, inputs)
 }
 
 fn text() -> impl Strategy<Value = String> + Clone {

@@ -6,8 +6,9 @@ use std::io::{BufRead, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::base::assets::{Assets, decode_text};
+use crate::base::assets::Assets;
 use crate::base::error::{Context, Error, Result};
+use crate::base::files::decode_text;
 
 /// Text by path below the crate's folder. Empty where there is no crate.
 pub type Files = BTreeMap<String, String>;

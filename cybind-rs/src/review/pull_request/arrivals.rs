@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::base::error::Result;
-use crate::headers::sources::{Selection, Sources};
+use crate::headers::selection::Selection;
+use crate::headers::sources::Sources;
 use crate::headers::wheels::Lock;
 use crate::model::release::{Release, Series};
 use crate::review::layout_diff::{self, Comparison};
@@ -61,8 +62,8 @@ impl Arrival {
     pub fn compare(&self, specs: &Specs, sources: &Sources) -> Result<Option<Comparison>> {
         let Some(neighbour) = self.neighbour else { return Ok(None) };
         let selection = Selection::of_series(specs, &self.series);
-        let side = |patch: Release| sources.side(&patch.to_string(), &selection);
+        let side = |patch: Release| sources.release(patch, &selection);
         let (old, new) = (side(neighbour.min(self.patch))?, side(neighbour.max(self.patch))?);
-        Ok(Some(layout_diff::compare(specs, (old.0, &old.1), (new.0, &new.1))))
+        Ok(Some(layout_diff::compare(specs, (Some(old.0), &old.1), (Some(new.0), &new.1))))
     }
 }

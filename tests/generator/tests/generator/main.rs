@@ -30,6 +30,7 @@ mod regenerate;
 mod release_day;
 mod reproducible;
 mod roles;
+mod rooms;
 mod saved_files;
 mod series;
 mod since;

@@ -1,4 +1,5 @@
-//! Reading only the headers of wheels, from an index that this test serves on the loopback interface.
+//! A private index, which this test serves on the loopback interface: reading only the headers of its wheels,
+//! and logging in to it.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -20,6 +21,8 @@ const CREDENTIALS: &str = "Basic cmVhZGVyOnNlY3JldA==";
 struct State {
     ignores_ranges: bool,
     hides_hashes: bool,
+    /// The status with which it answers every request.
+    fails_with: Option<&'static str>,
     /// Of wheels.
     bytes_sent: usize,
 }
@@ -51,9 +54,25 @@ impl Served {
 
     /// Also gives the bytes of wheels that were sent. The index is named in pip's own file.
     fn run(&self, arguments: &[&str]) -> (Run, usize) {
+        let done = run(&mut self.command(&format!("index-url = {}", self.url("reader:secret@")), arguments));
+        (done, std::mem::take(&mut self.state.lock().unwrap().bytes_sent))
+    }
+
+    fn url(&self, login: &str) -> String {
+        format!("http://{login}127.0.0.1:{}/simple", self.port)
+    }
+
+    /// Has pip find a `keyring` module, whose entry for this index holds `password`.
+    fn add_keyring(&self, password: &str) {
+        let module = format!(
+            "def get_password(url, user):\n    return '{password}' if '127.0.0.1' in url and user == 'reader' else None\n"
+        );
+        self.wheels.outside.write("modules/keyring.py", module);
+    }
+
+    fn command(&self, settings: &str, arguments: &[&str]) -> Command {
         let Wheels { project, outside } = &self.wheels;
-        let settings = format!("[global]\nindex-url = http://reader:secret@127.0.0.1:{}/simple\n", self.port);
-        outside.write("pip.conf", settings);
+        outside.write("pip.conf", format!("[global]\nretries = 0\n{settings}\n"));
         let mut command = project.command(arguments);
         command.env("PIP_CONFIG_FILE", outside.path("pip.conf")).env("CYBIND_CACHE", outside.path("cache"));
         for variable in
@@ -61,8 +80,10 @@ impl Served {
         {
             command.env_remove(variable);
         }
-        let done = run(command.env("no_proxy", "127.0.0.1"));
-        (done, std::mem::take(&mut self.state.lock().unwrap().bytes_sent))
+        command.env_remove("PIP_NO_INPUT").env_remove("PIP_KEYRING_PROVIDER");
+        command.env("no_proxy", "127.0.0.1").env("PYTHONPATH", outside.path("modules"));
+        command.env("PYTHONDONTWRITEBYTECODE", "1");
+        command
     }
 }
 
@@ -71,7 +92,9 @@ fn answer(mut stream: TcpStream, folder: &Path, state: &Mutex<State>) {
     let request = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
     let field = |name: &str| request.iter().find_map(|line| line.strip_prefix(name));
     let (path, mut state) = (request[0].split(' ').nth(1).unwrap(), state.lock().unwrap());
-    let (status, fields, body) = if field("Authorization: ") != Some(CREDENTIALS) {
+    let (status, fields, body) = if let Some(status) = state.fails_with {
+        (status, String::new(), Vec::new())
+    } else if field("Authorization: ") != Some(CREDENTIALS) {
         ("401 Unauthorized", String::new(), Vec::new())
     } else if let Some(wheel) = path.strip_prefix("/files/") {
         let bytes = fs::read(folder.join(wheel)).unwrap();
@@ -151,4 +174,51 @@ fn headers_that_are_not_the_pinned_ones_are_refused_and_not_cached() {
     let (check, bytes) = served.run(&["regenerate", "--check"]);
     check.expect(0);
     assert!(bytes < LIBRARY_BYTES / 8, "{bytes}");
+}
+
+#[test]
+fn the_password_can_come_from_pips_keyring() {
+    let served = Served::new();
+    served.add_keyring("secret");
+    let settings = format!("index-url = {}", served.url("reader@"));
+    run(&mut served.command(&settings, &["regenerate", "--ctk", "1.0"])).expect(0);
+    assert!(
+        served.state.lock().unwrap().bytes_sent < LIBRARY_BYTES / 8,
+        "the headers were not read by range"
+    );
+    // A library comes through `pip download`.
+    let folder = run(&mut served.command(&settings, &["fetch", "--ctk", "1.0"])).expect(0).stdout;
+    assert!(Path::new(folder.trim_end()).join("lib/libtiny.so.1").is_file());
+}
+
+#[test]
+fn an_index_that_refuses_or_fails_is_reported_with_its_status() {
+    let served = Served::new();
+    served.add_keyring("outdated-password");
+    let cases: [(&str, Option<&str>, &[&str], [&str; 2]); 4] = [
+        ("", None, &["outdated"], ["401 Client Error", "credentials"]),
+        ("reader@", None, &["regenerate", "--ctk", "1.0"], ["401 Client Error", "credentials"]),
+        ("reader:secret@", Some("403 Forbidden"), &["outdated"], ["403 Client Error", "credentials"]),
+        ("reader:secret@", Some("504 Gateway Timeout"), &["outdated"], ["504", "try again"]),
+    ];
+    for (login, status, arguments, parts) in cases {
+        served.state.lock().unwrap().fails_with = status;
+        let settings = format!("index-url = {}", served.url(login));
+        let stderr = run(&mut served.command(&settings, arguments)).expect(2).says(&parts).stderr;
+        for unwanted in ["lists no", "secret", "outdated-password", "0.0.0.0"] {
+            assert!(!stderr.contains(unwanted), "{stderr}");
+        }
+    }
+}
+
+#[test]
+fn an_extra_index_that_refuses_does_not_hide_the_others() {
+    let (served, refusing) = (Served::new(), Served::new());
+    let settings =
+        format!("index-url = {}\nextra-index-url = {}", served.url("reader:secret@"), refusing.url(""));
+    let command = |arguments: &[&str]| run(&mut served.command(&settings, arguments));
+    command(&["outdated"]).expect(1).prints(&["1.0 is not pinned"]);
+    command(&["fetch", "--ctk", "1.0"]).expect(0);
+    // The release may well be in the index that refused.
+    command(&["fetch", "--ctk", "1.1"]).expect(2).says(&["401 Client Error"]);
 }

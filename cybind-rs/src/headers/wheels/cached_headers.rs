@@ -5,8 +5,12 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
 use super::cache::Writer;
-use super::fetch::{self, Extent};
-use super::{LOCK_FILE, Pin, PinnedWheel, Toolkits, archive, headers, pip, sums};
+use super::client::Wheels;
+use super::installation::{self, Extent};
+use super::lock::LOCK_FILE;
+use super::needs::PinnedWheel;
+use super::pin::Pin;
+use super::{archive, includes, pip, sums};
 use crate::base::console;
 use crate::base::digest;
 use crate::base::error::{Error, Result};
@@ -14,7 +18,7 @@ use crate::base::error::{Error, Result};
 /// A larger wheel that was downloaded for its headers alone is not kept.
 const MOST_KEPT_BYTES: u64 = 64 << 20;
 
-impl Toolkits<'_> {
+impl Wheels<'_> {
     /// Where the headers of a wheel are once [`Self::provide_headers`] has run.
     pub fn include(&self, pinned: &PinnedWheel) -> PathBuf {
         let PinnedWheel { name, wheel, subfolders, .. } = pinned;
@@ -33,7 +37,7 @@ impl Toolkits<'_> {
         match self.differences(wheels, pin).as_slice() {
             [] => Ok(()),
             differences => {
-                let differences = headers::summary(differences);
+                let differences = includes::summary(differences);
                 Err(Error::new(format!(
                     "the wheels of {title} do not hold its pinned headers: {differences}"
                 ))
@@ -44,11 +48,13 @@ impl Toolkits<'_> {
 
     fn differences(&self, wheels: &[PinnedWheel], pin: &Pin) -> Vec<String> {
         let folders = Vec::from_iter(wheels.iter().map(|wheel| self.include(wheel)));
-        let mut differences =
-            headers::differences(&folders, pin.headers.iter().filter(|(_, header)| header.wheel().is_none()));
+        let mut differences = includes::differences(
+            &folders,
+            pin.headers.iter().filter(|(_, header)| header.wheel().is_none()),
+        );
         for (pinned, folder) in wheels.iter().zip(folders) {
             let its_own = pin.headers.iter().filter(|(_, header)| header.wheel() == Some(&pinned.name));
-            differences.extend(headers::differences(&[folder], its_own));
+            differences.extend(includes::differences(&[folder], its_own));
         }
         differences
     }
@@ -123,8 +129,9 @@ impl Toolkits<'_> {
             let Ok(header) = place.strip_prefix("include") else { return false };
             pinned.subfolders.is_empty() || pinned.subfolders.iter().any(|it| header.starts_with(it))
         };
-        let files =
-            archive::unpack(wheel, &fresh, |entry| fetch::place(entry, Extent::Usual).filter(is_wanted))?;
+        let files = archive::unpack(wheel, &fresh, |entry| {
+            installation::place(entry, Extent::Usual).filter(is_wanted)
+        })?;
         if !accept(&fresh.join("include")) {
             return Ok(false);
         }
@@ -140,5 +147,5 @@ fn fits(include: &Path, pinned: &PinnedWheel, pin: &Pin) -> bool {
     let its_own = pin.headers.iter().filter(|(path, header)| {
         header.wheel().map_or_else(|| include.join(path).exists(), |wheel| wheel == pinned.name)
     });
-    headers::differences(&[include.to_owned()], its_own).is_empty()
+    includes::differences(&[include.to_owned()], its_own).is_empty()
 }

@@ -1,55 +1,50 @@
 //! Finds models in `generated/abi/`, and makes its files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::Sources;
 use super::origin::{Origin, first_parse_keys, later_parse_keys};
-use crate::base::assets::decode_text;
-use crate::base::console;
-use crate::base::digest;
 use crate::base::error::Result;
-use crate::base::files::{Files, GENERATED};
+use crate::base::files::{Files, GENERATED, read_text};
+use crate::base::{console, digest};
+use crate::headers::pins::Pins;
 use crate::model::release::{Release, Series};
 use crate::model::snapshot::{self, Entry, Snapshot, format_1};
 use crate::model::{Catalog, Library};
 use crate::spec::workspace::Project;
 
-/// The snapshots, each read when it is first needed.
-pub struct Stored {
+/// A project's snapshots. Each file is read when it is first needed.
+pub struct Snapshots<'a> {
+    project: &'a Project,
     /// By the library's name.
-    libraries: BTreeMap<String, OnceLock<Option<Snapshot>>>,
+    libraries: BTreeMap<&'a str, OnceLock<Option<Snapshot>>>,
+    /// Format 1 has one file for each release, with all its libraries.
     format_1: Mutex<BTreeMap<Release, Vec<Library>>>,
 }
 
-impl Stored {
-    pub fn new(project: &Project) -> Self {
-        let names = project.specs.libraries.iter().map(|library| (library.name.clone(), OnceLock::new()));
-        Self { libraries: names.collect(), format_1: Mutex::default() }
+impl<'a> Snapshots<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        let names = project.specs.libraries.iter().map(|library| (library.name.as_str(), OnceLock::new()));
+        Self { project, libraries: names.collect(), format_1: Mutex::default() }
     }
 
-    /// Reads the files side by side, which asking for one model after another would not.
-    pub fn read_files<'o>(&self, project: &Project, origins: impl Iterator<Item = &'o Origin<'o>>) {
-        let names = BTreeSet::from_iter(origins.map(|origin| origin.spec.name.as_str()));
-        names.par_iter().for_each(|name| _ = self.snapshot(project, name));
+    /// Reads the files of `origins` in parallel. Otherwise all threads would wait for the same file.
+    pub fn read_ahead(&self, origins: &[Origin]) {
+        let names = BTreeSet::from_iter(origins.iter().filter(|it| may_use(it)).map(|it| &it.spec.name));
+        names.par_iter().for_each(|name| _ = self.snapshot(name));
     }
 
-    fn snapshot(&self, project: &Project, library: &str) -> Option<&Snapshot> {
-        self.libraries.get(library)?.get_or_init(|| read(project, library, Snapshot::decode)).as_ref()
+    fn snapshot(&self, library: &str) -> Option<&Snapshot> {
+        self.libraries.get(library)?.get_or_init(|| read(self.project, library, Snapshot::decode)).as_ref()
     }
-}
 
-impl Sources<'_> {
-    /// The model in the snapshot, if it is sound and was made from today's inputs.
-    pub(super) fn stored_model(&self, origin: &Origin) -> Option<Library> {
-        let name = &origin.spec.name;
-        let Some(snapshot) = self.stored.snapshot(self.project, name) else {
-            return self.format_1_model(origin);
-        };
+    /// The stored model, if it is undamaged and was made from today's inputs.
+    pub fn model(&self, origin: &Origin) -> Option<Library> {
+        let name = may_use(origin).then_some(&origin.spec.name)?;
+        let Some(snapshot) = self.snapshot(name) else { return self.format_1_model(origin) };
         let model = or_warn(name, snapshot.model(origin.version, &origin.fingerprint(&self.project.specs)));
         model.flatten().filter(|model| model.name == *name)
     }
@@ -67,7 +62,7 @@ impl Sources<'_> {
             .map(|pin| BTreeMap::from_iter(pin.headers.iter().map(|(path, it)| (path, it.sha256()))));
         let inputs = digest::short(json!([origin.label, headers, parsed_by]).to_string());
 
-        let mut releases = self.stored.format_1.lock().ok()?;
+        let mut releases = self.format_1.lock().ok()?;
         let libraries =
             releases.entry(origin.pin.map_or(origin.release, |pin| pin.patch)).or_insert_with(|| {
                 let decode = |text: &str| format_1::decode(text, &inputs);
@@ -75,23 +70,23 @@ impl Sources<'_> {
             });
         libraries.iter().find(|library| library.name == spec.name).cloned()
     }
+}
 
-    /// The files of `generated/abi/`.
-    pub fn snapshots(&self, catalog: &Catalog) -> Result<Files> {
-        let mut entries: BTreeMap<&str, Vec<Entry>> = BTreeMap::new();
-        for origin in self.origins()? {
-            let (name, version) = (origin.spec.name.as_str(), origin.version);
-            let versions =
-                if origin.is_other_patch() { catalog.patches_of(name) } else { catalog.pins_of(name) };
-            let inputs = origin.fingerprint(&self.project.specs);
-            entries.entry(name).or_default().extend(versions.get(&version).map(|model| Entry {
-                version,
-                inputs,
-                model,
-            }));
-        }
-        Ok(entries.par_iter().map(|(name, entries)| (file(name), snapshot::encode(name, entries))).collect())
+/// The files of `generated/abi/`, by their path below `generated/`.
+pub fn snapshot_files(pins: &Pins, catalog: &Catalog) -> Result<Files> {
+    let mut entries: BTreeMap<&str, Vec<Entry>> = BTreeMap::new();
+    for origin in Origin::all(pins)? {
+        let (name, version) = (origin.spec.name.as_str(), origin.version);
+        let versions = if origin.is_other_patch() { catalog.patches_of(name) } else { catalog.pins_of(name) };
+        let inputs = origin.fingerprint(&pins.project.specs);
+        let entry = versions.get(&version).map(|model| Entry { version, inputs, model });
+        entries.entry(name).or_default().extend(entry);
     }
+    Ok(entries.par_iter().map(|(name, entries)| (file(name), snapshot::encode(name, entries))).collect())
+}
+
+fn may_use(origin: &Origin) -> bool {
+    !origin.must_parse && !origin.has_unpinned_headers()
 }
 
 fn file(stem: &str) -> String {
@@ -103,7 +98,7 @@ fn read<T>(project: &Project, stem: &str, decode: impl Fn(&str) -> Result<T>) ->
     // The stock specs come with their snapshots.
     let text = match project.stock {
         Some(_) => project.assets.file(&path)?,
-        None => decode_text(&fs::read(project.root.join(path)).ok()?),
+        None => read_text(&project.root.join(path)).ok()?,
     };
     or_warn(stem, decode(&text))
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::pin::Header;
-use crate::base::assets::decode_text;
 use crate::base::digest;
+use crate::base::files::decode_source;
 
 /// `roots` and each header that they name, under any condition, with the position of its folder.
 pub fn reached<'a>(
@@ -28,10 +28,9 @@ pub fn named<'a>(
             continue;
         }
         let (position, text) = read(folders, &header).unzip();
+        let text = text.unwrap_or_default();
         // Dots would give one file endless names.
-        for name in
-            included(&text.unwrap_or_default()).filter(|name| !name.contains("./") && !name.starts_with('/'))
-        {
+        for name in included(&text).filter(|name| !name.contains("./") && !name.starts_with('/')) {
             waiting.extend(header.rsplit_once('/').map(|(folder, _)| format!("{folder}/{name}")));
             waiting.push(name.to_owned());
         }
@@ -50,7 +49,7 @@ fn included(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Line ends and encodings do not count.
+/// The digest that the lock holds for a header. Line ends and encodings do not change it.
 pub fn sha256(folders: &[PathBuf], header: &str) -> Option<String> {
     read(folders, header).map(|(_, text)| digest::of_bytes(text))
 }
@@ -74,17 +73,7 @@ pub fn summary(differences: &[String]) -> String {
     shown.join(", ") + &more
 }
 
-/// `folder` itself if it holds one of `headers`, or else the `include/` of the toolkit whose root it is.
-pub fn include_folder<'a>(folder: &Path, mut headers: impl Iterator<Item = &'a String>) -> PathBuf {
-    let below = folder.join("include");
-    if below.is_dir() && !headers.any(|header| folder.join(header).is_file()) {
-        below
-    } else {
-        folder.to_owned()
-    }
-}
-
 fn read(folders: &[PathBuf], header: &str) -> Option<(usize, String)> {
     let position = folders.iter().position(|folder| folder.join(header).is_file())?;
-    Some((position, decode_text(&fs::read(folders[position].join(header)).ok()?)))
+    Some((position, decode_source(&fs::read(folders[position].join(header)).ok()?)))
 }

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{Needs, Pin, PinnedWheel, Toolkits, archive, pip, sums};
+use super::client::Wheels;
+use super::needs::{Needs, PinnedWheel};
+use super::pin::Pin;
+use super::{archive, pip, sums};
 use crate::base::console;
 use crate::base::digest;
 use crate::base::error::Result;
@@ -16,7 +19,7 @@ pub enum Extent {
     Requested,
 }
 
-impl Toolkits<'_> {
+impl Wheels<'_> {
     /// A folder with the headers and libraries of `wheels`, every file of it verified.
     pub fn fetch(&self, needs: &Needs, pin: &Pin, wheels: &[PinnedWheel], extent: Extent) -> Result<PathBuf> {
         let mut wheels =

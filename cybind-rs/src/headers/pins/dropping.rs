@@ -2,32 +2,33 @@
 
 use std::fs;
 
-use super::Sources;
+use itertools::Itertools;
+
+use super::releases::Pins;
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::model::release::{Release, Series};
 
-impl Sources<'_> {
-    /// Removes `typed` from the lock in memory, and gives its number without a pin's patch.
+impl Pins<'_> {
+    /// Removes `typed` from the lock, and returns the release that it belongs to.
     pub fn drop_release(&mut self, series: &Series, typed: Release) -> Result<Release> {
         let specs = &self.project.specs;
-        let release = self.folder_release(series, typed).unwrap_or(typed.without_patch());
-        let (key, title) = ((series.clone(), release), format!("{} {release}", specs.product_of(series)));
+        let release = self.release_of(series, typed);
+        let (key, title) = ((series.clone(), release), specs.title(series, release));
         let releases = self.releases(series);
         if let Some(pin) = self.lock.pins.get(&key).filter(|pin| ![release, pin.patch].contains(&typed)) {
             return Err(Error::new(format!("{typed} is not pinned: {title} stands for {}", pin.patch))
                 .help(format!("drop the whole release with --drop {release}")));
         }
         if !releases.contains(&release) && !self.is_gap(series, release) {
-            let known = Vec::from_iter(releases.iter().map(Release::to_string)).join(", ");
+            let known = releases.iter().join(", ");
             return Err(Error::new(format!("this project has no {title}")).help(format!("it has: {known}")));
         }
         if specs.libraries_of(series).any(|spec| specs.portable_base(spec) == Some(release)) {
             let (file, _) = specs.folder_entry(series, release);
-            return Err(Error::new(format!(
-                "{title} is the portable base: the portable modules have its API"
-            ))
-            .help(format!("keep it; to give up those modules, remove `portable` from {file}")));
+            let message = format!("{title} is the portable base: the portable modules have its API");
+            return Err(Error::new(message)
+                .help(format!("keep it; to give up those modules, remove `portable` from {file}")));
         }
         if releases.iter().all(|other| *other == release) {
             return Err(Error::new(format!("{title} is the only release")).help("pin another first"));
@@ -44,14 +45,14 @@ impl Sources<'_> {
         Ok(release)
     }
 
-    /// Whether `outdated` lists the release, and would not if it were dropped.
+    /// Whether the release is published, not pinned, and older than a pinned one. Dropping it hides it from `outdated`.
     fn is_gap(&self, series: &Series, release: Release) -> bool {
         let mut news = self.news(series).ok().flatten().into_iter().flatten();
         Some(&release) < self.releases(series).last()
             && news.any(|news| news.newest.without_patch() == release)
     }
 
-    /// Names what still asks for the feature of a release that is gone.
+    /// Warns of each example and `Cargo.toml` that still needs the feature of a dropped release.
     pub fn warn_of_users(&self, series: &Series, release: Release) {
         let (specs, root) = (&self.project.specs, &self.project.root);
         let feature = specs.feature(series, release);

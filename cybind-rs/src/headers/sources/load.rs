@@ -1,0 +1,107 @@
+//! Decides which versions are parsed and which come from a snapshot, and loads them in parallel.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::origin::Origin;
+use super::snapshots::Snapshots;
+use super::{input, installed};
+use crate::base::console;
+use crate::base::error::{Error, Result};
+use crate::headers::parse::{self, Parser};
+use crate::headers::pins::Pins;
+use crate::headers::selection::Selection;
+use crate::headers::wheels;
+use crate::model::{Catalog, Library, snapshot};
+use crate::spec::workspace::Project;
+
+/// A project's releases, and the means to get their models.
+pub struct Sources<'a> {
+    pub pins: Pins<'a>,
+    snapshots: Snapshots<'a>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn open(project: &'a Project) -> Result<Self> {
+        Ok(Self { pins: Pins::open(project)?, snapshots: Snapshots::new(project) })
+    }
+
+    /// Every version of every library, from the snapshots as far as they are valid.
+    pub fn load_all(&mut self) -> Result<Catalog> {
+        self.pins.refresh()?;
+        self.load(&Selection::nothing(), None)
+    }
+
+    /// Every version of every library. Those in `to_parse` are parsed, and so is any other without a valid snapshot.
+    ///
+    /// If an `installation` is given, the headers of `to_parse` are taken from it.
+    pub fn load(&self, to_parse: &Selection, installation: Option<&Path>) -> Result<Catalog> {
+        let mut origins = Origin::all(&self.pins)?;
+        for origin in &mut origins {
+            origin.must_parse = to_parse.has(origin.spec, origin.release);
+        }
+        if let Some(folder) = installation {
+            installed::take_headers_from(&self.pins, folder, &mut origins)?;
+        }
+        let mut catalog = Catalog::default();
+        for (origin, model) in origins.iter().zip(self.load_each(&origins)?) {
+            let versions = if origin.is_other_patch() { &mut catalog.patches } else { &mut catalog.pins };
+            versions.entry(origin.spec.name.clone()).or_default().insert(origin.version, model);
+        }
+        catalog.pins.par_iter_mut().for_each(|(_, versions)| snapshot::share_items(versions.values_mut()));
+        Ok(catalog)
+    }
+
+    /// The model of each of `origins`, in their order.
+    pub fn load_each(&self, origins: &[Origin]) -> Result<Vec<Library>> {
+        self.snapshots.read_ahead(origins);
+        let stored: Vec<Option<Library>> = origins.par_iter().map(|it| self.snapshots.model(it)).collect();
+        let unread = origins.iter().zip(&stored).filter(|(_, model)| model.is_none());
+        self.prepare_to_parse(&Vec::from_iter(unread.map(|(origin, _)| origin)))?;
+        let load = |(origin, model): (_, Option<Library>)| model.map_or_else(|| self.parse(origin), Ok);
+        // Collecting in two steps reports the first version's error, and not the fastest thread's.
+        origins.par_iter().zip(stored).map(load).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Downloads the headers and libclang if they are missing, and says what will be parsed.
+    fn prepare_to_parse(&self, origins: &[&Origin]) -> Result<()> {
+        if origins.is_empty() {
+            return Ok(());
+        }
+        input::provide_headers(&self.pins, origins)?;
+        self.parser()?;
+        let specs = &self.pins.project.specs;
+        for series in specs.series() {
+            let of_series = origins.iter().filter(|it| it.spec.series() == series && !it.is_typed_folder);
+            let (patches, pins): (Vec<&&Origin>, _) = of_series.partition(|origin| origin.is_other_patch());
+            let shown = if pins.is_empty() { patches } else { pins };
+            let labels = BTreeSet::from_iter(shown.iter().map(|origin| (origin.version, &origin.label)));
+            let (product, count) = (specs.product_of(&series), labels.len());
+            match Vec::from_iter(labels).as_slice() {
+                [] => {}
+                [(_, only)] => console::status("Parsing", format_args!("{product} {only}")),
+                [(_, first), .., (_, last)] => {
+                    console::status("Parsing", format!("{count} releases of {product}, {first} to {last}"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn parse(&self, origin: &Origin) -> Result<Library> {
+        let library = self.parser()?.library(origin.spec, &input::for_parser(&self.pins, origin)?)?;
+        Ok(Library { label: origin.label.clone(), package_version: origin.package_version(), ..library })
+    }
+
+    fn parser(&self) -> Result<&'static Parser> {
+        static PARSER: OnceLock<Result<Parser>> = OnceLock::new();
+        let parser = PARSER.get_or_init(|| {
+            parse::warn_of_unstated_headers(&self.pins.project.specs.project);
+            wheels::with_libclang(self.pins.project.offline, Parser::load)
+        });
+        parser.as_ref().map_err(Error::clone)
+    }
+}
