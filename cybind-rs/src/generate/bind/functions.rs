@@ -8,10 +8,10 @@ use toml::Spanned;
 
 use super::{Argument, Binder, Group, Module, Pass, Status, Wrapper, names};
 use crate::base::error::{Error, Result};
-use crate::model::history::{FirstSeen, Origin, Revision, View};
+use crate::model::history::{FirstSeen, Origin, Revision};
 use crate::model::release::Release;
-use crate::model::{Declared, Function, Index, Item, Kind, Signature, Target, Type};
-use crate::spec::{Failure, FileSpec, FunctionEntry, LibrarySpec, Numbering};
+use crate::model::{AddedSize, Declared, Function, Index, Item, Kind, Signature, Target, Type};
+use crate::spec::{Failure, FunctionEntry, Numbering};
 
 /// A function, one variant of it, or a global variable.
 pub struct FunctionBinding<'a> {
@@ -25,22 +25,6 @@ pub struct FunctionBinding<'a> {
     pub since: Release,
     pub fallback: Fallback<'a>,
     pub wrapping: Wrapping<'a>,
-    /// `None` for a release's own.
-    pub portable: Option<PortableFacts>,
-}
-
-/// What a portable module's copy of a function has besides.
-pub struct PortableFacts {
-    /// `None` if only wrappers call it.
-    pub names: Option<PortableNames>,
-    /// The first release on which it works.
-    pub oldest: Release,
-}
-
-#[derive(Clone)]
-pub struct PortableNames {
-    pub function: String,
-    pub wrapper: Option<String>,
 }
 
 /// What a `sys` function returns when it cannot call.
@@ -97,11 +81,6 @@ impl<'a> FunctionBinding<'a> {
         aliases.chain([self.symbol]).filter(|name| index.value_item(name).is_none()).collect()
     }
 
-    /// Its name in a portable module, if it has one there.
-    pub fn portable_name(&self) -> Option<&str> {
-        Some(&self.portable.as_ref()?.names.as_ref()?.function)
-    }
-
     pub fn types(&self) -> Vec<&'a Type> {
         match &self.item.kind {
             Kind::Function(Function { signature, .. }) => signature.types().collect(),
@@ -151,7 +130,6 @@ impl<'a> Binder<'a> {
                     since: origin.release,
                     fallback,
                     wrapping,
-                    portable: None,
                 }
             };
             let Some(function) = function else {
@@ -305,26 +283,51 @@ impl<'a> Binder<'a> {
     }
 }
 
-/// Parameter names are no part of it.
-#[derive(PartialEq, Eq, Hash, Clone)]
-struct Identity<'a> {
-    file: usize,
+/// Two releases have the same revision of a function, and share its definition, if this key is equal.
+/// The names of the parameters and the file that a release loads are no part of it.
+#[derive(PartialEq, Eq, Hash)]
+struct RevisionKey<'a> {
+    library: &'a str,
     name: &'a str,
     symbol: &'a str,
     deprecated: bool,
     variadic: bool,
+    added_sizes: Option<&'a [AddedSize]>,
     fallback: Fallback<'a>,
+    /// The function and its wrapper name the library's status codes.
+    status: Option<(Origin<'a>, Option<i64>)>,
     types: Vec<Cow<'a, Type>>,
     revisions: Vec<Revision>,
     ids: Numbering<'a>,
 }
 
+impl<'a> RevisionKey<'a> {
+    fn new(module: &Module<'a>, binding: &FunctionBinding<'a>) -> Self {
+        let (view, function, types) = (module.view, binding.function(), binding.types());
+        Self {
+            library: view.origin.library,
+            name: &binding.item.name,
+            symbol: binding.symbol,
+            deprecated: binding.item.deprecated,
+            variadic: function.is_some_and(|function| function.signature.variadic),
+            added_sizes: function.map(|function| &function.added_sizes[..]),
+            fallback: binding.fallback,
+            status: module.status.as_ref().map(|status| (status.origin, status.too_small)),
+            ids: function.map(|it| module.spec.ids_taken(&view.index, &it.signature)).unwrap_or_default(),
+            revisions: view.revisions_in(types.iter().copied()),
+            types: types.into_iter().map(Type::without_declared_lens).collect(),
+        }
+    }
+}
+
+/// Finds the release that defines each function and each wrapper.
 #[derive(Default)]
 pub(super) struct Origins<'a> {
-    files: BTreeMap<(&'a str, String), usize>,
     symbols: FirstSeen<(&'a str, &'a str), Release>,
-    functions: FirstSeen<Identity<'a>, Origin<'a>>,
-    /// The wrappers seen so far for each revision of a function.
+    revisions: FirstSeen<RevisionKey<'a>, Origin<'a>>,
+    /// The definition that each file uses for each revision. A file is told by its oldest release.
+    by_file: FirstSeen<(Release, Origin<'a>, &'a str), Origin<'a>>,
+    /// The wrappers seen so far for each definition of a function.
     wrappers: FxHashMap<(Origin<'a>, &'a str), Vec<SeenWrapper<'a>>>,
 }
 
@@ -335,34 +338,17 @@ struct SeenWrapper<'a> {
 }
 
 impl<'a> Origins<'a> {
-    pub fn assign(
-        &mut self,
-        spec: &LibrarySpec,
-        view: &View<'a>,
-        file: &FileSpec,
-        bindings: &mut [FunctionBinding<'a>],
-    ) {
-        let Origin { library, release } = view.origin;
-        let next = self.files.len();
-        let file = *self.files.entry((library, file.linux.clone())).or_insert(next);
-        for binding in bindings.iter_mut() {
-            let types = binding.types();
-            let identity = Identity {
-                file,
-                name: &binding.item.name,
-                symbol: binding.symbol,
-                deprecated: binding.item.deprecated,
-                variadic: binding.function().is_some_and(|function| function.signature.variadic),
-                fallback: binding.fallback,
-                ids: binding
-                    .function()
-                    .map(|function| spec.ids_taken(&view.index, &function.signature))
-                    .unwrap_or_default(),
-                revisions: view.revisions_in(types.iter().copied()),
-                types: types.into_iter().map(Type::without_declared_lens).collect(),
-            };
-            binding.origin = self.functions.claim(identity, view.origin);
-            binding.since = self.symbols.claim((library, binding.symbol), release);
+    pub fn assign(&mut self, module: &mut Module<'a>) {
+        let here = module.view.origin;
+        let keys = Vec::from_iter(module.functions.iter().map(|binding| RevisionKey::new(module, binding)));
+        let bindings = &mut module.functions;
+        for (binding, key) in bindings.iter_mut().zip(keys) {
+            let first = self.revisions.claim(key, here);
+            // The records of a definition from before this file give the file's oldest release as their revision.
+            // That would be wrong for a revision which that release lacks, so such a revision is defined again.
+            let shared = if here.release == module.file_since { first } else { here };
+            binding.origin = self.by_file.claim((module.file_since, first, binding.defined_as()), shared);
+            binding.since = self.symbols.claim((here.library, binding.symbol), here.release);
         }
         let plain = bindings.iter().filter(|binding| binding.variant.is_none());
         let origins: FxHashMap<&str, Origin<'a>> =

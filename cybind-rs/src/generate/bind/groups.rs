@@ -1,7 +1,7 @@
 //! Sets apart the items that a later release is likely to supersede, and those behind a feature.
 //!
 //! Features switch whole files, and a file never changes when a release is pinned. So a struct that may
-//! be superseded needs a file of its own, with what takes it, or later releases would compile it in vain.
+//! be superseded needs files of its own, with what takes it, or later releases would compile it in vain.
 //! That is a struct that has changed before, or that changes whenever another does.
 
 use rustc_hash::FxHashMap;
@@ -10,19 +10,13 @@ use super::{Module, TypeBinding};
 use crate::model::history::{FirstSeen, Revision};
 use crate::model::{Item, Kind, Record};
 
-/// Items that share a file of their own.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// Items that share a folder of their own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Group<'a> {
     /// A struct that may be superseded, with its typedefs and the functions that take it.
     Struct(&'a str),
     /// What the spec puts behind a feature, with all that needs it.
     Feature(&'a str),
-}
-
-impl Group<'_> {
-    pub fn is_feature(self) -> bool {
-        matches!(self, Self::Feature(_))
-    }
 }
 
 /// Structs name files, and two that are cut to one name merely share theirs.

@@ -27,7 +27,7 @@ pub use accessors::{Accessor, AccessorKind};
 pub use bounds::Bound;
 pub use constants::ConstantBinding;
 use constants::ConstantKind;
-pub use functions::{Fallback, FunctionBinding, PortableFacts, PortableNames, RESERVED, Wrapping};
+pub use functions::{Fallback, FunctionBinding, RESERVED, Wrapping};
 pub use groups::Group;
 pub use layout::{Packing, Slot};
 pub use status::{Code, Status};
@@ -47,6 +47,8 @@ pub struct Module<'a> {
     pub file: FileSpec,
     /// The oldest release that the project has of this library.
     pub first_release: Release,
+    /// The oldest release that loads the same file.
+    pub file_since: Release,
     pub status: Option<Status<'a>>,
     pub types: Vec<TypeBinding<'a>>,
     pub constants: Vec<ConstantBinding<'a>>,
@@ -141,7 +143,18 @@ fn module<'a>(
         _ => None,
     }));
     Ok((
-        Module { view, spec, file, first_release: release, status, types, constants, functions, left_out },
+        Module {
+            view,
+            spec,
+            file,
+            first_release: release,
+            file_since: release,
+            status,
+            types,
+            constants,
+            functions,
+            left_out,
+        },
         problems,
     ))
 }
@@ -160,6 +173,7 @@ fn assign_origins(modules: &mut [Module<'_>]) {
         }
     }
     let mut first_releases = FirstSeen::default();
+    let mut files = FirstSeen::default();
     let mut constant_names = FirstSeen::default();
     let mut constants = FirstSeen::default();
     let mut statuses = FirstSeen::default();
@@ -169,6 +183,7 @@ fn assign_origins(modules: &mut [Module<'_>]) {
     for module in modules {
         let Origin { library, release } = module.view.origin;
         module.first_release = first_releases.claim(library, release);
+        module.file_since = files.claim((library, module.file.linux.clone()), release);
         groups.assign(module);
         module.constants.retain_mut(|constant| {
             let identity = constant.identity(module.view);
@@ -186,7 +201,7 @@ fn assign_origins(modules: &mut [Module<'_>]) {
                     results.claim(module.view.revision(&ty.name), status.origin) == status.origin;
             }
         }
-        functions.assign(module.spec, module.view, &module.file, &mut module.functions);
+        functions.assign(module);
     }
 }
 

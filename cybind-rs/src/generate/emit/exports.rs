@@ -1,224 +1,199 @@
-//! The public modules of one library of one release, which re-export revisions by name.
+//! The public modules of one library. They define next to nothing, and export the private definitions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::contents::Contents;
 use super::docs::{Doc, escape};
 use super::format::{ident, rust_file};
 use super::handwritten::Handwritten;
-use super::imports::Imports;
-use super::scope::{Scope, TypeUnits};
-use super::unit::Unit;
-use super::{Files, loading};
+use super::lists::{self, Export, List, Lists, Subject};
+use super::unit::{MOUNT, Mount, Unit};
+use super::{Files, gates, portable};
 use crate::base::error::Result;
 use crate::compat::calls;
-use crate::generate::bind::{Module, Wrapping, names};
+use crate::generate::bind::{Module, names};
+use crate::generate::portable::Portable;
 use crate::spec::Specs;
 
-pub fn files(
+/// The way from the folder of any public module to `src`.
+const TO_SOURCES: &str = "../../";
+
+/// The modules of one library's releases, its portable module, and the lists of names that they share.
+pub fn files<'a>(
     specs: &Specs,
-    module: &Module<'_>,
-    contents: &Contents<'_>,
-    handwritten: &Handwritten<'_>,
+    modules: &[&'a Module<'a>],
+    portable: Option<&Portable<'a>>,
+    handwritten: &Handwritten<'a>,
 ) -> Result<Files> {
-    let scope = Scope::new(specs, module, TypeUnits::new(module), None);
-    let folder = super::gates::public_folder(module);
-    [("sys.rs", sys(&scope, contents)), ("mod.rs", library(&scope, contents, handwritten))]
-        .into_iter()
-        .map(|(name, tokens)| {
-            let path = format!("{folder}/{name}");
-            Ok((path.clone(), rust_file(&path, tokens)?))
-        })
-        .collect()
-}
-
-/// Re-exports for the plain module, under `None`, and for each variant's submodule.
-pub type ByVariant<'a> = BTreeMap<Option<&'a str>, Imports<'a>>;
-
-pub fn reexports<'a>(scope: &Scope<'_>, by_variant: ByVariant<'a>, contents: &Contents<'a>) -> TokenStream {
-    let modules = by_variant.into_iter().map(|(variant, mut imports)| {
-        // The oldest release lists every name, so that a search finds it. Later ones would only repeat those.
-        if scope.origin.release > scope.module.first_release {
-            imports.take_whole_units(contents);
-        }
-        let lists = imports.reexports(scope.origin.library);
-        let Some((name, define)) =
-            variant.and_then(|name| scope.module.spec.about.variants.get_key_value(name))
-        else {
-            return lists;
+    let lists = lists::of_library(modules);
+    let mut files = lists::files(&lists)?;
+    for (module, portable) in
+        modules.iter().map(|module| (*module, None)).chain(portable.map(|it| (it.base(), Some(it))))
+    {
+        let further = portable.map(lists::beyond_base).unwrap_or_default();
+        let public = PublicModule { specs, module, portable, lists: &lists, further, handwritten };
+        let folder = match portable {
+            Some(_) => format!("src/portable/{}", module.spec.name),
+            None => gates::public_folder(module),
         };
+        for (name, tokens) in [("sys.rs", public.sys()), ("mod.rs", public.library())] {
+            let path = format!("{folder}/{name}");
+            files.insert(path.clone(), rust_file(&path, tokens)?);
+        }
+    }
+    Ok(files)
+}
+
+/// The module of one release, or a portable module.
+struct PublicModule<'p, 'a> {
+    specs: &'p Specs,
+    /// For a portable module, this is its base.
+    module: &'a Module<'a>,
+    portable: Option<&'p Portable<'a>>,
+    lists: &'p Lists<'a>,
+    /// What a portable module exports beyond the lists of its base.
+    further: Vec<Export<'a>>,
+    handwritten: &'p Handwritten<'a>,
+}
+
+impl<'a> PublicModule<'_, 'a> {
+    fn mount(&self) -> Mount<'a> {
+        if self.portable.is_some() { Mount::Portable } else { Mount::of(self.module) }
+    }
+
+    fn lists(&self, subject: Subject) -> impl Iterator<Item = &List<'a>> {
+        let release = self.module.view.origin.release;
+        self.lists.keys().filter(move |list| list.subject == subject && list.serves(release))
+    }
+
+    /// The names of the module itself, and a submodule for each variant.
+    fn exports(&self, subject: Subject) -> TokenStream {
+        let further = || self.further.iter().filter(|export| export.subject == subject);
+        let mut by_variant: BTreeMap<Option<&str>, TokenStream> =
+            further().map(|export| (export.variant, TokenStream::new())).collect();
+        for list in self.lists(subject) {
+            by_variant.entry(list.variant).or_default().extend(include(&list.path()));
+        }
+        let (library, mount, alias) =
+            (ident(&self.module.spec.name), ident(&self.mount().module()), ident(MOUNT));
+        let has_mount = !self.module.functions.is_empty() || further().any(|export| export.unit.is_mounted());
+        let import = has_mount
+            .then(|| quote!(#[allow(unused_imports)] use crate::revisions::#library::#mount as #alias;));
+        let modules = by_variant.into_iter().map(|(variant, included)| {
+            let further = lists::reexports(further().filter(|export| export.variant == variant));
+            let Some((name, define)) =
+                variant.and_then(|name| self.module.spec.about.variants.get_key_value(name))
+            else {
+                return quote!(#included #further);
+            };
+            let doc =
+                Doc::default().text(&format!("The functions that differ when C is built with `{define}`."));
+            let (doc, name) = (doc.outer(), ident(name));
+            quote!(#doc pub mod #name { #import #included #further })
+        });
+        quote!(#import #(#modules)*)
+    }
+
+    fn sys(&self) -> TokenStream {
+        let headers = escape(&self.module.spec.about.headers.join("`, `"));
         let doc = Doc::default()
-            .text(&format!("The functions that differ when C is built with `{define}`."))
-            .outer();
-        let name = ident(name);
-        quote!(#doc pub mod #name { #lists })
-    });
-    modules.collect()
-}
-
-fn sys(scope: &Scope<'_>, contents: &Contents<'_>) -> TokenStream {
-    let module = scope.module;
-    let mut exports = ByVariant::new();
-    let plain = exports.entry(None).or_default();
-    let types = module.types.iter().filter(|ty| ty.exported).map(|ty| (Unit::of_type(ty), &*ty.item.name));
-    let constants = module.constants.iter().map(|constant| (Unit::of_constant(constant), constant.name));
-    for (unit, name) in types.chain(constants) {
-        let name = names::item(name);
-        plain.add(unit, &name, &name);
+            .line(format!("`{headers}` as C sees it: C's names, signatures and return values."))
+            .text("A function that cannot be called, because its library or symbol is absent or unsafe to use, returns a failure value. Callers of each must keep to what the C function asks.")
+            .inner();
+        let exports = self.exports(Subject::Sys);
+        quote!(#doc #exports)
     }
-    for binding in &module.functions {
-        let (imports, defined) =
-            (exports.entry(binding.variant).or_default(), names::item(binding.defined_as()));
-        for name in binding.other_names(scope.index).into_iter().chain([binding.item.name.as_str()]) {
-            imports.add(Unit::of_function(binding), &defined, &names::item(name));
-        }
-    }
-    let (doc, exports) = (sys_doc(scope), reexports(scope, exports, contents));
-    quote!(#doc #exports)
-}
 
-pub fn sys_doc(scope: &Scope<'_>) -> TokenStream {
-    Doc::default()
-        .line(format!("`{}` as C sees it: C's names, signatures and return values.", escape(&scope.module.spec.about.headers.join("`, `"))))
-        .text("A function that cannot be called, because its library or symbol is absent or unsafe to use, returns a failure value. Callers of each must keep to what the C function asks.")
-        .inner()
-}
-
-fn library(scope: &Scope<'_>, contents: &Contents<'_>, handwritten: &Handwritten<'_>) -> TokenStream {
-    let mut exports = ByVariant::new();
-    for binding in &scope.module.functions {
-        if let (Wrapping::Generated { wrapper, defined_as, .. }, Some(unit)) =
-            (&binding.wrapping, Unit::of_wrapper(binding))
-        {
-            for form in wrapper.forms(defined_as) {
-                let imports = exports.entry(form.variant.or(binding.variant)).or_default();
-                imports.add(unit, &form.defined_as, &form.wrapper.name);
-            }
-        }
-    }
-    let title = format!(
-        "{}, of {}.",
-        escape(&scope.module.spec.about.title),
-        scope.named_release(scope.origin.release)
-    );
-    let doc = Doc::default()
-        .line(title)
-        .line("Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.")
-        .inner();
-    let (library, file) = (ident(scope.origin.library), loading::static_name(&scope.module.file.linux));
-    let release = scope.origin.release.to_string();
-    let queries =
-        queries(scope, quote!(LIBRARY.offers(crate::support::symbol_of(function, RENAMED), #release)));
-    let (exports, renames) = (reexports(scope, exports, contents), renames(scope));
-    let (load_from, handwritten) = (load_from(), handwritten_modules(scope, handwritten));
-    quote! {
-        #doc
-        pub mod sys;
-        #[doc(no_inline)]
-        pub use crate::{Error, Result};
-        #exports
-        use crate::libraries::#library::loading::#file as LIBRARY;
-        #queries
-        /// Each name that C maps to a symbol of another name, with that symbol.
-        const RENAMED: &[(&str, &str)] = &[#(#renames),*];
-        #load_from
-        #handwritten
-    }
-}
-
-pub fn load_from() -> TokenStream {
-    quote! {
-        /// Loads the library from the file at `path`, in place of any search or environment variable.
-        /// All releases that have the same file name then use it, and so do libraries that load it by name.
-        ///
-        /// # Errors
-        ///
-        /// If the file is unusable, or another copy of the library is in the process already.
-        ///
-        /// # Safety
-        ///
-        /// The file is a build of this library. Loading it runs its code.
-        #[inline]
-        pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-            unsafe { LIBRARY.load_from(path.as_ref()) }
-        }
-    }
-}
-
-fn renames(scope: &Scope<'_>) -> Vec<TokenStream> {
-    let mut renames = Vec::new();
-    for binding in scope.module.functions.iter().filter(|binding| binding.variant.is_none()) {
-        let aliases = binding.function().into_iter().flat_map(|function| &function.aliases);
-        for name in aliases.chain([&binding.item.name]).filter(|name| *name != binding.symbol) {
-            let symbol = binding.symbol;
-            renames.push(quote!((#name, #symbol)));
-        }
-    }
-    renames
-}
-
-/// The functions that ask `LIBRARY` about itself. `is_available` is the body of that one.
-pub fn queries(scope: &Scope<'_>, is_available: TokenStream) -> TokenStream {
-    let skew = calls::identifies_release(scope.module.spec).then(|| {
+    fn library(&self) -> TokenStream {
+        let spec = self.module.spec;
+        let title = escape(&spec.about.title);
+        let release = format!("{} {}", escape(self.specs.product(spec)), self.module.view.origin.release);
+        let doc = match self.portable {
+            None => Doc::default().line(format!("{title}, of {release}.")),
+            Some(_) => Doc::default().line(format!("{title}, on whichever release is installed.")).text(&format!(
+                "It has the functions and types of {release}. Where the loaded library is of another release, a call is \
+                 translated, or else fails with an error that names the release that it needs."
+            )),
+        };
+        let doc = doc
+            .line("Wrappers return their outputs in a [`Result`]. [`sys`] has the C declarations.")
+            .inner();
+        let (exports, provider) = (self.exports(Subject::Wrappers), self.mount().provider(&spec.name));
+        let queries = include("support/queries.rs");
+        let version_queries = calls::identifies_release(spec).then(|| include("support/version_queries.rs"));
+        let (by_name, handwritten) = (self.lookup_by_name(), self.handwritten_modules());
         quote! {
-            /// Treats a loaded library of an unknown version as if it were of the known release `like`.
-            ///
-            /// # Safety
-            ///
-            /// Every struct of the loaded library has the layout that it has in `like`.
+            #doc
+            pub mod sys;
+            #[doc(no_inline)]
+            pub use crate::{Error, Result};
+            #exports
+            use #provider as LIBRARY;
+            #queries
+            #version_queries
+            #by_name
+            #handwritten
+        }
+    }
+
+    /// `is_available`, and for a portable module the function that `if_available!` calls.
+    fn lookup_by_name(&self) -> TokenStream {
+        let (body, helpers) = if self.portable.is_some() {
+            let bind = quote! {
+                #[doc(hidden)]
+                pub fn __bind(function: &str) -> Result<std::ptr::NonNull<std::ffi::c_void>, crate::LoadError> {
+                    LIBRARY.bind_to_call(function)
+                }
+            };
+            (quote!(LIBRARY.bind_by_name(function).is_ok()), bind)
+        } else {
+            let tables = self.lists(Subject::Renamed).map(List::table);
+            let release = self.module.view.origin.release.to_string();
+            let body = quote!(LIBRARY.offers(crate::support::symbol_of(function, &[#(#tables),*]), #release));
+            (body, self.lists(Subject::Renamed).map(|list| include(&list.path())).collect())
+        };
+        quote! {
+            /// Whether the C function of this name can be called with the library on this machine.
             #[inline]
-            pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-                unsafe { LIBRARY.assume_compatible(like) }
-            }
-            /// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-            #[inline]
-            pub fn has_field(record: &str, field: &str) -> Result<bool> {
-                LIBRARY.has_field(record, field)
-            }
+            pub fn is_available(function: &str) -> bool { #body }
+            #helpers
         }
-    });
-    quote! {
-        /// The version that the loaded library reports. Loads it if need be.
-        #[inline]
-        pub fn loaded_version() -> Result<crate::Version> {
-            LIBRARY.version()
+    }
+
+    fn handwritten_modules(&self) -> Option<TokenStream> {
+        let children = self.handwritten.children.get(&self.module.view.origin)?;
+        if self.portable.is_some_and(Portable::shares_handwritten) {
+            let (base, children) =
+                (portable::base_name(self.module), children.keys().map(|name| ident(name)));
+            return Some(quote!(#(pub use super::#base::#children::*;)*));
         }
-        /// The file that the library was loaded from. Loads it if need be.
-        #[inline]
-        pub fn loaded_path() -> Result<std::path::PathBuf> {
-            LIBRARY.path()
-        }
-        /// Whether the C function of this name can be called with the library on this machine.
-        #[inline]
-        pub fn is_available(function: &str) -> bool {
-            #is_available
-        }
-        #skew
+        let texts = children.values().filter_map(|path| self.handwritten.files.get(path));
+        let words: BTreeSet<&str> = texts
+            .flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
+            .collect();
+        // A slot cannot be copied, so templates get a reference to each slot that they may name.
+        let plain = self.module.functions.iter().filter(|binding| binding.variant.is_none());
+        let symbols = plain.filter_map(|binding| {
+            let name = ident(words.get(&*names::item(&binding.item.name))?);
+            let functions = Unit::of_function(binding).path_from(None);
+            Some(quote!(pub static #name: &Slot = &super::#functions::symbols::#name;))
+        });
+        let check = self.module.status.iter().map(|status| Unit::of_status(status).path_from(None));
+        let children = children.iter().map(|(name, file)| {
+            let (name, path) = (ident(name), file.replacen("src/", TO_SOURCES, 1));
+            quote!(#[path = #path] #[allow(clippy::duplicate_mod)] pub(crate) mod #name; pub use #name::*;)
+        });
+        Some(quote!(#(#children)* #(#[allow(unused_imports)] use #check::check_by_name as check;)*
+            /// The functions that the handwritten modules name.
+            #[allow(dead_code, unused_imports, non_upper_case_globals)]
+            mod symbols { use crate::loader::Slot; #(#symbols)* }))
     }
 }
 
-pub fn handwritten_modules(scope: &Scope<'_>, handwritten: &Handwritten<'_>) -> Option<TokenStream> {
-    let children = handwritten.children.get(&scope.origin)?;
-    let texts = children.values().filter_map(|path| handwritten.files.get(path));
-    let words: BTreeSet<&str> = texts
-        .flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
-        .collect();
-    // A slot cannot be copied, so templates get a reference to each that they may name.
-    let symbols = scope.functions.iter().filter(|binding| binding.variant.is_none()).filter_map(|binding| {
-        let name = ident(words.get(&*names::item(&binding.item.name))?);
-        let slots = Unit::of_function(binding).symbols_path();
-        Some(quote!(pub static #name: &Slot = &#slots::#name;))
-    });
-    let check = scope.module.status.iter().map(|status| Unit::of_status(status).path());
-    let children = children.iter().map(|(name, file)| {
-        let (name, path) = (ident(name), file.replacen("src/", "../../", 1));
-        quote!(#[path = #path] #[allow(clippy::duplicate_mod)] pub(crate) mod #name; pub use #name::*;)
-    });
-    Some(quote!(#(#children)* #(#[allow(unused_imports)] use #check::check_by_name as check;)*
-        /// The functions that the handwritten modules name.
-        #[allow(dead_code, unused_imports, non_upper_case_globals)]
-        mod symbols { use crate::loader::Slot; #(#symbols)* }))
+/// Includes the file at `path` below `src` in a public module.
+fn include(path: &str) -> TokenStream {
+    let path = format!("{TO_SOURCES}{path}");
+    quote!(include!(#path);)
 }

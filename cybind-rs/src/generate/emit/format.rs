@@ -71,8 +71,8 @@ pub fn formatted(path: &str, tokens: TokenStream) -> Result<String> {
 }
 
 fn is_argument(line: &str) -> bool {
-    line.strip_suffix(',')
-        .is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
+    let is_name = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    line.strip_suffix(',').is_some_and(|text| is_name(text) || text.starts_with("feature = "))
 }
 
 /// Keeps a template's own layout and comments.

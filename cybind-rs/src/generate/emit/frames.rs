@@ -7,7 +7,7 @@ use toml::{Table, Value};
 
 use super::Files;
 use super::docs::escape;
-use super::features::{FeatureTable, Features, revisions_feature};
+use super::features::{FeatureTable, Features};
 use super::format::verbatim;
 use crate::base::assets::Templates;
 use crate::base::error::{Context, Error, Result};
@@ -47,7 +47,6 @@ struct ReleaseFrame {
     number: Release,
     module: String,
     feature: String,
-    revisions_feature: String,
 }
 
 #[derive(Serialize)]
@@ -108,7 +107,6 @@ fn frame<'a>(specs: &'a Specs, features: &Features<'_>, templates: &Templates) -
             number,
             module: number.module(),
             feature: specs.feature(series, number),
-            revisions_feature: revisions_feature(series, number),
         };
         features.releases.get(series).into_iter().flatten().map(release).collect()
     };

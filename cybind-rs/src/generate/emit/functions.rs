@@ -8,9 +8,10 @@ use quote::quote;
 use super::docs::Doc;
 use super::format::{functions_macro, ident};
 use super::scope::Scope;
-use super::{constants, loading, reference, status};
+use super::{constants, reference, status};
 use crate::compat::calls;
 use crate::generate::bind::{Fallback, FunctionBinding, names};
+use crate::model::release::Release;
 use crate::model::{AddedSize, Function, Kind, Primitive, Signature, Type, Variable};
 
 /// One call of `functions!`, which templates/crate/support/functions.rs describes.
@@ -21,11 +22,9 @@ pub fn definitions(scope: &Scope<'_>, bindings: &[&FunctionBinding<'_>]) -> Toke
         Kind::Variable(variable) => global(scope, binding, variable),
         _ => quote!(),
     });
-    let (library, file) = (ident(scope.origin.library), loading::static_name(&scope.module.file.linux));
-    let file = if scope.unit.is_some_and(|unit| unit.is_portable) { ident("PORTABLE") } else { file };
-    let revision = scope.origin.release.to_string();
+    let library = ident(scope.origin.library);
     functions_macro(quote! {
-        #![source(library = #library, file = #file, revision = #revision)]
+        #![library = #library]
         #(#functions)*
     })
 }
@@ -38,15 +37,21 @@ pub fn rust_name(binding: &FunctionBinding<'_>) -> Ident {
 pub fn facts(scope: &Scope<'_>, binding: &FunctionBinding<'_>, declaration: String) -> Doc {
     let name = &binding.item.name;
     let symbol = (binding.symbol != name).then(|| format!("Binds `{}`.", binding.symbol));
-    let since = match &binding.portable {
-        Some(facts) => Some(format!("Works from {}.", scope.named_release(facts.oldest))),
-        None => {
-            scope.unless_first(binding.since).map(|since| format!("Since {}.", scope.named_release(since)))
-        }
-    };
+    let since =
+        scope.unless_first(binding.since).map(|since| format!("Since {}.", scope.named_release(since)));
+    let oldest = portable_oldest(scope, binding)
+        .map(|oldest| format!("In the portable module it works from {}.", scope.named_release(oldest)));
     let reference = reference::address(scope.module.spec, binding.item).map(|url| format!("See <{url}>."));
-    let line = [symbol, since, reference].into_iter().flatten().reduce(|line, next| format!("{line} {next}"));
+    let line = [symbol, since, oldest, reference]
+        .into_iter()
+        .flatten()
+        .reduce(|line, next| format!("{line} {next}"));
     Doc::default().line(format!("`{declaration}`")).comment(binding.item.doc.as_deref()).optional_line(line)
+}
+
+/// The first release on which the portable module's call works, where that is not the first with the symbol.
+fn portable_oldest(scope: &Scope<'_>, binding: &FunctionBinding<'_>) -> Option<Release> {
+    Some(scope.portable?.function(binding)?.oldest).filter(|oldest| *oldest != binding.since)
 }
 
 pub fn deprecation(binding: &FunctionBinding<'_>) -> Option<TokenStream> {
@@ -56,18 +61,14 @@ pub fn deprecation(binding: &FunctionBinding<'_>) -> Option<TokenStream> {
 /// What the function's record holds, beyond the defaults of `functions!`.
 fn attributes(scope: &Scope<'_>, binding: &FunctionBinding<'_>) -> TokenStream {
     let (function, name) = (binding.item.name.as_str(), rust_name(binding));
-    let oldest = binding.portable.as_ref().and_then(|facts| scope.unless_first(facts.oldest));
-    let flags = match (calls::guards(scope.module.spec, function), binding.portable.is_some()) {
-        (true, true) => Some("guarded,portable"),
-        (true, false) => Some("guarded"),
-        (false, is_portable) => is_portable.then_some("portable"),
-    };
+    let oldest = portable_oldest(scope, binding)
+        .map(|oldest| scope.unless_first(oldest).map_or("any".to_owned(), |oldest| oldest.to_string()));
     let values = [
         ("symbol", (name != binding.symbol).then(|| binding.symbol.to_owned())),
         ("function", (name != function).then(|| function.to_owned())),
         ("since", scope.unless_first(binding.since).map(|since| since.to_string())),
-        ("oldest", oldest.map(|oldest| oldest.to_string())),
-        ("flags", flags.map(str::to_owned)),
+        ("oldest", oldest),
+        ("flags", calls::guards(scope.module.spec, function).then(|| "guarded".to_owned())),
     ];
     let attributes = values.into_iter().filter_map(|(key, value)| {
         // A space ends a value in a record. Only an `asm` label could hold one.

@@ -1,35 +1,24 @@
-//! The module tree, with the features that switch each of its files on.
+//! The modules above the libraries' own, with the features that switch each library on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Files;
 use super::docs::{Doc, escape};
-use super::features::{ANY_RELEASE, Features, revisions_feature, types_feature, until_feature};
+use super::features::{Features, types_feature};
 use super::format::{ident, rust_file};
-use super::portable;
-use super::unit::{Layer, PORTABLE, Unit};
+use super::users::Users;
 use crate::base::error::Result;
 use crate::generate::bind::Module;
 use crate::model::Target;
 use crate::model::history::Origin;
 use crate::model::release::{Release, Series};
-use crate::spec::{Abi, LibrarySpec, Specs};
+use crate::spec::{LibrarySpec, Specs};
 
 pub fn library_condition(spec: &LibrarySpec) -> TokenStream {
     condition(&spec.name, spec.about.platforms.contains(&Target::Windows))
-}
-
-/// For a unit that is not only types. A release's functions are of no use to a program that names no release,
-/// unless a portable module takes that release's handwritten types.
-pub fn code_condition(spec: &LibrarySpec, unit: Unit<'_>) -> TokenStream {
-    let library = library_condition(spec);
-    if unit.is_portable || unit.layer == Layer::Status || spec.about.abi == Abi::PerRelease {
-        return library;
-    }
-    quote!(all(#library, feature = #ANY_RELEASE))
 }
 
 fn condition(feature: &str, on_windows: bool) -> TokenStream {
@@ -45,9 +34,14 @@ pub fn public_folder(module: &Module<'_>) -> String {
     }
 }
 
-pub fn files(specs: &Specs, modules: &[Module<'_>], features: &Features<'_>) -> Result<Files> {
+pub fn files(
+    specs: &Specs,
+    modules: &[Module<'_>],
+    features: &Features<'_>,
+    users: &Users<'_>,
+) -> Result<Files> {
     let pinned: BTreeSet<&str> = modules.iter().map(|module| module.view.origin.library).collect();
-    let revised: BTreeSet<&str> = features.units.keys().map(|unit| unit.origin.library).collect();
+    let revised: BTreeSet<&str> = users.files.keys().map(|(library, _)| *library).collect();
     let (libraries, revisions) = (index(features, &pinned), index(features, &revised));
     let mut trees = vec![
         (
@@ -59,9 +53,6 @@ pub fn files(specs: &Specs, modules: &[Module<'_>], features: &Features<'_>) -> 
             quote!(#![doc = " Each revision of each item, defined once, by the release that introduced it."] #revisions),
         ),
     ];
-    for spec in specs.libraries.iter().filter(|spec| revised.contains(spec.name.as_str())) {
-        trees.push((format!("src/revisions/{}", spec.name), revisions_tree(spec, features)));
-    }
     for (series, releases) in &features.releases {
         match series {
             Series::Toolkit => {
@@ -86,39 +77,6 @@ fn index(features: &Features<'_>, libraries: &BTreeSet<&str>) -> TokenStream {
         quote!(#[cfg(#enabled)] pub(crate) mod #library;)
     });
     declarations.collect()
-}
-
-fn revisions_tree(spec: &LibrarySpec, features: &Features<'_>) -> TokenStream {
-    let series = spec.series();
-    let mut by_release: BTreeMap<Release, BTreeMap<Option<&str>, TokenStream>> = BTreeMap::new();
-    for (unit, last) in features.units.iter().filter(|(unit, _)| unit.origin.library == spec.name) {
-        // What is still in use names no later release, so pinning one leaves its line alone.
-        let until = last.map(|last| until_feature(&series, last)).map(|feature| {
-            if features.kept_for_portable.contains(unit) {
-                quote!(any(feature = #feature, feature = "portable"))
-            } else {
-                quote!(feature = #feature)
-            }
-        });
-        let library = (!unit.holds_types()).then(|| code_condition(spec, *unit));
-        let further = unit.feature().map(|feature| quote!(feature = #feature));
-        let (conditions, name) = (library.into_iter().chain(further).chain(until), ident(&unit.module()));
-        let list = by_release.entry(unit.origin.release).or_default().entry(unit.subfolder()).or_default();
-        list.extend(quote!(#(#[cfg(#conditions)])* pub mod #name;));
-    }
-    let releases = by_release.iter().map(|(&release, folders)| {
-        let (feature, name) = (revisions_feature(&series, release), ident(&release.module()));
-        let folders = folders.iter().map(|(subfolder, files)| {
-            let Some(name) = subfolder.map(ident) else { return files.clone() };
-            let feature = (name == PORTABLE).then_some(portable::FEATURE).into_iter();
-            quote!(#(#[cfg(feature = #feature)])* pub mod #name { #files })
-        });
-        quote!(#[cfg(feature = #feature)] pub mod #name { #(#folders)* })
-    });
-    quote! {
-        //! The features that need each file of revisions.
-        #(#releases)*
-    }
 }
 
 /// The libraries of one release of the toolkit.

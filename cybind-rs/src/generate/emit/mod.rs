@@ -3,7 +3,6 @@
 mod accessors;
 mod calls;
 mod constants;
-mod contents;
 mod coverage;
 mod declared;
 mod definitions;
@@ -17,13 +16,16 @@ mod gates;
 mod handwritten;
 mod imports;
 mod libraries;
+mod lists;
 mod loading;
 mod portable;
 mod reference;
+mod revisions;
 mod scope;
 mod status;
 mod types;
 mod unit;
+mod users;
 mod wrappers;
 
 use rayon::prelude::*;
@@ -34,10 +36,10 @@ use crate::base::files::Files;
 use crate::compat::calls::Plans;
 use crate::generate::bind::Module;
 use crate::generate::portable::Portable;
-use crate::spec::Specs;
-use contents::Contents;
+use crate::spec::{LibrarySpec, Specs};
 use definitions::Definitions;
 use features::Features;
+use users::Users;
 
 /// The crate and its coverage table, by path below `generated/`.
 pub fn crate_files(
@@ -48,34 +50,29 @@ pub fn crate_files(
     templates: &Templates,
 ) -> Result<Files> {
     let handwritten = handwritten::render(modules, templates)?;
-    let contents = Contents::new(modules, portables);
+    let portable_of = |spec: &LibrarySpec| portables.iter().find(|portable| portable.spec.name == spec.name);
+    let definitions =
+        modules.par_iter().map(|module| definitions::of(specs, module, portable_of(module.spec)));
+    let definitions: Vec<Definitions<'_>> =
+        definitions.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let users = Users::new(specs, modules, portables, &definitions, &handwritten);
+    let features = Features::new(specs, modules, portables, &users.lenders);
 
-    let (definitions, (exports, libraries)) = rayon::join(
-        || {
-            let parts = portables.par_iter().flat_map(|portable| &portable.parts);
-            let of_releases = modules.par_iter().map(|module| definitions::of(specs, module));
-            of_releases
-                .chain(parts.map(|part| definitions::of_portable(specs, part)))
-                .collect::<Result<Vec<_>>>()
-        },
-        || {
-            let exports =
-                modules.par_iter().map(|module| exports::files(specs, module, &contents, &handwritten));
-            let libraries = specs.libraries.par_iter().map(|spec| {
-                let is_portable = portables.iter().any(|portable| portable.spec.name == spec.name);
-                libraries::files(specs, spec, &skew[spec.name.as_str()], modules, is_portable, templates)
-            });
-            (exports.collect::<Result<Vec<Files>>>(), libraries.collect::<Result<Vec<Files>>>())
-        },
-    );
-    let definitions: Vec<Definitions<'_>> = definitions?.into_iter().flatten().collect();
+    let of_library = |spec: &LibrarySpec| {
+        let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
+        let (tables, portable) = (&skew[spec.name.as_str()], portable_of(spec));
+        let mut files = libraries::files(specs, spec, tables, modules, portable.is_some(), templates)?;
+        files.extend(revisions::files(specs, spec, &users)?);
+        files.extend(exports::files(specs, &own, portable, &handwritten)?);
+        Ok(files)
+    };
+    let libraries: Vec<Files> = specs.libraries.par_iter().map(of_library).collect::<Result<_>>()?;
 
-    let features = Features::new(specs, modules, portables, &definitions);
     let mut files = frames::files(specs, &features, templates)?;
-    files.extend(gates::files(specs, modules, &features)?);
+    files.extend(libraries.into_iter().flatten());
+    files.extend(gates::files(specs, modules, &features, &users)?);
+    files.extend(portable::files(specs, modules, portables, &handwritten, templates)?);
     files.extend(definitions.into_iter().map(|definitions| (definitions.unit.file(), definitions.text)));
-    files.extend(exports?.into_iter().chain(libraries?).flatten());
-    files.extend(portable::files(specs, modules, portables, &contents, &handwritten, templates)?);
     files.extend(handwritten.files);
     files.extend(calls::files(modules)?);
     files.extend(coverage::files(specs, modules, templates)?);

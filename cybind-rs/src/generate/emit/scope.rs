@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 use super::format::{ident, number};
 use super::imports::Imports;
 use super::unit::{Layer, Unit};
-use crate::generate::bind::{FunctionBinding, Module, names};
+use crate::generate::bind::{Module, names};
+use crate::generate::portable::Portable;
 use crate::model::history::Origin;
 use crate::model::release::Release;
 use crate::model::{Index, Kind, PerTarget, Primitive, Signature, Type};
@@ -30,11 +31,11 @@ impl<'a> TypeUnits<'a> {
 pub struct Scope<'a> {
     pub specs: &'a Specs,
     pub module: &'a Module<'a>,
-    /// The module's, or a portable module's copies of them.
-    pub functions: &'a [FunctionBinding<'a>],
+    /// The library's portable module, which shares the definitions.
+    pub portable: Option<&'a Portable<'a>>,
     pub index: &'a Index<'a>,
     pub origin: Origin<'a>,
-    /// `None` for a public module.
+    /// `None` for a file that is no file of definitions.
     pub unit: Option<Unit<'a>>,
     type_units: TypeUnits<'a>,
     imports: RefCell<Imports<'a>>,
@@ -51,7 +52,7 @@ impl<'a> Scope<'a> {
         Self {
             specs,
             module,
-            functions: &module.functions,
+            portable: None,
             index: &module.view.index,
             origin: module.view.origin,
             unit,
@@ -67,7 +68,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn type_unit(&self, name: &str) -> Unit<'a> {
-        let own = Unit { origin: self.origin, layer: Layer::Types, group: None, is_portable: false };
+        let own = Unit { origin: self.origin, layer: Layer::Types, group: None };
         let unit = self.type_units.0.get(name).copied().unwrap_or(own);
         self.need(unit);
         unit

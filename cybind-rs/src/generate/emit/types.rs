@@ -30,7 +30,7 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
         // A `type` alias of a newtype could not be used as its constructor.
         (Kind::Typedef(target), _) if let Some(definition) = newtype_of(scope, target) => {
             let (unit, original) = (scope.type_unit(&definition.name), ident(&names::item(&definition.name)));
-            let path = if Some(unit) == scope.unit { quote!(self) } else { unit.path() };
+            let path = if Some(unit) == scope.unit { quote!(self) } else { unit.path_from(None) };
             quote!(pub use #path::#original as #name;)
         }
         (Kind::Typedef(target), _) => {

@@ -1,18 +1,21 @@
-//! The private modules of revisions.
+//! The private files of definitions, and the modules that mount them.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::format::ident;
-use crate::generate::bind::{ConstantBinding, FunctionBinding, Group, Status, TypeBinding, Wrapping, names};
+use super::loading::static_name;
+use crate::generate::bind::{
+    ConstantBinding, FunctionBinding, Group, Module, Status, TypeBinding, Wrapping, names,
+};
 use crate::model::history::Origin;
+use crate::model::release::Release;
 
-/// The subfolder of the types that have a file of their own.
-const GROUPS: &str = "structs";
-/// That of a portable module's copies of functions and wrappers.
-pub const PORTABLE: &str = "portable";
+/// The name by which a public module, and the lists that it includes, reach its [`Mount`].
+/// C reserves names that start with two underscores, so no declaration has this one.
+pub const MOUNT: &str = "__mount";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Layer {
     Types,
     Constants,
@@ -33,59 +36,43 @@ impl Layer {
     }
 }
 
-/// A private module of revisions. It is a file, unless it has a group: the layers of a group share one.
-/// Features switch whole files on, so no item needs a `cfg`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// One private file of definitions. Features switch whole files on, so no item needs a `cfg`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Unit<'a> {
     pub origin: Origin<'a>,
-    pub is_portable: bool,
     pub group: Option<Group<'a>>,
     pub layer: Layer,
 }
 
 impl<'a> Unit<'a> {
     pub fn of_type(ty: &TypeBinding<'a>) -> Self {
-        Self { origin: ty.origin, layer: Layer::Types, group: ty.group, is_portable: false }
+        Self { origin: ty.origin, layer: Layer::Types, group: ty.group }
     }
 
     pub fn of_constant(constant: &ConstantBinding<'a>) -> Self {
-        Self { origin: constant.origin, layer: Layer::Constants, group: constant.group, is_portable: false }
+        Self { origin: constant.origin, layer: Layer::Constants, group: constant.group }
     }
 
     pub fn of_status(status: &Status<'a>) -> Self {
-        Self { origin: status.origin, layer: Layer::Status, group: None, is_portable: false }
+        Self { origin: status.origin, layer: Layer::Status, group: None }
     }
 
     pub fn of_function(function: &FunctionBinding<'a>) -> Self {
-        Self {
-            origin: function.origin,
-            layer: Layer::Functions,
-            group: function.group,
-            is_portable: function.portable.is_some(),
-        }
+        Self { origin: function.origin, layer: Layer::Functions, group: function.group }
     }
 
-    /// Of its function's release, unless a later one wraps the function in another way.
+    /// A wrapper is defined by its function's release, unless a later release wraps the function in another way.
     pub fn of_wrapper(function: &FunctionBinding<'a>) -> Option<Self> {
-        match function.wrapping {
-            Wrapping::Generated { origin, .. } => {
-                Some(Self { origin, layer: Layer::Wrappers, ..Self::of_function(function) })
-            }
-            _ => None,
-        }
+        let Wrapping::Generated { origin, .. } = function.wrapping else { return None };
+        Some(Self { origin, layer: Layer::Wrappers, group: function.group })
     }
 
-    /// The one unit that stands for all of this one's file.
-    pub fn whole_file(self) -> Self {
-        if self.group.is_some() { Self { layer: Layer::Types, ..self } } else { self }
+    /// Whether the file calls the library, and so is compiled once in each [`Mount`] that needs it.
+    pub fn is_mounted(self) -> bool {
+        matches!(self.layer, Layer::Functions | Layer::Wrappers)
     }
 
-    /// Whether other libraries may need its file. One that also has functions gates those itself.
-    pub fn holds_types(self) -> bool {
-        matches!(self.whole_file().layer, Layer::Types | Layer::Constants)
-    }
-
-    /// The further feature that it is behind.
+    /// The further feature that the file is behind.
     pub fn feature(self) -> Option<&'a str> {
         match self.group? {
             Group::Feature(feature) => Some(feature),
@@ -93,51 +80,79 @@ impl<'a> Unit<'a> {
         }
     }
 
-    pub fn subfolder(self) -> Option<&'static str> {
-        self.is_portable
-            .then_some(PORTABLE)
-            .or(matches!(self.group, Some(Group::Struct(_))).then_some(GROUPS))
+    /// The modules that lead to the file from its library's module or from a mount: `v12_2`, then `types`.
+    pub fn modules(self) -> Vec<String> {
+        let group = match self.group {
+            Some(Group::Struct(name)) => vec!["structs".to_owned(), names::item(name)],
+            Some(Group::Feature(name)) => vec![names::item(name)],
+            None => Vec::new(),
+        };
+        [vec![self.origin.release.module()], group, vec![self.layer.name().to_owned()]].concat()
     }
 
-    /// The name of its file's module.
-    pub fn module(self) -> String {
-        match self.group {
-            Some(Group::Struct(name) | Group::Feature(name)) => names::item(name),
-            None => self.layer.name().to_owned(),
-        }
-    }
-
-    pub fn path(self) -> TokenStream {
-        let (library, below) = (ident(self.origin.library), self.path_in_library());
-        quote!(crate::revisions::#library::#below)
-    }
-
-    /// The path from the module of its library's revisions: `v12_2::types`.
-    pub fn path_in_library(self) -> TokenStream {
-        let between =
-            self.subfolder().map(ident).into_iter().chain(self.group.map(|_| ident(&self.module())));
-        let (release, layer) = (ident(&self.origin.release.module()), ident(self.layer.name()));
-        quote!(#release::#(#between::)* #layer)
-    }
-
-    /// That of the slots of its functions.
-    pub fn symbols_path(self) -> TokenStream {
-        let path = self.path();
-        quote!(#path::symbols)
-    }
-
-    /// The short path from a neighbour, or else the full one.
+    /// The path by which the file `user` names this one. `None` stands for a public module.
+    /// A mounted file does not know its mount, so paths between mounted files are relative.
     pub fn path_from(self, user: Option<Self>) -> TokenStream {
-        if user.is_some_and(|user| Self { layer: self.layer, ..user } == self) {
-            let layer = ident(self.layer.name());
-            return quote!(super::#layer);
-        }
-        self.path()
+        let place = |unit: Self| (unit.origin, unit.group, unit.is_mounted());
+        let path = match user {
+            Some(user) if place(user) == place(self) => vec!["super".into(), self.layer.name().into()],
+            _ if !self.is_mounted() => {
+                [["crate", "revisions", self.origin.library].map(String::from).into(), self.modules()]
+                    .concat()
+            }
+            Some(user) => [vec!["super".into(); user.modules().len()], self.modules()].concat(),
+            None => [vec![MOUNT.into()], self.modules()].concat(),
+        };
+        let path = path.iter().map(|module| ident(module));
+        quote!(#(#path)::*)
     }
 
     pub fn file(self) -> String {
-        let subfolder = self.subfolder().map(|name| format!("{name}/")).unwrap_or_default();
-        format!("{}/{subfolder}{}.rs", revisions_folder(self.origin), self.module())
+        format!("src/revisions/{}/{}.rs", self.origin.library, self.modules().join("/"))
+    }
+}
+
+/// A private module that compiles the files of functions and wrappers for one provider of addresses.
+/// Each mount has its own slots, so two mounts can call different files of a library in one process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mount<'a> {
+    /// Serves the releases that load the file `name`. The oldest of them is `since`.
+    File {
+        since: Release,
+        name: &'a str,
+    },
+    Portable,
+}
+
+impl<'a> Mount<'a> {
+    pub fn of(module: &'a Module<'_>) -> Self {
+        Self::File { since: module.file_since, name: &module.file.linux }
+    }
+
+    pub fn module(self) -> String {
+        format!("via_{}", self.provider_name().to_lowercase())
+    }
+
+    /// The path of the static that fills the mount's slots.
+    pub fn provider(self, library: &str) -> TokenStream {
+        let (library, name) = (ident(library), ident(&self.provider_name()));
+        quote!(crate::libraries::#library::loading::#name)
+    }
+
+    fn provider_name(self) -> String {
+        match self {
+            Self::File { name, .. } => static_name(name).to_string(),
+            Self::Portable => "PORTABLE".to_owned(),
+        }
+    }
+
+    /// The `revision` in the records of the functions that the release `defined` defines.
+    /// `audit` learns from it which file a release module loads, so there it is a release of that file.
+    pub fn revision(self, defined: Release) -> Release {
+        match self {
+            Self::File { since, .. } => defined.max(since),
+            Self::Portable => defined,
+        }
     }
 }
 

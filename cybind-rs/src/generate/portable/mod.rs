@@ -1,6 +1,6 @@
-//! Decides what each library's portable module holds. `skew` routes its calls.
+//! Decides what each library's portable module holds. `compat` routes its calls.
 
-mod copies;
+mod functions;
 mod keys;
 mod parts;
 
@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-pub use parts::{Part, Vintage};
+pub use functions::PortableFunction;
+pub use parts::{Age, Part};
 
 use crate::base::console;
 use crate::base::error::{Error, Result};
@@ -32,6 +33,16 @@ impl<'a> Portable<'a> {
         self.parts[0].module
     }
 
+    pub fn functions(&self) -> impl Iterator<Item = &PortableFunction<'a>> {
+        self.parts.iter().flat_map(|part| &part.functions)
+    }
+
+    /// The portable module's use of the definition that `binding` has, if it uses that definition.
+    pub fn function(&self, binding: &FunctionBinding<'_>) -> Option<&PortableFunction<'a>> {
+        let definition = (binding.defined_as(), binding.origin);
+        self.functions().find(|it| (it.binding.defined_as(), it.binding.origin) == definition)
+    }
+
     /// Whether its handwritten types are the base's own. Those are as portable as it is, if their every
     /// call is guarded and there is no file to choose. A later release's file does not count: it must not split the types.
     pub fn shares_handwritten(&self) -> bool {
@@ -52,11 +63,10 @@ impl<'a> Portable<'a> {
                     passages.filter(|passage| !matches!(passage, Passage::Absent | Passage::Redirected));
                 route.steps.len() == 1 && own.next().is_some_and(|first| own.any(|other| other != first))
             };
-            let mut routed = self.parts.iter().flat_map(|part| part.functions.iter().zip(&part.routes));
-            if let Some((binding, _)) = routed.find(|(_, route)| differs(route)) {
+            if let Some(function) = self.functions().find(|function| differs(&function.route)) {
                 console::warning(format_args!(
                     "releases of {} differ in `{}`, so the portable module refuses it until {} has a `[library.version]` that tells them apart",
-                    file.file.linux, binding.item.name, self.spec.source.path
+                    file.file.linux, function.binding.item.name, self.spec.source.path
                 ));
             }
         }
@@ -99,10 +109,10 @@ pub fn plan<'a>(
 }
 
 fn translated_structs<'a>(part: &Part<'a>) -> BTreeSet<&'a str> {
-    let is_translated = |(binding, route): &(&FunctionBinding, &Route)| {
-        calls::guards(part.module.spec, &binding.item.name)
-            || route.on_pins.values().any(|it| *it == Passage::Translated)
+    let is_translated = |function: &&PortableFunction| {
+        calls::guards(part.module.spec, &function.binding.item.name)
+            || function.route.on_pins.values().any(|it| *it == Passage::Translated)
     };
-    let translated = part.functions.iter().zip(&part.routes).filter(is_translated);
-    parts::reached_types(part.module, translated.map(|(binding, _)| binding.item))
+    let translated = part.functions.iter().filter(is_translated);
+    parts::reached_types(part.module, translated.map(|function| function.binding.item))
 }

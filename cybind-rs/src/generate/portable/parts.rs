@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::copies;
-use crate::compat::calls::{Libraries, Route, Router};
-use crate::generate::bind::{ConstantBinding, FunctionBinding, Module, PortableNames, TypeBinding, Wrapping};
+use super::functions::{self, Chosen, PortableFunction};
+use crate::compat::calls::{Libraries, Router};
+use crate::generate::bind::{ConstantBinding, FunctionBinding, Module, TypeBinding, Wrapping};
 use crate::model::history::Revision;
 use crate::model::{Item, Kind, PerTarget, Value, naming};
 use crate::spec::matches;
@@ -14,20 +14,18 @@ use crate::spec::matches;
 /// What a portable module takes from one release.
 pub struct Part<'a> {
     pub module: &'a Module<'a>,
-    pub vintage: Vintage,
-    /// Portable copies of the release's.
-    pub functions: Vec<FunctionBinding<'a>>,
-    /// One for each of `functions`.
-    pub routes: Vec<Route>,
-    pub types: Suffixed<'a, TypeBinding<'a>>,
-    pub constants: Suffixed<'a, ConstantBinding<'a>>,
+    pub age: Age,
+    pub functions: Vec<PortableFunction<'a>>,
+    pub types: Named<'a, TypeBinding<'a>>,
+    pub constants: Named<'a, ConstantBinding<'a>>,
 }
 
-/// Items, each with what follows its name.
-type Suffixed<'a, T> = Vec<(&'a T, String)>;
+/// Items, each with the name that it has in the portable module.
+type Named<'a, T> = Vec<(&'a T, String)>;
 
+/// How a release stands to the base.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Vintage {
+pub enum Age {
     Base,
     Later,
     Older,
@@ -48,24 +46,24 @@ struct Offered<'a> {
 
 /// `modules` are the library's, oldest first. Later releases come last, so that pinning one renames nothing.
 pub(super) fn of<'a>(libraries: &Libraries<'_>, modules: &[&'a Module<'a>], base: usize) -> Vec<Part<'a>> {
-    let older = modules[..base].iter().rev().map(|module| (*module, Vintage::Older));
-    let later = modules[base + 1..].iter().map(|module| (*module, Vintage::Later));
+    let older = modules[..base].iter().rev().map(|module| (*module, Age::Older));
+    let later = modules[base + 1..].iter().map(|module| (*module, Age::Later));
     let (base, mut offered, mut parts) = (modules[base], Offered::default(), Vec::new());
     let from_base = libraries.router(&base.view.index, true);
-    for (module, vintage) in [(base, Vintage::Base)].into_iter().chain(older).chain(later) {
+    for (module, age) in [(base, Age::Base)].into_iter().chain(older).chain(later) {
         let plain = module.functions.iter().filter(|binding| binding.variant.is_none());
-        let suffix = |binding: &FunctionBinding<'a>| match vintage {
-            Vintage::Base => Some(String::new()),
-            Vintage::Older => offered.suffix_of_older(&from_base, base, module, binding),
-            Vintage::Later => offered.suffix_of_later(module, binding),
+        let suffix = |binding: &FunctionBinding<'a>| match age {
+            Age::Base => Some(String::new()),
+            Age::Older => offered.suffix_of_older(&from_base, base, module, binding),
+            Age::Later => offered.suffix_of_later(module, binding),
         };
-        let chosen: Vec<(&FunctionBinding, PortableNames)> =
-            plain.filter_map(|it| Some((it, offered.names_of(module, it, &suffix(it)?)))).collect();
-        let (functions, routes) =
-            copies::of(&libraries.router(&module.view.index, vintage == Vintage::Base), module, &chosen);
-        let (types, constants) = offered.add(module, vintage, &chosen);
-        if vintage == Vintage::Base || !(functions.is_empty() && types.is_empty() && constants.is_empty()) {
-            parts.push(Part { module, vintage, functions, routes, types, constants });
+        let chosen: Vec<Chosen> =
+            plain.filter_map(|it| Some(offered.named(module, it, &suffix(it)?))).collect();
+        let functions =
+            functions::routed(&libraries.router(&module.view.index, age == Age::Base), module, &chosen);
+        let (types, constants) = offered.add(module, age, &chosen);
+        if age == Age::Base || !(functions.is_empty() && types.is_empty() && constants.is_empty()) {
+            parts.push(Part { module, age, functions, types, constants });
         }
     }
     parts
@@ -113,18 +111,19 @@ impl<'a> Offered<'a> {
         (!self.functions.iter().any(is_alike)).then(|| self.suffix_for(name, module))
     }
 
-    fn names_of(&self, module: &Module<'_>, binding: &FunctionBinding<'_>, suffix: &str) -> PortableNames {
+    fn named(&self, module: &Module<'_>, binding: &'a FunctionBinding<'a>, suffix: &str) -> Chosen<'a> {
+        let name = format!("{}{suffix}", binding.item.name);
         let Wrapping::Generated { wrapper, .. } = &binding.wrapping else {
-            return PortableNames { function: format!("{}{suffix}", binding.item.name), wrapper: None };
+            return Chosen { binding, name, wrapper_name: None };
         };
         // A keyword needs its `_` only when it stands alone.
         let plain = wrapper.name.as_str();
         let suffixed = |suffix: &str| format!("{}{}", plain.trim_end_matches('_'), suffix.to_lowercase());
         let wanted = if suffix.is_empty() { plain.to_owned() } else { suffixed(suffix) };
-        let wrapper = [wanted, suffixed(&release_suffix(module))]
+        let wrapper_name = [wanted, suffixed(&release_suffix(module))]
             .into_iter()
             .find(|name| !self.wrappers.contains(name));
-        PortableNames { function: format!("{}{suffix}", binding.item.name), wrapper }
+        Chosen { binding, name, wrapper_name }
     }
 
     fn suffix_for(&self, name: &str, module: &Module<'_>) -> String {
@@ -135,11 +134,11 @@ impl<'a> Offered<'a> {
     fn add(
         &mut self,
         module: &'a Module<'a>,
-        vintage: Vintage,
-        functions: &[(&'a FunctionBinding<'a>, PortableNames)],
-    ) -> (Suffixed<'a, TypeBinding<'a>>, Suffixed<'a, ConstantBinding<'a>>) {
-        let reached = (vintage == Vintage::Older)
-            .then(|| reached_types(module, functions.iter().map(|(binding, _)| binding.item)));
+        age: Age,
+        functions: &[Chosen<'a>],
+    ) -> (Named<'a, TypeBinding<'a>>, Named<'a, ConstantBinding<'a>>) {
+        let reached = (age == Age::Older)
+            .then(|| reached_types(module, functions.iter().map(|function| function.binding.item)));
         let is_wanted = |ty: &&TypeBinding| {
             ty.exported
                 && reached.as_ref().is_none_or(|reached| {
@@ -147,32 +146,32 @@ impl<'a> Offered<'a> {
                 })
                 && !self.types.contains(&module.view.revision(&ty.item.name))
         };
-        let types: Vec<(&TypeBinding, String)> = module
-            .types
+        let name_of = |name: &str| format!("{name}{}", self.suffix_for(name, module));
+        let types: Named<TypeBinding> =
+            module.types.iter().filter(is_wanted).map(|ty| (ty, name_of(&ty.item.name))).collect();
+        let key = |constant: &'a ConstantBinding<'a>| {
+            (constant.name, &*constant.value, module.view.revisions_in([&*constant.ty]))
+        };
+        let is_new = |constant: &&'a ConstantBinding<'a>| {
+            age != Age::Older && !self.constants.contains(&key(constant))
+        };
+        let constants: Named<ConstantBinding> = module
+            .constants
             .iter()
-            .filter(is_wanted)
-            .map(|ty| (ty, self.suffix_for(&ty.item.name, module)))
+            .filter(is_new)
+            .map(|constant| (constant, name_of(constant.name)))
             .collect();
-        let mut constants: Suffixed<ConstantBinding> = Vec::new();
-        for constant in module.constants.iter().filter(|_| vintage != Vintage::Older) {
-            if self.constants.insert((
-                constant.name,
-                &constant.value,
-                module.view.revisions_in([&*constant.ty]),
-            )) {
-                constants.push((constant, self.suffix_for(constant.name, module)));
-            }
-        }
 
+        self.constants.extend(constants.iter().map(|(constant, _)| key(constant)));
         self.types.extend(types.iter().map(|(ty, _)| module.view.revision(&ty.item.name)));
-        self.names.extend(types.iter().map(|(ty, suffix)| format!("{}{suffix}", ty.item.name)));
-        self.names.extend(constants.iter().map(|(constant, suffix)| format!("{}{suffix}", constant.name)));
-        for (binding, names) in functions {
+        self.names.extend(types.iter().map(|(_, name)| name.clone()));
+        self.names.extend(constants.iter().map(|(_, name)| name.clone()));
+        for Chosen { binding, name, wrapper_name } in functions {
             self.functions.push((module, binding));
             self.symbols.insert(binding.symbol);
-            self.names.insert(names.function.clone());
-            self.wrappers.extend(names.wrapper.clone());
-            if vintage == Vintage::Base {
+            self.names.insert(name.clone());
+            self.wrappers.extend(wrapper_name.clone());
+            if age == Age::Base {
                 self.names.extend(binding.other_names(&module.view.index).into_iter().map(str::to_owned));
             }
         }

@@ -19,12 +19,15 @@ pub const ROOT: ModuleId = 0;
 /// Far more than any real crate has. Reached when a `#[path]` names a file that holds it.
 const DEEPEST_MODULE: usize = 32;
 
+#[derive(Default)]
 pub struct Tree<'a> {
     pub platform: &'static str,
     pub modules: Vec<Module>,
     pub items: Vec<Definition<'a>>,
     pub impls: Vec<(ModuleId, &'a syn::ItemImpl)>,
     pub layouts: Vec<(ModuleId, &'a syn::Macro)>,
+    /// The included files that are being read.
+    including: Vec<String>,
 }
 
 pub struct Definition<'a> {
@@ -86,18 +89,19 @@ pub enum Reach {
     Public,
 }
 
-/// Where the `mod` lines of one module look for files.
+/// Where the `mod` lines and the `include!` calls of one module look for files.
 struct Folders {
     children: String,
     path_attributes: String,
+    /// The folder of the file that holds the module.
+    includes: String,
 }
 
 impl<'a> Tree<'a> {
     pub fn new(syntax: &'a Syntax, platform: &'static str) -> Result<Self> {
-        let modules = vec![Module::default()];
-        let mut tree = Self { platform, modules, items: Vec::new(), impls: Vec::new(), layouts: Vec::new() };
+        let mut tree = Self { platform, modules: vec![Module::default()], ..Self::default() };
         if let Some(items) = syntax.get("src/lib.rs") {
-            tree.add_items(syntax, ROOT, items, &Folders::both("src"))?;
+            tree.add_items(syntax, ROOT, items, &Folders::all("src"))?;
         }
         Ok(tree)
     }
@@ -131,9 +135,33 @@ impl<'a> Tree<'a> {
                 {
                     self.layouts.push((module, &call.mac));
                 }
+                Item::Macro(call) if macro_name(&call.mac) == "include" => {
+                    self.add_included(syntax, module, &call.mac, folders)?
+                }
                 _ => self.add_definition(module, item),
             }
         }
+        Ok(())
+    }
+
+    fn add_included(
+        &mut self,
+        syntax: &'a Syntax,
+        module: ModuleId,
+        call: &syn::Macro,
+        folders: &Folders,
+    ) -> Result<()> {
+        let unreadable = || {
+            Error::new(format!("cannot follow `include!({})` in generated/{}", call.tokens, folders.includes))
+        };
+        let file =
+            join(&folders.includes, &call.parse_body::<syn::LitStr>().map_err(|_| unreadable())?.value());
+        // A file that includes itself would never end.
+        let items = syntax.get(&file).filter(|_| !self.including.contains(&file)).ok_or_else(unreadable)?;
+        let folders = Folders::all(&join(&file, ".."));
+        self.including.push(file);
+        self.add_items(syntax, module, items, &folders)?;
+        self.including.pop();
         Ok(())
     }
 
@@ -174,16 +202,18 @@ impl<'a> Tree<'a> {
             path_attribute(&child.attrs, self.platform).map(|path| join(&folders.path_attributes, &path));
         let stem = format!("{}/{name}", folders.children);
         if let Some((_, items)) = &child.content {
-            return self.add_items(syntax, id, items, &Folders::both(&named.unwrap_or(stem)));
+            let inner =
+                Folders { includes: folders.includes.clone(), ..Folders::all(&named.unwrap_or(stem)) };
+            return self.add_items(syntax, id, items, &inner);
         }
         let plain = format!("{stem}.rs");
         let (file, folders) = match named {
             None if syntax.contains_key(&plain) => {
-                (plain, Folders { children: stem, path_attributes: folders.children.clone() })
+                (plain, Folders { children: stem, ..Folders::all(&folders.children) })
             }
             _ => {
                 let file = named.unwrap_or_else(|| format!("{stem}/mod.rs"));
-                let folders = Folders::both(&join(&file, ".."));
+                let folders = Folders::all(&join(&file, ".."));
                 (file, folders)
             }
         };
@@ -243,8 +273,8 @@ impl Module {
 }
 
 impl Folders {
-    fn both(folder: &str) -> Self {
-        Self { children: folder.to_owned(), path_attributes: folder.to_owned() }
+    fn all(folder: &str) -> Self {
+        Self { children: folder.to_owned(), path_attributes: folder.to_owned(), includes: folder.to_owned() }
     }
 }
 

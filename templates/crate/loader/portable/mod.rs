@@ -208,7 +208,7 @@ impl Provider for Portable {
     fn bind(&self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError> {
         let file = self.file()?;
         let (library, found) = (file.library, file.library.load()?);
-        if let Some(route) = self.routes.iter().find(|route| (route.symbol, route.revision) == (symbol, revision)) {
+        if let Some(route) = self.routes.iter().find(|route| route.symbol == symbol && route.revisions.contains(&revision)) {
             return route.follow(library, found, &self.releases(library, found));
         }
         let address = found.handle.symbol(symbol).filter(|_| !file.lacks.contains(&symbol));

@@ -10,7 +10,7 @@ use crate::loader::search::Found;
 
 pub(crate) struct Route {
     pub symbol: &'static str,
-    pub revision: &'static str,
+    pub revisions: [&'static str; 2],
     /// The releases on which the call works, as a message names them.
     pub needs: &'static str,
     /// A struct that the function may write and that nobody vouches for.

@@ -1,6 +1,5 @@
-//! The files that only portable modules have. Their functions and wrappers are written as a release's are.
+//! The files that only portable modules have. Their functions and wrappers are those of the releases.
 
-mod exports;
 mod report;
 mod root;
 mod routes;
@@ -8,8 +7,9 @@ mod trampolines;
 
 use rayon::prelude::*;
 
+pub use root::base_name;
+
 use super::Files;
-use super::contents::Contents;
 use super::handwritten::Handwritten;
 use crate::base::assets::Templates;
 use crate::base::error::Result;
@@ -24,18 +24,13 @@ pub fn files(
     specs: &Specs,
     modules: &[Module<'_>],
     portables: &[Portable<'_>],
-    contents: &Contents<'_>,
     handwritten: &Handwritten<'_>,
     templates: &Templates,
 ) -> Result<Files> {
     if portables.is_empty() {
         return Ok(Files::new());
     }
-    let of_library = |portable: &Portable<'_>| -> Result<Files> {
-        let mut files = exports::files(specs, portable, contents, handwritten)?;
-        files.extend(routes::files(specs, portable, templates)?);
-        Ok(files)
-    };
+    let of_library = |portable: &Portable<'_>| routes::files(specs, portable, templates);
     let mut files = root::files(specs, modules, portables, handwritten, templates)?;
     files.extend(portables.par_iter().map(of_library).collect::<Result<Vec<Files>>>()?.into_iter().flatten());
     files.extend(report::files(specs, portables, templates)?);

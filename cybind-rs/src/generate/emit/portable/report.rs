@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::compat::calls::Passage;
 use crate::generate::emit::Files;
 use crate::generate::emit::docs::escape;
-use crate::generate::portable::{Portable, Vintage};
+use crate::generate::portable::{Age, Portable, PortableFunction};
 use crate::model::release::Release;
 use crate::spec::Specs;
 
@@ -57,9 +57,9 @@ pub fn files(specs: &Specs, portables: &[Portable<'_>], templates: &Templates) -
 
 fn library<'a>(portable: &Portable<'a>) -> LibraryReport<'a> {
     let (mut releases, mut exceptions): (BTreeMap<Release, Counts>, Vec<Exception>) = Default::default();
-    let parts = portable.parts.iter().filter(|part| part.vintage != Vintage::Older);
-    for (binding, route) in parts.flat_map(|part| part.functions.iter().zip(&part.routes)) {
-        let (None, Some(function)) = (binding.variant, binding.portable_name()) else {
+    let parts = portable.parts.iter().filter(|part| part.age != Age::Older);
+    for PortableFunction { binding, name, route, .. } in parts.flat_map(|part| &part.functions) {
+        let (None, Some(function)) = (binding.variant, name) else {
             continue;
         };
         for (release, passage) in &route.on_pins {

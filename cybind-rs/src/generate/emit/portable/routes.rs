@@ -13,7 +13,7 @@ use crate::generate::bind::{FunctionBinding, names};
 use crate::generate::emit::Files;
 use crate::generate::emit::format::{ident, rust_file, verbatim};
 use crate::generate::emit::loading::{Tables, optional, static_name};
-use crate::generate::portable::{Part, Portable, Vintage};
+use crate::generate::portable::{Age, Part, Portable, PortableFunction};
 use crate::model::release::{Release, Series};
 use crate::spec::{Abi, Specs};
 
@@ -64,9 +64,10 @@ pub fn files(specs: &Specs, portable: &Portable<'_>, templates: &Templates) -> R
 fn routed<'p, 'a>(
     portable: &'p Portable<'a>,
 ) -> impl Iterator<Item = (&'p Part<'a>, &'p FunctionBinding<'a>, &'p Route)> {
-    portable.parts.iter().flat_map(|part| {
-        part.functions.iter().zip(&part.routes).map(move |(binding, route)| (part, binding, route))
-    })
+    portable
+        .parts
+        .iter()
+        .flat_map(|part| part.functions.iter().map(move |function| (part, function.binding, &function.route)))
 }
 
 fn description(portable: &Portable<'_>, routes: &[TokenStream], tables: &mut Tables) -> TokenStream {
@@ -86,13 +87,14 @@ fn description(portable: &Portable<'_>, routes: &[TokenStream], tables: &mut Tab
     let toolkit = optional(follows_major.then(|| quote!(&crate::portable::TOOLKIT)));
     let (is_stable, base) = (spec.about.abi == Abi::Stable, portable.base().view.origin.release.to_string());
     let renamed = portable.parts.iter().flat_map(renamed);
-    let is_indirect = |binding: &&FunctionBinding<'_>| {
-        binding
+    let is_indirect = |function: &&PortableFunction<'_>| {
+        function
+            .binding
             .function()
             .is_none_or(|function| function.signature.variadic || !function.added_sizes.is_empty())
     };
-    let indirect = portable.parts.iter().flat_map(|part| &part.functions).filter(is_indirect);
-    let indirect = indirect.filter_map(FunctionBinding::portable_name).map(names::item);
+    let indirect = portable.functions().filter(is_indirect);
+    let indirect = indirect.filter_map(|function| function.name.as_deref()).map(names::item);
     let structs = portable.structs.iter().map(|fields| tables.struct_fields(fields));
     quote! {
         pub(crate) static PORTABLE: Portable = Portable {
@@ -112,10 +114,10 @@ fn description(portable: &Portable<'_>, routes: &[TokenStream], tables: &mut Tab
 
 /// The rows of the names in `part` that are not the base's symbol of that name.
 fn renamed(part: &Part<'_>) -> Vec<TokenStream> {
-    let (is_base, revision) = (part.vintage == Vintage::Base, part.module.view.origin.release.to_string());
+    let (is_base, revision) = (part.age == Age::Base, part.module.view.origin.release.to_string());
     let mut rows: Vec<TokenStream> = Vec::new();
-    for binding in part.functions.iter().filter(|binding| binding.variant.is_none()) {
-        let Some(name) = binding.portable_name() else { continue };
+    for PortableFunction { binding, name, .. } in &part.functions {
+        let (None, Some(name)) = (binding.variant, name.as_deref()) else { continue };
         let symbol = binding.symbol;
         let others = is_base.then(|| binding.other_names(&part.module.view.index));
         let in_rust = names::item(name);
@@ -151,7 +153,8 @@ fn route_entry(
     }
     let (revision, needs, writes) =
         (release.to_string(), needs(route, release), optional(route.writes.as_ref()));
-    quote!(Route { symbol: #symbol, revision: #revision, needs: #needs, writes: #writes, steps: &[#(#steps),*] })
+    let defined = binding.origin.release.to_string();
+    quote!(Route { symbol: #symbol, revisions: [#defined, #revision], needs: #needs, writes: #writes, steps: &[#(#steps),*] })
 }
 
 /// The unbroken run of releases, around its `own`, on which a call works.

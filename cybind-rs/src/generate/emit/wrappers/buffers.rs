@@ -11,7 +11,7 @@ use crate::generate::emit::{functions, status};
 use crate::spec::Access;
 
 pub fn binding_of<'a>(scope: &Scope<'a>, sizer: &str) -> Option<&'a FunctionBinding<'a>> {
-    scope.functions.iter().find(|binding| binding.item.name == sizer && binding.variant.is_none())
+    scope.module.functions.iter().find(|binding| binding.item.name == sizer && binding.variant.is_none())
 }
 
 impl Builder<'_, '_> {

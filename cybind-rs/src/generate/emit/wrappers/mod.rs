@@ -40,8 +40,12 @@ fn wrapped_functions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -
         let path = unit.path_from(scope.unit);
         return quote!(use #path::{self as sys, symbols};);
     }
-    let functions = imports.tokens(quote!(pub(super)), Unit::path);
-    let symbols = imports.tokens(quote!(pub(super)), Unit::symbols_path);
+    let path = |unit: Unit<'a>, below: TokenStream| {
+        let path = unit.path_from(scope.unit);
+        quote!(super::#path #below)
+    };
+    let functions = imports.tokens(quote!(pub(super)), |unit| path(unit, quote!()));
+    let symbols = imports.tokens(quote!(pub(super)), |unit| path(unit, quote!(::symbols)));
     quote!(mod sys { #functions } mod symbols { #symbols })
 }
 
