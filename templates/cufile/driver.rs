@@ -7,6 +7,8 @@ mod stats;
 pub use self::parameters::Parameter;
 #[cfg(declared = "cuFileStatsStart")]
 pub use self::stats::Stats;
+#[cfg(declared = "cuFileStatsStart")]
+pub(crate) use self::stats::stop_stats_at_exit;
 use super::sys;
 use crate::Result;
 use crate::libraries::cufile::opening;

@@ -27,7 +27,7 @@ pub struct LibrarySpec {
     pub stand_ins: BTreeMap<String, super::StandIn>,
     /// The project's choice.
     #[serde(skip)]
-    pub standard_headers: Option<super::StandardHeaders>,
+    pub standard_headers: super::StandardHeaders,
     #[serde(rename = "format")]
     _format: u32,
     #[serde(rename = "library")]

@@ -9,12 +9,14 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
+use super::upgrade::upgrade;
 use super::{LibrarySpec, Source, Specs, names};
+use crate::base::console;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files::decode_source;
 
-const FORMAT: u32 = 1;
-const PROJECT_FILE: &str = "project.toml";
+const FORMAT: u32 = 2;
+pub const PROJECT_FILE: &str = "project.toml";
 /// About a hundred times the largest real spec.
 const MOST_BYTES: u64 = 16 << 20;
 
@@ -23,7 +25,7 @@ impl Specs {
     pub fn load(project: &Path) -> Result<Self> {
         let folder = project.join("specs");
         let unreadable = |path: &Path| format!("cannot read {}", path.display());
-        let mut files = BTreeMap::new();
+        let (mut files, mut upgraded) = (BTreeMap::new(), BTreeMap::new());
         for entry in fs::read_dir(&folder).context(|| unreadable(&folder))? {
             let entry = entry.context(|| unreadable(&folder))?;
             let (path, name) = (entry.path(), entry.file_name().display().to_string());
@@ -37,19 +39,28 @@ impl Specs {
                 ))
                 .help("check that it is a spec, and move it out of specs/ if not"));
             }
-            files.insert(name, decode_source(&fs::read(&path).context(|| unreadable(&path))?));
+            let mut bytes = fs::read(&path).context(|| unreadable(&path))?;
+            if let Some(upgrade) = upgrade(&name, bytes.clone()) {
+                let changes = upgrade.changes.join("\n- ");
+                console::warning(format_args!(
+                    "specs/{name} has format 1. It is read with these changes, which `regenerate` saves:\n- {changes}"
+                ));
+                bytes = upgrade.bytes;
+                upgraded.insert(name.clone(), bytes.clone());
+            }
+            files.insert(name, decode_source(&bytes));
         }
-        Self::from_files(files)
+        Ok(Self { upgraded, ..Self::from_files(files)? })
     }
 
     /// Reads specs from their texts, by file name. Files that are not TOML are passed over.
     pub fn from_files(mut files: BTreeMap<String, String>) -> Result<Self> {
         let source = |name: &str, text: String| Source { path: format!("specs/{name}"), text };
-        let project = files.remove(PROJECT_FILE).ok_or_else(|| {
+        let project_text = files.remove(PROJECT_FILE).ok_or_else(|| {
             Error::new(format!("specs/{PROJECT_FILE} is missing"))
                 .help("restore it, or start a project with `cybind init`")
         })?;
-        let project: super::ProjectSpec = read(&source(PROJECT_FILE, project))?;
+        let project: super::ProjectSpec = read(&source(PROJECT_FILE, project_text.clone()))?;
         let mut libraries = Vec::new();
         for (file, text) in files {
             let Some(name) = file.strip_suffix(".toml") else { continue };
@@ -60,7 +71,7 @@ impl Specs {
             libraries.push(library);
         }
         Error::check_all(libraries.iter().flat_map(names::of_library).chain(names::of_project(&project)))?;
-        let specs = Self { project, libraries };
+        let specs = Self { project, libraries, project_text, upgraded: BTreeMap::new() };
         Error::check_all(specs.libraries.iter().flat_map(|library| specs.check_uses(library)))?;
         Error::check_all(specs.libraries.iter().flat_map(LibrarySpec::check_rules))?;
         Error::check_all(specs.libraries.iter().flat_map(|library| specs.check_loading(library)))?;
@@ -83,9 +94,9 @@ fn check_format(source: &Source, table: &Spanned<DeTable<'_>>) -> Result<()> {
             .help(format!("start it with `format = {FORMAT}`")));
     };
     match u32::deserialize(toml::de::ValueDeserializer::from(value.clone())) {
-        Ok(FORMAT) => Ok(()),
+        Ok(1..=FORMAT) => Ok(()),
         _ => Err(source
-            .error(value.span(), format!("this cybind reads specs of format {FORMAT}"))
+            .error(value.span(), format!("this cybind reads specs up to format {FORMAT}"))
             .help("install a newer cybind, or correct the number")),
     }
 }

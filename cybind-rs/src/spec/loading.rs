@@ -10,8 +10,6 @@ use crate::base::error::Error;
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct SearchSpec {
-    /// Whether Python and conda environments come before the system's libraries.
-    pub environment_first: bool,
     /// Environment variables that name an installation's root.
     pub homes: Vec<String>,
     /// Folders below a Python environment's `site-packages`.

@@ -19,6 +19,7 @@ mod skew;
 mod stand_ins;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 mod views;
 pub mod workspace;
 
@@ -31,9 +32,10 @@ pub use entries::{
     ConstantKind, ConstantSpec, Failure, FunctionSpec, Limit, ParamConstants, Returns, StructSpec,
 };
 pub use library::{Abi, FileSpec, LibrarySpec, StatusSpec, VersionSpec, definitions_meant};
+pub use load::PROJECT_FILE;
 pub use loading::MajorSpec;
 pub use names::{check_library_name, check_root_module_name};
-pub use project::{Correction, CrateSpec, ProjectSpec, StandardHeaders};
+pub use project::{CrateSpec, ProjectSpec, StandardHeaders};
 pub use role::{Access, Capacity, Role};
 pub use rules::{FunctionEntry, is_pattern, matches};
 pub use skew::{BatchesSpec, BuildRange, BuildsSpec, ExceptionSpec, IdsSpec, Numbering};
@@ -46,6 +48,9 @@ pub struct Specs {
     pub project: ProjectSpec,
     /// Sorted by name.
     pub libraries: Vec<LibrarySpec>,
+    pub project_text: String,
+    /// The new contents of each file that is still in an older format on disk, by the file's name.
+    pub upgraded: BTreeMap<String, Vec<u8>>,
 }
 
 impl Specs {

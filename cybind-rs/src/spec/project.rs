@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::audit::AuditSpec;
 use super::loading::SearchSpec;
@@ -15,8 +14,8 @@ use crate::model::release::Release;
 pub struct ProjectSpec {
     #[serde(rename = "format")]
     _format: u32,
-    /// `None` in a project that is older than the key, which has the built-in ones.
-    pub standard_headers: Option<StandardHeaders>,
+    #[serde(default)]
+    pub standard_headers: StandardHeaders,
     /// The release whose API the portable modules of the toolkit's libraries have.
     pub portable: Option<Release>,
     #[serde(rename = "crate")]
@@ -32,33 +31,14 @@ pub struct ProjectSpec {
     /// The features that each template in `templates/examples/` needs, by its name.
     #[serde(default)]
     pub examples: BTreeMap<String, Vec<String>>,
-    #[serde(default)]
-    pub corrections: Vec<Correction>,
-}
-
-/// A change that `api-diff` would call breaking, and that only mends what could not be used rightly.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Correction {
-    /// The finding's `item` and `id`.
-    pub item: String,
-    pub id: String,
-    /// The crate's version that has the fault. Against any other base, the entry accepts nothing.
-    pub version: String,
-    #[serde(deserialize_with = "not_blank")]
-    pub reason: String,
-}
-
-fn not_blank<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    if text.trim().is_empty() { Err(D::Error::custom("a correction needs a reason")) } else { Ok(text) }
 }
 
 /// The C library and the predefined macros that headers are parsed with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StandardHeaders {
     System,
+    #[default]
     BuiltIn,
 }
 

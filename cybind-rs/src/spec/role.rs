@@ -10,6 +10,8 @@ pub enum Role {
         access: Access,
         optional: bool,
         length: Option<Capacity>,
+        /// For an output array, the parameter in which the library reports how many elements it wrote.
+        written: Option<String>,
     },
     String {
         optional: bool,
@@ -85,7 +87,7 @@ impl Capacity {
     }
 }
 
-const ROLES: &str = "in, out, inout, in[n], out[n], inout[n], string, strings[n], string_out, string_out[n; 256], \
+const ROLES: &str = "in, out, inout, in[n], out[n], out[n; written], inout[n], string, strings[n], string_out, string_out[n; 256], \
                      fetch[n], fetch_up_to[n], fetch_in_struct[array; n], sized[function], string_sized[function], \
                      list[n; end], copy[n], fixed[value], size_of[output], \
                      null, device, scalar, retained, raw; `optional` may stand before in, inout and string";
@@ -122,13 +124,14 @@ impl TryFrom<String> for Role {
             access,
             optional,
             length: arguments.first().copied().map(Capacity::read),
+            written: arguments.get(1).map(|name| name.to_string()),
         };
         Ok(match (word, arguments.as_slice()) {
             ("in", [] | [_]) => data(Access::In),
             ("inout", [] | [_]) => data(Access::InOut),
             ("string", []) => Self::String { optional },
             _ if optional => return Err(unknown()),
-            ("out", [] | [_]) => data(Access::Out),
+            ("out", [] | [_] | [_, _]) => data(Access::Out),
             ("string_out", []) => Self::StringPointer,
             ("string_out", [capacity]) => {
                 Self::StringBuffer { size_param: None, capacity: Capacity::read(capacity) }

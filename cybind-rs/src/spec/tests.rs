@@ -15,8 +15,8 @@ fn load(library: &str) -> crate::base::error::Result<Specs> {
 
 #[test]
 fn a_newer_format_is_named_before_its_keys_are_blamed() {
-    let error = load("format = 2\nnew_key = 1\n").unwrap_err().to_string();
-    assert!(error.contains("format 1") && !error.contains("unknown key"), "{error}");
+    let error = load("format = 3\nnew_key = 1\n").unwrap_err().to_string();
+    assert!(error.contains("format 2") && !error.contains("unknown key"), "{error}");
 }
 
 proptest! {
@@ -42,6 +42,6 @@ proptest! {
     #[test]
     fn spacing_does_not_change_a_role(gap in " {0,2}", length in "[a-z][A-Za-z_]{0,8}") {
         let role = Role::try_from(format!("{gap}optional {gap}in{gap}[{gap}{length}{gap}]{gap}"));
-        prop_assert_eq!(role, Ok(Role::Data { access: Access::In, optional: true, length: Some(Capacity::Named(length)) }));
+        prop_assert_eq!(role, Ok(Role::Data { access: Access::In, optional: true, length: Some(Capacity::Named(length)), written: None }));
     }
 }

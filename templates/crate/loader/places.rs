@@ -38,7 +38,6 @@ pub(crate) struct Loaded {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Order {
     EnvironmentsFirst,
-    AfterHomes,
     EnvironmentsLast,
 }
 

@@ -17,7 +17,7 @@ const CHURN: usize = 50;
 const FACTOR: usize = 10;
 const MOST_GROWTH: f64 = 12.0;
 
-const PROJECT: &str = r#"format = 1
+const PROJECT: &str = r#"format = 2
 
 [crate]
 name = "made-up"
@@ -27,7 +27,7 @@ product = "Made-up"
 feature_prefix = "v"
 "#;
 
-const LIBRARY: &str = r#"format = 1
+const LIBRARY: &str = r#"format = 2
 
 [library]
 title = "Made-up"

@@ -1,12 +1,14 @@
 //! `api-diff`: what changed in the generated Rust API since a git revision.
 
-use std::path::{Component, Path};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
 
 use clap::ValueEnum;
 
 use super::Exit;
 use crate::base::console;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Context, Error, Result};
+use crate::base::files::decode_source;
 use crate::review::api_diff::{self, files, render};
 use crate::review::report::FailOn;
 use crate::spec::workspace::Project;
@@ -33,6 +35,9 @@ pub struct Args {
     /// Exit with 1 if a finding is this severe or worse
     #[arg(long, value_enum, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
+    /// With --fail-on, accept the findings whose items this changelog names, if the version is high enough
+    #[arg(long, value_name = "FILE", requires = "fail_on")]
+    changelog: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -69,10 +74,10 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     }
     let old = files::in_git(&project.root, &args.folder, &args.base)?;
     let diff = if is_generated {
-        api_diff::compare(&old, &new, &project.specs.project.corrections)?
+        api_diff::compare(&old, &new)?
     } else {
         let in_folder = |error: Error| error.context(format!("with {}/ for generated/", args.folder));
-        let mut diff = api_diff::compare(&old, &new, &[]).map_err(in_folder)?;
+        let mut diff = api_diff::compare(&old, &new).map_err(in_folder)?;
         diff.version_file = format!("{}/{}", args.folder, files::MANIFEST);
         diff
     };
@@ -82,6 +87,18 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         Format::Json => render::json,
     };
     console::print(render(&diff, &args.base, &project.templates)?)?;
-    let fails = args.fail_on.is_some_and(|level| diff.reaches(level.severity()));
-    Ok(if fails { Exit::Failed } else { Exit::Fine })
+    let Some(level) = args.fail_on.map(FailOn::severity).filter(|level| diff.reaches(*level)) else {
+        return Ok(Exit::Fine);
+    };
+    let Some(path) = args.changelog else { return Ok(Exit::Failed) };
+    let changelog = decode_source(&fs::read(&path).context(|| format!("cannot read {}", path.display()))?);
+    let unannounced = diff.unannounced(&changelog, level);
+    if !unannounced.is_empty() {
+        let error = Error::new(format!("{} does not name `{}`", path.display(), unannounced.join("`, `")));
+        console::error(
+            &error
+                .help("name each in backticks, under a `## ` heading with the crate's name and new version"),
+        );
+    }
+    Ok(if unannounced.is_empty() && diff.has_sufficient_version() { Exit::Fine } else { Exit::Failed })
 }

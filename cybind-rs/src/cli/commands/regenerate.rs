@@ -88,6 +88,9 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         return check(&args, project, &changes, &reviews);
     }
     changes.apply(&output_lock)?;
+    if !project.specs.upgraded.is_empty() {
+        output::write_specs(&project.root, &project.specs.upgraded, &output_lock)?;
+    }
     let series = selection.series();
     for release in dropped {
         let (product, feature) = (project.specs.product_of(&series), project.specs.feature(&series, release));

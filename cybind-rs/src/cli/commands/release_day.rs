@@ -61,7 +61,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
             generated.changes.apply(&output_lock)?;
             body.unacknowledged = regenerate::unacknowledged(&generated.reviews);
             let files = files::working_tree(&project.root)?;
-            body.api = Some((base.name, api_diff::compare(&base.files, &files, &specs.project.corrections)?));
+            body.api = Some((base.name, api_diff::compare(&base.files, &files)?));
             let new_api = arrivals.iter().filter_map(Arrival::module).collect();
             match draft::entries(project, &new_api) {
                 Ok(drafts) => body.drafts = drafts,

@@ -1,4 +1,4 @@
-//! What in a parameter's type keeps a wrapper from being safe.
+//! The kinds of parameter that make a wrapper `unsafe`, and the `# Safety` text for each kind.
 
 use rustc_hash::FxHashMap;
 
@@ -20,7 +20,7 @@ pub enum Hazard {
 }
 
 impl Hazard {
-    /// Follows the parameter's name.
+    /// For error messages. It follows the parameter's name.
     pub fn description(self) -> &'static str {
         match self {
             Self::Handle => "is a raw handle",
@@ -34,36 +34,42 @@ impl Hazard {
         }
     }
 
-    /// What callers must see to. Follows the names of the parameters.
+    /// The `# Safety` text. It follows a subject such as "`stream`" or "Each of `a` and `b`".
     pub fn condition(self) -> &'static str {
         match self {
             Self::Handle => {
-                "each came from the library and outlives the call and its work, or is a special value that C allows."
+                "must be a live handle until this operation has finished, or a special value that C allows."
             }
-            Self::IntegerAddress | Self::DevicePointer => {
-                "each is valid, and free of conflicting access, for all that the call and its work do with it."
+            Self::IntegerAddress => {
+                "must be a live handle, or the address of enough allocated memory. Until this operation has finished, \
+                 nothing else may write that memory or read what the operation writes."
+            }
+            Self::DevicePointer => {
+                "must point to enough allocated memory, normally on the device. Until this operation has finished, \
+                 nothing else may write that memory or read what the operation writes."
             }
             Self::HostOrDevice => {
-                "each points to host memory, for which a reference will do, or to device memory, whichever the \
-                 handle's pointer mode says. Device memory stays valid until the work has run."
+                "must point to host memory (a reference will do) or to device memory, whichever the handle's pointer \
+                 mode selects. Device memory must stay allocated until this operation has finished."
             }
             Self::Callback => {
-                "it is sound to call with what the library passes, from any thread, for as long as it is registered."
+                "must be safe for the library to call from any thread, for as long as it is registered."
             }
             Self::HoldsPointers => {
-                "each pointer, handle and address inside is valid, for the sizes given beside it, for as long as \
-                 the library uses it. In a union, the member that the library reads is the one that was set."
+                "holds pointers or handles, which must be valid for as long as the library uses them. A pointer must \
+                 cover the size that is given with it. In a union, set the member that the library will read."
             }
-            Self::HoldsUnion => "in each union, the member that the library reads is the one that was set.",
+            Self::HoldsUnion => "holds a union. Set the member that the library will read.",
             Self::Retained => {
-                "the memory stays valid, in place and free of conflicting access until the library is done with \
-                 it, which is after this call returns."
+                "is still used after this call returns. Until the library has finished with that memory, you must not \
+                 free it, move it or race with the library on it."
             }
-            Self::Raw => "the pointer is valid for all that the C function reads or writes through it.",
+            Self::Raw => "must be valid for everything that the C function reads or writes through it.",
         }
     }
 }
 
+/// Finds the hazards of types, and remembers those of named types.
 pub struct Hazards<'a> {
     spec: &'a LibrarySpec,
     index: &'a Index<'a>,

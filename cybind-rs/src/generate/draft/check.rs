@@ -1,17 +1,11 @@
 //! Tries entries out on the spec, so that what is printed can be pasted.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use super::render::{self, Entry};
-use crate::base::error::{Context, Result};
-use crate::base::files::decode_source;
 use crate::generate::bind;
 use crate::model::history::View;
-use crate::spec::workspace::Project;
-use crate::spec::{LibrarySpec, Specs};
-
-const PROJECT_FILE: &str = "project.toml";
+use crate::spec::{LibrarySpec, PROJECT_FILE, Specs};
 
 pub struct Checker<'a> {
     /// The text of each spec, by its file's name.
@@ -23,18 +17,11 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(project: &Project, spec: &LibrarySpec, views: &'a [View<'a>]) -> Result<Self> {
+    pub fn new(specs: &Specs, spec: &LibrarySpec, views: &'a [View<'a>]) -> Self {
         let name = |spec: &LibrarySpec| format!("{}.toml", spec.name);
-        let project_text = match project.stock.as_ref().and_then(|stock| stock.get(PROJECT_FILE)) {
-            Some(text) => text.clone(),
-            None => {
-                let bytes = fs::read(project.root.join("specs").join(PROJECT_FILE));
-                decode_source(&bytes.context(|| format!("cannot read specs/{PROJECT_FILE}"))?)
-            }
-        };
-        let libraries = project.specs.libraries.iter().map(|spec| (name(spec), spec.source.text.clone()));
-        let files = libraries.chain([(PROJECT_FILE.to_owned(), project_text)]).collect();
-        Ok(Self { files, file: name(spec), views })
+        let libraries = specs.libraries.iter().map(|spec| (name(spec), spec.source.text.clone()));
+        let files = libraries.chain([(PROJECT_FILE.to_owned(), specs.project_text.clone())]).collect();
+        Self { files, file: name(spec), views }
     }
 
     /// Gives an obstacle to each entry that does not bind together with those before it.

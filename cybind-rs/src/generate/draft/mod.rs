@@ -94,7 +94,7 @@ fn library<'a>(
         decisions: decide::roles(function, &precedents),
         obstacle: spec.functions.named().contains_key(function.name).then_some(render::HAS_ENTRY),
     }));
-    Checker::new(project, spec, &views)?.mark_misfits(&mut entries);
+    Checker::new(&project.specs, spec, &views).mark_misfits(&mut entries);
     Ok(Some(Draft {
         spec,
         text: render::file(spec, &entries),

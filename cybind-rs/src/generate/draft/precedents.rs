@@ -159,7 +159,10 @@ fn spelling(role: &Role, rename: &dyn Fn(&str) -> Option<String>) -> Option<Stri
     };
     let prefix = |optional: &bool| if *optional { "optional " } else { "" };
     Some(match role {
-        Role::Data { access, optional, length } => {
+        Role::Data { length: Some(length), written: Some(written), .. } => {
+            format!("out[{}; {}]", number(length)?, rename(written)?)
+        }
+        Role::Data { access, optional, length, .. } => {
             let word = word(*access);
             match length {
                 Some(length) => format!("{}{word}[{}]", prefix(optional), number(length)?),

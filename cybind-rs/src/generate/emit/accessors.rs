@@ -66,7 +66,7 @@ impl<'a, 'm> Methods<'a, 'm> {
                 let doc = Doc::default()
                     .line(format!("Copies the text at `{field}`, which is empty if that is null."))
                     .line("# Safety")
-                    .line(format!("`{field}` is null, or points to a C string."))
+                    .line(format!("`{field}` must be null, or point to a C string."))
                     .outer();
                 quote!(#doc #[inline] pub unsafe fn #getter(&self) -> CString { unsafe { support::owned_string(#place as _) } })
             }
@@ -92,7 +92,10 @@ impl<'a, 'm> Methods<'a, 'm> {
             let doc = doc.outer();
             quote!(#doc #[inline] pub fn)
         } else {
-            let doc = doc.line("# Safety").line("It is the member of its union that was set last.").outer();
+            let doc = doc
+                .line("# Safety")
+                .line("This member must be the one that was last set in its union.")
+                .outer();
             quote!(#doc #[inline] pub unsafe fn)
         }
     }
@@ -144,7 +147,9 @@ impl<'a, 'm> Methods<'a, 'm> {
             (doc.outer(), None)
         } else {
             (
-                doc.line("# Safety").line("The bytes that it lies in have been set.").outer(),
+                doc.line("# Safety")
+                    .line("The bytes that hold this field must have been initialised.")
+                    .outer(),
                 Some(quote!(unsafe)),
             )
         };
@@ -190,7 +195,7 @@ impl<'a, 'm> Methods<'a, 'm> {
         let getter_doc = Doc::default()
             .line(format!("Copies the `{}` elements at `{field}`.", filled.unwrap_or(count)))
             .line("# Safety")
-            .line(format!("`{field}` is null, or points to `{count}` elements."))
+            .line(format!("`{field}` must be null, or point to `{count}` elements."))
             .outer();
         let setter_doc = summary(format!(
             "Points `{field}` at `values` and sets `{count}`. Nothing is copied: `values` must outlive each use of this struct."

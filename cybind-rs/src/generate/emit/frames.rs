@@ -23,7 +23,6 @@ struct Frame<'a> {
     krate: &'a CrateSpec,
     /// As Rust code spells it.
     crate_path: String,
-    environment_first: bool,
     /// Whether any library has a portable module.
     portable: bool,
     /// Whether handwritten code has unit tests.
@@ -142,7 +141,6 @@ fn frame<'a>(specs: &'a Specs, features: &Features<'_>, templates: &Templates) -
         krate: &project.krate,
         crate_path: project.krate.name.replace('-', "_"),
         has_tests: templates.below("").any(|(_, text)| text.contains("#[test]")),
-        environment_first: project.search.environment_first,
         portable: !features.portable.is_empty(),
         releases: releases(&Series::Toolkit),
         libraries: specs.libraries_of(&Series::Toolkit).map(library).collect(),

@@ -1,4 +1,4 @@
-//! Renders the handwritten templates of each release's modules.
+//! Copies the handwritten templates into each release's modules.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -58,6 +58,25 @@ pub fn render<'a>(modules: &[Module<'a>], templates: &Templates) -> Result<Handw
     Ok(handwritten)
 }
 
+/// The text of a handwritten template. Jinja in a comment or a string would compile, with another meaning than
+/// its author wanted, so Jinja is an error.
+pub fn plain_rust<'t>(templates: &'t Templates, template: &str) -> Result<&'t str> {
+    let text = templates.source(template)?;
+    let between = |open: &'static str, close: &'static str| {
+        text.split(open).skip(1).filter_map(move |rest| Some(rest.split_once(close)?.0))
+    };
+    // `{{0}}` is an escape of `format!`. Without statements, Jinja can only use `declared` or print a string.
+    let is_jinja = |inside: &&str| {
+        (inside.contains("declared") || inside.trim().starts_with(['"', '\'']))
+            && minijinja::Environment::new().compile_expression(inside).is_ok()
+    };
+    match between("{%", "%}").chain(between("{#", "#}")).chain(between("{{", "}}").filter(is_jinja)).next() {
+        None => Ok(text),
+        Some(jinja) => Err(Error::new(format!("templates/{template} has Jinja: `{}`", jinja.trim()))
+            .help("write plain Rust. `#[cfg(declared = \"NAME\")]` keeps an item in the releases that have that function")),
+    }
+}
+
 fn with_submodules(
     template: &str,
     module: &str,
@@ -65,8 +84,7 @@ fn with_submodules(
     templates: &Templates,
 ) -> Result<Rendered> {
     let render = |template: String, module: &str| -> Result<RenderedFile> {
-        let text = templates.render(&template, BTreeMap::from([("declared", declared)]))?;
-        let text = declared::select(&text, declared)
+        let text = declared::select(plain_rust(templates, &template)?, declared)
             .map_err(|error| error.context(format!("cannot render templates/{template}")))?;
         Ok(RenderedFile { template, module: module.to_owned(), text })
     };

@@ -6,6 +6,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::format::{ident, number, rust_file, verbatim};
+use super::handwritten::plain_rust;
 use super::{Files, gates, loading};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
@@ -33,9 +34,8 @@ pub fn files(
             let error = spec.source.error(template.span(), format!("another module is called `{name}`"));
             return Err(error.help("rename the template"));
         }
-        let text = templates
-            .render(template.get_ref(), BTreeMap::<&str, &str>::new())
-            .and_then(|text| verbatim(template.get_ref(), &text));
+        let text =
+            plain_rust(templates, template.get_ref()).and_then(|text| verbatim(template.get_ref(), text));
         files.insert(path(&name), text.map_err(|error| spec.source.locate(template.span(), error))?);
         children.push(ident(&name));
     }

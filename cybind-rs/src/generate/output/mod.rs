@@ -4,6 +4,7 @@
 mod changes;
 mod swap;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
@@ -49,6 +50,10 @@ pub fn create_specs(project: &Path, specs: Files) -> Result<()> {
 }
 
 /// Replaces files of `specs/`, and leaves `generated/` as it is.
-pub fn write_specs(project: &Path, specs: &Files, output_lock: &OutputLock) -> Result<()> {
+pub fn write_specs(
+    project: &Path,
+    specs: &BTreeMap<String, impl AsRef<[u8]>>,
+    output_lock: &OutputLock,
+) -> Result<()> {
     swap::Stage::open(project, output_lock)?.commit(specs, None)
 }

@@ -1,6 +1,7 @@
 //! Builds the new files beside the old ones, then puts them in place by renames, which need no
 //! disk space and cannot be cut short.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use super::changes::KEPT;
 use super::{Changes, OutputLock};
 use crate::base::console;
 use crate::base::error::{Context, Error, Result};
-use crate::base::files::{Files, GENERATED};
+use crate::base::files::GENERATED;
 
 const STAGE: &str = ".cybind-stage";
 const ORPHANS: &str = ".cybind-orphans";
@@ -37,7 +38,11 @@ impl Stage {
         Ok(stage)
     }
 
-    pub fn commit(self, specs: &Files, generated: Option<&Changes>) -> Result<()> {
+    pub fn commit(
+        self,
+        specs: &BTreeMap<String, impl AsRef<[u8]>>,
+        generated: Option<&Changes>,
+    ) -> Result<()> {
         let committed =
             self.prepare(specs, generated).and_then(|()| self.publish(specs, generated.is_some()));
         let cleared = self.clear();
@@ -49,7 +54,11 @@ impl Stage {
         cleared.context(|| format!("cannot remove {}", self.folder.display()))
     }
 
-    fn prepare(&self, specs: &Files, generated: Option<&Changes>) -> io::Result<()> {
+    fn prepare(
+        &self,
+        specs: &BTreeMap<String, impl AsRef<[u8]>>,
+        generated: Option<&Changes>,
+    ) -> io::Result<()> {
         create_ignored(&self.folder)?;
         for (name, text) in specs {
             fs::write(with_folder(self.folder.join("specs").join(name))?, text)?;
@@ -91,7 +100,7 @@ impl Stage {
     }
 
     /// Specs go first: if the run dies in between, the next one regenerates from them.
-    fn publish(&self, specs: &Files, generated: bool) -> io::Result<()> {
+    fn publish(&self, specs: &BTreeMap<String, impl AsRef<[u8]>>, generated: bool) -> io::Result<()> {
         let (staged, current) = (self.folder.join("specs"), self.project.join("specs"));
         if current.exists() {
             specs.keys().try_for_each(|name| fs::rename(staged.join(name), current.join(name)))?;

@@ -33,10 +33,9 @@ pub use self::comments::{Comments, FunctionComment};
 use self::request::{Parsed, Request};
 pub use self::standard::System;
 pub use self::worker::{serve_if_asked, stop_all as stop_workers};
-use crate::base::console;
 use crate::base::error::{Context, Error, Result};
 use crate::model::{Library, Target};
-use crate::spec::{LibrarySpec, ProjectSpec, StandardHeaders};
+use crate::spec::{LibrarySpec, StandardHeaders};
 
 /// Where the headers of one version of a library are.
 #[derive(Debug, Clone, Default)]
@@ -66,11 +65,7 @@ impl Parser {
     pub fn library(&self, spec: &LibrarySpec, input: &Input) -> Result<Library> {
         let Parsed { mut items, undefined_names } =
             worker::parse(self.libclang.as_deref(), &request(spec, input)?)?;
-        match Error::check_all(undefined_names) {
-            // A project that is older than the key keeps working.
-            Err(names) if spec.standard_headers.is_none() => console::warnings(&names),
-            checked => checked?,
-        }
+        Error::check_all(undefined_names)?;
         if let Some(define) = &spec.about.older_symbols_macro {
             let mut request = request(spec, input)?;
             request.defines.push(define.clone());
@@ -84,27 +79,13 @@ impl Parser {
     }
 }
 
-/// `init` used to make projects with the built-in standard headers, which suit few libraries.
-pub fn warn_of_unstated_headers(project: &ProjectSpec) {
-    if project.standard_headers.is_none() && project.toolkit.is_none() {
-        let doubt = Error::new(
-            "the headers are parsed with cybind's built-in standard headers, so whatever depends on the \
-             real C library or compiler may be wrong or missing",
-        );
-        console::warnings(&doubt.help(
-            "put `standard_headers = \"system\"` below `format` in specs/project.toml. \
-             `\"built-in\"` keeps today's output without this warning",
-        ));
-    }
-}
-
 fn request(spec: &LibrarySpec, input: &Input) -> Result<Request> {
     let about = &spec.about;
     let absolute = |folder: &PathBuf| {
         let found = path::absolute(Path::new(".").join(folder));
         found.map(PathBuf::into_os_string).context(|| format!("cannot find {}", folder.display()))
     };
-    let is_system = spec.standard_headers == Some(StandardHeaders::System);
+    let is_system = spec.standard_headers == StandardHeaders::System;
     let present = about.headers.iter().filter(|header| !input.absent.contains(header));
     let request = Request {
         folders: input.folders.iter().map(absolute).collect::<Result<_>>()?,

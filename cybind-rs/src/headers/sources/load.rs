@@ -11,7 +11,7 @@ use super::snapshots::Snapshots;
 use super::{input, installed};
 use crate::base::console;
 use crate::base::error::{Error, Result};
-use crate::headers::parse::{self, Parser};
+use crate::headers::parse::Parser;
 use crate::headers::pins::Pins;
 use crate::headers::selection::Selection;
 use crate::headers::wheels;
@@ -98,10 +98,7 @@ impl<'a> Sources<'a> {
 
     fn parser(&self) -> Result<&'static Parser> {
         static PARSER: OnceLock<Result<Parser>> = OnceLock::new();
-        let parser = PARSER.get_or_init(|| {
-            parse::warn_of_unstated_headers(&self.pins.project.specs.project);
-            wheels::with_libclang(self.pins.project.offline, Parser::load)
-        });
+        let parser = PARSER.get_or_init(|| wheels::with_libclang(self.pins.project.offline, Parser::load));
         parser.as_ref().map_err(Error::clone)
     }
 }

@@ -154,7 +154,7 @@ pub fn later_parse_keys(spec: &LibrarySpec) -> Value {
     let keys = [
         ("uses", json!(Vec::from_iter(spec.uses()))),
         ("older_symbols_macro", json!(spec.about.older_symbols_macro)),
-        ("system_headers", json!(spec.standard_headers == Some(StandardHeaders::System))),
+        ("system_headers", json!(spec.standard_headers == StandardHeaders::System)),
         ("stand_ins", json!(spec.stand_ins)),
         ("cplusplus", json!(spec.about.cplusplus)),
         ("forwarders", json!(spec.about.forwarders)),

@@ -123,9 +123,6 @@ pub struct Finding {
     pub layer: Layer,
     pub library: Option<String>,
     pub summary: &'static str,
-    /// Why it is accepted, if the project lists it as a correction.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub correction: Option<String>,
     pub releases: Vec<Release>,
     pub platforms: Vec<&'static str>,
     /// Whether a platform that has the library lacks the change.

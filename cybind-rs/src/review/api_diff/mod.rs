@@ -6,6 +6,7 @@
 mod bump;
 mod cfg;
 mod change;
+mod changelog;
 mod compare;
 mod describe;
 pub mod files;
@@ -34,7 +35,6 @@ use self::manifest::Manifest;
 use crate::base::error::{Error, Result};
 use crate::model::release::Release;
 use crate::review::layout_diff::Severity;
-use crate::spec::Correction;
 
 #[derive(Debug, Serialize)]
 pub struct ApiDiff {
@@ -65,7 +65,7 @@ impl ApiDiff {
     }
 }
 
-pub fn compare(old: &Files, new: &Files, corrections: &[Correction]) -> Result<ApiDiff> {
+pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
     let at_base = |error: Error| error.context("at the base");
     let old_manifest = Manifest::read(old).map_err(at_base)?;
     let manifest = Manifest::read(new)?.ok_or_else(|| Error::new("there is no generated/Cargo.toml"))?;
@@ -81,8 +81,7 @@ pub fn compare(old: &Files, new: &Files, corrections: &[Correction]) -> Result<A
         }
     }
     let (base, current) = (old_manifest.map(|old| old.package.version), manifest.package.version);
-    let mut findings = tell_once(&seen);
-    accept(&mut findings, corrections, base)?;
+    let findings = tell_once(&seen);
 
     let bump = match findings.first().map(|worst| worst.severity) {
         Some(Severity::Breaking) => Bump::Major,
@@ -98,27 +97,6 @@ pub fn compare(old: &Files, new: &Files, corrections: &[Correction]) -> Result<A
         findings,
         version_file: "specs/project.toml".to_owned(),
     })
-}
-
-/// Makes the breaking findings that `corrections` name for the version `base` compatible ones.
-fn accept(findings: &mut [Finding], corrections: &[Correction], base: Option<Version>) -> Result<()> {
-    for correction in corrections {
-        let version = Version::try_from(correction.version.clone()).map_err(|flaw| {
-            Error::new(flaw)
-                .context(format!("in specs/project.toml, the correction of `{}`", correction.item))
-        })?;
-        let is_named = |finding: &&mut Finding| {
-            finding.severity == Severity::Breaking
-                && Some(version) == base
-                && finding.change.item == correction.item
-                && serde_json::json!(finding.change.rule) == correction.id
-        };
-        for finding in findings.iter_mut().filter(is_named) {
-            (finding.severity, finding.correction) = (Severity::Compatible, Some(correction.reason.clone()));
-        }
-    }
-    findings.sort_by_key(|finding| finding.severity);
-    Ok(())
 }
 
 /// Merges what is the same in several releases or platforms.
@@ -145,7 +123,6 @@ fn tell_once(seen: &[(&'static str, Seen)]) -> Vec<Finding> {
             layer,
             library: library.clone(),
             summary: change.rule.summary(),
-            correction: None,
             releases: Vec::from_iter(releases),
             spares_a_platform: platforms.len() < platforms_with(library),
             platforms: Vec::from_iter(platforms),

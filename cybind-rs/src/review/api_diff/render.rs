@@ -37,7 +37,6 @@ struct Entry {
     /// The item's name, after its kind where the name alone would not do.
     subject: String,
     summary: &'static str,
-    correction: Option<String>,
     /// Releases and platform.
     scope: String,
     before: Option<String>,
@@ -152,7 +151,6 @@ impl Entry {
             severity: badge(finding.severity, markup),
             subject: format!("{kind}{}", markup.code(&change.item)),
             summary: finding.summary,
-            correction: finding.correction.clone(),
             scope: scope.join(", "),
             before: change.before.as_deref().map(|text| markup.code(text)),
             after: change.after.as_deref().map(|text| markup.code(text)),

@@ -116,6 +116,49 @@ fn stats_count_what_was_transferred() {
     });
 }
 
+/// cuFile 1.20 crashes at exit if it is still counting for a GPU. Exit handlers run in reverse order, so this
+/// test's handler sees what the library's own would see.
+#[test]
+fn every_way_to_start_counting_stops_it_at_exit() {
+    use cybind_cuda::v13_5::cufile::{self, Driver, sys};
+    extern "C" fn fail_if_counting() {
+        if cufile::get_stats_level().unwrap() != 0 {
+            unsafe { libc::_exit(1) };
+        }
+    }
+    let watch = || assert_eq!(unsafe { libc::atexit(fail_if_counting) }, 0);
+    let open = || drop(Driver::open().unwrap());
+    let ways: [&dyn Fn(); 4] = [
+        &|| {
+            open();
+            assert_eq!(unsafe { sys::cuFileSetStatsLevel(3) }.err, sys::CU_FILE_SUCCESS);
+            watch();
+            cufile::stats_start().unwrap();
+        },
+        &|| {
+            open();
+            watch();
+            cufile::set_stats_level(3).unwrap();
+        },
+        &|| {
+            Driver::set_parameter(sys::CUFILE_PARAM_PROFILE_STATS, 3).unwrap();
+            watch();
+            open();
+        },
+        &|| {
+            let driver = Driver::open().unwrap();
+            watch();
+            driver.start_stats(3).unwrap();
+        },
+    ];
+    for start in ways {
+        with_library("13.5", |_| {
+            start();
+            assert_eq!(cufile::get_stats_level().unwrap(), 3);
+        });
+    }
+}
+
 #[test]
 fn a_folder_cannot_be_registered() {
     with_library("13.4", |folder| {

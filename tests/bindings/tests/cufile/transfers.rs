@@ -154,3 +154,21 @@ fn a_vectored_transfer_on_an_unlinked_file_says_why_it_fails() {
         assert_eq!(file.read_at(&mut [0; 9], 0).unwrap(), 4);
     });
 }
+
+#[test]
+fn a_short_read_leaves_the_rest_of_the_buffer_alone() {
+    use cybind_cuda::v13_4::cufile::{Batch, Driver, Request};
+    with_library("13.4", |folder| {
+        let (data, unread) = (pattern(5000), vec![9; 1 << 16]);
+        let file = registered(&folder.join("data"), &data);
+        let (mut plain, mut vectored) = (unread.clone(), unread.clone());
+        file.read_at(&mut plain, 7).unwrap();
+        file.read_vectored_at(&mut [std::io::IoSliceMut::new(&mut vectored)], 7).unwrap();
+        let mut batch = Batch::new(&Driver::open().unwrap(), 1).unwrap();
+        batch.submit([Request::read(&file, unread.clone(), 7)]).unwrap();
+        let batched = batch.wait().unwrap().remove(0).buffer;
+
+        let expected = [&data[7..], &unread[4993..]].concat();
+        assert!([plain, vectored, batched].iter().all(|buffer| *buffer == expected));
+    });
+}

@@ -203,3 +203,61 @@ fn gpu_cufile_transfers_end_on_threads_without_a_context() {
         });
     }
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_cufile_exits_cleanly_however_counting_started() {
+    use cybind_cuda::v13_5::cufile::{self, Driver, sys};
+    let ways: [fn(); 3] = [
+        || {
+            Driver::open().unwrap();
+            cufile::set_stats_level(3).unwrap();
+            cufile::stats_start().unwrap();
+        },
+        || cufile::set_stats_level(3).unwrap(),
+        || Driver::set_parameter(sys::CUFILE_PARAM_PROFILE_STATS, 3).unwrap(),
+    ];
+    for start in ways {
+        on_gpu("13.5", |folder| unsafe {
+            // Freed memory is overwritten, so that the library crashes if it reads any.
+            libc::mallopt(libc::M_PERTURB, 0xA5);
+            start();
+            let file = registered(&folder.join("data"), &pattern(SIZE));
+            assert_eq!(cufile::read(file.as_raw().cast(), zeros(SIZE), SIZE, 0, 0).unwrap(), SIZE);
+            assert_eq!(cufile::get_stats_l3().unwrap().detailed.basic.read_bytes, SIZE as u64);
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_cufile_async_reads_leak_nothing_and_keep_the_rest_of_the_buffer() {
+    on_gpu("13.5", |folder| {
+        let file = registered(&folder.join("data"), b"text");
+        let read_many = || {
+            for _ in 0..200 {
+                let done = AsyncTransfer::start(Request::read(&file, vec![9; 6], 0)).unwrap().wait().unwrap();
+                assert_eq!((done.result.unwrap(), &done.buffer[..]), (4, &b"text\x09\x09"[..]));
+            }
+            unsafe { libc::mallinfo2() }.uordblks
+        };
+        let (before, after) = (read_many(), read_many());
+        assert!(after < before + 200 * 100, "200 reads took the heap from {before} to {after} bytes");
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_cufile_async_transfers_keep_their_place_in_the_legacy_stream() {
+    on_gpu("13.5", |folder| unsafe {
+        let (file, buffer) = (registered(&folder.join("data"), b""), zeros(SIZE));
+        let gate = Gate::close(std::ptr::null_mut());
+        driver::memset_d8_async(buffer as _, 7, SIZE, std::ptr::null_mut()).unwrap();
+        let write = AsyncTransfer::start(Request::write_raw(&file, buffer, SIZE, 0, 0)).unwrap();
+        driver::memset_d8_async(buffer as _, 8, SIZE, std::ptr::null_mut()).unwrap();
+        let read = AsyncTransfer::start(Request::read(&file, vec![0; SIZE], 0)).unwrap();
+        gate.open();
+        assert!(read.wait().unwrap().into_bytes().unwrap() == [7; SIZE]);
+        assert_eq!(write.wait().unwrap().result.unwrap(), SIZE);
+    });
+}

@@ -126,7 +126,6 @@ pub const ALL: &[Case] = cases! { |a|
     nvml::get_excluded_device_info_by_index(a.next()),
     nvml::get_vgpu_driver_capabilities(a.next()),
     nvml::init_with_flags(a.next()),
-    nvml::system_get_driver_branch(a.next()),
     nvml::system_get_process_name(a.next()),
     nvml::system_get_topology_gpu_set(a.next()),
     nvml::unit_get_handle_by_index(a.next()),

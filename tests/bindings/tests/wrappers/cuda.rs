@@ -1,7 +1,5 @@
 //! The driver's and the runtime's.
 
-#![allow(deprecated, reason = "the released shapes must give right results too")]
-
 use std::ptr::without_provenance_mut as handle;
 
 use cybind_cuda::v11_8;
@@ -18,13 +16,10 @@ fn numbers<T>(handles: cybind_cuda::Result<Vec<*mut T>>) -> Vec<usize> {
 #[test]
 fn enumerations_hold_every_handle_and_no_null() {
     on_fakes("13.4", || unsafe {
-        assert_eq!(numbers(driver::module_enumerate_all_functions(handle(3))), [1, 2, 3]);
-        assert_eq!(numbers(driver::library_enumerate_all_kernels(handle(3))), [1, 2, 3]);
-        assert_eq!(numbers(runtime::library_enumerate_all_kernels(handle(3))), [1, 2, 3]);
-        assert_eq!(numbers(driver::module_enumerate_all_functions(handle(0))), [0; 0]);
-        assert_eq!(numbers(driver::module_enumerate_functions(8, handle(2))), [1, 2]);
-        assert_eq!(numbers(driver::library_enumerate_kernels(8, handle(2))), [1, 2]);
-        assert_eq!(numbers(runtime::library_enumerate_kernels(8, handle(2))), [1, 2]);
+        assert_eq!(numbers(driver::module_enumerate_functions(handle(3))), [1, 2, 3]);
+        assert_eq!(numbers(driver::library_enumerate_kernels(handle(3))), [1, 2, 3]);
+        assert_eq!(numbers(runtime::library_enumerate_kernels(handle(3))), [1, 2, 3]);
+        assert_eq!(numbers(driver::module_enumerate_functions(handle(0))), [0; 0]);
     });
 }
 
@@ -33,19 +28,17 @@ fn a_split_may_ask_for_fewer_groups_or_for_none() {
     on_fakes("13.4", || unsafe {
         for (most, expected) in [(2, (2, 28)), (u32::MAX, (5, 4))] {
             let (groups, rest) =
-                driver::dev_sm_resource_split_by_count_up_to(most, &Default::default(), 0, 8).unwrap();
+                driver::dev_sm_resource_split_by_count(most, &Default::default(), 0, 8).unwrap();
             assert_eq!((groups.len(), rest.sm().smCount), expected);
             assert!(groups.iter().all(|group| group.sm().smCount == 8));
             let (groups, rest) =
-                runtime::dev_sm_resource_split_by_count_up_to(most, &Default::default(), 0, 8).unwrap();
+                runtime::dev_sm_resource_split_by_count(most, &Default::default(), 0, 8).unwrap();
             assert_eq!((groups.len(), rest.sm().smCount), expected);
         }
-        assert_eq!(driver::dev_sm_resource_split_by_count(&Default::default(), 0, 8).unwrap().0.len(), 5);
 
         let mut params = [runtime::sys::cudaDevSmResourceGroupParams::default(); 2];
-        runtime::dev_sm_resource_split_into(None, &Default::default(), 0, &mut params).unwrap();
+        runtime::dev_sm_resource_split(None, &Default::default(), 0, &mut params).unwrap();
         assert_eq!(params.map(|group| group.smCount), [44, 0]);
-        assert!(runtime::dev_sm_resource_split(&Default::default(), 0, &mut params).is_err());
     });
 }
 
@@ -58,7 +51,7 @@ fn a_pool_gets_all_descriptors() {
             descriptor
         });
         let mut devices = 0u32;
-        runtime::mem_pool_set_access_list((&raw mut devices).cast(), &descriptors).unwrap();
+        runtime::mem_pool_set_access((&raw mut devices).cast(), &descriptors).unwrap();
         assert_eq!(devices, 0b100101);
     });
 }
@@ -103,6 +96,10 @@ fn the_real_driver_finds_a_function_for_each_default_stream_and_refuses_an_unkno
             driver::get_proc_address(c"cuModuleEnumerateFunctions", 12000, 0).unwrap_err(),
             v11_8::driver::get_proc_address(c"cuNothing", 11080, 0).unwrap_err(),
         ];
+        let reasons = ["CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND", "CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT"];
+        for (error, reason) in errors.iter().zip(reasons) {
+            assert!(error.to_string().contains(reason), "{error}");
+        }
         assert_eq!(errors.map(|error| error.code()), [Some(driver::sys::CUDA_ERROR_NOT_FOUND.0); 3]);
     });
 }

@@ -1,7 +1,5 @@
 //! NVML's.
 
-#![allow(deprecated, reason = "the released shapes must give right results too")]
-
 use std::ptr::null_mut as any;
 
 use cybind_cuda::v13_4::nvml::{self, sys};
@@ -12,13 +10,8 @@ use crate::on_fakes;
 fn a_wrapper_knows_the_size_of_its_own_buffer() {
     on_fakes("13.4", || {
         let supported = [sys::NVML_PSTATE_0, sys::NVML_PSTATE_2, sys::NVML_PSTATE_5, sys::NVML_PSTATE_8];
-        assert_eq!(unsafe { nvml::device_list_supported_performance_states(any()) }.unwrap(), supported);
-        assert_eq!(nvml::system_get_driver_branch_info().unwrap().branch(), c"r580_00");
-        for size in [0, 16, 64, u32::MAX] {
-            let states = unsafe { nvml::device_get_supported_performance_states(any(), size) }.unwrap();
-            assert_eq!((&states[..4], &states[4..]), (&supported[..], &[sys::NVML_PSTATE_UNKNOWN; 12][..]));
-            assert_eq!(nvml::system_get_driver_branch(size).unwrap().branch(), c"r580_00");
-        }
+        assert_eq!(unsafe { nvml::device_get_supported_performance_states(any()) }.unwrap(), supported);
+        assert_eq!(nvml::system_get_driver_branch().unwrap().branch(), c"r580_00");
     });
 }
 
@@ -28,19 +21,19 @@ fn lists_in_structs_are_sized_even_while_they_grow() {
         list.into_iter().map(number).collect()
     }
     on_fakes("13.4", || unsafe {
-        let (samples, value_type) = nvml::device_list_vgpu_instances_utilization(any(), 1).unwrap();
-        let (placements, size) = nvml::gpu_instance_list_vgpu_type_creatable_placements(any(), 1).unwrap();
+        let (samples, value_type) = nvml::device_get_vgpu_instances_utilization_info(any(), 1).unwrap();
+        let (placements, size) = nvml::gpu_instance_get_vgpu_type_creatable_placements(any(), 1).unwrap();
         let mut cursor = sys::nvmlCPERCursor_v1_t::default();
         let lists = [
-            each(nvml::device_list_running_process_details(any(), 1).unwrap(), |it| it.pid),
-            each(nvml::device_list_processes_utilization(any(), 1).unwrap(), |it| it.pid),
-            each(nvml::device_list_vgpu_processes_utilization(any(), 1).unwrap(), |it| it.pid),
-            each(nvml::device_list_sram_unique_uncorrected_ecc_error_counts(any()).unwrap(), |it| it.count),
-            each(nvml::event_set_read_context_data_v1(any(), 1).unwrap(), u32::from),
-            each(nvml::system_read_cper_v1(&mut cursor).unwrap(), u32::from),
+            each(nvml::device_get_running_process_detail_list(any(), 1).unwrap(), |it| it.pid),
+            each(nvml::device_get_processes_utilization_info(any(), 1).unwrap(), |it| it.pid),
+            each(nvml::device_get_vgpu_processes_utilization_info(any(), 1).unwrap(), |it| it.pid),
+            each(nvml::device_get_sram_unique_uncorrected_ecc_error_counts(any()).unwrap(), |it| it.count),
+            each(nvml::event_set_get_context_data_v1(any(), 1).unwrap(), u32::from),
+            each(nvml::system_get_cper_v1(&mut cursor).unwrap(), u32::from),
             each(samples, |it| it.vgpuInstance),
-            nvml::gpu_instance_list_creatable_vgpus(any()).unwrap(),
-            nvml::gpu_instance_list_active_vgpus(any()).unwrap(),
+            nvml::gpu_instance_get_creatable_vgpus(any()).unwrap(),
+            nvml::gpu_instance_get_active_vgpus(any()).unwrap(),
             placements,
         ];
         assert_eq!(lists, [[1, 2, 3]; 10]);

@@ -144,26 +144,34 @@ fn a_removed_accessor_breaks_sys() {
 }
 
 #[test]
-fn a_correction_is_accepted_only_by_name_and_with_its_reason() {
+fn a_break_passes_only_if_the_changelog_names_it_under_a_sufficient_version() {
     let project = Project::new();
     project.edit("specs/tiny.toml", "params.count = 'out'", "params.count = 'inout'");
+    project.edit("specs/project.toml", "0.1.0", "0.2.0");
     project.regenerate();
-    let entry =
-        "item = 'tiny::count'\nid = 'signature-changed'\nversion = '0.1.0'\nreason = 'It lost the input.'\n";
-    project.append("specs/project.toml", &format!("[[corrections]]\n{entry}"));
-    let gate = || project.api_diff("HEAD", &["--fail-on", "breaking"]);
-    gate().expect(0).prints(&["1 compatible", "as a correction: It lost the input."]);
-    for (right, wrong, code) in [
-        ("tiny::count", "tiny::*", 1),
-        ("signature-changed", "removed", 1),
-        ("0.1.0", "0.0.9", 1),
-        ("It lost the input.", " ", 2),
+    let name = project.review()["crate"].as_str().unwrap().to_owned();
+    let gate = |heading: &str, item: &str| {
+        let changelog = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&changelog, format!("## {heading}\n\n### Upgrading\n\n- `{item}` takes a `&mut`.\n"))
+            .unwrap();
+        project
+            .api_diff("HEAD", &["--fail-on", "breaking", "--changelog", changelog.path().to_str().unwrap()])
+    };
+    let heading = format!("{name} 0.2.0");
+    gate(&heading, "tiny::count").expect(0).prints(&["1 breaking"]);
+    gate(&heading, "tiny::{other,count}").expect(0);
+    for (heading, item) in [
+        (&*heading, "tiny::*"),
+        (&*heading, "tiny::counts"),
+        (&format!("{name} 0.1.0"), "tiny::count"),
+        ("another 0.2.0", "tiny::count"),
     ] {
-        let other = entry.replace(right, wrong);
-        project.edit("specs/project.toml", entry, &other);
-        gate().expect(code);
-        project.edit("specs/project.toml", &other, entry);
+        gate(heading, item).expect(1).says(&["does not name `tiny::count`"]);
     }
+
+    project.edit("specs/project.toml", "0.2.0", "0.1.1");
+    project.regenerate();
+    gate(&format!("{name} 0.1.1"), "tiny::count").expect(1).prints(&["Needs a major bump"]);
 }
 
 #[test]

@@ -44,7 +44,8 @@ fn every_unsafe_wrapper_states_its_conditions() {
             text.split_once("pub mod wrappers {").map(|(_, inner)| inner.replace("\n    ", "\n"));
         let text = wrappers_only.as_deref().or(path.ends_with("wrappers.rs").then_some(text));
         for item in text.unwrap_or_default().split("\n}\n").filter(is_unsafe_wrapper) {
-            let has_conditions = item.contains("# Safety") && !item.contains("The spec does not say yet");
+            let has_conditions =
+                item.contains("# Safety") && !item.contains("has not been reviewed for safety");
             assert!(has_conditions, "{}:{item}", path.display());
             wrappers += 1;
         }

@@ -6,13 +6,10 @@ use test_support::{repository, run, tree};
 
 use crate::tiny::{HEADER, Tiny};
 
-const JINJA: &str = r#"{% from "tiny/docs.jinja" import docs %}
-{{ docs("Counts") }}
-pub const COUNT: usize = {{ declared | length }};
-{% if "tiny_jump" in declared %}
-pub fn jumps() {}
-{% endif %}
-"#;
+const BRACES: &str = r##"pub fn texts() -> [String; 2] {
+    [format!("{{0}}"), format!(r#"{{ "declared": {} }}"#, 1)]
+}
+"##;
 
 const PLAIN: &str = r#"#[cfg(declared = "tiny_jump")]
 mod far;
@@ -43,10 +40,9 @@ fn templates_follow_the_functions_of_each_release() {
     project.replace(
         "specs/tiny.toml",
         "[library]\n",
-        "[library]\nmodules = ['tiny/jinja.rs', 'tiny/plain.rs']\n",
+        "[library]\nmodules = ['tiny/braces.rs', 'tiny/plain.rs']\n",
     );
-    project.write("templates/tiny/docs.jinja", "{% macro docs(verb) %}/// {{ verb }}.{% endmacro %}");
-    project.write("templates/tiny/jinja.rs", JINJA);
+    project.write("templates/tiny/braces.rs", BRACES);
     project.write("templates/tiny/plain.rs", PLAIN);
     project.write("templates/tiny/far.rs", "impl super::Walker {\n    pub fn leap(&self) {}\n}\n");
     project.run(&["regenerate"]).expect(0);
@@ -54,8 +50,7 @@ fn templates_follow_the_functions_of_each_release() {
     let file =
         |release: &str, name: &str| format!("generated/src/revisions/tiny/{release}/handwritten/{name}.rs");
     let read = |release: &str, name: &str| project.read(&file(release, name));
-    assert!(read("v1_0", "jinja").contains("/// Counts.") && read("v1_0", "jinja").ends_with("usize = 1;\n"));
-    assert!(read("v1_1", "jinja").ends_with("usize = 2;\npub fn jumps() {}\n"));
+    assert!(read("v1_0", "braces").ends_with(BRACES));
     let walker = "\n\npub struct Walker;\n\nimpl Walker {\n    // kept\n    pub fn walk(&self) {}\n}\n";
     assert!(read("v1_0", "plain").ends_with(&format!("not this file.{walker}")), "{}", read("v1_0", "plain"));
     let whole = PLAIN.replace("    #[cfg(declared = \"tiny_jump\")]\n", "");
@@ -70,9 +65,30 @@ fn templates_follow_the_functions_of_each_release() {
 }
 
 #[test]
+fn jinja_is_refused_even_where_it_would_compile() {
+    let templates = [
+        "pub const COUNT: usize = {{ declared | length }};",
+        "/// {% if 'tiny_jump' in declared %}Jumps.{% endif %}\npub fn walk() {}",
+        "/// {# A note. #}\npub fn walk() {}",
+        "pub const TEXT: &str = \"{{ '{{' }}\";",
+    ];
+    for key in ["modules", "support"] {
+        let project = Tiny::new(HEADER);
+        project.replace("specs/tiny.toml", "[library]\n", &format!("[library]\n{key} = ['old.rs']\n"));
+        for template in templates {
+            project.write("templates/old.rs", template);
+            project.refuses(
+                &mut project.command(&["regenerate"]),
+                &["templates/old.rs has Jinja", "cfg(declared"],
+            );
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs rustfmt"]
 fn our_own_templates_are_formatted_rust() {
-    for folder in ["cufile", "examples"] {
+    for folder in ["cudnn", "cufile", "examples", "nvfatbin", "nvjitlink", "nvrtc"] {
         let folder = repository().join("templates").join(folder);
         let files = tree(&folder).into_keys();
         run(Command::new("rustfmt").args(["--check", "--edition", "2024"]).args(files).current_dir(folder))

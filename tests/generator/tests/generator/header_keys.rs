@@ -68,7 +68,7 @@ fn stand_ins_forwarders_and_functions_for_cplusplus_reach_the_library() {
 }
 
 #[test]
-fn a_project_without_standard_headers_keeps_its_output_and_is_warned() {
+fn a_project_without_standard_headers_has_the_built_in_ones() {
     let project = Tiny::new(
         "#include <errno.h>\n#ifndef ENOTSUP\n#define ENOTSUP 156384713\n#endif\n#define REFUSED ENOTSUP\n\
          #if __WORDSIZE == 64\n#endif\n",
@@ -79,7 +79,9 @@ fn a_project_without_standard_headers_keeps_its_output_and_is_warned() {
     project.refuses(project.command(&["regenerate"]).env("CC", "false"), &["cannot ask `false`", "built-in"]);
 
     project.replace("specs/project.toml", "standard_headers = \"system\"\n", "");
-    project.run(&["regenerate"]).expect(0).says(&["may be wrong", "standard_headers", "`__WORDSIZE`"]);
+    project.refuses(&mut project.command(&["regenerate"]), &["standard_headers", "`__WORDSIZE`"]);
+    project.replace("include/tiny.h", "__WORDSIZE", "64");
+    project.run(&["regenerate"]).expect(0);
     assert!(constants().contains("REFUSED: c_int = 156384713;"));
 }
 

@@ -13,7 +13,6 @@ const SEARCH: &str = r#"
 include = "include"
 
 [search]
-environment_first = true
 homes = ["TINY_HOME"]
 wheels = ["vendor/*/lib"]
 linux = ["%TINY_PROGRAMS%/extras/lib*"]
@@ -21,7 +20,7 @@ major = { files = ["libbase.so.{major}"], folders = ["t{major}"], distributions 
 "#;
 
 const SPEC: &str = r#"
-format = 1
+format = 2
 [library]
 title = "Tiny"
 headers = ["tiny.h"]
@@ -51,8 +50,6 @@ use tiny_bindings::v1_0::{cached, system, tiny};
 fn main() {
     println!("tiny {:?} with parts {:?}", tiny::loaded_path(), unsafe { tiny::parts() });
     println!("cached {:?}\nsystem {:?}", cached::loaded_path(), system::loaded_path());
-    // The spec's own wrapper of this name.
-    let _: unsafe fn(i32) -> tiny::Result<i32> = tiny::load_from;
 }
 "#;
 
@@ -96,14 +93,14 @@ fn build(project: &Tiny, features: &str) -> PathBuf {
 
 #[test]
 fn a_library_comes_with_its_parts_and_in_the_right_major() {
-    let project = Tiny::new("int tiny_parts(void);\nint tiny_load_from(int place);\n");
+    let project = Tiny::new("int tiny_parts(void);\n");
     project.append("specs/project.toml", SEARCH);
     project.write("specs/tiny.toml", SPEC);
     // Both files are the C library's, so the system has them and no Rust program loads them.
     for (name, file, is_first) in [("cached", "libresolv.so.2", false), ("system", "libanl.so.1", true)] {
         project.write(&format!("include/{name}.h"), format!("int {name}_count(void);"));
         let about = format!("title = '{name}'\nheaders = ['{name}.h']\nfile = [{{ linux = '{file}' }}]");
-        let spec = format!("format = 1\n[library]\n{about}\nloading.system_first = {is_first}\n");
+        let spec = format!("format = 2\n[library]\n{about}\nloading.system_first = {is_first}\n");
         project.write(&format!("specs/{name}.toml"), spec);
         compile(&project, &format!("conda/lib/{file}"), "int fake;", None);
     }

@@ -39,6 +39,7 @@ mod skew;
 mod snapshots;
 mod spec_errors;
 mod spec_rules;
+mod spec_upgrade;
 mod superseded;
 mod tiny;
 mod wheels;

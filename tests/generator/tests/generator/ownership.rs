@@ -30,7 +30,7 @@ int able_width(tiny_stream_t stream, tiny_line line, tiny_mode mode);
 ";
 
 const USER_SPEC: &str = "
-format = 1
+format = 2
 [library]
 title = 'Able'
 headers = ['able.h']

@@ -53,7 +53,7 @@ int tiny_new(void) { return 6; }
 #endif
 "#;
 
-const SPEC: &str = r#"format = 1
+const SPEC: &str = r#"format = 2
 [library]
 title = "Tiny"
 headers = ["tiny.h"]
@@ -105,7 +105,7 @@ impl Project {
         project.install("1.0", 100, 100);
         project.0.init(&project.0.path("1.0/tiny.h"), "libtiny.so.1");
         project.0.write("specs/tiny.toml", SPEC.replace("ABI", abi));
-        project.0.replace("specs/project.toml", "format = 1\n", "format = 1\nportable = \"1.1\"\n");
+        project.0.replace("specs/project.toml", "format = 2\n", "format = 2\nportable = \"1.1\"\n");
         project.install("1.1", 101, 101);
         project.pin("1.1");
         for arguments in [&["init"][..], &["add", "generated"], &["commit", "-m", "Base"]] {
@@ -190,7 +190,7 @@ fn a_binary_refuses_the_structs_of_a_later_per_release_library() {
 #[test]
 fn mistakes_in_the_keys_are_named() {
     let tiny = Tiny::generated();
-    tiny.replace("specs/project.toml", "format = 1\n", "format = 1\nportable = \"7.0\"\n");
+    tiny.replace("specs/project.toml", "format = 2\n", "format = 2\nportable = \"7.0\"\n");
     tiny.run(&["regenerate"])
         .expect(0)
         .says(&["`tiny` gets no portable module, as its base 7.0 is not pinned"]);
@@ -254,7 +254,7 @@ fn adapters_variables_and_names_keep_to_their_own_releases() {
         run(Command::new("gcc").args(arguments).current_dir(folder)).expect(0);
     }
     project.0.init(&project.0.path("1.0/tiny.h"), "libtiny.so.1");
-    project.0.replace("specs/project.toml", "format = 1\n", "format = 1\nportable = '1.0'\n");
+    project.0.replace("specs/project.toml", "format = 2\n", "format = 2\nportable = '1.0'\n");
     project.0.append("specs/project.toml", "[release]\n'1.1'.include = '1.1'\n'1.2'.include = '1.2'\n");
     project
         .0

@@ -58,7 +58,7 @@ int tiny_total(int n, ...) { va_list v; va_start(v, n); int t = 0; while (n--) t
 "#;
 
 pub const SPEC: &str = r#"
-format = 1
+format = 2
 [library]
 title = "Tiny"
 headers = ["tiny.h"]

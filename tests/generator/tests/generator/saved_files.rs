@@ -6,17 +6,17 @@ use test_support::run;
 
 use crate::tiny::{HEADER, Tiny, assert_same};
 
-const COMMENT: &str = "Café, Größe";
+pub const COMMENT: &str = "Café, Größe";
 
-fn crlf(text: &str) -> Vec<u8> {
+pub fn crlf(text: &str) -> Vec<u8> {
     text.replace('\n', "\r\n").into()
 }
 
-fn with_bom(text: &str) -> Vec<u8> {
+pub fn with_bom(text: &str) -> Vec<u8> {
     format!("\u{feff}{text}").into()
 }
 
-fn latin_1(text: &str) -> Vec<u8> {
+pub fn latin_1(text: &str) -> Vec<u8> {
     text.chars().map(|letter| u8::try_from(letter).unwrap()).collect()
 }
 

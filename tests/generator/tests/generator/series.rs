@@ -27,7 +27,7 @@ fn with_an_extra_header() -> Wheels {
 
 fn add_spec(wheels: &Wheels, name: &str, more: &str) {
     let spec = format!(
-        "format = 1\n[library]\ntitle = \"{name}\"\nheaders = [\"{name}.h\"]\nuses = [\"tiny\"]\n\
+        "format = 2\n[library]\ntitle = \"{name}\"\nheaders = [\"{name}.h\"]\nuses = [\"tiny\"]\n\
          [[library.file]]\nlinux = \"lib{name}.so.4\"\n[[library.package]]\nname = \"{name}\"\n{more}"
     );
     wheels.project.write(&format!("specs/{name}.toml"), spec);

@@ -1,4 +1,4 @@
-//! The roles that find a buffer's size for the caller, and wrappers that replace released ones.
+//! The roles that find a buffer's size for the caller.
 
 use crate::init::run_program;
 use crate::roles::built;
@@ -19,6 +19,7 @@ tiny_status tiny_measure(int count, const char *const *texts, const char **other
 tiny_status tiny_levels(int *levels, unsigned bytes, int mode);
 tiny_status tiny_split(int *groups, unsigned *count, int *rest);
 tiny_status tiny_ask(tiny_query *query);
+tiny_status tiny_shape(int room, int *rank, int *sizes);
 tiny_status tiny_find(int flags, void **address);
 ";
 
@@ -48,6 +49,11 @@ tiny_status tiny_split(int *groups, unsigned *count, int *rest) {
     *rest = 11 - 2 * *count;
     return TINY_OK;
 }
+tiny_status tiny_shape(int room, int *rank, int *sizes) {
+    for (int i = 0; i < room && i < 3; i++) sizes[i] = 10 * (i + 1);
+    *rank = 3;
+    return TINY_OK;
+}
 tiny_status tiny_ask(tiny_query *query) {
     static unsigned known = 1;
     unsigned room = query->count;
@@ -61,7 +67,7 @@ tiny_status tiny_find(int flags, void **address) { *address = (void *)(size_t)fl
 "#;
 
 const SPEC: &str = r#"
-format = 1
+format = 2
 [library]
 title = "Tiny"
 headers = ["tiny.h"]
@@ -80,13 +86,12 @@ tiny_log = { params.log = "string_sized[tiny_log_size]" }
 tiny_measure = { params = { texts = "strings[count]", others = "strings[count]", total = "out" }, safe = "Reads." }
 tiny_split = { params = { groups = "fetch_up_to[count]", rest = "out" } }
 tiny_ask = { params.query = "fetch_in_struct[items; count; in scale; inout cursor; out total]", safe = "Sized." }
+tiny_shape = { params = { sizes = "out[room; rank]", rank = "out" } }
 [function.tiny_parts]
 params.parts = "sized[tiny_part_count; room]"
-legacy = { successor = "all_parts", reason = "It needs a count.", params.parts = "list[room; 0]" }
 [function.tiny_levels]
 params = { levels = "list[8; TINY_END]", bytes = "size_of[levels]", mode = "fixed[TINY_FAST]" }
 safe = "Sized."
-legacy = { successor = "list_levels", reason = "It needs a size.", params.levels = "out[8]", ignores = ["bytes"] }
 [function.tiny_find]
 params.address = "out"
 null_means.address = "TINY_ABSENT"
@@ -100,10 +105,10 @@ const PROGRAM: &str = r#"
     assert_eq!(tiny::code(7, c"").unwrap(), []);
     println!("{}", tiny::code(-1, c"abc").unwrap_err());
     assert_eq!(tiny::log(0).unwrap(), c"fine");
-    assert_eq!(tiny::all_parts(3).unwrap(), [1, 2, 3]);
+    assert_eq!(tiny::parts(3).unwrap(), [1, 2, 3]);
     assert_eq!(tiny::measure(&[c"ab", c"c"], &[c"", c"defg"]).unwrap(), 34);
     println!("{}", tiny::measure(&[c"ab"], &[]).unwrap_err());
-    assert_eq!(tiny::list_levels().unwrap(), [0, 2, 4]);
+    assert_eq!(tiny::levels().unwrap(), [0, 2, 4]);
     assert_eq!(tiny::split(2).unwrap(), (vec![2, 2], 7));
     assert_eq!(tiny::split(u32::MAX).unwrap(), (vec![2; 5], 1));
 
@@ -116,13 +121,12 @@ const PROGRAM: &str = r#"
     println!("{}", TINY_ABSENT.result().unwrap_err());
     assert!(Result::<()>::from(TINY_OK).is_ok());
 
-    #[expect(deprecated)]
-    let released = (tiny::parts(5, 3).unwrap(), tiny::levels(4).unwrap());
-    assert_eq!(released, (vec![1, 2, 3], [0, 2, 4, 99, 99, 99, 99, 99]));
+    assert_eq!(tiny::shape(8).unwrap(), (3, vec![10, 20, 30]));
+    assert_eq!(tiny::shape(2).unwrap(), (3, vec![10, 20]));
 "#;
 
 #[test]
-fn buffers_get_their_sizes_and_released_shapes_stay() {
+fn buffers_get_their_sizes() {
     let project = built(HEADER, SPEC, LIBRARY);
     run_program(&project, "tiny", PROGRAM).prints(&[
         "tiny_code_size failed with TINY_BAD (1)",
@@ -141,11 +145,7 @@ fn a_role_that_does_not_fit_is_refused_with_the_cause() {
         ("total = \"out\"", "total = \"strings[count]\"", "which this role cannot pass"),
         ("in scale", "in size", "has no plain field `size`"),
         ("size_of[levels]", "size_of[mode]", "`mode`, which is no output of one fixed size"),
-        (
-            "params.parts = \"list[room; 0]\"",
-            "ignores = [\"program\"]",
-            "needs the role `fixed` or `size_of`",
-        ),
+        ("rank = \"out\"", "rank = \"inout\"", "needs `rank` to have the role `out`"),
         ("null_means.address", "null_means.flags", "`flags` is not an `out` pointer"),
     ];
     for (right, wrong, _) in faults {

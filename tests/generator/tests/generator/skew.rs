@@ -64,7 +64,7 @@ const INFO: [&str; 4] = [
     "long long first; struct part { int y, x; } parts[2]; int count; int domain;",
 ];
 
-const TOY_SPEC: &str = r#"format = 1
+const TOY_SPEC: &str = r#"format = 2
 [library]
 title = "Toy"
 headers = ["toy.h"]
@@ -90,7 +90,7 @@ fn any_library_is_guarded_from_its_headers_alone() {
     let project = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let project = project.path();
     let mut project_spec = format!(
-        "format = 1\n[crate]\nname = 'toy'\nversion = '0.1.0'\ndescription = 'Toy'\nproduct = 'Toy'\n\
+        "format = 2\n[crate]\nname = 'toy'\nversion = '0.1.0'\ndescription = 'Toy'\nproduct = 'Toy'\n\
          feature_prefix = 'v'\n[search]\nlinux = ['{}/toy-*']\n",
         project.display()
     );

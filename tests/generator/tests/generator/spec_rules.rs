@@ -53,7 +53,7 @@ skip = 'Obsolete.'
 
 fn spec(rules: &str) -> String {
     format!(
-        "format = 1\n[library]\ntitle = 'Tiny'\nheaders = ['tiny.h']\nprefixes = ['tiny']\n[[library.file]]\nlinux = 'libtiny.so.1'\n{rules}"
+        "format = 2\n[library]\ntitle = 'Tiny'\nheaders = ['tiny.h']\nprefixes = ['tiny']\n[[library.file]]\nlinux = 'libtiny.so.1'\n{rules}"
     )
 }
 

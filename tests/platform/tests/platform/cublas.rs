@@ -125,3 +125,15 @@ fn gpu_an_error_names_the_status() {
         );
     });
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_failed_batch_names_its_bad_argument() {
+    with_handle(|handle| unsafe {
+        let (pointers, mut info) = (DeviceArray::<usize>::zeroed(1), 0);
+        let (arrays, rows) = (pointers.ptr().cast(), -1);
+        let error = cublas::sgeqrf_batched(handle, rows, N, arrays, M, arrays, &mut info, 1).unwrap_err();
+        // LAPACK's convention: the negated position of the argument.
+        assert_eq!((error.code(), info), (Some(sys::CUBLAS_STATUS_INVALID_VALUE.0), -1));
+    });
+}

@@ -73,6 +73,54 @@ fn its_parts_load_from_a_venv() {
 }
 
 #[test]
+#[ignore = "needs cuDNN's wheel"]
+fn a_descriptor_gives_back_only_the_elements_that_were_set() {
+    in_venv("cudnn", spec("cudnn").newest(), || unsafe {
+        let (float, nchw) = (sys::CUDNN_DATA_FLOAT, sys::CUDNN_TENSOR_NCHW);
+        let described = |room: i32| cudnn::get_tensor_nd_descriptor(tensor([2, 3, 4, 5]), room).unwrap();
+        assert_eq!(described(8), (float, 4, vec![2, 3, 4, 5], vec![60, 20, 5, 1]));
+        assert_eq!(described(2), (float, 4, vec![2, 3], vec![60, 20]));
+
+        let filter = cudnn::create_filter_descriptor().unwrap();
+        cudnn::set_filter_nd_descriptor(filter, float, nchw, &FILTER).unwrap();
+        assert_eq!(cudnn::get_filter_nd_descriptor(filter, 8).unwrap().3, FILTER);
+
+        let (convolution, mode) = (cudnn::create_convolution_descriptor().unwrap(), sys::CUDNN_CONVOLUTION);
+        cudnn::set_convolution_nd_descriptor(convolution, &[0, 1], &STRIDE, &[1, 3], mode, float).unwrap();
+        let described = cudnn::get_convolution_nd_descriptor(convolution, 6).unwrap();
+        assert_eq!(described, (2, vec![0, 1], STRIDE.to_vec(), vec![1, 3], mode, float));
+
+        let pooling = cudnn::create_pooling_descriptor().unwrap();
+        let (mode, nan) = (sys::CUDNN_POOLING_MAX, sys::CUDNN_PROPAGATE_NAN);
+        cudnn::set_pooling_nd_descriptor(pooling, mode, nan, &[2, 3], &[1, 0], &STRIDE).unwrap();
+        let described = cudnn::get_pooling_nd_descriptor(pooling, 6).unwrap();
+        assert_eq!(described, (mode, nan, 2, vec![2, 3], vec![1, 0], STRIDE.to_vec()));
+
+        let sequences = cudnn::create_seq_data_descriptor().unwrap();
+        let axes = [0, 1, 2, 3].map(sys::cudnnSeqDataAxis_t);
+        cudnn::set_seq_data_descriptor(sequences, float, &[5, 3, 1, 4], &axes, &[5, 4, 3]).unwrap();
+        let described = cudnn::get_seq_data_descriptor(sequences, 8, 8).unwrap();
+        assert_eq!(described, (float, 4, vec![5, 3, 1, 4], axes.to_vec(), 3, vec![5, 4, 3]));
+
+        let (data, mut fill) = (cudnn::create_rnn_data_descriptor().unwrap(), 0f32);
+        let (layout, fill) = (sys::CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED, (&raw mut fill).cast());
+        cudnn::set_rnn_data_descriptor(data, float, layout, 5, 4, &[5, 4, 3], fill).unwrap();
+        assert_eq!(cudnn::get_rnn_data_descriptor(data, 8, fill).unwrap().5, [5, 4, 3]);
+
+        let (transform, fold) =
+            (cudnn::create_tensor_transform_descriptor().unwrap(), sys::CUDNN_TRANSFORM_FOLD);
+        let (before, after) = (vec![0, 0, 1, 0], vec![0, 0, 2, 0]);
+        cudnn::set_tensor_transform_descriptor(transform, nchw, &before, &after, [2, 3].as_ptr(), fold)
+            .unwrap();
+        for room in [4, 8] {
+            let described = cudnn::get_tensor_transform_descriptor(transform, room).unwrap();
+            assert_eq!(described, (nchw, before.clone(), after.clone(), vec![2, 3], fold));
+        }
+        assert!(cudnn::get_tensor_transform_descriptor(transform, 3).is_err());
+    });
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn gpu_a_convolution_agrees_with_the_cpu() {
     use_gpu();
@@ -96,6 +144,12 @@ fn gpu_a_convolution_agrees_with_the_cpu() {
             cudnn::get_convolution_nd_forward_output_dim(convolution, x_desc, w_desc, 4).unwrap(),
             OUTPUT
         );
+
+        for search in [cudnn::find_convolution_forward_algorithm, cudnn::get_convolution_forward_algorithm_v7]
+        {
+            let (count, found) = search(handle, x_desc, w_desc, convolution, y_desc, 50).unwrap();
+            assert!((1..50).contains(&count) && found.len() == count as usize, "{count}: {found:?}");
+        }
 
         let algorithm = sys::CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM;
         let size: usize = cudnn::get_convolution_forward_workspace_size(

@@ -123,3 +123,23 @@ fn gpu_a_sparse_lu_solve() {
         cusolver::sp_destroy(handle).unwrap();
     }
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_mixed_precision_solve_reports_its_iterations() {
+    use_gpu();
+    let ([a, expected, b], n) = (system(), SIZE as i32);
+    let (a, b, x) = (a.upload(), b.upload(), DeviceArray::<f32>::zeroed(2 * SIZE));
+    let (pivots, info) = (DeviceArray::<i32>::zeroed(SIZE), DeviceArray::new(&[-99]));
+    unsafe {
+        let handle = cusolver::dn_create().unwrap();
+        let (a, p, b, none) = (a.ptr(), pivots.ptr(), b.ptr(), std::ptr::null_mut());
+        let size = cusolver::dn_shgesv_buffer_size(handle, n, 2, a, n, p, b, n, x.ptr(), n, none).unwrap();
+        let (workspace, mut iterations) = (DeviceArray::<u8>::zeroed(size), i32::MIN);
+        let work = workspace.ptr().cast();
+        cusolver::dn_shgesv(handle, n, 2, a, n, p, b, n, x.ptr(), n, work, size, &mut iterations, info.ptr())
+            .unwrap();
+        assert!((0..=50).contains(&iterations), "{iterations}");
+        assert_close(&x.read(), &expected);
+    }
+}

@@ -46,3 +46,14 @@ fn output_of_c(source: &str, includes: &[PathBuf], linked: &[PathBuf]) -> String
 fn holds(bytes: &[u8], part: &[u8]) -> bool {
     bytes.windows(part.len()).any(|window| window == part)
 }
+
+/// How many bytes of the heap each call of `body` leaks, on average.
+fn leak_per_call(body: impl Fn()) -> usize {
+    const CALLS: usize = 200;
+    let allocated_after_calls = || {
+        (0..CALLS).for_each(|_| body());
+        unsafe { libc::mallinfo2() }.uordblks
+    };
+    let (before, after) = (allocated_after_calls(), allocated_after_calls());
+    after.saturating_sub(before) / CALLS
+}

@@ -71,6 +71,11 @@ fn gpu_one_rank_reduces() {
         .unwrap();
         assert_eq!(reduce(scaled), Vec::from_iter(numbers.iter().map(|number| 2.5 * number)));
         nccl::red_op_destroy(scaled, comm).unwrap();
+
+        // NCCL sorts the list in place, before it finds that a rank may not exclude itself.
+        let (mut excluded, mut shrunk) = ([1, 0], null_mut());
+        assert!(nccl::comm_shrink(comm, &mut excluded, &mut shrunk, None, 0).is_err());
+        assert_eq!(excluded, [0, 1]);
         nccl::comm_destroy(comm).unwrap();
     });
 }

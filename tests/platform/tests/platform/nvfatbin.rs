@@ -38,3 +38,15 @@ fn ptx_and_a_cubin_are_packed() {
         assert!(holds(&nvjitlink::get_linked_cubin(linker).unwrap(), b".text.set"));
     });
 }
+
+#[test]
+#[ignore = "needs a whole toolkit's wheels"]
+fn a_failed_create_leaks_nothing() {
+    in_venv("nvfatbin", "13.5", || {
+        let create = || {
+            let error = nvfatbin::create(&[c"-bogus"]).unwrap_err();
+            assert_eq!(error.code(), Some(nvfatbin::sys::NVFATBIN_ERROR_UNRECOGNIZED_OPTION.0));
+        };
+        assert_eq!(crate::leak_per_call(create), 0);
+    });
+}

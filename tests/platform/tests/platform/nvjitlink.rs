@@ -49,3 +49,25 @@ fn two_lto_modules_are_linked_and_optimised_together() {
         assert!(log.contains("answer"), "{log}");
     });
 }
+
+#[test]
+#[ignore = "needs a whole toolkit's wheels"]
+fn a_failed_create_names_the_option_and_leaks_nothing() {
+    in_venv("nvjitlink", "13.5", || {
+        let options = [c"-arch=sm_80", c"-bogus"];
+        for error in
+            [nvjitlink::create(&options).unwrap_err(), cybind_cuda::nvjitlink::create(&options).unwrap_err()]
+        {
+            assert_eq!(error.code(), Some(sys::NVJITLINK_ERROR_UNRECOGNIZED_OPTION.0));
+            assert!(error.to_string().contains("unrecognized option: -bogus"), "{error}");
+        }
+        assert_eq!(crate::leak_per_call(|| drop(nvjitlink::create(&options))), 0);
+
+        // nvJitLink itself ends the process on these.
+        for option in [c"-arch=sm_9", c"-arch=sm_8x", c"-arch=lto_1", c"-arch=sm_+1", c"-arch=sm_4294967297"]
+        {
+            assert!(nvjitlink::create(&[option]).unwrap_err().to_string().contains("names no architecture"));
+        }
+        unsafe { nvjitlink::destroy(&mut nvjitlink::create(&[c"-arch=sm_90a"]).unwrap()).unwrap() };
+    });
+}

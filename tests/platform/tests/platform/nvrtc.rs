@@ -97,3 +97,50 @@ fn gpu_a_compiled_kernel_runs_through_the_driver() {
     }
     assert_eq!(values.read(), Vec::from_iter(numbers.iter().map(|number| 3.0 * number + 0.5)));
 }
+
+#[test]
+#[ignore = "needs NVRTC's wheel"]
+fn bundled_headers_never_take_the_users_files_with_them() {
+    use std::fs;
+    use std::time::{Duration, SystemTime};
+
+    use cybind_cuda::nvrtc::{install_bundled_headers as install, remove_bundled_headers as remove, sys};
+    const OVERWRITE: u32 = sys::NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE as u32;
+    let assert_kept = |result: cybind_cuda::Result<()>, file: &str| {
+        let error = result.unwrap_err().to_string();
+        assert!(error.contains(&format!("NVRTC did not install {file}")), "{error}");
+        assert_eq!(fs::read(file).unwrap(), b"mine");
+    };
+    // The body runs in a scratch folder.
+    in_venv("nvrtc", "13.5", || {
+        test_support::write("own/cuda_fp16.h", "mine");
+        for result in [remove(c"own"), install(c"own", OVERWRITE), install(c"own", 0)] {
+            assert_kept(result, "own/cuda_fp16.h");
+        }
+        assert!(install(c"absent/../own", OVERWRITE).is_err());
+        assert_eq!(fs::read_dir("own").unwrap().count(), 1);
+
+        for flags in [0, 0, OVERWRITE] {
+            install(c"new/headers", flags).unwrap();
+            assert!(fs::exists("new/headers/cuda_fp16.h").unwrap());
+        }
+        // A file that is added later, and one that is moved in with its older time.
+        let (added, day) = ("new/headers/cccl/notes.txt", Duration::from_secs(86_400));
+        for time in [SystemTime::now(), SystemTime::now() - day] {
+            fs::write(added, "mine").unwrap();
+            fs::File::open(added).unwrap().set_modified(time).unwrap();
+            assert_kept(remove(c"new/headers"), added);
+            assert_kept(install(c"new/headers", OVERWRITE), added);
+            install(c"new/headers", 0).unwrap();
+        }
+        fs::remove_file(added).unwrap();
+
+        let version = "new/headers/.nvrtc_headers_version";
+        fs::write(version, fs::read_to_string(version).unwrap().replace("major=13", "major=12")).unwrap();
+        let error = install(c"new/headers", 0).unwrap_err().to_string();
+        assert!(error.contains("version mismatch (installed CUDA 12.5"), "{error}");
+
+        remove(c"new/headers").unwrap();
+        assert!(!fs::exists("new/headers/cuda_fp16.h").unwrap());
+    });
+}

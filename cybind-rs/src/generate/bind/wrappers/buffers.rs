@@ -101,6 +101,11 @@ impl<'a> Binder<'a> {
             })?;
             arguments[position].pass = Pass::Fixed(value);
         }
+        if let Pass::OutVec { written: Some(written), .. } = arguments[position].pass
+            && arguments[written].pass != (Pass::Out { array: None })
+        {
+            return Err(format!("needs `{}` to have the role `out`", arguments[written].param.name));
+        }
         let Pass::Sized { sizer, .. } = &arguments[position].pass else { return Ok(()) };
         let can_repeat = |argument: &&Argument<'_>| {
             use Pass::*;

@@ -43,8 +43,10 @@ pub enum Pass<'a> {
         optional: bool,
         length: usize,
     },
+    /// Cut to the number that the call leaves in the output `written`, if there is one.
     OutVec {
         length: usize,
+        written: Option<usize>,
     },
     /// Filled with `end` before the call, and cut at the first `end` after it.
     List {

@@ -115,7 +115,7 @@ impl<'a> Binder<'a> {
                 });
                 Pass::Value
             }
-            Role::Data { access, optional, length } => {
+            Role::Data { access, optional, length, written } => {
                 let (mutable, optional) = (*access == Access::InOut, *optional);
                 if *access != Access::Out {
                     hazard = self.hazards.of(element);
@@ -124,12 +124,15 @@ impl<'a> Binder<'a> {
                     Some(Capacity::Named(name)) if names_param(name) => {
                         let length = self.integer_param(signature, name, Some(false))?;
                         if *access == Access::Out {
-                            Pass::OutVec { length }
+                            let written =
+                                written.as_ref().map(|name| self.integer_param(signature, name, Some(true)));
+                            Pass::OutVec { length, written: written.transpose()? }
                         } else {
                             companion = Some((length, Pass::SliceLength));
                             Pass::Slice { mutable, optional, length }
                         }
                     }
+                    _ if written.is_some() => return Err("needs a parameter for its length".to_owned()),
                     fixed => {
                         let array = fixed.as_ref().map(|capacity| self.capacity(capacity)).transpose()?;
                         match access {

@@ -12,11 +12,7 @@ use crate::spec::{LibrarySpec, MajorSpec, Specs};
 
 pub fn definition(specs: &Specs, spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
     let (search, own) = (&specs.project.search, &spec.about.loading);
-    let order = match (own.system_first, search.environment_first) {
-        (true, _) => quote!(EnvironmentsLast),
-        (false, true) => quote!(EnvironmentsFirst),
-        (false, false) => quote!(AfterHomes),
-    };
+    let order = if own.system_first { quote!(EnvironmentsLast) } else { quote!(EnvironmentsFirst) };
     let [homes, below_home, other_names, companions] =
         [&search.homes, &own.below_home, &own.other_names, &own.companions].map(list);
     let wheels = list(search.wheels.iter().chain(&own.wheels));

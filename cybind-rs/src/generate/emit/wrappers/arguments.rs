@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::{Builder, Retry};
+use super::{Builder, Output, Retry};
 use crate::generate::bind::{Argument, Length, Pass};
 use crate::generate::emit::format::number;
 use crate::generate::emit::{constants, types};
@@ -144,18 +144,19 @@ impl Builder<'_, '_> {
         }
         let (name, function, cast) = (&self.names[position], self.function(), self.cast(argument));
         let (element, initial) = (self.element(argument, None), self.initial(argument.element));
-        let sizing = self.scope.local("sizing");
-        let buffer = quote!(support::slice_mut_ptr(&mut #name) #cast);
-        let (storage, start, passed, ty, value) = match argument.pass {
-            Pass::OutVec { length } => {
+        let (vec, sizing) = (quote!(Vec<#element>), self.scope.local("sizing"));
+        let cut_to = |count: usize| {
+            let count = &self.names[count];
+            quote!(support::truncated(#name, #count))
+        };
+        // Most outputs are buffers that are returned as they are. Each case below changes what differs.
+        let (mut passed, mut returned_type, mut value) =
+            (quote!(support::slice_mut_ptr(&mut #name) #cast), None, quote!(#name));
+        let (storage, start) = match argument.pass {
+            Pass::OutVec { length, written } => {
                 let length = &self.names[length];
-                (
-                    quote!(Vec<#element>),
-                    quote!(support::filled(#function, #length, #initial)?),
-                    buffer,
-                    None,
-                    quote!(#name),
-                )
+                value = written.map_or(value, cut_to);
+                (vec, quote!(support::filled(#function, #length, #initial)?))
             }
             Pass::List { length, end } => {
                 let length = match length {
@@ -164,65 +165,43 @@ impl Builder<'_, '_> {
                 };
                 let end =
                     if end == 0 { initial } else { constants::integer(self.scope, argument.element, end) };
-                (
-                    quote!(Vec<#element>),
-                    quote!(support::filled(#function, #length, #end)?),
-                    buffer,
-                    None,
-                    quote!(support::cut_at(#name, #end)),
-                )
+                value = quote!(support::cut_at(#name, #end));
+                (vec, quote!(support::filled(#function, #length, #end)?))
             }
             Pass::Fetch { count } => {
-                let count = &self.names[count];
-                (
-                    quote!(Vec<#element>),
-                    quote!(#sizing.buffer(#initial)?),
-                    buffer,
-                    None,
-                    quote!(support::truncated(#name, #count)),
-                )
+                value = cut_to(count);
+                (vec, quote!(#sizing.buffer(#initial)?))
             }
             Pass::Copy { count } => {
                 let count = &self.names[count];
-                let copy = quote!(unsafe { support::copied(#name, #count) });
-                (
-                    quote!(*const #element),
-                    quote!(core::ptr::null()),
-                    quote!((&raw mut #name).cast()),
-                    Some(quote!(Vec<#element>)),
-                    copy,
-                )
+                (passed, returned_type) = (quote!((&raw mut #name).cast()), Some(vec));
+                value = quote!(unsafe { support::copied(#name, #count) });
+                (quote!(*const #element), quote!(core::ptr::null()))
             }
             Pass::StringBuffer { capacity } => {
                 // One more, for a library that does not count the final zero.
                 let size = number(capacity + 1);
-                let text = quote!(support::c_string(&#name));
-                (
-                    quote!(Vec<u8>),
-                    quote!(vec![0; #size]),
-                    quote!(#name.as_mut_ptr().cast()),
-                    Some(quote!(CString)),
-                    text,
-                )
+                (passed, returned_type) = (quote!(#name.as_mut_ptr().cast()), Some(quote!(CString)));
+                value = quote!(support::c_string(&#name));
+                (quote!(Vec<u8>), quote!(vec![0; #size]))
             }
             Pass::StringPointer => {
-                let text = quote!(unsafe { support::owned_string(#name) });
-                (
-                    quote!(*const c_char),
-                    quote!(core::ptr::null()),
-                    quote!((&raw mut #name).cast()),
-                    Some(quote!(CString)),
-                    text,
-                )
+                (passed, returned_type) = (quote!((&raw mut #name).cast()), Some(quote!(CString)));
+                value = quote!(unsafe { support::owned_string(#name) });
+                (quote!(*const c_char), quote!(core::ptr::null()))
             }
             Pass::Out { array: Some(len) } => {
                 let count = number(len);
-                (self.element(argument, Some(len)), quote!([#initial; #count]), buffer, None, quote!(#name))
+                (self.element(argument, Some(len)), quote!([#initial; #count]))
             }
-            _ => (element, initial, quote!(&raw mut #name), None, quote!(#name)),
+            _ => {
+                passed = quote!(&raw mut #name);
+                (element, initial)
+            }
         };
         self.setup.extend(quote!(let mut #name: #storage = #start;));
-        self.outputs.push((format!("`{}`", argument.param.name), ty.unwrap_or(storage), value));
+        let label = format!("`{}`", argument.param.name);
+        self.outputs.push(Output { label, ty: returned_type.unwrap_or(storage), value });
         passed
     }
 }

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{Builder, Retry};
+use super::{Builder, Output, Retry};
 use crate::generate::bind::{Argument, FunctionBinding, Pass, StructFetch};
 use crate::generate::emit::format::ident;
 use crate::generate::emit::scope::Scope;
@@ -23,7 +23,7 @@ impl Builder<'_, '_> {
         } else {
             (quote!(Vec<#element>), quote!(#name))
         };
-        self.outputs.push((format!("`{}`", argument.param.name), ty, value));
+        self.outputs.push(Output { label: format!("`{}`", argument.param.name), ty, value });
         // Never null, which a library may refuse even where there is nothing to write.
         quote!(#name.as_mut_ptr().cast())
     }
@@ -86,11 +86,8 @@ impl Builder<'_, '_> {
         });
         self.retry =
             Some(Retry { start: quote!(support::Sizing::new(#function, 0)), count: quote!(#name.#count) });
-        self.outputs.push((
-            format!("`{array}`"),
-            quote!(Vec<#element>),
-            quote!(support::truncated(#values, #name.#count)),
-        ));
+        let value = quote!(support::truncated(#values, #name.#count));
+        self.outputs.push(Output { label: format!("`{array}`"), ty: quote!(Vec<#element>), value });
         for (access, field, ty) in &fetch.fields {
             let (own, field, ty) = (self.fresh_name(field), ident(field), self.scope.ty(ty));
             match access {
@@ -103,7 +100,9 @@ impl Builder<'_, '_> {
                     self.setup.extend(quote!(#name.#field = *#own;));
                     self.finish.extend(quote!(*#own = #name.#field;));
                 }
-                Access::Out => self.outputs.push((format!("`{field}`"), ty, quote!(#name.#field))),
+                Access::Out => {
+                    self.outputs.push(Output { label: format!("`{field}`"), ty, value: quote!(#name.#field) })
+                }
             }
         }
         quote!(&raw mut #name)

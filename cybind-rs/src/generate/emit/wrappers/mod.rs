@@ -15,7 +15,7 @@ use super::imports::Imports;
 use super::scope::Scope;
 use super::unit::Unit;
 use super::{constants, functions, status};
-use crate::generate::bind::{Fallback, FunctionBinding, ReturnKind, Status, Wrapper, Wrapping, names};
+use crate::generate::bind::{Fallback, FunctionBinding, Pass, ReturnKind, Status, Wrapper, Wrapping, names};
 use crate::model::Signature;
 
 pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
@@ -80,8 +80,15 @@ struct Builder<'a, 'm> {
     /// Runs after the try that succeeded.
     finish: TokenStream,
     retry: Option<Retry>,
-    /// Each returned value's name in the docs, its type and its expression.
-    outputs: Vec<(String, TokenStream, TokenStream)>,
+    outputs: Vec<Output>,
+}
+
+/// One of the values that a wrapper returns.
+struct Output {
+    /// What the docs call it.
+    label: String,
+    ty: TokenStream,
+    value: TokenStream,
 }
 
 /// What a call that is tried until its buffers suffice adds to a wrapper.
@@ -156,19 +163,20 @@ impl<'a, 'm> Builder<'a, 'm> {
     }
 
     fn add_returned(&mut self) {
-        let (label, returned) = ("the C function's result".to_owned(), self.scope.local("returned"));
-        self.outputs.extend(match &self.wrapper.return_kind {
-            ReturnKind::Value => Some((label, self.scope.ty(&self.signature.returns), quote!(#returned))),
+        let (result, returned) = ("the C function's result", self.scope.local("returned"));
+        let (label, ty, value) = match &self.wrapper.return_kind {
+            ReturnKind::Value => (result, self.scope.ty(&self.signature.returns), quote!(#returned)),
             ReturnKind::String => {
-                Some((label, quote!(CString), quote!(unsafe { support::owned_string(#returned.cast()) })))
+                (result, quote!(CString), quote!(unsafe { support::owned_string(#returned.cast()) }))
             }
-            ReturnKind::Status { also_ok } if !also_ok.is_empty() => Some((
-                "`true` on success, and `false` for a status that is an answer, not a failure".to_owned(),
+            ReturnKind::Status { also_ok } if !also_ok.is_empty() => (
+                "`true` on success, and `false` for a status that is an answer, not a failure",
                 quote!(bool),
                 quote!(true),
-            )),
-            ReturnKind::Status { .. } | ReturnKind::Nothing => None,
-        });
+            ),
+            ReturnKind::Status { .. } | ReturnKind::Nothing => return,
+        };
+        self.outputs.push(Output { label: label.to_owned(), ty, value });
     }
 
     fn definition(self, name: Ident) -> TokenStream {
@@ -178,8 +186,8 @@ impl<'a, 'm> Builder<'a, 'm> {
         let tuple = |parts: Vec<&TokenStream>| {
             if let [only] = parts[..] { only.clone() } else { quote!((#(#parts),*)) }
         };
-        let returned = tuple(self.outputs.iter().map(|(_, ty, _)| ty).collect());
-        let values = tuple(self.outputs.iter().map(|(_, _, value)| value).collect());
+        let returned = tuple(self.outputs.iter().map(|output| &output.ty).collect());
+        let values = tuple(self.outputs.iter().map(|output| &output.value).collect());
         let before = self.wrapper.before.map(|(module, function)| {
             let (library, module, function) =
                 (ident(self.scope.origin.library), ident(module), ident(function));
@@ -214,7 +222,8 @@ impl<'a, 'm> Builder<'a, 'm> {
                 let null_checks = self.wrapper.null_means.iter().map(|&(position, code)| {
                     let (name, code) =
                         (&self.names[position], status::code_value(self.scope, &facts.code, code));
-                    quote!(if #name.is_null() { let #status = #code; #check?; })
+                    let explain = self.explain_by_other_outputs(position);
+                    quote!(if #name.is_null() { let #status = #code; #check #explain?; })
                 });
                 quote!(let #status = #call; #expected #check?; #(#null_checks)*)
             }
@@ -233,6 +242,17 @@ impl<'a, 'm> Builder<'a, 'm> {
                 }
             }
         }
+    }
+
+    /// When the output at `position` is null, the other outputs say why, so the error shows them.
+    fn explain_by_other_outputs(&self, position: usize) -> Option<TokenStream> {
+        let arguments = self.wrapper.arguments.iter().zip(&self.names).enumerate();
+        let others = arguments
+            .filter(|(at, (argument, _))| *at != position && matches!(argument.pass, Pass::Out { .. }));
+        let texts =
+            Vec::from_iter(others.map(|(_, (it, name))| format!("`{}` is {{{name}:?}}", it.param.name)));
+        let (text, error) = (texts.join(", "), self.scope.local("error_"));
+        (!texts.is_empty()).then(|| quote!(.map_err(|#error| #error.with_log(format!(#text)))))
     }
 
     /// Handles a status that is no failure: one that asks for a larger `count`, or that is an answer.
@@ -263,7 +283,7 @@ impl<'a, 'm> Builder<'a, 'm> {
     fn doc(&self) -> TokenStream {
         let mut doc = functions::facts(self.scope, self.binding, self.signature.prototype(self.function()));
         if !self.outputs.is_empty() {
-            let labels: Vec<&str> = self.outputs.iter().map(|(label, ..)| label.as_str()).collect();
+            let labels: Vec<&str> = self.outputs.iter().map(|output| output.label.as_str()).collect();
             doc = doc.line(format!("Returns {}.", labels.join(", ")));
         }
         doc = self.document_bounds(doc);
@@ -277,26 +297,33 @@ impl<'a, 'm> Builder<'a, 'm> {
             ));
         }
         match self.wrapper.safe {
-            Some(reason) => doc.text(&format!("Safe: {reason}")),
+            Some(reason) => doc.text(&format!("Why this is safe: {reason}")),
             None => self.safety_section(doc),
         }
         .outer()
     }
 
     fn safety_section(&self, doc: Doc) -> Doc {
-        let mut names_by_condition: BTreeMap<_, Vec<String>> = BTreeMap::new();
+        let mut names_by_hazard: BTreeMap<_, Vec<String>> = BTreeMap::new();
+        let mut from_spec = self.wrapper.safety.map(|text| format!("You must ensure the following. {text}"));
         for (argument, name) in self.wrapper.arguments.iter().zip(&self.names) {
+            let name = format!("`{name}`");
+            // Specs name parameters as C does.
+            from_spec = from_spec.map(|text| text.replace(&format!("`{}`", argument.param.name), &name));
             if let Some(hazard) = argument.hazard {
-                names_by_condition.entry(hazard.condition()).or_default().push(format!("`{name}`"));
+                names_by_hazard.entry(hazard).or_default().push(name);
             }
         }
-        let derived = names_by_condition
-            .into_iter()
-            .map(|(condition, names)| format!("{}: {condition}", names.join(", ")));
-        let mut conditions: Vec<String> = derived.chain(self.wrapper.safety.map(str::to_owned)).collect();
+        let from_signature = names_by_hazard.into_iter().map(|(hazard, names)| match &names[..] {
+            [others @ .., last] if !others.is_empty() => {
+                format!("Each of {} and {last} {}", others.join(", "), hazard.condition())
+            }
+            _ => format!("{} {}", names.concat(), hazard.condition()),
+        });
+        let mut conditions: Vec<String> = from_signature.chain(from_spec).collect();
         if conditions.is_empty() {
             conditions.push(
-                "The spec does not say yet whether this call is safe: follow the C function's documentation."
+                "This call has not been reviewed for safety. Follow the C function's documentation."
                     .to_owned(),
             );
         }

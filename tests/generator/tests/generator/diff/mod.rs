@@ -18,7 +18,7 @@ use crate::tiny::Tiny;
 pub fn project(releases: &[(&str, &str)]) -> Tiny {
     let tiny = Tiny::empty("tiny");
     let mut project = String::from(
-        "format = 1\n[crate]\nname = 'tiny'\nversion = '0.1.0'\ndescription = 'Tiny'\nproduct = 'Tiny'\nfeature_prefix = 'tiny-'\n",
+        "format = 2\n[crate]\nname = 'tiny'\nversion = '0.1.0'\ndescription = 'Tiny'\nproduct = 'Tiny'\nfeature_prefix = 'tiny-'\n",
     );
     for (release, header) in releases {
         tiny.write(&format!("v{release}/tiny.h"), format!("{header}\n"));
@@ -31,7 +31,7 @@ pub fn project(releases: &[(&str, &str)]) -> Tiny {
 
 fn spec(name: &str) -> String {
     format!(
-        "format = 1\n[library]\ntitle = '{name}'\nheaders = ['{name}.h']\nplatforms = ['linux', 'windows']\n\
+        "format = 2\n[library]\ntitle = '{name}'\nheaders = ['{name}.h']\nplatforms = ['linux', 'windows']\n\
          [[library.file]]\nlinux = 'lib{name}.so.1'\nwindows = '{name}.dll'\n"
     )
 }

@@ -13,7 +13,7 @@ fn outdated_lists_what_the_lock_does_not_know_until_it_does() {
         |version: &str| wheels.wheel("solo", version, "", &[("solo/include/solo.h", "int solo(void);\n")]);
     wheels.project.write(
         "specs/solo.toml",
-        "format = 1\n[library]\ntitle = 'Solo'\nheaders = ['solo.h']\nseries = {}\n\
+        "format = 2\n[library]\ntitle = 'Solo'\nheaders = ['solo.h']\nseries = {}\n\
          file = [{ linux = 'libsolo.so.4' }]\npackage = [{ name = 'solo' }]\n",
     );
     publish_solo("4.8.0");

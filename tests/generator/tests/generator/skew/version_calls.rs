@@ -41,7 +41,7 @@ fn a_version_is_read_through_each_kind_of_function() {
     let project = project.path();
     write(
         project.join("specs/project.toml"),
-        "format = 1\n[crate]\nname = 'probed'\nversion = '0.1.0'\ndescription = 'Toys'\nproduct = 'Toy'\n\
+        "format = 2\n[crate]\nname = 'probed'\nversion = '0.1.0'\ndescription = 'Toys'\nproduct = 'Toy'\n\
          feature_prefix = 'v'\n[release.'1.0']\ninclude = 'include'\n",
     );
     let (mut features, mut calls) = ("'v1-0'".to_owned(), String::new());
@@ -51,7 +51,7 @@ fn a_version_is_read_through_each_kind_of_function() {
         let arguments = ["-shared", "-fPIC", "library.c", "-o", &format!("lib{name}.so")];
         run(Command::new("gcc").args(arguments).current_dir(project)).expect(0);
         let spec = format!(
-            "format = 1\n[library]\ntitle = 'Toy'\nheaders = ['{name}.h']\nfile = [{{ linux = 'lib{name}.so' }}]\n\
+            "format = 2\n[library]\ntitle = 'Toy'\nheaders = ['{name}.h']\nfile = [{{ linux = 'lib{name}.so' }}]\n\
              version = {{ function = 'version', scale = [10000, 100, 1] }}\n\
              [status]\ntype = 'status'\nsuccess = 'FINE'\nfailure = 'BROKEN'\n"
         );
