@@ -63,7 +63,7 @@ pub fn render<'a>(modules: &[Module<'a>], templates: &Templates) -> Result<Handw
 pub fn plain_rust<'t>(templates: &'t Templates, template: &str) -> Result<&'t str> {
     let text = templates.source(template)?;
     let between = |open: &'static str, close: &'static str| {
-        text.split(open).skip(1).filter_map(move |rest| Some(rest.split_once(close)?.0))
+        text.match_indices(open).filter_map(move |(at, _)| Some(text[at + open.len()..].split_once(close)?.0))
     };
     // `{{0}}` is an escape of `format!`. Without statements, Jinja can only use `declared` or print a string.
     let is_jinja = |inside: &&str| {

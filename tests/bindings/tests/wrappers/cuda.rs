@@ -57,6 +57,7 @@ fn a_pool_gets_all_descriptors() {
 }
 
 #[test]
+#[expect(deprecated, reason = "C deprecates them")]
 fn texture_and_surface_references_are_returned() {
     on_fakes("11.8", || unsafe {
         assert_eq!(v11_8::runtime::get_texture_reference(handle(8)).unwrap().addr(), 8);

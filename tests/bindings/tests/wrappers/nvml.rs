@@ -55,6 +55,7 @@ fn the_event_list_holds_only_the_events_that_came() {
 }
 
 #[test]
+#[expect(deprecated, reason = "C deprecates the search by serial number")]
 fn not_found_means_no_samples_only_where_samples_were_asked_for() {
     on_fakes("13.4", || {
         let idle = unsafe { nvml::device_get_process_utilization(any(), 0) }.unwrap_err();

@@ -78,6 +78,6 @@ fn a_c_function_may_be_called_check() {
 
 #[test]
 fn a_wrapper_cannot_take_the_place_of_load_from() {
-    let project = crate::tiny::Tiny::new("int tiny_load_from(int place);\n");
+    let project = crate::tiny::Tiny::new("int load_from(int place);\n");
     project.refuses(&mut project.command(&["regenerate"]), &["both need the name `load_from`", "`rename`"]);
 }

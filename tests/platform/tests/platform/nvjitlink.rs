@@ -52,7 +52,7 @@ fn two_lto_modules_are_linked_and_optimised_together() {
 
 #[test]
 #[ignore = "needs a whole toolkit's wheels"]
-fn a_failed_create_names_the_option_and_leaks_nothing() {
+fn a_failed_create_names_the_option_and_frees_the_linker() {
     in_venv("nvjitlink", "13.5", || {
         let options = [c"-arch=sm_80", c"-bogus"];
         for error in
@@ -61,7 +61,8 @@ fn a_failed_create_names_the_option_and_leaks_nothing() {
             assert_eq!(error.code(), Some(sys::NVJITLINK_ERROR_UNRECOGNIZED_OPTION.0));
             assert!(error.to_string().contains("unrecognized option: -bogus"), "{error}");
         }
-        assert_eq!(crate::leak_per_call(|| drop(nvjitlink::create(&options))), 0);
+        // In C, each such call leaks 1,440 bytes. nvJitLink loses 128 of those even if the linker is destroyed.
+        assert!(crate::leak_per_call(|| drop(nvjitlink::create(&options))) <= 128);
 
         // nvJitLink itself ends the process on these.
         for option in [c"-arch=sm_9", c"-arch=sm_8x", c"-arch=lto_1", c"-arch=sm_+1", c"-arch=sm_4294967297"]
