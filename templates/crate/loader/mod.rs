@@ -24,6 +24,7 @@ mod patterns;
 mod places;
 #[cfg(feature = "_portable")]
 pub(crate) mod portable;
+mod pythons;
 mod search;
 mod symbol;
 #[cfg_attr(not(windows), path = "unix.rs")]

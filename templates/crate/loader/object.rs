@@ -1,16 +1,16 @@
-//! What a library's file says of itself, before it is loaded.
+//! What can be told about a library's file without loading it.
 
-use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 #[derive(Default)]
 pub(super) struct Object {
     pub soname: Option<String>,
     /// The libraries that the system loads with it.
     pub needed: Vec<String>,
-    /// Where it has the system look before the folders of the environment's library path.
+    /// The folders in which the system loader looks for those before it tries the library path.
     pub rpath: Vec<PathBuf>,
-    /// Where it has the system look after them.
+    /// The folders in which the system loader looks after the library path.
     pub runpath: Vec<PathBuf>,
 }
 
@@ -28,4 +28,10 @@ impl fmt::Display for Defect {
             Self::Unusable(cause) => cause,
         })
     }
+}
+
+/// Whether the file is in a folder called `stubs`, or links into one. A stub serves only for linking.
+pub(super) fn is_stub(path: &Path) -> bool {
+    let is_in_stubs = |file: &Path| file.parent().is_some_and(|folder| folder.ends_with("stubs"));
+    is_in_stubs(path) || fs::canonicalize(path).is_ok_and(|real| is_in_stubs(&real))
 }

@@ -14,7 +14,7 @@ use super::places::{Step, variable};
 use super::system::{self, Handle};
 use super::dependencies;
 
-/// So many failed searches are repeated at once, for a program that mends the cause and retries.
+/// This many failed searches are repeated without a pause, for a program that corrects the cause and retries.
 const PROMPT_RETRIES: u32 = 16;
 /// After those, a failure stands for this long, so that a hot loop does not walk the disk.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -32,7 +32,7 @@ impl Searcher {
         Self(Mutex::new(None))
     }
 
-    /// `major` is the one to prefer, among those whose signs are given.
+    /// `major` holds all majors of the toolkit, and the number of the one to prefer.
     pub fn find(&self, about: &Description, major: Option<(&'static [Major], u32)>) -> Result<Found, LoadError> {
         for name in about.variables {
             if let Some(path) = variable(name) {
@@ -126,10 +126,12 @@ fn search(about: &Description, major: Option<(&'static [Major], u32)>) -> Result
         Attempts { about, majors, wanted_majors, seen: Vec::new(), postponed: Vec::new(), report: String::new() };
     attempts.run().ok_or_else(|| {
         let (file, variable, tried) = (about.file, about.variable(), &attempts.report);
-        not_found(
-            about,
-            format!("cannot load {file}. Install it, or set {variable} to its path. Tried:{tried}"),
-        )
+        let advice = if attempts.seen.is_empty() {
+            format!("Install it, or set {variable} to its path")
+        } else {
+            format!("Every copy was refused: correct the cause below, or set {variable} to another copy")
+        };
+        not_found(about, format!("cannot load {file}. {advice}. Tried:{tried}"))
     })
 }
 
@@ -138,6 +140,7 @@ struct Attempts<'a> {
     about: &'a Description,
     majors: &'static [Major],
     wanted_majors: Vec<u32>,
+    /// The files that were found.
     seen: Vec<PathBuf>,
     /// Builds for another major of the toolkit, which serve only if there is no better one.
     postponed: Vec<PathBuf>,
@@ -174,7 +177,7 @@ impl Attempts<'_> {
         let about = self.about;
         let files = system::candidates(about.file);
         let is_unwanted =
-            |file: &PathBuf| dependencies::would_crash(about.search, file) || self.is_of_other_major(file);
+            |file: &PathBuf| dependencies::needs_help(about.search, file) || self.is_of_other_major(file);
         if !files.iter().any(is_unwanted) {
             let opened = Handle::open_by_name(about.file).and_then(|handle| adopt(about, handle));
             if let Some(found) = self.note("the system loader", opened) {

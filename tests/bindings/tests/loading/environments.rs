@@ -7,7 +7,7 @@ use std::{env, fs};
 use cybind_cuda::v13_4::driver;
 use test_support::{run, write};
 
-use crate::{assert_not_found, bare, fake, link, loaded_path, real, set};
+use crate::{FILE, assert_not_found, bare, fake, link, loaded_path, real, set};
 
 const WHEEL: &str = "lib/python3.12/site-packages/nvidia/cuda_runtime/lib";
 
@@ -27,6 +27,47 @@ fn wheels_of_the_user_and_of_the_python_on_the_path_are_found() {
         set("PATH", folder.join("bin"));
         assert_eq!(loaded_path().unwrap(), copy);
     });
+}
+
+#[test]
+fn the_wheels_of_the_python_that_a_version_manager_selects_are_found() {
+    // The manager's folder of versions, what selects a version, and the version that is then used.
+    for (versions, file, text, expected) in [
+        ("versions", "manager/version", "3.9.18\n", "3.9.18"),
+        ("versions", "project/.python-version", "3.11\n", "3.11.7"),
+        ("installs/python", "project/.tool-versions", "nodejs 22.1.0\npython 3.9.18\n", "3.9.18"),
+        // Only installed versions can be selected. With no selection, the newest is taken.
+        ("versions", "project/.python-version", "../../project\n", "3.12.1"),
+    ] {
+        bare().run(|folder| {
+            let copy = |version: &str| folder.join("manager").join(versions).join(version).join(WHEEL);
+            for version in ["3.9.18", "3.11.7", "3.12.1"] {
+                link(&real(), copy(version));
+            }
+            link(&real(), folder.join("project").join(WHEEL));
+            write(folder.join("manager/shims/python3"), "");
+            write(folder.join(file), text);
+            env::set_current_dir(folder.join("project/lib")).unwrap();
+            set("HOME", folder);
+            set("PATH", folder.join("manager/shims"));
+            assert_eq!(loaded_path().unwrap(), copy(expected).join(FILE));
+        });
+    }
+}
+
+#[test]
+fn a_version_managers_wheels_are_found_without_its_shims() {
+    for python in [".pyenv/versions/3.12.1", ".local/share/uv/python/cpython-3.12.1", "linked"] {
+        bare().run(|folder| {
+            let copy = link(&real(), folder.join(python).join(WHEEL));
+            write(folder.join("linked/bin/python3.12"), "");
+            fs::create_dir(folder.join("bin")).unwrap();
+            symlink(folder.join("linked/bin/python3.12"), folder.join("bin/python3")).unwrap();
+            set("HOME", folder);
+            set("PATH", folder.join("bin"));
+            assert_eq!(loaded_path().unwrap(), copy);
+        });
+    }
 }
 
 #[test]

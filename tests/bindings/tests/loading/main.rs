@@ -3,6 +3,7 @@
 //! Most tests look for the runtime of 11.8, the file least likely to be installed on the machine.
 
 mod damaged;
+mod dependencies;
 mod environments;
 mod forks;
 mod naming;
@@ -41,6 +42,7 @@ fn bare() -> Process {
         "VIRTUAL_ENV",
         "PYTHONPATH",
         "CONDA_PREFIX",
+        "PYENV_VERSION",
     ]
     .iter()
     .fold(Process::new("11.8"), |process, name| process.env(name, ""))

@@ -14,6 +14,7 @@ mod cupti;
 mod curand;
 mod cusolver;
 mod cusparse;
+mod dependencies;
 mod device;
 mod extremes;
 mod matrices;
