@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::assessment::{Assessment, Scene};
+use super::assessment::Assessment;
 use super::built::Group;
+use super::facts::TargetFacts;
 use super::inventory::Call;
 use super::known::{Positions, Version};
-use super::outcome::{Basis, Cause, Evidence, Finding, Remarks, Status, quoted, quoted_list};
+use super::outcome::{Basis, Cause, Evidence, Finding, Notes, Status, quoted, quoted_list};
 use super::read::Recorded;
 use crate::compat::calls::{self, Handling};
 use crate::compat::layout::Mix;
@@ -49,17 +50,17 @@ struct Pairing<'p, 's, 'a> {
 }
 
 pub fn findings(
-    scene: &Scene<'_, '_>,
+    facts: &TargetFacts<'_, '_>,
     assessment: &Assessment<'_, '_>,
-    remarks: &mut Remarks,
+    notes: &mut Notes,
 ) -> Vec<Finding> {
     let Assessment { component, library, compared, .. } = assessment;
     let (name, library_name) = (quoted(&component.label()), &library.spec.name);
-    if compared.basis == Basis::NotInstalled && !component.is_vendors {
+    if compared.basis == Basis::NotInstalled && !component.is_vendor {
         let functions = at_risk(assessment);
         if !functions.is_empty() {
             let functions = quoted_list(functions, 3);
-            remarks.note(format!(
+            notes.note(format!(
                 "{name} would meet a break in {functions} with some versions of `{library_name}`."
             ));
         }
@@ -67,8 +68,8 @@ pub fn findings(
     let mut findings = Vec::new();
     for group in &assessment.built.groups {
         let Meetings { reaching, unreached } = meetings(assessment, group, &compared.positions);
-        if !unreached.is_empty() && !component.is_vendors {
-            remarks.note(format!(
+        if !unreached.is_empty() && !component.is_vendor {
+            notes.note(format!(
                 "Whether {name} uses {} of `{library_name}` cannot be told: no function's types lead to what breaks there.",
                 quoted_list(unreached, 3)
             ));
@@ -81,7 +82,7 @@ pub fn findings(
         }
         for story in stories.into_values() {
             findings.push(finding(
-                scene,
+                facts,
                 assessment,
                 &story,
                 is_certain(assessment, group, &reaching, story[0]),
@@ -129,7 +130,7 @@ fn is_certain(
 }
 
 fn finding(
-    scene: &Scene<'_, '_>,
+    facts: &TargetFacts<'_, '_>,
     assessment: &Assessment<'_, '_>,
     story: &[&Meeting<'_>],
     is_certain: bool,
@@ -153,7 +154,7 @@ fn finding(
         status,
         handling,
         built_for: assessment.library.releases(&story.iter().map(|meeting| meeting.built).collect()),
-        ..assessment.finding(scene, Cause::Break(Box::new(cause)), &against, effect)
+        ..assessment.finding(facts, Cause::Break(Box::new(cause)), &against, effect)
     }
 }
 

@@ -1,20 +1,20 @@
-//! Which releases a use of a library may have been built for.
+//! Finds the releases that a binary may have been built for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::assessment::Scene;
+use super::facts::TargetFacts;
 use super::inventory::{Call, Component, Use};
 use super::known::{Known, Positions, Version};
-use super::outcome::{Evidence, Remarks, quoted};
-use super::placing;
+use super::numbering;
+use super::outcome::{Evidence, Notes, quoted};
 use crate::compat::layout::Mix;
 use crate::model::Target;
 use crate::model::release::{Release, Series};
 
 pub struct Built<'s> {
-    /// One, unless a program mixes the bindings of several releases.
+    /// There is one group, unless a program mixes the bindings of several releases.
     pub groups: Vec<Group<'s>>,
-    /// What told, as a phrase.
+    /// The evidence, as a phrase such as "its symbols".
     pub from: String,
 }
 
@@ -30,7 +30,8 @@ impl Built<'_> {
     }
 }
 
-/// The toolkit's releases that fit all that a component links to, as one toolkit builds the whole of it.
+/// The toolkit releases that fit every library that a component links to. One toolkit built the whole
+/// component, so only these are possible.
 pub fn common_releases(component: &Component<'_>) -> BTreeSet<Release> {
     let linked = component.uses.iter().filter(|usage| {
         matches!(usage.evidence, Evidence::Imports | Evidence::LinkedIn)
@@ -41,15 +42,15 @@ pub fn common_releases(component: &Component<'_>) -> BTreeSet<Release> {
 }
 
 pub fn infer<'s>(
-    scene: &Scene<'_, '_>,
+    facts: &TargetFacts<'_, '_>,
     owner: usize,
     usage: &'s Use<'_>,
     toolkit: &BTreeSet<Release>,
-    remarks: &mut Remarks,
+    notes: &mut Notes,
 ) -> Built<'s> {
-    let (library, component) = (usage.library, &scene.inventory.components[owner]);
+    let (library, component) = (usage.library, &facts.inventory.components[owner]);
     if usage.evidence == Evidence::Records {
-        return Built { groups: by_records(component, usage, remarks), from: "its records".to_owned() };
+        return Built { groups: by_records(component, usage, notes), from: "its records".to_owned() };
     }
     let whole = |positions, from| Built {
         groups: vec![Group { positions, calls: usage.calls.iter().collect() }],
@@ -60,33 +61,32 @@ pub fn infer<'s>(
         return whole(positions, from);
     }
     let in_toolkit = library.spec.series() == Series::Toolkit;
-    let typed = scene.options.built_for.of(library).filter(|_| !component.is_vendors);
+    let typed = facts.options.built_for.of(library).filter(|_| !component.is_vendor);
     let stated =
         component.stated.iter().filter(|_| in_toolkit).map(|(release, path)| (*release, quoted(path)));
     for (release, source) in typed.map(|it| (it, "`--built-for`".to_owned())).into_iter().chain(stated) {
         let placed = library.place_release(release);
         let loadable = &placed.positions & &usage.loadable();
-        // A program may declare for itself what it looks up, but not what it imports.
+        // A stated release must agree with the imports. It need not agree with `dlsym` names, since a program
+        // can declare those functions itself.
         if usage.evidence == Evidence::Imports && Some(release) != typed && loadable.is_disjoint(&positions) {
             continue;
         }
-        let what =
-            format!("{} {release}, which {} was built for,", library.product, quoted(&component.label()));
         if loadable.is_empty() {
-            remarks.note(format!(
-                "{source} is passed over for `{}`, whose file has another name in {release}.",
-                library.spec.name
+            let name = &library.spec.name;
+            notes.note(format!(
+                "{source} is passed over for `{name}`, whose file has another name in {release}."
             ));
             continue;
         }
-        placed.beyond.into_iter().for_each(|beyond| remarks.doubt(library.beyond_pins(&what, beyond)));
+        library.note_if_beyond(&placed, &describe(library, release, component), notes);
         return whole(loadable, source);
     }
 
     let siblings = library.positions(|version| in_toolkit && toolkit.contains(&version.release));
-    let required = placing::allowed(scene.knowledge, library, &component.package.requirements);
+    let required = numbering::allowed(facts.knowledge, library, &component.package.requirements);
     let own_copies =
-        scene.copies.iter().filter(|it| it.installed.owner == owner && it.installed.holds(library));
+        facts.copies.iter().filter(|it| it.installed.owner == owner && it.installed.holds(library));
     for (hint, source) in [
         (siblings, "its symbols"),
         (required.unwrap_or_default().positions, "its requirements"),
@@ -99,14 +99,20 @@ pub fn infer<'s>(
     whole(positions, from)
 }
 
-/// The pins that have most of what it uses: all of it, unless it mixes the headers of several.
+fn describe(library: &Known<'_>, release: Release, component: &Component<'_>) -> String {
+    format!("{} {release}, which {} was built for,", library.product, quoted(&component.label()))
+}
+
+/// The pinned releases that declare the most of the used symbols. They declare all of them, unless the binary
+/// mixes the headers of several releases.
 fn by_symbols(usage: &Use<'_>) -> Positions {
     let versions = &usage.library.versions;
     let mut pins =
         if usage.evidence == Evidence::LinkedIn { usage.linked_in.clone() } else { usage.loadable() };
     pins.retain(|at| versions[*at].is_pin);
     if usage.evidence == Evidence::Dlsym {
-        // A loader keeps the names that later releases drop.
+        // A program that calls `dlsym` keeps the names that later releases drop, so only its newest name
+        // counts.
         let first_with = |call: &Call| pins.iter().copied().find(|at| versions[*at].has_name(&call.symbol));
         let newest = usage.calls.iter().filter_map(first_with).max();
         return pins.split_off(&newest.unwrap_or(0));
@@ -118,16 +124,15 @@ fn by_symbols(usage: &Use<'_>) -> Positions {
     pins
 }
 
-/// A record names the first release with its declaration, which later ones may share.
-fn by_records<'s>(component: &Component<'_>, usage: &'s Use<'_>, remarks: &mut Remarks) -> Vec<Group<'s>> {
+/// A record names the first release that has the function's declaration. Later releases with the same
+/// declaration are possible too.
+fn by_records<'s>(component: &Component<'_>, usage: &'s Use<'_>, notes: &mut Notes) -> Vec<Group<'s>> {
     let library = usage.library;
     let mut revisions: BTreeMap<usize, Vec<&Call>> = BTreeMap::new();
     for call in &usage.calls {
         let Some(revision) = call.record.and_then(|record| record.revision) else { continue };
         let placed = library.place_release(revision);
-        let what =
-            format!("{} {revision}, which {} was built for,", library.product, quoted(&component.label()));
-        placed.beyond.into_iter().for_each(|beyond| remarks.doubt(library.beyond_pins(&what, beyond)));
+        library.note_if_beyond(&placed, &describe(library, revision, component), notes);
         revisions.entry(placed.positions.last().copied().unwrap_or(0)).or_default().push(call);
     }
     let Some(latest) = revisions.keys().last().copied() else { return Vec::new() };
@@ -143,10 +148,7 @@ fn by_records<'s>(component: &Component<'_>, usage: &'s Use<'_>, remarks: &mut R
             && revisions.iter().all(shares)
     });
     if positions.is_empty() {
-        return revisions
-            .into_iter()
-            .map(|(at, calls)| Group { positions: Positions::from([at]), calls })
-            .collect();
+        return revisions.into_iter().map(|(at, calls)| Group { positions: [at].into(), calls }).collect();
     }
     vec![Group { positions, calls: revisions.into_values().flatten().collect() }]
 }

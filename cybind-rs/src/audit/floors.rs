@@ -1,17 +1,16 @@
-//! The oldest version of a library that has all that a target calls.
+//! Finds a use's floor: the oldest version of the library that has every function that it calls.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::assessment::{Assessment, Scene};
+use itertools::Itertools;
+
 use super::built::Built;
 use super::inventory::{Call, Use};
 use super::known::{Known, Version};
 use super::outcome::{Evidence, Floor};
-use super::pins::dotted;
-use crate::base::error::Result;
 use crate::model::release::{Release, Series};
 
-/// `None` if it can do without the library, or no version of its file is known.
+/// `None` if the binary can run without the library, or if no known version has the file that it loads.
 pub fn of_use(usage: &Use<'_>, built: &Built<'_>) -> Option<Floor> {
     let library = usage.library;
     let mut required = usage.calls.iter().filter(|call| !call.is_optional).peekable();
@@ -20,7 +19,7 @@ pub fn of_use(usage: &Use<'_>, built: &Built<'_>) -> Option<Floor> {
     {
         return None;
     }
-    // Names do not say which file is loaded, but the release that they were built for does.
+    // `dlsym` names do not say which file is loaded, so the release that the binary was built for decides.
     let built = built.positions();
     let is_loaded = |version: &&Version| match usage.evidence {
         Evidence::Dlsym => built.iter().any(|at| library.versions[*at].file == version.file),
@@ -47,50 +46,15 @@ pub fn first_with(usage: &Use<'_>, call: &Call) -> Option<Release> {
     usage.library.versions.iter().find(has_it).map(Version::pin)
 }
 
-/// A function can be older than the symbol that it is imported by.
+/// The name to show for `call`. For an import that is the symbol, which can be newer than its function.
 pub fn name<'c>(usage: &Use<'_>, call: &'c Call) -> &'c str {
     if usage.evidence == Evidence::Records { &call.function } else { &call.symbol }
 }
 
-/// For each library, the highest floor that is certain.
-pub fn of_target<'a>(scene: &Scene<'_, 'a>, assessments: &[Assessment<'_, 'a>]) -> Result<Vec<Floor>> {
-    let mut highest: BTreeMap<String, Floor> = BTreeMap::new();
-    for assessment in assessments.iter().filter(|it| !it.component.is_vendors) {
-        let own = assessment.floor.iter().filter(|floor| floor.certain).cloned();
-        for floor in own.chain(of_system(scene, assessment)?) {
-            let rank = |floor: &Floor| (floor.release, floor.through.is_none());
-            if highest.get(&floor.library).is_none_or(|known| rank(known) < rank(&floor)) {
-                highest.insert(floor.library.clone(), floor);
-            }
-        }
-    }
-    Ok(highest.into_values().collect())
-}
-
-/// A toolkit's library needs those of the machine that it loads, such as the driver, to be of its major.
-fn of_system<'a>(scene: &Scene<'_, 'a>, assessment: &Assessment<'_, 'a>) -> Result<Vec<Floor>> {
-    let Assessment { usage, library, floor: own, .. } = assessment;
-    let linked_in = usage.linked_in.first().map(|at| library.versions[*at].release);
-    let release = own.as_ref().filter(|floor| floor.certain).map(|floor| floor.release).or(linked_in);
-    let Some(release) = release.filter(|_| library.spec.series() == Series::Toolkit) else {
-        return Ok(Vec::new());
-    };
-    let mut floors = Vec::new();
-    for name in &library.spec.about.loading.loads {
-        let Some(loaded) = scene.knowledge.library(name.get_ref())?.filter(|it| it.is_the_systems()) else {
-            continue;
-        };
-        let first = loaded.versions.iter().find(|version| version.release.major == release.major);
-        floors.extend(
-            first.map(|it| Floor { through: Some(library.spec.name.clone()), ..floor(loaded, it.pin()) }),
-        );
-    }
-    Ok(floors)
-}
-
-fn floor(library: &Known<'_>, release: Release) -> Floor {
+/// A floor at `release` that names no function as its cause.
+pub fn floor(library: &Known<'_>, release: Release) -> Floor {
     let position = library.versions.iter().position(|version| version.release == release);
-    let has_own_numbers = library.spec.series() == Series::Toolkit && !library.is_the_systems();
+    let has_own_numbers = library.spec.series() == Series::Toolkit && !library.comes_with_system();
     Floor {
         library: library.spec.name.clone(),
         product: library.product.to_owned(),
@@ -98,7 +62,7 @@ fn floor(library: &Known<'_>, release: Release) -> Floor {
         version: position
             .filter(|_| has_own_numbers)
             .and_then(|at| library.release_number(at))
-            .map(|it| dotted(&it)),
+            .map(|number| number.iter().join(".")),
         functions: Vec::new(),
         through: None,
         certain: true,

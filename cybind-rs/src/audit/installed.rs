@@ -1,10 +1,10 @@
-//! Which version each of a target's libraries is.
+//! Finds the version of each library file that a target holds.
 
 use super::inventory::{Installed, Inventory};
 use super::known::{Knowledge, Known, Positions, split_file_name};
-use super::outcome::{InstalledLibrary, Remarks, TargetKind, quoted};
+use super::numbering::{Beyond, Placed};
+use super::outcome::{InstalledLibrary, Notes, TargetKind, quoted};
 use super::packages::{Package, PackageVersion};
-use super::placing::{Beyond, Placed};
 
 /// One file of a library.
 pub struct LibraryCopy<'s, 'a> {
@@ -14,19 +14,19 @@ pub struct LibraryCopy<'s, 'a> {
     pub file: String,
     pub version: Option<PackageVersion>,
     pub placed: Placed,
-    /// Whether it is there for all, and not for the package that brought it along.
+    /// False for a private copy, which only the package that brought it along would load.
     pub is_shared: bool,
 }
 
 pub fn identify<'s, 'a>(
     knowledge: &Knowledge<'a>,
     inventory: &'s Inventory<'a>,
-    remarks: &mut Remarks,
+    notes: &mut Notes,
 ) -> Vec<LibraryCopy<'s, 'a>> {
     let identified = inventory.installed.iter().map(|installed| {
         let component = &inventory.components[installed.owner];
         let (package, (stem, rest)) = (&component.package, split_file_name(&installed.soname));
-        let is_shared = component.is_vendors
+        let is_shared = component.is_vendor
             || package.is_conda
             || package.version.is_empty()
             || installed.library.is_none();
@@ -35,8 +35,10 @@ pub fn identify<'s, 'a>(
             LibraryCopy { installed, package, file, version: None, placed: Placed::default(), is_shared };
         if let Some(library) = installed.library {
             copy.place(knowledge, library);
-            let is_met = is_shared && inventory.kind != TargetKind::Binary;
-            copy.doubt(library).filter(|_| is_met).into_iter().for_each(|doubt| remarks.doubt(doubt));
+            let may_be_loaded = is_shared && inventory.kind != TargetKind::Binary;
+            if may_be_loaded && let Some(doubt) = copy.doubt(library) {
+                notes.doubt(doubt);
+            }
         }
         copy
     });
@@ -44,7 +46,8 @@ pub fn identify<'s, 'a>(
 }
 
 impl LibraryCopy<'_, '_> {
-    /// By its package's version, or else by that in its file's name, or else by what it exports.
+    /// Finds the version from the package's version, or else from the file's name, or else from the exported
+    /// symbols.
     fn place(&mut self, knowledge: &Knowledge<'_>, library: &Known<'_>) {
         let among = library.in_file(Some(&self.file));
         let of_package =
@@ -56,14 +59,12 @@ impl LibraryCopy<'_, '_> {
         });
         self.placed = by_number.unwrap_or_else(|| {
             self.version = None;
-            Placed {
-                positions: library.holding(&among, |it| self.installed.exports.has(it, None)),
-                beyond: None,
-            }
+            let positions = library.by_exported_names(&among, |it| self.installed.exports.has(it, None));
+            Placed { positions, beyond: None }
         });
     }
 
-    /// `libfoo.so.1.18.1` has one, if its major is that of a known version.
+    /// The 1.18.1 of `libfoo.so.1.18.1`, if a known version has the same major.
     fn version_in_name(&self, library: &Known<'_>, among: &Positions) -> Option<PackageVersion> {
         let (_, number) = self.installed.path.rsplit_once(".so.")?;
         let version: PackageVersion = number.parse().ok()?;
@@ -71,7 +72,8 @@ impl LibraryCopy<'_, '_> {
             Some((_, wheel)) => wheel.release()[0],
             None => known.release.major.into(),
         });
-        let is_one = version.release().len() > 1 && !self.file.ends_with(number) && !library.is_the_systems();
+        let is_one =
+            version.release().len() > 1 && !self.file.ends_with(number) && !library.comes_with_system();
         (is_one && majors.any(|major| major == version.release()[0])).then_some(version)
     }
 
@@ -95,23 +97,21 @@ impl LibraryCopy<'_, '_> {
     }
 
     pub fn description(&self) -> Option<InstalledLibrary> {
-        let library = self.installed.library.filter(|_| self.is_shared)?;
+        let (library, is_known) =
+            (self.installed.library.filter(|_| self.is_shared)?, self.placed.beyond.is_none());
         Some(InstalledLibrary {
             library: library.spec.name.clone(),
             product: library.product.to_owned(),
             path: self.installed.path.clone(),
             version: self.version.as_ref().map(ToString::to_string),
-            releases: if self.placed.beyond.is_none() {
-                library.releases(&self.placed.positions)
-            } else {
-                Vec::new()
-            },
+            releases: if is_known { library.releases(&self.placed.positions) } else { Vec::new() },
         })
     }
 }
 
 impl Known<'_> {
-    /// The doubt about `what`, a version for which the nearest known one has to stand in.
+    /// The note for a version, described by `what`, that lies outside the pinned range and is compared as the
+    /// nearest pin.
     pub fn beyond_pins(&self, what: &str, beyond: Beyond) -> String {
         let (relation, nearest) = match beyond {
             Beyond::Older => ("older", &self.versions[0]),
@@ -123,11 +123,14 @@ impl Known<'_> {
         )
     }
 
+    pub fn note_if_beyond(&self, placed: &Placed, what: &str, notes: &mut Notes) {
+        if let Some(beyond) = placed.beyond {
+            notes.doubt(self.beyond_pins(what, beyond));
+        }
+    }
+
     pub fn unknown_file(&self, file: &str) -> String {
-        format!(
-            "no pinned release of `{}` has the file {}, so its breaks are not known.",
-            self.spec.name,
-            quoted(file)
-        )
+        let (library, file) = (&self.spec.name, quoted(file));
+        format!("no pinned release of `{library}` has the file {file}, so its breaks are not known.")
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::known::{Known, Positions};
-use super::outcome::{Evidence, Remarks, TargetKind};
+use super::outcome::{Evidence, Notes, TargetKind};
 use super::packages::Package;
 use super::read::{Exports, Recorded};
 use crate::model::release::Release;
@@ -12,24 +12,25 @@ pub struct Inventory<'a> {
     pub kind: TargetKind,
     pub components: Vec<Component<'a>>,
     pub installed: Vec<Installed<'a>>,
-    pub remarks: Remarks,
+    pub notes: Notes,
 }
 
-/// What was built together: a package, or a binary that belongs to none.
+/// Binaries that were built together: a package, or a single binary that belongs to no package.
 #[derive(Default)]
 pub struct Component<'a> {
-    /// A binary of no package has its path as the name, and no version.
+    /// For a binary without a package, the name is its path and the version is empty.
     pub package: Package,
-    /// Whether it is one of the libraries themselves, which is told of only if something is wrong with it.
-    pub is_vendors: bool,
-    /// The toolkit's release, if a file says which it was built for, and that file.
+    /// Whether this package ships one of the project's libraries. Reports mention it only if it has a
+    /// finding.
+    pub is_vendor: bool,
+    /// The toolkit release that a file says the package was built for, with that file's path.
     pub stated: Option<(Release, String)>,
     pub uses: Vec<Use<'a>>,
-    /// What it imports from each of the vendor's files, by their name.
+    /// The imports from each of the vendor's files, by the file's name.
     pub links: BTreeMap<String, Links>,
 }
 
-/// One library, as one kind of evidence shows it.
+/// A component's use of one library, according to one kind of evidence.
 pub struct Use<'a> {
     pub library: &'a Known<'a>,
     pub evidence: Evidence,
@@ -39,7 +40,7 @@ pub struct Use<'a> {
     pub calls: BTreeSet<Call>,
     /// Imports that no known version declares.
     pub undeclared: BTreeSet<String>,
-    /// The versions that the binaries may have copied into themselves, if they did.
+    /// If the library is linked in statically, the versions that it could be.
     pub linked_in: Positions,
 }
 
@@ -56,7 +57,7 @@ pub struct Call {
 #[derive(Default)]
 pub struct Links {
     pub binaries: BTreeSet<String>,
-    /// Each with the symbol version that it asks for.
+    /// Each symbol, with the symbol version that the import asks for.
     pub symbols: BTreeSet<(String, Option<String>)>,
 }
 
@@ -77,7 +78,7 @@ impl<'a> Component<'a> {
         format!("{} {}", self.package.name, self.package.version).trim_end().to_owned()
     }
 
-    /// The entry for what `binary` shows of a library.
+    /// Finds or adds the use that this evidence belongs to, and lists `binary` in it.
     pub fn use_of(
         &mut self,
         binary: &str,
@@ -95,9 +96,10 @@ impl<'a> Component<'a> {
         &mut self.uses[position]
     }
 
-    /// Settles what only all its binaries together show.
+    /// Combines the evidence of the component's binaries, once all have been read.
     pub fn finish(&mut self) {
-        // What wraps a library that is linked in names its functions too.
+        // A binary that wraps a statically linked library holds its function names too, and does not look
+        // them up.
         let linked_in = self.uses.iter().filter(|usage| usage.evidence == Evidence::LinkedIn);
         let linked_in = Vec::from_iter(linked_in.map(|usage| usage.library));
         self.uses
@@ -105,11 +107,9 @@ impl<'a> Component<'a> {
         // One binary may import from a file that another one loads.
         let without_file = |usage: &mut Use<'a>| usage.evidence == Evidence::Imports && usage.file.is_none();
         for usage in Vec::from_iter(self.uses.extract_if(.., without_file)) {
-            match self
-                .uses
-                .iter_mut()
-                .find(|it| it.evidence == Evidence::Imports && it.library.is(usage.library))
-            {
+            let is_same =
+                |it: &&mut Use<'a>| it.evidence == Evidence::Imports && it.library.is(usage.library);
+            match self.uses.iter_mut().find(is_same) {
                 Some(with_file) => {
                     with_file.binaries.extend(usage.binaries);
                     with_file.calls.extend(usage.calls);

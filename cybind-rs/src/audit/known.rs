@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::outcome::span;
 use super::packages::{PackageVersion, plain_name};
 use crate::base::error::Result;
 use crate::compat::layout::Declarations;
@@ -55,7 +56,7 @@ pub struct Name<'a> {
 }
 
 pub struct Version<'a> {
-    /// A release, or in full a patch that differs from its pin.
+    /// A release, or the whole number of a patch that differs from its pin.
     pub release: Release,
     /// The patch whose headers were read.
     pub patch: Release,
@@ -78,10 +79,9 @@ impl<'a> Knowledge<'a> {
                 loaded: OnceCell::new(),
             }
         };
-        let libraries = specs.libraries.iter().filter(|spec| {
-            sources.pins.releases(&spec.series()).into_iter().any(|release| spec.is_in(release))
-        });
-        Self { specs, sources, libraries: libraries.map(entry).collect() }
+        let has_release =
+            |spec: &&LibrarySpec| sources.pins.releases(&spec.series()).iter().any(|it| spec.is_in(*it));
+        Self { specs, sources, libraries: specs.libraries.iter().filter(has_release).map(entry).collect() }
     }
 
     pub fn library(&'a self, name: &str) -> Result<Option<&'a Known<'a>>> {
@@ -99,7 +99,8 @@ impl<'a> Knowledge<'a> {
         self.entry_of_file(file_name).is_some() || companions.any(|pattern| spec::matches(pattern, file_name))
     }
 
-    /// Whether `package`, a wheel or a conda package, is the one that ships a library: `only` that, if given.
+    /// Whether `package`, a wheel or a conda package, ships the library `only`, or any of the project's
+    /// libraries for `None`.
     pub fn ships(&self, package: &str, only: Option<&Known<'_>>) -> bool {
         let (package, conda) = (plain_name(package), &self.specs.project.audit.conda);
         let entries =
@@ -130,7 +131,8 @@ impl<'a> Knowledge<'a> {
         Ok(None)
     }
 
-    /// The series whose numbers `release` is most likely in: one that has it, or its major, or else the first.
+    /// The series that a typed `release` most likely means: one that has this release, or else one that has
+    /// its major, or else the first.
     pub fn series_of(&self, release: Release) -> Series {
         let likeness = |entry: &&Entry<'_>| {
             let releases = self.sources.pins.releases(&entry.spec.series());
@@ -193,7 +195,7 @@ impl<'a> Known<'a> {
         self.names.get(text).copied()
     }
 
-    /// About how many functions its smallest version has.
+    /// Roughly how many functions the library's smallest version has.
     pub fn fewest_functions(&self) -> usize {
         self.versions.iter().map(|version| version.names().len() / 2).min().unwrap_or(0)
     }
@@ -202,8 +204,9 @@ impl<'a> Known<'a> {
         self.spec.name == other.spec.name
     }
 
-    /// Whether it comes with the machine, so that no package or requirement chooses its version.
-    pub fn is_the_systems(&self) -> bool {
+    /// Whether the library comes with the machine, as the driver does. No package or requirement chooses its
+    /// version then.
+    pub fn comes_with_system(&self) -> bool {
         self.spec.about.loading.system_first
     }
 
@@ -211,18 +214,24 @@ impl<'a> Known<'a> {
         (0..self.versions.len()).filter(|at| wanted(&self.versions[*at])).collect()
     }
 
-    /// The versions in a file of that name, or all.
+    /// The versions whose file is called `file`, or all versions for `None`.
     pub fn in_file(&self, file: Option<&str>) -> Positions {
         self.positions(|version| file.is_none_or(|file| version.file == file))
+    }
+
+    /// `CUDA 13.4 to 13.5`
+    pub fn span(&self, positions: &Positions) -> String {
+        span(self.product, &self.releases(positions))
     }
 
     pub fn releases(&self, positions: &Positions) -> Vec<Release> {
         positions.iter().map(|at| self.versions[*at].release).collect()
     }
 
-    /// Those of `among` that a file may be, given which of the library's names it holds: from the last that
-    /// brought some of those, up to the next that brought others.
-    pub fn holding(&self, among: &Positions, holds: impl Fn(&str) -> bool) -> Positions {
+    /// The versions in `among` that a file could be, judged by the symbols that it `holds`. The range starts
+    /// at the last version whose new symbols the file mostly has, and ends before the next version that added
+    /// symbols.
+    pub fn by_exported_names(&self, among: &Positions, holds: impl Fn(&str) -> bool) -> Positions {
         let mut brought = vec![(0_usize, 0_usize); self.versions.len()];
         for name in self.names.values().filter(|name| self.versions[name.first].declares(name.text)) {
             brought[name.first].0 += 1;
@@ -243,12 +252,9 @@ impl<'a> Version<'a> {
 
     /// Whether a program built with it can import `symbol`.
     pub fn declares(&self, symbol: &str) -> bool {
+        let item = self.declarations.index.value_item(symbol);
         self.declarations.declares_symbol(symbol)
-            || self
-                .declarations
-                .index
-                .value_item(symbol)
-                .is_some_and(|it| matches!(it.kind, Kind::Variable(_)))
+            || item.is_some_and(|it| matches!(it.kind, Kind::Variable(_)))
     }
 
     /// The same for a name that is looked up, which may be the documented one.
@@ -261,7 +267,7 @@ impl<'a> Version<'a> {
         self.declarations.symbol(symbol).map(|(item, function)| (item.name.as_str(), function))
     }
 
-    /// Each symbol and documented name, with the latter.
+    /// Each symbol and each documented name, paired with the documented name of its function.
     fn names(&self) -> Vec<(&'a str, &'a str)> {
         let mut names = Vec::new();
         for item in self.declarations.items() {

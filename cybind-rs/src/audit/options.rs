@@ -37,14 +37,10 @@ pub struct Releases {
 }
 
 impl Options {
-    pub fn new(
-        knowledge: &Knowledge<'_>,
-        built_for: &[TypedRelease],
-        against: &[TypedRelease],
-    ) -> Result<Self> {
+    pub fn new(known: &Knowledge, built_for: &[TypedRelease], against: &[TypedRelease]) -> Result<Self> {
         Ok(Self {
-            built_for: Releases::new(knowledge, built_for).map_err(|it| it.context("--built-for"))?,
-            against: Releases::new(knowledge, against).map_err(|it| it.context("--against"))?,
+            built_for: Releases::new(known, built_for).map_err(|it| it.context("--built-for"))?,
+            against: Releases::new(known, against).map_err(|it| it.context("--against"))?,
         })
     }
 }
@@ -61,19 +57,15 @@ impl Releases {
                 None => releases.by_series.insert(knowledge.series_of(*release), *release),
             };
             if let Some(earlier) = earlier.filter(|earlier| earlier != release) {
-                return Err(Error::new(format!(
-                    "{earlier} and {release} are releases of the same libraries"
-                ))
-                .help("give one, or say whose each is: `LIBRARY=RELEASE`"));
+                let message = format!("{earlier} and {release} are releases of the same libraries");
+                return Err(Error::new(message).help("give one, or say whose each is: `LIBRARY=RELEASE`"));
             }
         }
         Ok(releases)
     }
 
     pub fn of(&self, library: &Known<'_>) -> Option<Release> {
-        self.by_library
-            .get(&library.spec.name)
-            .or_else(|| self.by_series.get(&library.spec.series()))
-            .copied()
+        let spec = library.spec;
+        self.by_library.get(&spec.name).or_else(|| self.by_series.get(&spec.series())).copied()
     }
 }

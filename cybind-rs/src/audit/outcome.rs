@@ -15,7 +15,7 @@ pub struct Audit {
     pub targets: Vec<Target>,
     /// By target, worst first.
     pub findings: Vec<Finding>,
-    /// Those of all targets.
+    /// The pins of all targets together.
     pub pins: Vec<String>,
 }
 
@@ -38,7 +38,7 @@ pub struct Target {
 #[serde(rename_all = "snake_case")]
 pub enum TargetKind {
     Environment,
-    /// One with no packages.
+    /// A folder that holds no packages.
     Folder,
     Wheel,
     Binary,
@@ -71,7 +71,7 @@ pub struct LibraryUse {
     pub functions: Vec<String>,
     /// Every release that it may have been built for.
     pub built_for: Vec<Release>,
-    /// What told that, as a phrase.
+    /// The evidence for `built_for`, as a phrase.
     pub built_for_from: String,
     pub portable: bool,
     pub needs: Option<Floor>,
@@ -90,7 +90,7 @@ pub enum Evidence {
     LinkedIn,
 }
 
-/// Why a use is compared with just those versions, or with none.
+/// Where the versions that a use is compared with come from, or why there are none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
@@ -115,14 +115,15 @@ pub struct Floor {
     /// The version of the library's wheel there, without its patch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
-    /// Those that no older version has. Empty if it is the oldest known, or the oldest of its file name.
+    /// The functions that no older version has. Empty if this is the oldest known version with the needed
+    /// file name.
     pub functions: Vec<String>,
     /// The library that needs this one, if that sets the floor.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub through: Option<String>,
-    /// Names for `dlsym` may never be looked up, or be done without.
+    /// False if the floor rests on `dlsym` names, which the program may never look up or may not need.
     pub certain: bool,
-    /// If so, an older version may do as well.
+    /// Whether this is the oldest known version. An even older one may then work too.
     pub oldest_known: bool,
 }
 
@@ -131,9 +132,9 @@ pub struct InstalledLibrary {
     pub library: String,
     pub product: String,
     pub path: String,
-    /// Its package's or its file's.
+    /// The version of its package, or the one in its file name.
     pub version: Option<String>,
-    /// Those that it may be of. Empty if it is beyond every pin.
+    /// The releases that the file could belong to. Empty if it is older or newer than every pin.
     pub releases: Vec<Release>,
 }
 
@@ -158,14 +159,15 @@ pub struct Finding {
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Cause {
-    /// `diff`'s, between the nearest two versions, with only the functions that the target uses.
+    /// A finding of `layout_diff` between the two nearest versions, with only the functions that the target
+    /// uses.
     Break(Box<layout_diff::Finding>),
-    Lack(Lack),
+    Missing(Missing),
 }
 
 /// Something that the target asks of a library, and that is not there.
 #[derive(Debug, Serialize)]
-pub struct Lack {
+pub struct Missing {
     pub id: &'static str,
     pub library: String,
     pub item: String,
@@ -201,7 +203,7 @@ impl Cause {
                 let layout_diff::Finding { rule, library, item, functions, summary, .. } = &**it;
                 Heading { id: rule.id(), library, item, functions, summary }
             }
-            Self::Lack(Lack { id, library, item, functions, summary, .. }) => {
+            Self::Missing(Missing { id, library, item, functions, summary, .. }) => {
                 Heading { id, library, item, functions, summary }
             }
         }
@@ -209,16 +211,17 @@ impl Cause {
 }
 
 #[derive(Debug, Default)]
-pub struct Remarks {
-    notes: Vec<String>,
-    /// How many of the first are doubts, which keep the target from being called free of breaks.
+pub struct Notes {
+    sentences: Vec<String>,
+    /// The number of doubts, which come first in `sentences`. A target with a doubt is never called free of
+    /// breaks.
     doubts: usize,
     left_out: usize,
 }
 
-impl Remarks {
+impl Notes {
     pub fn note(&mut self, sentence: String) {
-        self.insert(self.notes.len(), sentence);
+        self.insert(self.sentences.len(), sentence);
     }
 
     /// Something that is not known.
@@ -230,18 +233,18 @@ impl Remarks {
         self.doubts > 0
     }
 
-    pub fn into_notes(mut self) -> Vec<String> {
-        self.notes.extend((self.left_out > 0).then(|| format!("And {} more notes.", self.left_out)));
-        self.notes
+    pub fn into_sentences(mut self) -> Vec<String> {
+        self.sentences.extend((self.left_out > 0).then(|| format!("And {} more notes.", self.left_out)));
+        self.sentences
     }
 
     fn insert(&mut self, position: usize, sentence: String) -> bool {
-        if self.notes.contains(&sentence) {
+        if self.sentences.contains(&sentence) {
             return false;
         }
         let fits = position < MOST_NOTES;
         if fits {
-            self.notes.insert(position, sentence);
+            self.sentences.insert(position, sentence);
         } else {
             self.left_out += 1;
         }
@@ -249,7 +252,7 @@ impl Remarks {
     }
 }
 
-/// A name from a target, for a sentence. It cannot end its own marks, or fill a page.
+/// Puts a name from a target in backticks. It is shortened, and its own backticks are escaped.
 pub fn quoted(name: &str) -> String {
     let mut shown: String = name.chars().take(LONGEST_QUOTE).collect();
     shown.extend((shown.len() < name.len()).then_some('…'));

@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 pub use pep440_rs::Version as PackageVersion;
 
+use crate::headers::wheels::normalized;
+
 /// Far more than any real package has.
 const MOST_REQUIREMENTS: usize = 2000;
 const LONGEST_FIELD: usize = 500;
@@ -21,12 +23,12 @@ pub struct Package {
 
 #[derive(Debug, Clone)]
 pub struct Requirement {
-    /// As indexes compare them.
+    /// The normalised name of the required package.
     pub name: String,
     pub allowed: VersionSpecifiers,
     /// The extras that ask for it. Empty if it is always required.
     extras: BTreeSet<String>,
-    /// The rest of its marker.
+    /// The clauses of its environment marker other than the extras.
     condition: Vec<String>,
 }
 
@@ -90,12 +92,8 @@ impl Requirement {
             ["==win32", "==windows", "==nt", "==darwin", "!=linux"].iter().any(|end| clause.ends_with(end))
         };
         let is_for_linux = marker.contains(" or ") || !condition.iter().any(is_foreign);
-        is_for_linux.then(|| Self {
-            name: normalized(name),
-            allowed,
-            extras: extras.into_iter().collect(),
-            condition,
-        })
+        let extras = extras.into_iter().collect();
+        is_for_linux.then(|| Self { name: normalized(name), allowed, extras, condition })
     }
 
     /// `name >=1,<2 build`, `name 1.2.*` or `name 1.2.3`
@@ -107,17 +105,14 @@ impl Requirement {
         Some(Self { name: normalized(name), allowed, extras: BTreeSet::new(), condition: Vec::new() })
     }
 
-    /// Whether it holds wherever `other` does. Two for one package under different conditions are alternatives.
+    /// Whether this requirement applies whenever `other` does. Two requirements on one package with different
+    /// conditions are alternatives.
     pub fn comes_with(&self, other: &Self) -> bool {
         let is_alternative =
             self.name == other.name && !self.condition.is_empty() && self.condition != other.condition;
         !is_alternative
             && (self.extras.is_empty() || !other.extras.is_empty() && other.extras.is_subset(&self.extras))
     }
-}
-
-pub fn normalized(name: &str) -> String {
-    name.to_ascii_lowercase().replace(['_', '.'], "-")
 }
 
 /// A package's name without a suffix for the major, such as `-cu12`.

@@ -2,27 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::assessment::{Assessment, Scene};
+use itertools::Itertools;
+
+use super::assessment::Assessment;
 use super::breaks::{self, Fate};
+use super::facts::TargetFacts;
 use super::known::{Known, Positions};
-use super::lacks::FILE_MISSING;
-use super::outcome::{Basis, Finding, Remarks, Status, quoted, span};
-use super::packages::{major_suffix, normalized, plain_name};
-use super::placing::{allowed, successor};
+use super::missing::FILE_MISSING;
+use super::numbering::{allowed, successor};
+use super::outcome::{Basis, Finding, Notes, Status, quoted};
+use super::packages::{major_suffix, plain_name};
+use crate::headers::wheels::normalized;
 use crate::model::release::Series;
 
-/// Sorted. Where there can be no pin, a note says what to do.
+/// The sorted pins that avoid `findings`. Where no pin can help, a note says what to do.
 pub fn avoiding(
-    scene: &Scene<'_, '_>,
+    facts: &TargetFacts<'_, '_>,
     assessments: &[Assessment<'_, '_>],
     findings: &[Finding],
-    remarks: &mut Remarks,
+    notes: &mut Notes,
 ) -> Vec<String> {
     let harmful =
         findings.iter().filter(|it| it.status != Status::Handled && it.cause.heading().id != FILE_MISSING);
-    let harmed = BTreeSet::from_iter(
-        harmful.map(|it| (it.component.clone(), it.cause.heading().library, it.evidence)),
-    );
+    let harmed: BTreeSet<_> =
+        harmful.map(|it| (it.component.clone(), it.cause.heading().library, it.evidence)).collect();
     let is_hurt =
         |it: &&Assessment| harmed.contains(&(it.component.label(), &it.library.spec.name, it.usage.evidence));
     let (mut pins, mut suiting_all) = (BTreeSet::new(), BTreeMap::new());
@@ -36,26 +39,23 @@ pub fn avoiding(
         let good = &own & &*suiting_all.entry((&library.spec.name, loadable)).or_insert_with(suit_all);
         let (name, component) = (&library.spec.name, quoted(&hurt.component.label()));
         if own.is_empty() {
-            remarks.note(format!(
+            notes.note(format!(
                 "No version of `{name}` suits every release that {component} may be built for. Say which with `--built-for`."
             ));
         } else if good.is_empty() {
-            let suiting = span(library.product, &library.releases(&run_of(hurt, &own)));
-            remarks.note(format!(
+            let suiting = library.span(&range_around_build(hurt, &own));
+            notes.note(format!(
                 "No version of `{name}` suits all its users. {component} needs that of {suiting}."
             ));
         } else if !hurt.compared.positions.is_empty() && hurt.compared.positions.is_subset(&good) {
-            // The headers do not show what is wrong, so no version number is known to mend it.
-            remarks.note(format!("Install {component} and `{name}` from the same release."));
+            // The headers show nothing wrong, so no version number is known to help.
+            notes.note(format!("Install {component} and `{name}` from the same release."));
         } else {
-            note_conflicts(scene, hurt, &good, remarks);
-            let run = run_of(hurt, &good);
-            match requirement(scene, assessments, hurt, &run) {
+            note_conflicts(facts, hurt, &good, notes);
+            let range = range_around_build(hurt, &good);
+            match requirement(facts, assessments, hurt, &range) {
                 Some(pin) => _ = pins.insert(pin),
-                None => remarks.note(format!(
-                    "To avoid that, use `{name}` of {}.",
-                    span(library.product, &library.releases(&run))
-                )),
+                None => notes.note(format!("To avoid that, use `{name}` of {}.", library.span(&range))),
             }
         }
     }
@@ -63,14 +63,19 @@ pub fn avoiding(
 }
 
 /// An installer refuses a pin that an installed package's requirements rule out.
-fn note_conflicts(scene: &Scene<'_, '_>, hurt: &Assessment<'_, '_>, good: &Positions, remarks: &mut Remarks) {
+fn note_conflicts(
+    facts: &TargetFacts<'_, '_>,
+    hurt: &Assessment<'_, '_>,
+    good: &Positions,
+    notes: &mut Notes,
+) {
     let library = hurt.library;
-    for component in &scene.inventory.components {
-        let allowed = allowed(scene.knowledge, library, &component.package.requirements).unwrap_or_default();
+    for component in &facts.inventory.components {
+        let allowed = allowed(facts.knowledge, library, &component.package.requirements).unwrap_or_default();
         let allowed = &allowed.positions & &hurt.compared.loadable;
         if !allowed.is_empty() && allowed.is_disjoint(good) {
-            let releases = span(library.product, &library.releases(&allowed));
-            remarks.note(format!(
+            let releases = library.span(&allowed);
+            notes.note(format!(
                 "{} requires `{}` of {releases}, which the pin rules out. To keep that, use a build of {} for {releases}.",
                 quoted(&component.label()),
                 library.spec.name,
@@ -80,7 +85,7 @@ fn note_conflicts(scene: &Scene<'_, '_>, hurt: &Assessment<'_, '_>, good: &Posit
     }
 }
 
-/// The versions that have all that it needs, and no break that reaches it unguarded.
+/// The versions that have every function that the use needs, and no unguarded break that reaches it.
 fn suitable(assessment: &Assessment<'_, '_>) -> Positions {
     let Assessment { library, built, compared, floor, .. } = assessment;
     let floor = floor.as_ref().filter(|floor| floor.certain).map(|floor| floor.release);
@@ -96,8 +101,9 @@ fn suitable(assessment: &Assessment<'_, '_>) -> Positions {
     good
 }
 
-/// The neighbours among `good` around the release that it was built for, or else around the newest.
-fn run_of(hurt: &Assessment<'_, '_>, good: &Positions) -> Positions {
+/// The unbroken range of `good` versions around the release that the use was built for, or else around the
+/// newest one.
+fn range_around_build(hurt: &Assessment<'_, '_>, good: &Positions) -> Positions {
     let built = &hurt.built.positions() & good;
     let Some(&middle) = built.last().or(good.last()) else { return Positions::new() };
     let (before, after) = ((0..middle).rev(), middle..hurt.library.versions.len());
@@ -106,46 +112,49 @@ fn run_of(hurt: &Assessment<'_, '_>, good: &Positions) -> Positions {
 
 /// `nvidia-cufile<1.19`. `None` if no package chooses the library's version.
 fn requirement(
-    scene: &Scene<'_, '_>,
+    facts: &TargetFacts<'_, '_>,
     assessments: &[Assessment<'_, '_>],
     hurt: &Assessment<'_, '_>,
-    run: &Positions,
+    range: &Positions,
 ) -> Option<String> {
     let library = hurt.library;
     let wheel_name = |at: &usize| library.versions[*at].wheel.as_ref().map(|(name, _)| *name);
-    // A run may go on from the wheels of one major to those of the next.
+    // The range may continue from the wheels of one major into those of the next.
     let built = hurt.built.positions();
-    let wheel =
-        wheel_name(run.intersection(&built).last().or(run.last())?).filter(|_| !library.is_the_systems())?;
-    let conda = scene.knowledge.specs.project.audit.conda.get(&plain_name(wheel));
+    let wheel = wheel_name(range.intersection(&built).last().or(range.last())?)
+        .filter(|_| !library.comes_with_system())?;
+    let conda = facts.knowledge.specs.project.audit.conda.get(&plain_name(wheel));
     let conda = conda.filter(|_| hurt.compared.copies.iter().any(|copy| copy.package.is_conda));
     let mut family = hurt.compared.loadable.clone();
     family.retain(|at| conda.is_some() || wheel_name(at) == Some(wheel));
-    let run = run & &family;
-    let (first, last) = (*run.first()?, *run.last()?);
+    let range = range & &family;
+    let (first, last) = (*range.first()?, *range.last()?);
 
-    let upper = family.range(last + 1..).next().and_then(|next| match split(library, last, *next)? {
-        true => Some(format!("<{}", dotted(&successor(&library.release_number(last)?)))),
-        false => Some(format!("<={}", library.versions[last].wheel.as_ref()?.1)),
-    });
+    let upper =
+        family.range(last + 1..).next().and_then(|next| match differ_in_release(library, last, *next)? {
+            true => Some(format!("<{}", successor(&library.release_number(last)?).iter().join("."))),
+            false => Some(format!("<={}", library.versions[last].wheel.as_ref()?.1)),
+        });
     let previous = family.range(..first).next_back();
-    let lower = match previous.map_or(Some(true), |previous| split(library, *previous, first))? {
+    let lower = match previous.map_or(Some(true), |previous| differ_in_release(library, *previous, first))? {
         _ if previous.is_none() && upper.is_some() => None,
-        true => Some(format!(">={}", dotted(&library.release_number(first)?))),
+        true => Some(format!(">={}", library.release_number(first)?.iter().join("."))),
         false => Some(format!(">={}", library.versions[first].wheel.as_ref()?.1)),
     };
-    let name = conda.cloned().unwrap_or_else(|| wheel_to_pin(scene, assessments, hurt, wheel));
-    Some(name + &Vec::from_iter(lower.into_iter().chain(upper)).join(","))
+    let name = conda.cloned().unwrap_or_else(|| wheel_to_pin(facts, assessments, hurt, wheel));
+    Some(name + &lower.into_iter().chain(upper).join(","))
 }
 
-/// Whether the leading parts of their numbers tell two versions apart. Those of patches do not.
-fn split(library: &Known<'_>, one: usize, next: usize) -> Option<bool> {
+/// Whether two versions differ in the leading parts of their wheel numbers. Two patches of one release do
+/// not.
+fn differ_in_release(library: &Known<'_>, one: usize, next: usize) -> Option<bool> {
     Some(library.release_number(one)? != library.release_number(next)?)
 }
 
-/// A library with its own versions is pinned by the wheel of one major, and has a wheel for each.
+/// A library with its own versions has a wheel for each major of the toolkit, and the lock names only one.
+/// This picks the wheel that the target uses.
 fn wheel_to_pin(
-    scene: &Scene<'_, '_>,
+    facts: &TargetFacts<'_, '_>,
     all: &[Assessment<'_, '_>],
     hurt: &Assessment<'_, '_>,
     pinned: &str,
@@ -155,7 +164,7 @@ fn wheel_to_pin(
     };
     let installed = hurt.compared.copies.iter().map(|copy| normalized(&copy.package.name));
     let required = hurt.component.package.requirements.iter().map(|requirement| requirement.name.clone());
-    let named = installed.chain(required).find(|name| scene.knowledge.ships(name, Some(hurt.library)));
+    let named = installed.chain(required).find(|name| facts.knowledge.ships(name, Some(hurt.library)));
     let siblings =
         all.iter().filter(|it| it.owner == hurt.owner && it.library.spec.series() == Series::Toolkit);
     let major = siblings
@@ -163,8 +172,4 @@ fn wheel_to_pin(
         .max();
     let stem = pinned.trim_end_matches(|last: char| last.is_ascii_digit());
     named.unwrap_or_else(|| format!("{stem}{}", major.unwrap_or(suffix)))
-}
-
-pub fn dotted(number: &[u64]) -> String {
-    Vec::from_iter(number.iter().map(u64::to_string)).join(".")
 }

@@ -92,13 +92,10 @@ impl Templates {
         let syntax =
             SyntaxConfig::builder().keep_trailing_newline(true).trim_blocks(true).lstrip_blocks(true).build();
         environment.set_syntax(syntax.context(|| "cannot set up the template engine")?);
-        environment.set_auto_escape_callback(|name| {
-            if name.ends_with(".html") || name.ends_with(".svg") {
-                AutoEscape::Html
-            } else {
-                AutoEscape::None
-            }
-        });
+        let is_markup = |name: &str| name.ends_with(".html") || name.ends_with(".svg");
+        environment.set_auto_escape_callback(
+            move |it| if is_markup(it) { AutoEscape::Html } else { AutoEscape::None },
+        );
         let loadable = sources.clone();
         environment.set_loader(move |name| Ok(loadable.get(name).cloned()));
         Ok(Self { sources, environment })

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -91,7 +92,7 @@ impl Error {
 
     /// What went wrong, without the help.
     pub fn message(&self) -> String {
-        Vec::from_iter(self.0.iter().map(|problem| problem.message.as_str())).join("; ")
+        self.0.iter().map(|problem| &problem.message).join("; ")
     }
 
     pub fn render(&self, level: Level<'_>, renderer: &Renderer) -> String {

@@ -1,9 +1,12 @@
 //! Reads text files, and holds them in memory.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fmt::Display;
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::Path;
 
+use super::console;
 use super::error::{Context, Result};
 
 /// The text of each file, by its path below some folder. Paths use `/` on every platform.
@@ -30,4 +33,14 @@ pub fn decode_source(bytes: &[u8]) -> String {
     } else {
         decode_text(encoding_rs::mem::decode_latin1(bytes).as_bytes())
     }
+}
+
+/// Locks `file` until it is closed. If another process has the lock, this says what it is `waiting_for`.
+pub fn lock(file: File, waiting_for: impl Display) -> io::Result<File> {
+    // A file system without locks gives another error, and is no reason to stop.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        console::status("Waiting", format_args!("for {waiting_for}"));
+        file.lock()?;
+    }
+    Ok(file)
 }

@@ -9,7 +9,7 @@ use crate::spec::{LibrarySpec, Specs};
 pub struct Selection<'a> {
     /// Sorted by name.
     pub libraries: Vec<&'a LibrarySpec>,
-    /// Whether they were named, with `--library`.
+    /// Whether the user named them with `--library`.
     pub is_named: bool,
     /// `None` for all.
     pub releases: Option<BTreeSet<Release>>,
@@ -37,19 +37,16 @@ impl<'a> Selection<'a> {
         Self { libraries: specs.libraries_of(series).collect(), is_named: false, releases: None }
     }
 
-    /// As `of`, where releases are typed, which are of one series: the toolkit's, unless another is named.
+    /// The same for a command that is given releases. Those belong to one series, which is the toolkit's
+    /// unless `names` has a library with its own versions.
     pub fn of_one_series(specs: &'a Specs, names: &[String]) -> Result<Self> {
         let mut selection = Self::of(specs, names)?;
         let series = selection.series();
-        let (kept, others): (Vec<_>, Vec<_>) =
+        let (kept, others): (Vec<&LibrarySpec>, Vec<_>) =
             selection.libraries.iter().partition(|it| it.series() == series);
         if let (true, [one, ..], [other, ..]) = (selection.is_named, kept.as_slice(), others.as_slice()) {
-            let (one, other): (&&LibrarySpec, &&LibrarySpec) = (one, other);
-            return Err(Error::new(format!(
-                "`{}` and `{}` do not share their version numbers",
-                one.name, other.name
-            ))
-            .help("run the command once for each"));
+            let message = format!("`{}` and `{}` do not share their version numbers", one.name, other.name);
+            return Err(Error::new(message).help("run the command once for each"));
         }
         selection.libraries = kept;
         Ok(selection)

@@ -2,15 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use super::{Library, Model, Models};
-use crate::model::release::Release;
+use super::items::Library;
+use super::release::Release;
+
+/// Every release of one series, oldest first.
+pub type Models = BTreeMap<Release, Model>;
+
+/// One release, with one version of each of its libraries.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Model {
+    /// What reports call this side: the exact patch, or a header folder.
+    pub label: String,
+    /// Sorted by name.
+    pub libraries: Vec<Library>,
+}
+
+impl Model {
+    pub fn library(&self, name: &str) -> Option<&Library> {
+        self.libraries.iter().find(|library| library.name == name)
+    }
+}
 
 /// One library's versions, oldest first. Those of a toolkit's library go by the toolkit's numbers.
 pub type Versions = BTreeMap<Release, Library>;
 
 static NO_VERSIONS: Versions = Versions::new();
 
-/// Both maps go by the library's name.
+/// Both maps are keyed by the library's name.
 #[derive(Debug, Default)]
 pub struct Catalog {
     /// The versions that get a module.
@@ -28,7 +46,7 @@ impl Catalog {
         self.patches.get(library).unwrap_or(&NO_VERSIONS)
     }
 
-    /// The releases that `libraries`, which are of one series and sorted by name, make up together.
+    /// Groups the versions of `libraries` by release. They must belong to one series, and be sorted by name.
     pub fn releases<'n>(&self, libraries: impl IntoIterator<Item = &'n str>) -> Models {
         let mut models = Models::new();
         for (release, library) in libraries.into_iter().flat_map(|name| self.pins_of(name)) {

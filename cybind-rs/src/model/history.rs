@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,6 +22,7 @@ pub struct Origin<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Revision(usize);
 
+/// One version of a library, with its index and the revision of each of its types.
 pub struct View<'a> {
     pub origin: Origin<'a>,
     pub index: Index<'a>,
@@ -32,7 +34,8 @@ impl View<'_> {
         self.revisions.get(type_name).copied()
     }
 
-    /// The revisions behind the names in `types`: with their spelling, the identity of what uses them.
+    /// The revisions of the types that `types` name. Together with their spelling, they identify a
+    /// declaration that uses them.
     pub fn revisions_in<'t>(&self, types: impl IntoIterator<Item = &'t Type>) -> Vec<Revision> {
         let mut revisions = Vec::new();
         for ty in types {
@@ -73,7 +76,7 @@ fn defaults<'a>(version: &Version<'_>, index: &Index<'a>) -> FxHashMap<&'a str, 
     version.initializers.iter().filter_map(find).collect()
 }
 
-/// Remembers who had each key first.
+/// Remembers the first value that was offered for each key.
 pub struct FirstSeen<K, V>(FxHashMap<K, V>);
 
 impl<K, V> Default for FirstSeen<K, V> {
@@ -135,7 +138,7 @@ impl<'a> Declaration<'a> {
 enum Reach {
     /// The revisions of the types mentioned.
     Tree(Vec<usize>),
-    /// The declarations of all types reached, for a type from which pointers lead in a circle.
+    /// For a type whose pointers lead in a circle: the declarations of all types that it reaches.
     Cyclic(Vec<usize>),
 }
 
@@ -155,16 +158,9 @@ impl<'a> Identities<'a> {
             index.library.items.iter().map(|item| &**item).filter(|item| item.is_type()).collect();
         let positions: FxHashMap<&str, usize> =
             types.iter().enumerate().map(|(position, item)| (item.name.as_str(), position)).collect();
-        let declarations: Vec<usize> = types
-            .iter()
-            .map(|item| {
-                self.declarations.number((
-                    &item.name,
-                    Declaration::of(item),
-                    defaults.get(&*item.name).copied(),
-                ))
-            })
-            .collect();
+        let key =
+            |item: &'a Item| (item.name.as_str(), Declaration::of(item), defaults.get(&*item.name).copied());
+        let declarations = Vec::from_iter(types.iter().map(|item| self.declarations.number(key(item))));
         let mut mentions: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
         let mut users: Vec<Vec<usize>> = vec![Vec::new(); types.len()];
         for (user, item) in types.iter().enumerate() {
@@ -193,9 +189,7 @@ impl<'a> Identities<'a> {
         let mut by_name = FxHashMap::default();
         for (ty, item) in types.iter().enumerate() {
             let revision = revisions[ty].unwrap_or_else(|| {
-                let mut reached: Vec<usize> =
-                    reachable(ty, &mentions).map(|used| declarations[used]).collect();
-                reached.sort_unstable();
+                let reached = reachable(ty, &mentions).map(|used| declarations[used]).sorted().collect();
                 self.revisions.number((declarations[ty], Reach::Cyclic(reached)))
             });
             by_name.insert(item.name.as_str(), Revision(revision));

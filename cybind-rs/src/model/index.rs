@@ -6,7 +6,8 @@ use super::{
     Enumerator, Exotic, Field, Function, Item, Kind, Layout, Library, Primitive, Record, Target, Type, Value,
 };
 
-/// Relies on what `parse` and `snapshot` guarantee: no typedef or record contains itself by value.
+/// Looks up a library's items by name. It relies on `Library::validate`: no typedef or record contains itself
+/// by value.
 pub struct Index<'a> {
     pub library: &'a Library,
     types: FxHashMap<&'a str, &'a Item>,
@@ -27,12 +28,8 @@ pub struct Member<'a> {
 
 impl<'a> Index<'a> {
     pub fn new(library: &'a Library) -> Self {
-        let mut index = Self {
-            library,
-            types: FxHashMap::default(),
-            values: FxHashMap::default(),
-            enumerators: FxHashMap::default(),
-        };
+        let (types, values, enumerators) = Default::default();
+        let mut index = Self { library, types, values, enumerators };
         for item in &library.items {
             match &item.kind {
                 Kind::Unbound(_) => continue,

@@ -52,12 +52,13 @@ pub fn sounds_like_mask(name: &str) -> bool {
     ends_in(name, &["all", "mask", "flags"])
 }
 
-/// A limit, or what may count the enumerators before it: `KIND_SIZE`, `KIND_COUNTS`.
+/// Whether `name` is a limit, or may count the enumerators before it, as `KIND_SIZE` and `KIND_COUNTS` do.
 pub fn may_be_count(name: &str) -> bool {
     sounds_like_limit(name) || ends_in(name, &["size", "counts", "total", "number", "cnt", "nb"])
 }
 
-/// Whether `count`, less its last word, is how `member` starts, or says nothing but a plural count.
+/// Whether `member` starts with `count` minus its last word, or `count` ends in a word that can only mean a
+/// count.
 pub fn names_series_of(count: &str, member: &str) -> bool {
     let words_of_count = words(count);
     ends_in(count, &["counts", "cnt", "nb"])
@@ -115,45 +116,22 @@ const VERSION_WORDS: &[&str] = &["version", "ver", "vernum"];
 /// The parts of a version that mean one without the word.
 const VERSION_PARTS: &[&str] = &["major", "minor", "patch", "patchlevel", "micro", "subminor"];
 /// What else may follow the word or a part.
-const VERSION_DETAILS: &[&str] = &[
-    "str",
-    "string",
-    "text",
-    "number",
-    "num",
-    "code",
-    "hex",
-    "int",
-    "id",
-    "full",
-    "level",
-    "build",
-    "release",
-    "revision",
-    "subrevision",
-    "rev",
-    "tweak",
-    "suffix",
-    "extra",
-    "pre",
-    "prerelease",
-    "is",
-    "date",
-    "latest",
-    "current",
-];
+const VERSION_DETAILS: &str = "str string text number num code hex int id full level build release revision \
+                               subrevision rev tweak suffix extra pre prerelease is date latest current";
 
-/// The words before those that make the name a version's. `None` if it is not.
+/// For a version's name, the words before the version words: `api` for `API_VERSION_STR`. `None` for any
+/// other name.
 fn version_subject(name: &str) -> Option<Vec<String>> {
     let mut words = words(name);
     let says_version = |word: &String| is_any(word, VERSION_WORDS) || is_any(word, VERSION_PARTS);
-    let start = words.iter().rposition(|word| !says_version(word) && !is_any(word, VERSION_DETAILS));
+    let is_detail = |word: &String| VERSION_DETAILS.split(' ').any(|detail| detail == word);
+    let start = words.iter().rposition(|word| !says_version(word) && !is_detail(word));
     let tail = words.split_off(start.map_or(0, |at| at + 1));
     let is_stamp = match (&words[..], &tail[..]) {
         ([_], [part]) => is_any(part, &["suffix", "build", "revision", "date", "prerelease"]),
         _ => false,
     };
-    // `PROTOCOL_VERSION_2` names one version for good, and `ROW_MAJOR` none.
+    // `PROTOCOL_VERSION_2` always means the same version, and `ROW_MAJOR` is no version at all.
     let is_other = name.ends_with(|letter: char| letter.is_ascii_digit())
         || words.last().is_some_and(|word| is_any(word, &["row", "col", "column"]));
     ((is_stamp || tail.iter().any(says_version)) && !is_other).then_some(words)

@@ -1,10 +1,11 @@
 //! Where a calling convention puts a value that is passed or returned.
 
 mod aarch64;
+mod registers;
 pub mod system_v;
 
 use super::{Exotic, Index, Target, Type};
-pub use system_v::Class;
+pub use registers::{Class, Passing};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Abi {
@@ -14,17 +15,6 @@ pub enum Abi {
     Aarch64,
     /// x86-64 Windows.
     Windows,
-}
-
-/// Two types of one layout can stand in for each other in a call only if these are equal.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Passing {
-    /// The kind of register for each eight bytes, while registers last.
-    Registers(Vec<Class>),
-    /// AArch64's homogeneous aggregates, and its floats: one vector register for each member.
-    Floats { count: u64, size: u64 },
-    /// Copied to the stack, or passed as the address of a copy.
-    Memory,
 }
 
 impl Abi {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, Target, is_default};
+use super::target::{Layout, Target};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -166,6 +166,16 @@ impl Type {
         matches!(self, Self::Exotic(exotic) if **exotic == Exotic::VaList)
     }
 
+    /// The named type that this type holds by value, also as the element of an array.
+    pub fn held_name(&self) -> Option<&str> {
+        match self {
+            Self::Named(name) => Some(name),
+            Self::Array { of, .. } => of.held_name(),
+            Self::Exotic(exotic) => exotic.inner()?.held_name(),
+            _ => None,
+        }
+    }
+
     /// Calls `visit` with this type and each type in it, without looking behind names.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Type)) {
         visit(self);
@@ -186,7 +196,8 @@ impl Type {
         });
     }
 
-    /// The type as Rust sees it, to which a callback's `out[20]` and `out[32]` are one pointer.
+    /// The type without the declared lengths of array parameters. To Rust, a callback's `out[20]` and
+    /// `out[32]` are the same pointer.
     pub fn without_declared_lens(&self) -> Cow<'_, Self> {
         let mut has_any = false;
         self.walk(&mut |ty| {
@@ -224,4 +235,8 @@ impl Signature {
     pub fn types(&self) -> impl Iterator<Item = &Type> {
         [&self.returns].into_iter().chain(self.params.iter().map(|param| &param.ty))
     }
+}
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

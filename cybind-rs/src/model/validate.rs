@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Item, Kind, Library, Type};
+use super::{Item, Kind, Library};
 
 /// The longest chain of typedefs and records that hold one another.
 pub const MOST_NESTED_TYPES: usize = 256;
@@ -27,7 +27,8 @@ impl Library {
                 return Err(format!("`{}` needs `{missing}`, which is not there", item.name));
             }
         }
-        // A chain that mixes the two may close: a struct can hold a callback that takes its own typedef.
+        // The two kinds of chain are checked apart, because a mixed cycle is valid: a struct can hold a
+        // callback that takes the struct's typedef.
         for parts in [held_types, aliased_typedefs] {
             let mut chains = Chains { types: &types, parts, lengths: FxHashMap::default() };
             for item in self.items.iter().filter(|item| item.is_type()) {
@@ -67,17 +68,9 @@ impl<'a> Chains<'_, 'a> {
 
 /// The named types that `item` holds by value.
 fn held_types<'a>(_: &Types<'a>, item: &'a Item) -> Vec<&'a str> {
-    fn held(ty: &Type) -> Option<&str> {
-        match ty {
-            Type::Named(name) => Some(name),
-            Type::Array { of, .. } => held(of),
-            Type::Exotic(exotic) => held(exotic.inner()?),
-            _ => None,
-        }
-    }
     match &item.kind {
-        Kind::Typedef(target) => Vec::from_iter(held(target)),
-        Kind::Record(record) => record.fields.iter().filter_map(|field| held(&field.ty)).collect(),
+        Kind::Typedef(target) => Vec::from_iter(target.held_name()),
+        Kind::Record(record) => record.fields.iter().filter_map(|field| field.ty.held_name()).collect(),
         _ => Vec::new(),
     }
 }

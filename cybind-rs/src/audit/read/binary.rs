@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Seek};
 
 use super::elf::{self, Elf, Import};
+use super::reader::{Reader, file_name};
+use super::records;
 use super::text::{self, Found};
-use super::{Reader, file_name, records};
 use crate::audit::inventory::{Call, Installed, Use};
 use crate::audit::known::{Known, has_prefix, split_file_name};
 use crate::audit::outcome::{Evidence, quoted};
 use crate::base::error::Result;
 use crate::spec;
 
-/// The C library's own.
+/// The C library's functions that look up a symbol by name.
 const LOOKUPS: [&str; 2] = ["dlsym", "dlvsym"];
 
 /// The binary that is being read.
@@ -20,31 +21,24 @@ const LOOKUPS: [&str; 2] = ["dlsym", "dlvsym"];
 struct Binary<'b, 'a> {
     path: &'b str,
     owner: usize,
-    /// The library that it is itself.
+    /// Set if the binary is itself one of the project's libraries.
     library: Option<&'a Known<'a>>,
 }
 
 impl<'a> Reader<'a> {
     /// Adds the ELF file at `path` to the component at position `owner`.
-    pub(super) fn add_binary(
-        &mut self,
-        owner: usize,
-        path: &str,
-        file: &mut (impl Read + Seek),
-    ) -> Result<()> {
+    pub fn add_binary(&mut self, owner: usize, path: &str, file: &mut (impl Read + Seek)) -> Result<()> {
         let (knowledge, name) = (self.knowledge, file_name(path));
-        let is_vendors = knowledge.is_vendor_file(name);
-        let is_installed = is_vendors || self.is_in_vendor_package(name);
+        let is_vendor = knowledge.is_vendor_file(name);
+        let is_installed = is_vendor || self.is_in_vendor_package(name);
         let mut elf = elf::read(file, is_installed)?;
         let binary = Binary { path, owner, library: knowledge.library_in_file(name)? };
         if !elf.has_sections {
-            self.inventory
-                .remarks
-                .doubt(format!("{} has no section headers, so its imports are not known.", quoted(path)));
+            self.doubt(format!("{} has no section headers, so its imports are not known.", quoted(path)));
         }
         self.add_imports(binary, &elf)?;
         // The vendor's libraries hold the names of whole APIs, to trace or to forward them.
-        if !is_vendors && !self.inventory.components[owner].is_vendors {
+        if !is_vendor && !self.inventory.components[owner].is_vendor {
             let lookups = &knowledge.specs.project.audit.lookups;
             let is_lookup =
                 |name: &str| LOOKUPS.contains(&name) || lookups.iter().any(|it| spec::matches(it, name));
@@ -93,7 +87,8 @@ impl<'a> Reader<'a> {
                 continue;
             };
             let name = library.name(symbol);
-            // Without a version or a declaration, nothing says that it is expected of that file.
+            // Without a symbol version or a declaration, nothing shows that the symbol is expected in this
+            // file.
             self.add_link(binary, import, file.filter(|_| version.is_some() || name.is_some()))?;
             if binary.library.is_some_and(|own| own.is(library)) {
                 continue;
@@ -165,13 +160,11 @@ impl<'a> Reader<'a> {
         self.keep(usize::from(is_new))
     }
 
-    /// Whether any is of one of the project's libraries.
+    /// Returns whether any record is about one of the project's libraries.
     fn add_records(&mut self, binary: Binary<'_, 'a>, texts: &BTreeSet<String>) -> Result<bool> {
         if let Some(format) = records::later_format(texts) {
             let path = quoted(binary.path);
-            self.inventory
-                .remarks
-                .doubt(format!("{path} has records of format {format}, which needs a newer cybind."));
+            self.doubt(format!("{path} has records of format {format}, which needs a newer cybind."));
         }
         let calls = records::calls(texts);
         // A portable module passes on the functions that need no guard, with their ordinary records.
@@ -181,7 +174,7 @@ impl<'a> Reader<'a> {
         for record in &calls {
             let Some(library) = self.knowledge.library(record.library)? else {
                 let (path, krate) = (quoted(binary.path), quoted(record.krate));
-                self.inventory.remarks.doubt(format!(
+                self.doubt(format!(
                     "{path} calls {} of the crate {krate}, which is not known here. Name its project with `--project`.",
                     quoted(record.library)
                 ));
@@ -192,41 +185,40 @@ impl<'a> Reader<'a> {
             let file = record.call.revision.filter(|_| !loads_any_file).and_then(|it| library.spec.file(it));
             self.keep(1)?;
             let component = &mut self.inventory.components[binary.owner];
-            component.use_of(binary.path, library, Evidence::Records, file.map(|it| it.linux)).calls.insert(
-                Call {
-                    symbol: record.symbol.to_owned(),
-                    function: record.function.to_owned(),
-                    is_optional: record.is_optional,
-                    record: Some(record.call),
-                },
-            );
+            let usage = component.use_of(binary.path, library, Evidence::Records, file.map(|it| it.linux));
+            let (symbol, function) = (record.symbol.to_owned(), record.function.to_owned());
+            usage.calls.insert(Call {
+                symbol,
+                function,
+                is_optional: record.is_optional,
+                record: Some(record.call),
+            });
             has_ours = true;
         }
         Ok(has_ours)
     }
 
     fn add_names(&mut self, binary: Binary<'_, 'a>, elf: &Elf, mut found: Found<'a>) -> Result<()> {
-        for sign in &found.signs {
-            let Some((library, names)) = found.names.get(sign) else { continue };
-            // A program may quote the library's message, but not half of its names.
+        for name in &found.linked_in {
+            let Some((library, names)) = found.names.get(name) else { continue };
+            // A program may quote the library's message. Only a copy of the library holds half of its names
+            // too.
             if names.len() * 2 < library.fewest_functions() {
                 continue;
             }
             let (library, versions) =
-                (*library, library.holding(&library.in_file(None), |it| names.contains_key(it)));
+                (*library, library.by_exported_names(&library.in_file(None), |it| names.contains_key(it)));
             let component = &mut self.inventory.components[binary.owner];
             component.use_of(binary.path, library, Evidence::LinkedIn, None).linked_in.extend(versions);
-            // Those names are the library's own, and those that it looks up for itself.
-            found.names.remove(sign);
-            library
-                .spec
-                .about
-                .loading
-                .loads
-                .iter()
-                .for_each(|it| _ = found.names.remove(it.get_ref().as_str()));
+            // These names belong to the linked-in library, which also looks up those of the libraries that it
+            // loads.
+            found.names.remove(name);
+            for loaded in &library.spec.about.loading.loads {
+                found.names.remove(loaded.get_ref().as_str());
+            }
         }
-        // A program names the functions that it imports in its messages.
+        // A program's error messages name the functions that it imports, so those names are no sign of
+        // `dlsym`.
         let mut imported = BTreeSet::new();
         for import in &elf.imports {
             let names = found.names.values().filter_map(|(library, _)| library.name(&import.symbol));

@@ -18,7 +18,7 @@ const MOST_TABLE_BYTES: u64 = 160 << 20;
 const MOST_IMPORTS: usize = 100_000;
 const MOST_NEEDED: usize = 10_000;
 const MOST_EXPORTS: usize = 1_000_000;
-/// Only C++ has longer ones, and those are passed over.
+/// Only C++ symbols are longer, and those are skipped.
 pub const LONGEST_NAME: usize = 255;
 
 type Header = FileHeader64<LE>;
@@ -30,9 +30,9 @@ pub struct Elf {
     pub imports: Vec<Import>,
     /// Empty unless they were asked for.
     pub exports: Exports,
-    /// The parts of the file that hold strings, in order and apart.
+    /// The parts of the file that hold strings. They are sorted and do not overlap.
     pub text: Vec<Range<u64>>,
-    /// Without them, only `text` is known.
+    /// If the file has no section headers, only `text` is known.
     pub has_sections: bool,
 }
 
@@ -43,7 +43,7 @@ pub struct Import {
     pub is_weak: bool,
 }
 
-/// What a library defines. Hashes, as it is only asked whether it has a name.
+/// The symbols that a library defines. Only hashes are kept, since the names are never listed.
 #[derive(Default)]
 pub struct Exports {
     hashes: HashSet<u64>,
@@ -67,12 +67,12 @@ impl Exports {
         }
     }
 
-    /// About as many names as would take the same memory.
+    /// The memory that this takes, as a number of names for `Reader::keep`.
     pub fn weight(&self) -> usize {
         self.hashes.len() / 16
     }
 
-    /// The loader lets a library with no versions at all pass.
+    /// The system loader accepts any version from a library that has no symbol versions at all.
     pub fn lacks_version(&self, version: &str) -> bool {
         self.has_versions && !self.contains(Export::Version(version))
     }
@@ -98,7 +98,7 @@ pub fn is_supported(start: &[u8]) -> bool {
 
 pub fn read(file: &mut (impl Read + Seek), with_exports: bool) -> Result<Elf> {
     let (cache, left) = (ReadCache::new(file), Cell::new(Some(MOST_TABLE_BYTES)));
-    parse(Rationed { data: &cache, left: &left }, with_exports).map_err(|Damage(how)| match left.get() {
+    parse(Limited { data: &cache, left: &left }, with_exports).map_err(|Damage(how)| match left.get() {
         Some(_) => Error::new(format!("it is a damaged ELF file: {how}")),
         None => Error::new(format!("its ELF tables are over the limit of {} MiB", MOST_TABLE_BYTES >> 20)),
     })
@@ -173,7 +173,7 @@ fn read_symbols<'d, R: ReadRef<'d>>(
     if symbols.is_empty() {
         return Ok(());
     }
-    // One read, where the table's own look-up would make one for each name.
+    // This reads the table once. Its own look-up would read the file again for each name.
     let strings = sections.section(symbols.string_section())?.data(LE, data)?;
     let versions = sections.versions(LE, data)?.unwrap_or_default();
     for (index, symbol) in symbols.enumerate().filter(|(_, it)| with_exports || it.is_undefined(LE)) {
@@ -205,25 +205,25 @@ fn name_in(bytes: &[u8]) -> Option<&str> {
 
 /// Refuses to read more than is `left`, whatever sizes the file's headers state.
 #[derive(Clone, Copy)]
-struct Rationed<'a, R> {
+struct Limited<'a, R> {
     data: R,
     left: &'a Cell<Option<u64>>,
 }
 
-impl<R> Rationed<'_, R> {
+impl<R> Limited<'_, R> {
     fn spend(&self, bytes: u64) -> Result<(), ()> {
         self.left.set(self.left.get().and_then(|left| left.checked_sub(bytes)));
         self.left.get().map(drop).ok_or(())
     }
 }
 
-impl<'d, R: ReadRef<'d>> ReadRef<'d> for Rationed<'_, R> {
+impl<'d, R: ReadRef<'d>> ReadRef<'d> for Limited<'_, R> {
     fn len(self) -> Result<u64, ()> {
         self.data.len()
     }
 
     fn read_bytes_at(self, offset: u64, size: u64) -> Result<&'d [u8], ()> {
-        // What the file cannot hold is damage, and not a matter of the limit.
+        // A read beyond the file's end means damage, so it does not count against the limit.
         if size <= self.len()? {
             self.spend(size)?;
         }
@@ -231,7 +231,7 @@ impl<'d, R: ReadRef<'d>> ReadRef<'d> for Rationed<'_, R> {
     }
 
     fn read_bytes_at_until(self, range: Range<u64>, delimiter: u8) -> Result<&'d [u8], ()> {
-        // The cache keeps an entry for each, however short.
+        // The cache keeps an entry for each read, however short, so each has a minimum cost.
         self.spend(LONGEST_NAME as u64)?;
         let bytes = self.data.read_bytes_at_until(range, delimiter)?;
         self.spend(bytes.len() as u64).map(|()| bytes)

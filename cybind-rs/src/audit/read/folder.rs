@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use super::elf;
+use super::reader::{MOST_NAMES, Reader, file_name, foreign_system, read_text, start_of, unsupported};
 use super::walk::{self, CONDA_RECORDS};
-use super::{Reader, elf, file_name, foreign_system, read_text, start_of, unsupported};
 use crate::audit::known::split_file_name;
-use crate::audit::outcome::{Remarks, TargetKind, quoted};
-use crate::audit::packages::{CondaRecord, Package, normalized};
+use crate::audit::outcome::{Notes, TargetKind, quoted};
+use crate::audit::packages::{CondaRecord, Package};
 use crate::base::error::{Context, Error, Result};
+use crate::headers::wheels::normalized;
 use crate::spec;
 
 /// The files that matter, by their path from the target.
@@ -53,12 +55,12 @@ impl Reader<'_> {
         for (name, file) in files.iter_mut().filter(|(_, file)| file.is_binary) {
             let owner = match file.owner {
                 Some(owner) => owner,
-                None => self.adopt(name, &without_files)?,
+                None => self.owner_of_unlisted(name, &without_files)?,
             };
             file.owner = Some(owner);
             let component = &self.inventory.components[owner];
             let mut patterns = self.knowledge.specs.project.audit.vendor.iter();
-            if component.is_vendors
+            if component.is_vendor
                 || patterns.any(|it| spec::matches(it, &normalized(&component.package.name)))
             {
                 self.vendor_files.insert(split_file_name(file_name(name)).0.to_owned());
@@ -76,12 +78,10 @@ impl Reader<'_> {
     }
 
     fn list(&mut self, root: &Path) -> Result<Listing> {
-        let (mut listing, mut remarks) = (Listing::default(), Remarks::default());
+        let (mut listing, mut notes) = (Listing::default(), Notes::default());
         let (mut foreign, mut unreadable) = (BTreeSet::new(), Vec::new());
-        walk::files(root, &mut remarks, |name, path| {
-            let is_record = name
-                .strip_prefix(CONDA_RECORDS)
-                .is_some_and(|it| it.starts_with('/') && it.ends_with(".json"));
+        walk::files(root, &mut notes, |name, path| {
+            let is_record = Path::new(&name).starts_with(CONDA_RECORDS) && name.ends_with(".json");
             listing.is_environment |= name == "pyvenv.cfg";
             foreign.extend(foreign_system(&name));
             if is_record || name.ends_with(".dist-info/METADATA") {
@@ -89,7 +89,7 @@ impl Reader<'_> {
                 listing.packages.insert(name, path.to_owned());
                 return;
             }
-            // The kernel's own files have no length, and reading one may never end.
+            // Files in `/proc` and `/sys` have no length, and reading one may never end.
             let start = fs::metadata(path)
                 .and_then(|it| if it.len() == 0 { Ok(Vec::new()) } else { start_of(&mut File::open(path)?) });
             let is_binary = start.as_ref().is_ok_and(|start| elf::is_supported(start));
@@ -98,20 +98,16 @@ impl Reader<'_> {
                 Ok(_) if is_binary || self.may_state_release(&name) => {
                     listing.files.insert(name, Listed { path: path.to_owned(), is_binary, owner: None });
                 }
-                // A linker script has the bare name.
-                Ok(_)
-                    if name.contains(".so.")
-                        && is_numbered(&name)
-                        && self.knowledge.is_vendor_file(file_name(&name)) =>
-                {
-                    unreadable
-                        .push(format!("{} is left out: it is no ELF file, or a damaged one.", quoted(&name)));
+                // A bare `libNAME.so` may be a linker script, but a numbered file should be ELF.
+                Ok(_) if is_numbered(&name) && self.knowledge.is_vendor_file(file_name(&name)) => {
+                    let name = quoted(&name);
+                    unreadable.push(format!("{name} is left out: it is no ELF file, or a damaged one."));
                 }
                 Ok(_) => {}
             }
         })?;
-        unreadable.into_iter().for_each(|sentence| remarks.doubt(sentence));
-        self.inventory.remarks = remarks;
+        unreadable.into_iter().for_each(|sentence| notes.doubt(sentence));
+        self.inventory.notes = notes;
         match foreign.first() {
             Some(system) if !listing.files.values().any(|file| file.is_binary) => {
                 Err(unsupported(&format!("its binaries are for {system}")))
@@ -136,11 +132,11 @@ impl Reader<'_> {
         let site = info.rsplit_once('/').map_or("", |(site, _)| site);
         let paths = list.lines().filter_map(|line| line.rsplitn(3, ',').last());
         let paths = paths.filter(|path| path.len() > 1).map(|path| joined(site, path.trim_matches('"')));
-        Ok((package, paths.take(super::MOST_NAMES).collect()))
+        Ok((package, paths.take(MOST_NAMES).collect()))
     }
 
     /// The component of a binary that no package lists.
-    fn adopt(&mut self, name: &str, without_files: &[usize]) -> Result<usize> {
+    fn owner_of_unlisted(&mut self, name: &str, without_files: &[usize]) -> Result<usize> {
         let (knowledge, components) = (self.knowledge, &self.inventory.components);
         let library = knowledge.library_in_file(file_name(name))?;
         let ships_it =
@@ -149,12 +145,12 @@ impl Reader<'_> {
             return Ok(*owner);
         }
         let owner = self.add_component(Package { name: name.to_owned(), ..Package::default() });
-        self.inventory.components[owner].is_vendors = knowledge.is_vendor_file(file_name(name));
+        self.inventory.components[owner].is_vendor = knowledge.is_vendor_file(file_name(name));
         Ok(owner)
     }
 }
 
-/// Gives a package that lists no files those in the folder of its name, beside its `metadata`.
+/// A package without a `RECORD` gets the files in the folder of its name, beside its `metadata`.
 fn claim_by_name(files: &mut BTreeMap<String, Listed>, metadata: &str, package: &Package, owner: usize) {
     let site = metadata.rsplitn(3, '/').nth(2).unwrap_or_default();
     for separator in ["_", "/"] {
@@ -165,10 +161,10 @@ fn claim_by_name(files: &mut BTreeMap<String, Listed>, metadata: &str, package: 
 }
 
 fn is_numbered(name: &str) -> bool {
-    name.ends_with(|last: char| last.is_ascii_digit())
+    name.contains(".so.") && name.ends_with(|last: char| last.is_ascii_digit())
 }
 
-/// `path`, which may go up, below `folder`.
+/// Joins `folder` and `path`, and resolves each `..`.
 fn joined(folder: &str, path: &str) -> String {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(path.split('/')) {

@@ -1,6 +1,6 @@
 //! The release that a package says it was built for, in a file that the project's spec points to.
 
-use super::Reader;
+use super::reader::Reader;
 use crate::model::release::Release;
 use crate::spec::{self, BuiltForSpec};
 

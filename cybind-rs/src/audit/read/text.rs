@@ -20,12 +20,12 @@ const MOST_STARTS_IN_A_NAME: usize = 6;
 
 #[derive(Default)]
 pub struct Found<'a> {
-    /// The words of each, from the format's number on.
+    /// The text of each record, starting at its format number.
     pub records: BTreeSet<String>,
     /// By the library's name.
     pub names: BTreeMap<&'a str, (&'a Known<'a>, BTreeMap<&'a str, Name<'a>>)>,
     /// The libraries whose `linked_in` text is there.
-    pub signs: BTreeSet<&'a str>,
+    pub linked_in: BTreeSet<&'a str>,
 }
 
 pub fn scan<'a>(
@@ -41,9 +41,8 @@ pub fn scan<'a>(
             window.resize((range.end - start).min(WINDOW + LONGEST_RECORD as u64) as usize, 0);
             let read = file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(&mut window));
             read.context(|| "cannot read it")?;
-            found
-                .records
-                .extend(memmem::find_iter(&window, MARKER).filter_map(|at| record_at(&window[at..])));
+            let markers = memmem::find_iter(&window, MARKER);
+            found.records.extend(markers.filter_map(|at| record_at(&window[at..])));
             if found.records.len() > MOST_RECORDS {
                 return Err(Error::new(format!("it has over {MOST_RECORDS} records")));
             }
@@ -62,7 +61,7 @@ fn record_at(bytes: &[u8]) -> Option<String> {
 
 struct NameFinder<'a> {
     knowledge: &'a Knowledge<'a>,
-    /// None starts with another.
+    /// The libraries' prefixes. One that starts with another prefix is left out.
     prefixes: Vec<memmem::Finder<'a>>,
     /// Whether a library has no prefixes, so that any whole string may be one of its names.
     tries_every_string: bool,
@@ -71,9 +70,8 @@ struct NameFinder<'a> {
 impl<'a> NameFinder<'a> {
     fn new(knowledge: &'a Knowledge<'a>) -> Self {
         let libraries = &knowledge.specs.libraries;
-        let all = BTreeSet::from_iter(
-            libraries.iter().flat_map(|spec| &spec.about.prefixes).filter(|it| !it.is_empty()),
-        );
+        let all = libraries.iter().flat_map(|spec| &spec.about.prefixes);
+        let all = BTreeSet::from_iter(all.filter(|it| !it.is_empty()));
         let is_shortest =
             |it: &&&String| !all.iter().any(|other| other != *it && it.starts_with(other.as_str()));
         Self {
@@ -85,22 +83,13 @@ impl<'a> NameFinder<'a> {
 
     fn search(&self, window: &[u8], is_first: bool, found: &mut Found<'a>) -> Result<()> {
         for spec in &self.knowledge.specs.libraries {
-            if spec
-                .about
-                .linked_in
-                .as_ref()
-                .is_some_and(|sign| memmem::find(window, sign.as_bytes()).is_some())
-            {
-                found.signs.insert(&spec.name);
+            if spec.about.linked_in.iter().any(|text| memmem::find(window, text.as_bytes()).is_some()) {
+                found.linked_in.insert(&spec.name);
             }
         }
         let mut keep = |(known, name): (&'a Known<'a>, Name<'a>)| {
-            found
-                .names
-                .entry(&known.spec.name)
-                .or_insert_with(|| (known, BTreeMap::new()))
-                .1
-                .insert(name.text, name);
+            let (_, names) = found.names.entry(&known.spec.name).or_insert_with(|| (known, BTreeMap::new()));
+            names.insert(name.text, name);
         };
         if self.tries_every_string {
             for string in window.split_inclusive(|byte| *byte == 0).skip(usize::from(!is_first)) {
@@ -108,7 +97,8 @@ impl<'a> NameFinder<'a> {
                 self.look_up(whole)?.into_iter().for_each(&mut keep);
             }
         }
-        // A C string may be the tail of a longer one. Rust's have no zero, and show by standing side by side.
+        // A C string ends in a zero, and may be the tail of a longer string. Rust's strings have no zero, so
+        // those names count only if another name touches them.
         let starts = self.starts(window);
         let (mut previous_end, mut unconfirmed) = (None, None);
         for (position, &start) in starts.iter().enumerate() {

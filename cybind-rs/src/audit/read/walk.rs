@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::audit::outcome::{Remarks, quoted};
+use crate::audit::outcome::{Notes, quoted};
 use crate::base::error::{Context, Result};
 
 pub const CONDA_RECORDS: &str = "conda-meta";
@@ -14,7 +14,7 @@ pub const CONDA_RECORDS: &str = "conda-meta";
 const CONDA_CACHE: &str = "pkgs";
 
 /// Calls `visit` with the path of each regular file, from `root` on and with `/` between its parts.
-pub fn files(root: &Path, remarks: &mut Remarks, mut visit: impl FnMut(String, &Path)) -> Result<()> {
+pub fn files(root: &Path, notes: &mut Notes, mut visit: impl FnMut(String, &Path)) -> Result<()> {
     let real_root = root.canonicalize().context(|| "cannot read it")?;
     fs::read_dir(root).context(|| "cannot read it")?;
     let is_conda = root.join(CONDA_RECORDS).is_dir();
@@ -35,7 +35,7 @@ pub fn files(root: &Path, remarks: &mut Remarks, mut visit: impl FnMut(String, &
                 Err(error) => {
                     let (path, cause) =
                         (error.path().map(name_of).unwrap_or_default(), std::io::Error::from(error).kind());
-                    remarks.doubt(format!("{} is left out: {cause}.", quoted(&path)));
+                    notes.doubt(format!("{} is left out: {cause}.", quoted(&path)));
                     continue;
                 }
             };
@@ -48,7 +48,7 @@ pub fn files(root: &Path, remarks: &mut Remarks, mut visit: impl FnMut(String, &
             }
             let is_inside = |real: &Path| real.ancestors().any(|above| entered.contains(above));
             match follow(path, &real_root) {
-                Link::Loops => remarks
+                Link::Loops => notes
                     .note(format!("{} is a link that loops, and is not followed.", quoted(&name_of(path)))),
                 // What it points to is listed under its own name.
                 Link::To(real) if is_inside(&real) => {}

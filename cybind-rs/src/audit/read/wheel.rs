@@ -6,7 +6,8 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom, Take};
 
 use zip::ZipArchive;
 
-use super::{Reader, elf, foreign_system, read_text, start_of, unsupported};
+use super::elf;
+use super::reader::{Reader, foreign_system, read_text, start_of, unsupported};
 use crate::audit::outcome::{TargetKind, quoted};
 use crate::audit::packages::Package;
 use crate::base::error::{Context, Error, Result};
@@ -24,7 +25,7 @@ impl Reader<'_> {
         self.inventory.kind = TargetKind::Wheel;
         let size = file.metadata().context(|| "cannot read it")?.len();
         let left = Cell::new(MOST_LIST_BYTES);
-        let archive = ZipArchive::new(BufReader::new(Rationed { file, left: &left }));
+        let archive = ZipArchive::new(BufReader::new(Limited { file, left: &left }));
         let mut archive = archive.map_err(|cause| damaged(Error::new(cause)))?;
         left.set(u64::MAX);
 
@@ -32,9 +33,9 @@ impl Reader<'_> {
         for position in 0..archive.len() {
             let entry = archive.by_index_raw(position).map_err(|cause| damaged(Error::new(cause)))?;
             unpacked = unpacked.saturating_add(entry.size());
-            entries.extend(
-                entry.is_file().then(|| (position, String::from_utf8_lossy(entry.name_raw()).into_owned())),
-            );
+            if entry.is_file() {
+                entries.push((position, String::from_utf8_lossy(entry.name_raw()).into_owned()));
+            }
         }
         if unpacked > ALWAYS_UNPACKED_BYTES.max(size.saturating_mul(MOST_GROWTH)) {
             return Err(Error::new(format!(
@@ -43,9 +44,7 @@ impl Reader<'_> {
             )));
         }
         if let Some(system) = system_of(file_name, entries.iter().map(|(_, path)| path.as_str())) {
-            return Err(
-                unsupported(&format!("it is a {system} wheel")).help("audit the package's Linux wheel")
-            );
+            return Err(Error::new(format!("it is a {system} wheel")).help("audit the package's Linux wheel"));
         }
 
         let is_metadata =
@@ -53,9 +52,8 @@ impl Reader<'_> {
         let metadata = entries.iter().find(|(_, path)| is_metadata(path));
         let (position, path) =
             metadata.ok_or_else(|| unsupported("it is a zip archive, but has no wheel's METADATA"))?;
-        let text = open(&mut archive, *position)
-            .and_then(read_text)
-            .map_err(|it| damaged(it.context(quoted(path))))?;
+        let text = open(&mut archive, *position).and_then(read_text);
+        let text = text.map_err(|it| damaged(it.context(quoted(path))))?;
         let package = Package::from_metadata(&text, |name| self.is_wanted(name));
         let owner = self
             .add_component(package.ok_or_else(|| damaged(Error::new("METADATA has no name and version")))?);
@@ -84,7 +82,8 @@ impl Reader<'_> {
     }
 }
 
-/// An entry's bytes, up to one more than it states, so that its checksum is still compared at its end.
+/// Reads up to one byte more than the entry states, so that the reader reaches the end and compares the
+/// checksum.
 fn open<R: Read + Seek>(archive: &mut ZipArchive<R>, position: usize) -> Result<Take<impl Read>> {
     let entry = archive.by_index(position).context(|| "cannot unpack it")?;
     let size = entry.size();
@@ -112,12 +111,12 @@ fn damaged(cause: Error) -> Error {
 }
 
 /// Fails once more than is `left` has been read.
-struct Rationed<'a> {
+struct Limited<'a> {
     file: File,
     left: &'a Cell<u64>,
 }
 
-impl Read for Rationed<'_> {
+impl Read for Limited<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
         let too_long =
@@ -127,7 +126,7 @@ impl Read for Rationed<'_> {
     }
 }
 
-impl Seek for Rationed<'_> {
+impl Seek for Limited<'_> {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         self.file.seek(position)
     }

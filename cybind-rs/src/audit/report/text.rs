@@ -1,9 +1,10 @@
-//! An audit for a terminal. No line starts with a name from a target, which a CI runner might obey.
+//! Renders an audit for a terminal. No line starts with a name from a target, because a CI runner could take
+//! it for a command.
 
 use super::view::{COLUMNS, ComponentView, Page, TargetView};
-use crate::audit::{Status, Verdict};
+use crate::audit::outcome::{Status, Verdict};
 use crate::review::layout_diff::Severity;
-use crate::review::report::text::{BOLD, DIM, Page as Lines, style, widest};
+use crate::review::report::text::{BOLD, DIM, Lines, style, widest};
 
 pub const MOST_ENTRIES: usize = 1000;
 
@@ -28,20 +29,20 @@ fn write_target(lines: &mut Lines, target: &TargetView) {
     let TargetView { kind, name, headline, .. } = target;
     lines.line(0, &format!("{kind} {BOLD}{name}{BOLD:#}: {verdict}{headline}{verdict:#}"));
     target.facts.iter().for_each(|fact| lines.wrapped(2, fact));
-    for story in &target.stories.shown {
-        let label = style(match story.status {
+    for group in &target.groups.shown {
+        let label = style(match group.status {
             Status::Hit => Severity::Breaking,
             Status::Possible => Severity::Source,
             Status::Handled => Severity::Compatible,
         });
-        lines.line(0, &format!("\n{label}{}{label:#}: {}", story.label, story.title));
-        for entry in &story.entries.shown {
+        lines.line(0, &format!("\n{label}{}{label:#}: {}", group.label, group.title));
+        for entry in &group.entries.shown {
             lines.line(2, &format!("- {} {DIM}[{}]{DIM:#}", entry.change, entry.id));
             lines.line(4, &entry.effect);
         }
-        lines.more(2, story.entries.more);
+        lines.more(2, group.entries.more);
     }
-    lines.more(0, target.stories.more);
+    lines.more(0, target.groups.more);
     if !target.pins.is_empty() {
         lines.line(0, &format!("\n{BOLD}Pins that avoid this{BOLD:#}"));
         target.pins.iter().for_each(|pin| lines.line(2, pin));

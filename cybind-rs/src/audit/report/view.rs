@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use crate::audit::{
+use crate::audit::outcome::{
     Audit, Basis, Component, Evidence, Finding, Floor, LibraryUse, Status, Target, TargetKind, Verdict,
     quoted, quoted_list, span,
 };
@@ -26,17 +27,17 @@ pub struct TargetView {
     pub name: String,
     pub verdict: Verdict,
     pub headline: String,
-    /// What it needs, and what it has.
+    /// The sentences on which releases the target needs, and which libraries it holds.
     pub facts: Vec<String>,
-    pub stories: List<Story>,
+    pub groups: List<Group>,
     pub pins: Vec<String>,
     pub components: List<ComponentView>,
     pub notes: List<String>,
 }
 
-/// The findings of one component with the same versions of one library.
+/// The findings of one component that concern the same versions of one library.
 #[derive(Serialize)]
-pub struct Story {
+pub struct Group {
     pub status: Status,
     pub label: &'static str,
     pub library: String,
@@ -70,28 +71,22 @@ impl Page {
     pub fn new(audit: &Audit, product: &str, markup: Markup, most: usize) -> Self {
         let builder = Builder { product, markup, most };
         let view = |target: &Target| {
-            builder.target(
-                target,
-                &Vec::from_iter(audit.findings.iter().filter(|it| it.target == target.target)),
-            )
+            builder
+                .target(target, &audit.findings.iter().filter(|it| it.target == target.target).collect_vec())
         };
-        Self { columns: COLUMNS, targets: builder.list(&audit.targets, view) }
+        Self { columns: COLUMNS, targets: List::new(most, &audit.targets, view) }
     }
 }
 
 impl Builder<'_> {
-    fn list<A, T>(self, all: impl IntoIterator<Item = A>, make: impl Fn(A) -> T) -> List<T> {
-        let mut all = all.into_iter();
-        List { shown: all.by_ref().take(self.most).map(make).collect(), more: all.count() }
-    }
-
     fn target(self, target: &Target, findings: &[&Finding]) -> TargetView {
-        let stories = findings.chunk_by(|one, next| {
+        let groups = findings.chunk_by(|one, next| {
             let key = |it: &'_ Finding| (it.status, it.evidence, it.built_for.clone(), it.against.clone());
             key(one) == key(next)
                 && one.component == next.component
                 && one.cause.heading().library == next.cause.heading().library
         });
+        let facts = needs(&target.needs).into_iter().chain(installed(target));
         TargetView {
             kind: match target.kind {
                 TargetKind::Environment => "Environment",
@@ -102,15 +97,11 @@ impl Builder<'_> {
             name: self.markup.code(&target.target),
             verdict: target.verdict,
             headline: self.markup.text(&self.headline(target.verdict, findings)),
-            facts: needs(&target.needs)
-                .into_iter()
-                .chain(installed(target))
-                .map(|it| self.markup.prose(&it))
-                .collect(),
-            stories: self.list(stories, |story| self.story(story)),
+            facts: facts.map(|fact| self.markup.prose(&fact)).collect(),
+            groups: List::new(self.most, groups, |group| self.group(group)),
             pins: target.pins.iter().map(|pin| self.markup.code(pin)).collect(),
-            components: self.list(&target.components, |component| self.component(component)),
-            notes: self.list(&target.notes, |note| self.markup.prose(note)),
+            components: List::new(self.most, &target.components, |component| self.component(component)),
+            notes: List::new(self.most, &target.notes, |note| self.markup.prose(note)),
         }
     }
 
@@ -133,20 +124,17 @@ impl Builder<'_> {
         headline
     }
 
-    fn story(self, findings: &[&Finding]) -> Story {
+    fn group(self, findings: &[&Finding]) -> Group {
         let Finding { component, product, built_for, against, status, evidence, cause, .. } = findings[0];
         let library = cause.heading().library;
-        let built = if built_for.is_empty() {
-            String::new()
-        } else {
-            format!(", built for {},", span(product, built_for))
-        };
+        let built = span(product, built_for);
+        let built = if built.is_empty() { built } else { format!(", built for {built},") };
         let loaded =
             if against.is_empty() { String::new() } else { format!(" of {}", span(product, against)) };
         let evidence = noun_of(*evidence);
         let title =
             format!("{}{built} on {}{loaded} (by its {evidence}s)", quoted(component), quoted(library));
-        Story {
+        Group {
             status: *status,
             label: match status {
                 Status::Hit => "Hit",
@@ -155,7 +143,7 @@ impl Builder<'_> {
             },
             library: self.markup.text(library),
             title: self.markup.prose(&title),
-            entries: self.list(findings, |finding| self.entry(finding)),
+            entries: List::new(self.most, findings, |finding| self.entry(finding)),
         }
     }
 
@@ -180,21 +168,14 @@ impl Builder<'_> {
     }
 
     fn component(self, component: &Component) -> ComponentView {
-        let mut sources: Vec<&str> = Vec::new();
-        for usage in component.libraries.iter().filter(|usage| !usage.portable && !usage.built_for.is_empty())
-        {
-            sources.extend(
-                (!sources.contains(&usage.built_for_from.as_str())).then_some(usage.built_for_from.as_str()),
-            );
-        }
-        let told = if sources.is_empty() {
-            String::new()
-        } else {
-            format!(" (release told by {})", sources.join(", "))
-        };
+        let known = component.libraries.iter().filter(|usage| !usage.portable && !usage.built_for.is_empty());
+        let sources = known.map(|usage| &usage.built_for_from).unique().join(", ");
+        let told = if sources.is_empty() { sources } else { format!(" (release told by {sources})") };
         ComponentView {
             title: self.markup.prose(&format!("{}{told}", quoted(&component.name))),
-            rows: self.list(&component.libraries, |usage| row(usage).map(|cell| self.markup.prose(&cell))),
+            rows: List::new(self.most, &component.libraries, |usage| {
+                row(usage).map(|cell| self.markup.prose(&cell))
+            }),
         }
     }
 }
@@ -254,7 +235,7 @@ fn needs(floors: &[Floor]) -> Vec<String> {
         let parts = floors.iter().map(|it| format!("`{}` {}{}", it.library, it.release, cause(it)));
         Some(match floors.as_slice() {
             [only] if only.library == product => start + &cause(only),
-            _ => format!("{start}: {}", Vec::from_iter(parts).join(", ")),
+            _ => format!("{start}: {}", parts.format(", ")),
         })
     });
     sentences.collect()
@@ -274,5 +255,5 @@ fn installed(target: &Target) -> Option<String> {
     });
     let more = (target.installed.len() > MOST_SHOWN)
         .then(|| format!("{} more", target.installed.len() - MOST_SHOWN));
-    (!target.installed.is_empty()).then(|| format!("Has {}", Vec::from_iter(parts.chain(more)).join(", ")))
+    (!target.installed.is_empty()).then(|| format!("Has {}", parts.chain(more).join(", ")))
 }

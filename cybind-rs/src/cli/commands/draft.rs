@@ -46,10 +46,8 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     for draft in &drafts {
         console::print(&draft.text)?;
         let (complete, all) = (draft.complete, console::counted(draft.functions, "function"));
-        console::status(
-            "Drafted",
-            format_args!("every role for {complete} of {all} in {}", draft.spec.source.path),
-        );
+        let file = &draft.spec.source.path;
+        console::status("Drafted", format_args!("every role for {complete} of {all} in {file}"));
     }
     if drafts.is_empty() {
         console::status("Drafted", "nothing: no function lacks a role");

@@ -4,6 +4,7 @@ use std::iter;
 use std::path::{self, Component, Path, PathBuf};
 
 use heck::ToSnakeCase;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::Exit;
@@ -108,14 +109,8 @@ fn locate_headers(args: &Args) -> Result<(PathBuf, Vec<String>)> {
         Some(folder) => resolved(folder)?,
         None => {
             // `include/name/name.h` mostly refers to its siblings as `<name/other.h>`.
-            let above =
-                Vec::from_iter(files.iter().take(1).flat_map(|first| first.ancestors().skip(1).take(3)));
-            above
-                .iter()
-                .find(|folder| folder.ends_with("include"))
-                .or(above.first())
-                .map(PathBuf::from)
-                .unwrap_or_default()
+            let above = files.iter().take(1).flat_map(|first| first.ancestors().skip(1).take(3));
+            above.find_or_first(|folder| folder.ends_with("include")).map(PathBuf::from).unwrap_or_default()
         }
     };
     let relative = |file: &PathBuf| {
@@ -145,14 +140,8 @@ fn resolved(folder: &Path) -> Result<PathBuf> {
     let absolute = path::absolute(Path::new(".").join(folder))
         .context(|| format!("cannot find {}", folder.display()))?;
     let through = |above: &Path| {
-        Some(
-            above
-                .canonicalize()
-                .ok()?
-                .components()
-                .chain(absolute.strip_prefix(above).ok()?.components())
-                .collect(),
-        )
+        let (real, rest) = (above.canonicalize().ok()?, absolute.strip_prefix(above).ok()?);
+        Some(real.components().chain(rest.components()).collect())
     };
     Ok(absolute.ancestors().find_map(through).unwrap_or_else(|| absolute.clone()))
 }

@@ -1,11 +1,13 @@
 //! `outdated`: the published releases and patches that the lock does not know.
 
+use itertools::Itertools;
+
 use super::Exit;
 use crate::base::console;
 use crate::base::error::Result;
 use crate::headers::pins::{News, Pins};
 use crate::headers::selection::Selection;
-use crate::model::release::{Release, Series};
+use crate::model::release::Series;
 use crate::spec::workspace::Project;
 
 /// List the published releases and patches that the lock does not know; exit 1 if there is one
@@ -34,7 +36,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
 /// What is new, and the command that takes it.
 fn describe(project: &Project, News { series, pinned, newest, earlier }: &News) -> String {
     let (product, release) = (project.specs.product_of(series), newest.without_patch());
-    let patches = Vec::from_iter(earlier.iter().chain([newest]).map(Release::to_string)).join(", ");
+    let patches = earlier.iter().chain([newest]).join(", ");
     let named = match series {
         Series::Toolkit => format!("--ctk {release}"),
         Series::Own(library) => format!("--library {library} --release {release}"),

@@ -8,7 +8,7 @@ use super::tokens::{self, Class, Token};
 /// A declaration's name is among its first tokens, so a comment need not be followed further.
 const MOST_TOKENS: usize = 48;
 
-/// A header's own words: they may be read, and must not be written anywhere.
+/// Text from headers. It may be read, but must never be written to any output.
 #[derive(Default)]
 pub struct Comments {
     pub functions: FxHashMap<String, FunctionComment>,
@@ -25,7 +25,7 @@ pub struct FunctionComment {
 }
 
 impl Comments {
-    /// Adds those of one header. `is_function` tells the names of functions from those of attributes.
+    /// Adds the comments of one header. `is_function` tells the names of functions from those of attributes.
     pub fn read(&mut self, header: String, is_function: impl Fn(&str) -> bool) {
         let header = tokens::splice_lines(header);
         let lexed = tokens::lex(&header);

@@ -3,14 +3,16 @@
 use rustc_hash::FxHashSet;
 
 use super::clang::{Cursor, Form};
-use super::declarations::{self, Entry, unbound};
+use super::declarations;
 use super::doxygen::Docs;
+use super::entry::{Entry, unbound};
 use super::files::{Files, Place};
 use super::source::Source;
 use crate::base::error::Result;
 use crate::model::{Declared, Kind};
 
-/// Adds those of `source`, which was read as C++, to the `entries` that C has in `files`.
+/// Adds the functions of `source`, which was read as C++, that `entries` lacks. `files` are those of the run
+/// as C.
 pub fn add_functions(entries: &mut Vec<Entry>, files: &Files, docs: &Docs, source: &Source) -> Result<()> {
     let known: FxHashSet<String> = entries.iter().map(|entry| entry.item.name.clone()).collect();
     let mut cursors = Vec::new();
@@ -20,7 +22,7 @@ pub fn add_functions(entries: &mut Vec<Entry>, files: &Files, docs: &Docs, sourc
         form => form != Form::Variable,
     });
     let declared = declarations::collect(&cursors, source, &Docs::default())
-        .map_err(|fault| fault.into_error(&source.files))?;
+        .map_err(|passed| passed.into_error(&source.files))?;
     for Entry { mut item, place, is_macro } in declared.entries {
         match &item.kind {
             Kind::Function(_) => {}

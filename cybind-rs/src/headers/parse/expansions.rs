@@ -1,8 +1,8 @@
 //! Has libclang expand macros as a program that comes after the headers would.
 //!
-//! Its interface shows no expansion, but it does show the file name that `#line` sets, and that
-//! name may be a quoted expansion. A directive also ends with its line, so a macro with an open
-//! bracket cannot swallow the next one.
+//! libclang has no function that returns an expansion. It does return the file name that `#line` sets, and
+//! that name can be a quoted expansion. A directive also ends with its line, so a macro with an open bracket
+//! cannot swallow the next one.
 
 use std::fmt::Write;
 
@@ -30,15 +30,14 @@ const QUOTING: &str = "\
 /// The lines of the main file that ask for the expansions.
 pub struct Probes<'a> {
     names: &'a [&'a str],
-    /// The offset at which the first starts, then that at which each ends.
+    /// The offset at which the first probe starts, followed by the offset at which each probe ends.
     bounds: Vec<u32>,
 }
 
 impl<'a> Probes<'a> {
     pub fn append(text: &mut String, names: &'a [&'a str]) -> Self {
-        text.extend(
-            VARYING.split(' ').map(|name| format!("#undef __{name}__\n#define __{name}__ {VARIES}\n")),
-        );
+        let redefine = |name| format!("#undef __{name}__\n#define __{name}__ {VARIES}\n");
+        text.extend(VARYING.split(' ').map(redefine));
         text.push_str(QUOTING);
         let mut bounds = vec![text.len() as u32];
         for name in names {
@@ -53,11 +52,11 @@ impl<'a> Probes<'a> {
         Self { names, bounds }
     }
 
-    pub fn hold(&self, place: Place) -> bool {
+    pub fn contain(&self, place: Place) -> bool {
         place.file == 0 && (self.bounds[0]..self.bounds[self.names.len()]).contains(&place.offset)
     }
 
-    /// `diagnostics` are those that the probes hold.
+    /// `diagnostics` are those that lie inside the probes.
     pub fn answers(&self, unit: &Unit, diagnostics: &[Diagnostic]) -> Expansions {
         let ends = &self.bounds[1..];
         let mut expansions = Expansions::default();

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::clang::{FileHandle, Location, MemoryFiles, Unit};
@@ -14,7 +15,7 @@ use super::tokens::word_length;
 use crate::base::error::{Error, Result};
 use crate::base::files::decode_text;
 
-/// A spot in a file. `file` indexes `Files`.
+/// A position in a file. `file` is an index into `Files`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Place {
     pub file: u32,
@@ -22,15 +23,15 @@ pub struct Place {
     pub offset: u32,
 }
 
-/// A limit that a header passes, before its line is looked up.
+/// A header has passed one of the limits. `into_error` adds the header's line.
 #[derive(Debug)]
-pub struct Fault {
+pub struct LimitPassed {
     place: Place,
     message: String,
 }
 
-impl Fault {
-    pub fn limit(place: Place, what: &str, limit: impl Display, unit: &str) -> Self {
+impl LimitPassed {
+    pub fn new(place: Place, what: &str, limit: impl Display, unit: &str) -> Self {
         Self { place, message: format!("{what} more than {limit} {unit}") }
     }
 
@@ -41,7 +42,7 @@ impl Fault {
 
 pub struct File {
     pub path: PathBuf,
-    /// From its include folder. In angle brackets if it is in none.
+    /// The path from its include folder. It is in angle brackets if the file is in no include folder.
     pub name: String,
     /// The offsets of the `#include` lines that first led to it, outermost first.
     route: Vec<u32>,
@@ -57,7 +58,8 @@ pub struct Files {
 }
 
 impl Files {
-    /// Names are from the first of `folders` that holds the file, or else from one of `system_folders`.
+    /// A file is named by its path from the first of `folders` that holds it, or else from one of
+    /// `system_folders`.
     pub fn of(
         unit: &Unit,
         memory: &MemoryFiles,
@@ -67,19 +69,15 @@ impl Files {
         let mut files = Self::default();
         for (count, inclusion) in unit.inclusions().into_iter().enumerate() {
             let place = inclusion.route.last().map(|location| files.place(*location)).unwrap_or_default();
-            let counts = [
-                (
-                    inclusion.route.len(),
+            let passed = |what, limit, unit| LimitPassed::new(place, what, limit, unit).into_error(&files);
+            if inclusion.route.len() > limits::INCLUDE_DEPTH {
+                return Err(passed(
                     "includes nest",
                     limits::INCLUDE_DEPTH,
                     "deep; is an include guard missing?",
-                ),
-                (count, "headers are included", limits::INCLUDES, "times"),
-            ];
-            if let Some((_, what, limit, unit)) =
-                counts.into_iter().find(|(count, _, limit, _)| count > limit)
-            {
-                return Err(Fault::limit(place, what, limit, unit).into_error(&files));
+                ));
+            } else if count > limits::INCLUDES {
+                return Err(passed("headers are included", limits::INCLUDES, "times"));
             }
             if files.by_handle.contains_key(&inclusion.file) {
                 continue;
@@ -115,7 +113,7 @@ impl Files {
         self.by_handle.get(&file).map_or_else(Place::default, |&file| Place { file, line, offset })
     }
 
-    /// Sorts places as the compiler meets them.
+    /// A key that sorts places in the order in which the compiler reaches them.
     pub fn order(&self, place: Place) -> Vec<u32> {
         [self.get(place.file).route.as_slice(), &[place.offset]].concat()
     }
@@ -172,11 +170,10 @@ fn name_of(path: &Path, folders: &[PathBuf], system_folders: &[PathBuf]) -> Stri
     })
 }
 
-/// The same on any host, however an `#include` spelled it.
+/// The path from `folder`, spelled the same on any host and for any `#include`.
 pub fn relative(path: &Path, folder: &Path) -> Option<String> {
     let path = without_dots(path);
-    let parts = path.strip_prefix(without_dots(folder)).ok()?.iter().map(|part| part.to_string_lossy());
-    Some(Vec::from_iter(parts).join("/"))
+    Some(path.strip_prefix(without_dots(folder)).ok()?.iter().map(|part| part.display()).join("/"))
 }
 
 fn without_dots(path: &Path) -> PathBuf {

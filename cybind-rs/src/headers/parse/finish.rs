@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::declarations::{Entry, unbound};
+use super::entry::{Entry, unbound};
 use super::files::Files;
 use super::groups::Groups;
 use crate::model::{Declared, Item, Kind};
@@ -24,11 +24,8 @@ pub fn drop_hidden_enumerators(entries: &mut [Entry]) {
 pub fn spread_unbound(entries: &mut [Entry]) {
     let is_unbound_type =
         |item: &Item| matches!(&item.kind, Kind::Unbound(unbound) if unbound.what == Declared::Type);
-    let mut lost: Vec<&str> = entries
-        .iter()
-        .filter(|entry| is_unbound_type(&entry.item))
-        .map(|entry| entry.item.name.as_str())
-        .collect();
+    let unbound_types = entries.iter().filter(|entry| is_unbound_type(&entry.item));
+    let mut lost = Vec::from_iter(unbound_types.map(|entry| entry.item.name.as_str()));
     let mut users: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
     for (index, entry) in entries.iter().enumerate() {
         entry.item.for_each_mention(&mut |name| users.entry(name).or_default().push(index));
@@ -58,11 +55,8 @@ pub fn spread_unbound(entries: &mut [Entry]) {
 /// The library's own items and the foreign types that they reach, in header order.
 pub fn into_items(mut entries: Vec<Entry>, files: &Files) -> Vec<Arc<Item>> {
     let items = entries.iter().map(|entry| &entry.item);
-    let mut unreached: FxHashMap<&str, &Item> = items
-        .clone()
-        .filter(|item| item.foreign && item.is_type())
-        .map(|item| (item.name.as_str(), item))
-        .collect();
+    let foreign_types = items.clone().filter(|item| item.foreign && item.is_type());
+    let mut unreached = FxHashMap::from_iter(foreign_types.map(|item| (item.name.as_str(), item)));
     let mut unvisited: Vec<&Item> = items.filter(|item| !item.foreign).collect();
     let mut reached = FxHashSet::default();
     while let Some(item) = unvisited.pop() {

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::declarations::Entry;
+use super::entry::Entry;
 use super::files::Files;
 use super::macros::Macro;
 use super::tokens::{self, Token};
 use crate::model::{AddedSize, Function, Index, Kind, Parameter, Primitive, Signature, Type};
 
-/// Bytes from a function's name that are searched for the end of such a body.
+/// How far after a function's name to look for the end of its body.
 const MOST_BYTES: usize = 8 << 10;
 
-/// Makes a function of each. `index` has the types, and functions have their documented names.
+/// Turns each forwarder into a function that binds its callee's symbol. Functions must already have their
+/// documented names.
 pub fn bind(entries: &mut Vec<Entry>, index: &Index<'_>, macros: &[Macro<'_>], files: &Files) {
     let hidden: FxHashSet<&str> = macros.iter().map(Macro::name).collect();
     let exported =

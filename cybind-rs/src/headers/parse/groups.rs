@@ -26,7 +26,7 @@ fn changes(text: &[u8]) -> Changes {
         }
         if text[brace] == b'{' {
             let since = changes.last().map_or(0, |(offset, _)| *offset);
-            // One without a name only gathers members of the group around it.
+            // A group without a name only gathers members of the group around it.
             open.push(last_named(&text[since..brace]).or_else(|| open.last()?.clone()));
         } else {
             open.pop();

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::clang::{Form, Libclang};
-use super::declarations::{self, Declarations, Entry};
+use super::declarations::{self, Declarations};
 use super::doxygen::Docs;
+use super::entry::Entry;
 use super::expansions::Expansions;
 use super::macros::{self, Constants};
 use super::request::{Parsed, Request};
@@ -32,18 +33,19 @@ impl Job<'_> {
         let docs = if request.doxygen { Docs::read(files) } else { Docs::default() };
         let cursors = source.unit.top_level();
         let Declarations { mut entries, names } =
-            declarations::collect(&cursors, &source, &docs).map_err(|fault| fault.into_error(files))?;
+            declarations::collect(&cursors, &source, &docs).map_err(|passed| passed.into_error(files))?;
         if request.cplusplus {
             (self.read(Dialect::CPlusPlus, None, &[]))
                 .and_then(|source| cplusplus::add_functions(&mut entries, files, &docs, &source))
                 .map_err(|error| error.context("as C++, which the spec's `cplusplus` asks for"))?;
         }
 
-        // Only now are the macros known, so they take a reading of their own.
+        // The names of the macros are known only now, so expanding them takes a second run of libclang.
         let definitions = macros::own_definitions(&cursors, &source);
         let macro_names = Vec::from_iter(definitions.iter().map(|definition| definition.name.as_str()));
         let expansions = self.read(Dialect::Linux, None, &macro_names)?.expansions;
-        let mut macros = macros::left(&definitions, &expansions).map_err(|fault| fault.into_error(files))?;
+        let mut macros =
+            macros::still_defined(&definitions, &expansions).map_err(|passed| passed.into_error(files))?;
         macros::name_functions(&mut entries, &mut macros, files);
         for (variant, define) in &request.variants {
             self.add_variant(&mut entries, variant, define)
@@ -104,14 +106,14 @@ impl Job<'_> {
         let mut types = source.unit.top_level();
         types.retain(|cursor| cursor.form() != Form::Function);
         let windows = declarations::collect(&types, &source, &Docs::default())
-            .map_err(|fault| fault.into_error(&source.files))?;
+            .map_err(|passed| passed.into_error(&source.files))?;
         let (linux, windows) = (nameable(entries), nameable(&windows.entries));
         windows::merge(entries, &Index::new(&linux), &Index::new(&windows));
         Ok(source.expansions)
     }
 }
 
-/// A copy, for an `Index`, of what types and constants can name.
+/// A copy of the items that a type or a constant can name, from which to build an `Index`.
 fn nameable(entries: &[Entry]) -> Library {
     let items = entries.iter().map(|entry| &entry.item);
     let items = items.filter(|item| !matches!(item.kind, Kind::Function(_) | Kind::Inline(_)));

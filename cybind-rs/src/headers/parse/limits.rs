@@ -4,12 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
-
-use super::declarations::Entry;
-use super::files::Fault;
 use crate::base::error::{Error, Result};
-use crate::model::{Kind, MOST_NESTED_TYPES, Type};
 
 /// What libclang may spend on one reading of a library's headers.
 pub const CPU_TIME: Duration = Duration::from_secs(5);
@@ -41,49 +36,4 @@ pub fn check_file_size(path: &Path) -> Result<()> {
             .help("check that it is a C header, or split it"));
     }
     Ok(())
-}
-
-/// The longest chain of typedefs and records that each type so far is built on.
-#[derive(Default)]
-pub struct Chains {
-    lengths: FxHashMap<String, (usize, bool)>,
-    checked: usize,
-}
-
-impl Chains {
-    /// Refuses a chain that later stages would recurse too deeply over. `entries` only ever grows.
-    pub fn check(&mut self, entries: &[Entry]) -> Result<(), Fault> {
-        for Entry { item, place, .. } in &entries[std::mem::replace(&mut self.checked, entries.len())..] {
-            let mut longest = 0;
-            let mut follow = |name: &str, is_held: bool| match self.lengths.get(name) {
-                Some(&(length, is_typedef)) if is_held || is_typedef => longest = longest.max(length),
-                _ => {}
-            };
-            match &item.kind {
-                Kind::Typedef(ty) => ty.for_each_mention(&mut |name| follow(name, held(ty).is_some())),
-                Kind::Record(record) => {
-                    record
-                        .fields
-                        .iter()
-                        .filter_map(|field| held(&field.ty))
-                        .for_each(|name| follow(name, true));
-                }
-                _ => continue,
-            }
-            if longest >= MOST_NESTED_TYPES {
-                return Err(Fault::limit(*place, "types build on one another", MOST_NESTED_TYPES, "deep"));
-            }
-            self.lengths.insert(item.name.clone(), (longest + 1, matches!(item.kind, Kind::Typedef(_))));
-        }
-        Ok(())
-    }
-}
-
-/// The named type that `ty` holds by value.
-fn held(ty: &Type) -> Option<&str> {
-    match ty {
-        Type::Named(name) => Some(name),
-        Type::Array { of, .. } => held(of),
-        _ => None,
-    }
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clang::{Cursor, Form};
-use super::declarations::{Entry, TypeNames, unbound};
 use super::doxygen::Docs;
-use super::evaluate::{self, Meaning, NOT_CONSTANT, Reason, Scope};
+use super::entry::{Entry, NOT_CONSTANT, Reason, TypeNames, unbound};
+use super::evaluate::{self, Meaning, Scope};
 use super::expansions::Expansions;
-use super::files::{Fault, Files, Place};
+use super::files::{Files, LimitPassed, Place};
 use super::limits;
 use super::source::Source;
 use super::tokens::{self, Class, Token};
@@ -17,7 +17,7 @@ use crate::model::{Constant, Declared, Index, Item, Kind, PerTarget, Target, Typ
 
 const INITIALIZER_WORDS: [&str; 6] =
     ["init", "initializer", "initialiser", "staticinit", "default", "defaults"];
-const NO_NAMESAKE: Reason =
+const UNKNOWN_STRUCT: Reason =
     "it is an initialiser, and neither its name nor a `default` in the spec tells of which struct";
 
 /// A `#define` in one of the library's own files.
@@ -27,7 +27,7 @@ pub struct Definition {
     takes_arguments: bool,
 }
 
-/// The last of each name, in header order.
+/// The last definition of each macro, in header order.
 pub fn own_definitions(cursors: &[Cursor<'_>], source: &Source) -> Vec<Definition> {
     let own = |cursor: &Cursor<'_>| {
         let place = Some(source.place(*cursor)).filter(|place| !source.is_foreign(*place))?;
@@ -66,14 +66,17 @@ fn single_word<'a>(tokens: &[Token<'a>]) -> Option<&'a str> {
 }
 
 /// The macros that are still defined after the headers.
-pub fn left<'a>(definitions: &'a [Definition], expansions: &'a Expansions) -> Result<Vec<Macro<'a>>, Fault> {
+pub fn still_defined<'a>(
+    definitions: &'a [Definition],
+    expansions: &'a Expansions,
+) -> Result<Vec<Macro<'a>>, LimitPassed> {
     let (mut macros, mut bytes) = (Vec::new(), 0);
     for definition in definitions {
         let Some(expansion) = expansions.get(&definition.name) else { continue };
         bytes += expansion.as_ref().map_or(0, |text| text.len().min(limits::MACRO_BYTES));
         if bytes > limits::ALL_MACRO_BYTES {
             let limit = limits::ALL_MACRO_BYTES >> 20;
-            return Err(Fault::limit(definition.place, "the macros together expand to", limit, "MiB"));
+            return Err(LimitPassed::new(definition.place, "the macros together expand to", limit, "MiB"));
         }
         let tokens =
             if definition.takes_arguments { Err("it takes arguments") } else { tokens_of(expansion) };
@@ -129,8 +132,8 @@ pub fn name_functions(entries: &mut [Entry], macros: &mut Vec<Macro<'_>>, files:
             continue;
         }
         let Some(names) = by_word.get(item.name.as_str()) else { continue };
-        // A macro that adds a suffix or a version, or that the declaration itself is written with, is the
-        // real name. Any other keeps an old name alive.
+        // The documented name is the macro to which the symbol only adds a suffix or a version, or the macro
+        // that the declaration is written with. Any other macro is an alias.
         let others = || names.iter().copied().filter(|name| *name != item.name);
         let documented = others()
             .filter(|name| item.name.starts_with(name) || adds_version(name, &item.name))
@@ -139,7 +142,8 @@ pub fn name_functions(entries: &mut [Entry], macros: &mut Vec<Macro<'_>>, files:
         if let Kind::Function(function) = &mut item.kind {
             function.aliases = others().filter(|name| Some(*name) != documented).map(str::to_owned).collect();
         }
-        // Only a function that is bound has aliases. Another's stay macros, so that they are listed.
+        // Only a bound function has aliases. Those of an unbound one stay macros, so that the coverage report
+        // lists them.
         let has_aliases = matches!(item.kind, Kind::Function(_));
         renames.extend(
             names.iter().filter(|name| has_aliases || **name == item.name || Some(**name) == documented),
@@ -208,19 +212,12 @@ impl Constants<'_> {
         if let Kind::Unbound(unbound) = &mut kind {
             unbound.is_empty = own.is_empty;
         }
-        let item = Item {
-            name: name.to_owned(),
-            kind,
-            foreign: false,
-            deprecated: false,
-            doc: self.docs.at(place),
-            group: None,
-            place: None,
-        };
+        let item = Item { doc: self.docs.at(place), ..Item::new(name.to_owned(), kind) };
         Some(Entry { item, place, is_macro: true })
     }
 
-    /// Whether the library's enumerators leave `name` without the value that C code gets for it.
+    /// Whether the macro `name` hides an enumerator that has another value, or that belongs to another
+    /// library.
     fn hides_enumerator(&self, name: &str, constant: &Constant) -> bool {
         self.index.enumerator(name).is_some_and(|(item, enumerator)| {
             item.foreign || *constant.value.on(Target::Linux) != Value::Int(enumerator.value)
@@ -255,13 +252,13 @@ impl Constants<'_> {
         let without = |word: &&str| whole.rsplit_once(word).map(|(before, after)| [before, after].concat());
         let stems = Vec::from_iter(INITIALIZER_WORDS.iter().filter_map(without));
         let types = self.index.library.items.iter().filter(|item| !stems.is_empty() && item.is_type());
-        let mut namesakes = types
+        let mut candidates = types
             .filter(|item| stems.contains(&squeezed(item.name.strip_suffix("_t").unwrap_or(&item.name))))
             .map(|item| Type::Named(item.name.clone()))
             .filter(|ty| self.index.record(ty).is_some());
-        let first = namesakes.next_back().ok_or(NO_NAMESAKE)?;
+        let first = candidates.next_back().ok_or(UNKNOWN_STRUCT)?;
         let is_same = |other: Type| self.index.resolve(&other) == self.index.resolve(&first);
-        if namesakes.all(is_same) { Ok(first) } else { Err(NO_NAMESAKE) }
+        if candidates.all(is_same) { Ok(first) } else { Err(UNKNOWN_STRUCT) }
     }
 
     fn on_windows(&self, name: &str, record: Option<&Type>) -> Option<Meaning> {

@@ -6,6 +6,7 @@ mod comments;
 mod cplusplus;
 mod declarations;
 mod doxygen;
+mod entry;
 mod evaluate;
 mod expansions;
 mod files;
@@ -13,9 +14,9 @@ mod finish;
 mod forwarders;
 mod groups;
 mod job;
-mod legacy;
 mod limits;
 mod macros;
+mod older_symbols;
 mod ownership;
 mod request;
 mod source;
@@ -70,10 +71,8 @@ impl Parser {
             let mut request = request(spec, input)?;
             request.defines.push(define.clone());
             let parsed = worker::parse(self.libclang.as_deref(), &request);
-            legacy::add(
-                &mut items,
-                parsed.map_err(|error| error.context(format!("with `{define}` defined")))?.items,
-            )?;
+            let parsed = parsed.map_err(|error| error.context(format!("with `{define}` defined")))?;
+            older_symbols::add(&mut items, parsed.items)?;
         }
         Ok(Library { name: spec.name.clone(), label: String::new(), package_version: None, items })
     }

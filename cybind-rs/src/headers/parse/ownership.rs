@@ -6,18 +6,14 @@ use super::files::Files;
 use super::request::Request;
 use super::standard::{self, Role};
 
-/// `includes` has the includer and the included of each `#include` that was obeyed.
+/// `includes` has the including and the included file of each `#include` that took effect.
 ///
 /// What another library's header includes is that library's, even if one of ours includes it too.
 /// So the order of the includes does not matter.
 pub fn own_files(files: &Files, includes: &[(u32, u32)], request: &Request) -> FxHashSet<u32> {
     let find = |header: &String| files.find(&request.find(header)?);
     let stand_ins = |is_foreign: bool| {
-        request
-            .stand_ins
-            .iter()
-            .filter(move |(_, stand_in)| stand_in.is_foreign == is_foreign)
-            .map(|(name, _)| name)
+        request.stand_ins.iter().filter(move |(_, it)| it.is_foreign == is_foreign).map(|(name, _)| name)
     };
     let listed: FxHashSet<u32> = request.headers.iter().chain(stand_ins(false)).filter_map(find).collect();
     let role = |file: u32| standard::role(&files.get(file).path, request.system.as_ref());
@@ -33,9 +29,8 @@ pub fn own_files(files: &Files, includes: &[(u32, u32)], request: &Request) -> F
         }
     }
     let headers = includes.iter().map(|(_, included)| *included);
-    let mut own: FxHashSet<u32> = headers
-        .filter(|file| listed.contains(file) || !standard::is_built_in(&files.get(*file).path))
-        .collect();
+    let may_be_own = |file: &u32| listed.contains(file) || !standard::is_built_in(&files.get(*file).path);
+    let mut own: FxHashSet<u32> = headers.filter(may_be_own).collect();
     while let Some(file) = unvisited.pop() {
         if !listed.contains(&file) {
             own.remove(&file);

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::standard::{self, System};
@@ -17,7 +18,8 @@ pub const STAND_INS: &str = "/cybind-stand-ins";
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {
-    /// The include folders, absolute. As paths, only those in UTF-8 could be sent.
+    /// The absolute include folders. They are not `PathBuf`s, because serde can send only the paths that are
+    /// UTF-8.
     pub folders: Vec<OsString>,
     pub headers: Vec<String>,
     pub foreign_headers: BTreeSet<String>,
@@ -55,7 +57,7 @@ impl Request {
         self.folders().map(Path::to_owned).chain(self.folders().map(|folder| folder.join("x86_64-linux-gnu")))
     }
 
-    /// Where `#include "header"` leads from the spec.
+    /// The file that a header of the spec stands for.
     pub fn find(&self, header: &str) -> Option<PathBuf> {
         if self.stand_ins.contains_key(header) {
             return Some(Path::new(STAND_INS).join(header));
@@ -70,7 +72,6 @@ impl Request {
 
     /// The paths of the headers, for a message.
     pub fn subject(&self) -> String {
-        let paths = self.headers.iter().filter_map(|header| self.find(header));
-        Vec::from_iter(paths.map(|path| path.display().to_string())).join(", ")
+        self.headers.iter().filter_map(|header| Some(self.find(header)?.display().to_string())).join(", ")
     }
 }

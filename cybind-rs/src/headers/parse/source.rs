@@ -29,12 +29,13 @@ pub struct Pass<'a> {
     pub macros: &'a [&'a str],
 }
 
-/// Headers that parse.
+/// The result of a run that found no error.
 pub struct Source {
     pub unit: Unit,
     pub files: Files,
     pub expansions: Expansions,
-    /// An error for each reserved name that an `#if` took for 0, unless the system's compiler does too.
+    /// An error for each reserved name that an `#if` took for 0. There is none with the system's headers,
+    /// where the real compiler does the same.
     pub undefined_names: Vec<(String, Error)>,
     own: FxHashSet<u32>,
 }
@@ -47,10 +48,9 @@ impl Source {
             let folders = Vec::from_iter(request.folders().chain([Path::new(STAND_INS)]).map(Path::to_owned));
             let files = Files::of(&unit, &invocation.memory, &folders, &invocation.system_folders)?;
             let includes = includes(&unit, &files);
-            let (in_probes, in_headers): (Vec<Diagnostic>, Vec<Diagnostic>) = unit
-                .diagnostics()
-                .into_iter()
-                .partition(|each| invocation.probes.hold(files.place(each.location)));
+            let is_in_probes = |each: &Diagnostic| invocation.probes.contain(files.place(each.location));
+            let (in_probes, in_headers): (Vec<_>, Vec<_>) =
+                unit.diagnostics().into_iter().partition(is_in_probes);
             if let Some(error) = in_headers.iter().find(|diagnostic| diagnostic.is_error) {
                 if invocation.decode_utf16(&includes) {
                     continue;
@@ -103,7 +103,7 @@ fn undefined_names(diagnostics: &[Diagnostic], request: &Request, files: &Files)
     let report = |diagnostic: &Diagnostic| {
         let name = diagnostic.undefined_name()?;
         let is_listed = request.undefined.iter().any(|listed| listed == name);
-        (request.system.is_none() && !is_listed && standard::may_be_the_systems(name)).then(|| {
+        (request.system.is_none() && !is_listed && standard::is_reserved_for_system(name)).then(|| {
             let message =
                 format!("`#if` takes `{name}` for 0, but a real compiler or C library may define it");
             let help = format!(
@@ -129,7 +129,7 @@ struct Invocation<'a> {
 
 impl<'a> Invocation<'a> {
     fn new(request: &'a Request, pass: &Pass<'a>) -> Self {
-        // No system here has Microsoft's headers.
+        // The system's compiler has no Microsoft headers, so Windows always gets the built-in ones.
         let system = request.system.as_ref().filter(|_| pass.dialect != Dialect::Windows);
         let standard::Setting { mut memory, arguments, system_folders, predefined } =
             standard::setting(pass.dialect, system, request);
@@ -149,7 +149,7 @@ impl<'a> Invocation<'a> {
             text += &format!("#include \"{header}\"\n");
         }
         let probes = Probes::append(&mut text, pass.macros);
-        // Beside the headers, so that they are found before standard ones of the same name.
+        // The main file lies beside the headers, so that they win over standard headers of the same name.
         let main = request.folders().next().unwrap_or(Path::new("")).join("headers of the spec.c");
         memory.insert(main.clone(), text.into());
         Self { request, system, system_folders, arguments, memory, main, probes }
@@ -160,7 +160,8 @@ impl<'a> Invocation<'a> {
         libclang.parse(&self.main, &self.arguments, &self.memory)
     }
 
-    /// libclang refuses UTF-16, so it is given such files as UTF-8. False if there is no new one.
+    /// libclang refuses UTF-16, so it gets such files as UTF-8. Returns whether any further file was
+    /// converted.
     fn decode_utf16(&mut self, includes: &[Include]) -> bool {
         let before = self.memory.len();
         for path in includes.iter().filter_map(|include| include.path.as_ref()) {
@@ -193,7 +194,8 @@ impl<'a> Invocation<'a> {
             };
             return files.error(place, format!("cannot find <{}>", missing.written)).help(help);
         }
-        // What a header leaves open is noticed only after its end.
+        // libclang notices an unclosed bracket or comment only after the header's end, so the error is moved
+        // to its last line.
         if place.file == 0
             && let Some(last) =
                 includes.iter().rfind(|include| self.request.headers.contains(&include.written))

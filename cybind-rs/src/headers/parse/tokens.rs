@@ -31,7 +31,7 @@ pub struct Comment<'a> {
     pub next_token: usize,
 }
 
-/// Joins lines that end in a backslash. Blank lines after each keep the later lines' numbers.
+/// Joins lines that end in a backslash. Blank lines are added after them, so later lines keep their numbers.
 pub fn splice_lines(text: String) -> String {
     let mut splices = memmem::find_iter(text.as_bytes(), b"\\\n").peekable();
     if splices.peek().is_none() {
@@ -84,8 +84,8 @@ pub fn lex(text: &str) -> Lexed<'_> {
 
 /// The class and length of the token that `bytes` starts with.
 ///
-/// An expansion is spelled without spaces between its parts, so `--1` and `0xE+1` are split as
-/// a constant must have been.
+/// An expansion has no spaces between its parts. So `--1` and `0xE+1` are split into the tokens that make
+/// them a constant.
 fn scan(bytes: &[u8]) -> (Class, usize) {
     match bytes {
         [b'"' | b'\'', ..] => quoted(bytes, 0),

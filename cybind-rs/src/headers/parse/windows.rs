@@ -1,6 +1,6 @@
 //! Adds what differs on Windows to the types that were parsed for Linux.
 
-use super::declarations::{Entry, unbound};
+use super::entry::{Entry, unbound};
 use crate::model::{Declared, Index, Item, Kind, PerTarget, Primitive, Record, Target, Type};
 
 /// `linux` and `windows` hold the types of each parse.
@@ -32,7 +32,7 @@ fn add_layout(record: &mut Record, windows: &Record) -> bool {
     record.fields.iter().map(|field| &field.name).eq(windows.fields.iter().map(|field| &field.name))
 }
 
-/// Makes `ty` a type that is as wide on each target as the header means it to be there, if one is.
+/// Makes `ty` an integer type that has the header's width on both targets. Returns false if there is none.
 fn reconcile(ty: &mut Type, linux: Primitive, windows: Primitive) -> bool {
     let agree_on = |target| linux.layout(target) == windows.layout(target);
     if !agree_on(Target::Windows) && agree_on(Target::Linux) {

@@ -10,7 +10,7 @@ use zip::ZipArchive;
 use super::pin::normalized;
 use crate::base::error::{Context, Error, Result};
 
-/// The largest wheels of a toolkit hold under 1 GiB, in a few thousand files.
+/// The largest real wheels hold under 1 GiB, in a few thousand files.
 const MOST_BYTES: u64 = 4 << 30;
 const MOST_ENTRIES: usize = 50_000;
 const MOST_METADATA_BYTES: u64 = 16 << 20;
@@ -75,7 +75,8 @@ pub fn requirements(mut wheel: impl Read + Seek) -> Result<BTreeMap<String, Stri
     Ok(metadata.lines().filter_map(requirement).collect())
 }
 
-/// A range stands for its lower bound: that is the version which the release came with.
+/// Parses a `Requires-Dist` line. A range stands for its lower bound, which is the version that the release
+/// came with.
 fn requirement(line: &str) -> Option<(String, String)> {
     let requirement = line.strip_prefix("Requires-Dist:")?.split(';').next()?.replace([' ', '(', ')'], "");
     let (name, specifier) = requirement.split_at(requirement.find(['=', '<', '>', '~', '!'])?);
@@ -83,7 +84,7 @@ fn requirement(line: &str) -> Option<(String, String)> {
     Some((normalized(name), lowest.map_or(specifier.to_owned(), |version| format!("=={version}"))))
 }
 
-/// Behind this, the archive's code is compiled once for files and servers.
+/// As a trait object, this lets the zip reader be compiled once for both local and remote files.
 trait Bytes: Read + Seek {}
 
 impl<T: Read + Seek> Bytes for T {}

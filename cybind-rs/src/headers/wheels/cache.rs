@@ -9,9 +9,9 @@
 //! partial/                              work in progress
 //! ```
 //!
-//! Readers take no lock: they check digests, and entries appear by a rename. Writers take turns.
+//! Readers need no lock, because they check digests and each entry appears by one rename. Writers take turns.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::{env, path};
 
@@ -20,15 +20,16 @@ use tempfile::TempDir;
 use super::pin::Wheel;
 use super::pip::{self, Download, Refusal};
 use crate::base::console;
-use crate::base::digest;
 use crate::base::error::{Context, Error, Result};
+use crate::base::{digest, files};
 
 pub struct Cache {
     pub root: PathBuf,
     offline: bool,
 }
 
-/// The right to change the cache. Never wait for rayon with one: a stolen job may want its own.
+/// The lock that allows changes to the cache. Never wait for rayon while holding one: the waiting thread may
+/// run another job that needs the lock too.
 pub struct Writer<'a> {
     pub cache: &'a Cache,
     _lock: File,
@@ -57,27 +58,23 @@ impl Cache {
         digest::of_file(&self.wheel(&wheel.sha256)).is_ok_and(|found| found == wheel.sha256)
     }
 
-    /// Waits for other writers, and clears what a killed one left.
+    /// Waits for other writers, and removes what a killed writer left behind.
     pub fn writer(&self) -> Result<Writer<'_>> {
         let lock = || {
             fs::create_dir_all(&self.root)?;
-            let lock = File::create(self.root.join("lock"))?;
-            if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-                console::status("Waiting", "for another download into the cache");
-                lock.lock()?;
-            }
-            // A killed run's pip may still be writing there; a later run gets what is left.
+            let lock = files::lock(File::create(self.root.join("lock"))?, "another download into the cache")?;
+            // The pip of a killed run may still be writing there. A later run removes what is left.
             let _ = fs::remove_dir_all(self.root.join("partial"));
             for folder in ["partial", "headers", "wheels", "fetched", "resolved", "libclang"] {
                 fs::create_dir_all(self.root.join(folder))?;
             }
             Ok(lock)
         };
-        Ok(Writer { cache: self, _lock: self.changing(lock())? })
+        Ok(Writer { cache: self, _lock: self.explain(lock())? })
     }
 
     /// Explains the failure of a change to the cache.
-    pub fn changing<T>(&self, result: std::io::Result<T>) -> Result<T> {
+    pub fn explain<T>(&self, result: std::io::Result<T>) -> Result<T> {
         let explained = result.context(|| format!("cannot write to the cache, {}", self.root.display()));
         explained.map_err(|error| error.help("make room there, or name another folder in CYBIND_CACHE"))
     }
@@ -85,10 +82,10 @@ impl Cache {
 
 impl Writer<'_> {
     pub fn scratch(&self) -> Result<TempDir> {
-        self.cache.changing(TempDir::new_in(self.cache.root.join("partial")))
+        self.cache.explain(TempDir::new_in(self.cache.root.join("partial")))
     }
 
-    /// Adds a wheel for each requirement to the cache, and gives them by package.
+    /// Downloads a wheel for each requirement into the cache, and returns each with its package's name.
     pub fn download(
         &self,
         requirements: &[String],
@@ -109,10 +106,11 @@ impl Writer<'_> {
             Ok((package, Wheel { version, sha256 }))
         };
         let downloads = pip::download(requirements, platforms, scratch.path())?;
-        Ok(self.cache.changing(downloads.into_iter().map(keep).collect())?)
+        Ok(self.cache.explain(downloads.into_iter().map(keep).collect())?)
     }
 
-    /// Makes sure that the cache holds exactly these wheels, of the thing called `title`.
+    /// Downloads those of `wheels` that the cache lacks, and checks their hashes. `title` names them in
+    /// messages.
     pub fn provide<'w>(
         &self,
         title: &str,
@@ -121,10 +119,8 @@ impl Writer<'_> {
     ) -> Result<()> {
         let missing: Vec<_> = wheels.into_iter().filter(|(_, wheel)| !self.cache.has_wheel(wheel)).collect();
         if !missing.is_empty() && !self.cache.offline {
-            console::status(
-                "Downloading",
-                format_args!("{title} ({})", console::counted(missing.len(), "whole wheel")),
-            );
+            let count = console::counted(missing.len(), "whole wheel");
+            console::status("Downloading", format_args!("{title} ({count})"));
         }
         let requirements: Vec<_> =
             missing.iter().map(|(name, wheel)| format!("{name}=={}", wheel.version)).collect();
@@ -138,8 +134,8 @@ impl Writer<'_> {
     /// Puts the folder `fresh` in the place of `folder`, which may hold a damaged one.
     pub fn publish(&self, fresh: &Path, folder: &Path) -> Result<()> {
         if folder.exists() {
-            self.cache.changing(fs::rename(folder, self.scratch()?.path().join("damaged")))?;
+            self.cache.explain(fs::rename(folder, self.scratch()?.path().join("damaged")))?;
         }
-        self.cache.changing(fs::rename(fresh, folder))
+        self.cache.explain(fs::rename(fresh, folder))
     }
 }

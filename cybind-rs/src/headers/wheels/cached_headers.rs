@@ -31,19 +31,15 @@ impl Wheels<'_> {
         wheels.iter().all(|wheel| self.include(wheel).is_dir()) && self.differences(wheels, pin).is_empty()
     }
 
-    /// Downloads or mends the headers of `wheels`, which are of the thing called `title`.
+    /// Downloads or repairs the headers of `wheels`. `title` names them in messages.
     pub fn provide_headers(&self, title: &str, wheels: &[PinnedWheel], pin: &Pin) -> Result<()> {
         self.unpack_headers(&self.cache.writer()?, title, wheels, pin)?;
-        match self.differences(wheels, pin).as_slice() {
-            [] => Ok(()),
-            differences => {
-                let differences = includes::summary(differences);
-                Err(Error::new(format!(
-                    "the wheels of {title} do not hold its pinned headers: {differences}"
-                ))
-                .help(format!("restore specs/{LOCK_FILE}")))
-            }
+        let differences = includes::summary(&self.differences(wheels, pin));
+        if differences.is_empty() {
+            return Ok(());
         }
+        Err(Error::new(format!("the wheels of {title} do not hold its pinned headers: {differences}"))
+            .help(format!("restore specs/{LOCK_FILE}")))
     }
 
     fn differences(&self, wheels: &[PinnedWheel], pin: &Pin) -> Vec<String> {
@@ -69,8 +65,9 @@ impl Wheels<'_> {
         let (mut whole, mut announced) = (Vec::new(), false);
         for pinned in wheels {
             let include = self.include(pinned);
-            // Another project may have read other bytes by range, with no pin to check them against.
-            if include.parent().is_some_and(sums::hold) && fits(&include, pinned, pin) {
+            // The sums alone are not enough: another project may have read other bytes by range, with no pin
+            // to check them against.
+            if include.parent().is_some_and(sums::are_valid) && matches_pin(&include, pinned, pin) {
                 continue;
             }
             if include.exists() {
@@ -99,10 +96,11 @@ impl Wheels<'_> {
 
     pub(super) fn drop_large(&self, wheels: impl IntoIterator<Item = PathBuf>) -> Result<()> {
         let is_large = |file: &PathBuf| fs::metadata(file).is_ok_and(|it| it.len() > MOST_KEPT_BYTES);
-        self.cache.changing(wheels.into_iter().filter(is_large).try_for_each(fs::remove_file))
+        self.cache.explain(wheels.into_iter().filter(is_large).try_for_each(fs::remove_file))
     }
 
-    /// Whether it worked. A range cannot be checked against the wheel's hash, so the headers' own count.
+    /// Returns whether it worked. A range cannot be checked against the wheel's hash, so each header is
+    /// checked against the pin.
     fn unpack_by_range(&self, writer: &Writer<'_>, pinned: &PinnedWheel, pin: &Pin) -> Result<bool> {
         let PinnedWheel { name, wheel, .. } = pinned;
         let Some(mut index) = self.index() else { return Ok(false) };
@@ -111,10 +109,10 @@ impl Wheels<'_> {
         };
         link.sha256.iter().try_for_each(|stated| wheel.check_hash(name, stated))?;
         let Some(remote) = index.open(&link) else { return Ok(false) };
-        Ok(self.unpack(writer, remote, pinned, |include| fits(include, pinned, pin)).unwrap_or(false))
+        Ok(self.unpack(writer, remote, pinned, |include| matches_pin(include, pinned, pin)).unwrap_or(false))
     }
 
-    /// Unpacks the headers, and gives them their place in the cache if `accept` says so.
+    /// Unpacks the headers into a scratch folder, and moves them into the cache if `accept` returns true.
     fn unpack(
         &self,
         writer: &Writer<'_>,
@@ -124,7 +122,7 @@ impl Wheels<'_> {
     ) -> Result<bool> {
         let scratch = writer.scratch()?;
         let fresh = scratch.path().join("fresh");
-        self.cache.changing(fs::create_dir_all(fresh.join("include")))?;
+        self.cache.explain(fs::create_dir_all(fresh.join("include")))?;
         let is_wanted = |place: &PathBuf| {
             let Ok(header) = place.strip_prefix("include") else { return false };
             pinned.subfolders.is_empty() || pinned.subfolders.iter().any(|it| header.starts_with(it))
@@ -135,7 +133,7 @@ impl Wheels<'_> {
         if !accept(&fresh.join("include")) {
             return Ok(false);
         }
-        self.cache.changing(sums::write(&fresh, &files))?;
+        self.cache.explain(sums::write(&fresh, &files))?;
         let mut folder = self.include(pinned);
         folder.pop();
         writer.publish(&fresh, &folder).map(|()| true)
@@ -143,7 +141,7 @@ impl Wheels<'_> {
 }
 
 /// Whether `include` holds what `pin` says of the wheel's headers.
-fn fits(include: &Path, pinned: &PinnedWheel, pin: &Pin) -> bool {
+fn matches_pin(include: &Path, pinned: &PinnedWheel, pin: &Pin) -> bool {
     let its_own = pin.headers.iter().filter(|(path, header)| {
         header.wheel().map_or_else(|| include.join(path).exists(), |wheel| wheel == pinned.name)
     });

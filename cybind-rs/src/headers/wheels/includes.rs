@@ -8,7 +8,8 @@ use super::pin::Header;
 use crate::base::digest;
 use crate::base::files::decode_source;
 
-/// `roots` and each header that they name, under any condition, with the position of its folder.
+/// `roots`, and each header that they include under any `#if`. Each comes with the position of its folder in
+/// `folders`.
 pub fn reached<'a>(
     folders: &[PathBuf],
     roots: impl IntoIterator<Item = &'a String>,
@@ -16,7 +17,7 @@ pub fn reached<'a>(
     named(folders, roots).into_iter().filter_map(|(header, position)| Some((header, position?))).collect()
 }
 
-/// The same, and with `None` the names that no folder has.
+/// As `reached`, but a header that no folder has is listed too, with `None`.
 pub fn named<'a>(
     folders: &[PathBuf],
     roots: impl IntoIterator<Item = &'a String>,
@@ -29,7 +30,7 @@ pub fn named<'a>(
         }
         let (position, text) = read(folders, &header).unzip();
         let text = text.unwrap_or_default();
-        // Dots would give one file endless names.
+        // Paths with `..` are skipped, because they would give one file endless names.
         for name in included(&text).filter(|name| !name.contains("./") && !name.starts_with('/')) {
             waiting.extend(header.rsplit_once('/').map(|(folder, _)| format!("{folder}/{name}")));
             waiting.push(name.to_owned());
@@ -54,7 +55,7 @@ pub fn sha256(folders: &[PathBuf], header: &str) -> Option<String> {
     read(folders, header).map(|(_, text)| digest::of_bytes(text))
 }
 
-/// What sets the headers in `folders` apart from the `pinned` ones.
+/// A phrase for each of the `pinned` headers that is missing from `folders` or differs there.
 pub fn differences<'a>(
     folders: &[PathBuf],
     pinned: impl IntoIterator<Item = (&'a String, &'a Header)>,

@@ -14,7 +14,8 @@ use super::pip;
 /// A wheel's headers lie together, and take one to six blocks.
 const BLOCK_BYTES: u64 = 128 << 10;
 
-/// Any answer may be `None`: the caller then leaves the job to `pip download`, which explains failures.
+/// A connection to pip's index. If an answer is `None`, the caller runs `pip download` instead, which
+/// explains the failure.
 pub struct Index {
     python: Child,
     requests: ChildStdin,
@@ -33,7 +34,7 @@ pub struct Link {
 #[derive(Deserialize)]
 struct Range {
     length: usize,
-    /// Of the whole file.
+    /// The size of the whole file.
     size: u64,
 }
 
@@ -47,7 +48,7 @@ impl Index {
             let (requests, answers) = (python.stdin.take()?, BufReader::new(python.stdout.take()?));
             let mut index = Self { python, requests, answers };
             index.answer::<String>()?;
-            pip::is_in(program);
+            pip::use_python(program);
             Some(index)
         })
     }
@@ -56,7 +57,8 @@ impl Index {
         self.ask(json!({ "versions": package }))
     }
 
-    /// The wheel that pip would download for `{package}{specifier}`, unless another has the hash `pinned`.
+    /// The wheel of `{package}{specifier}` that has the hash `pinned`, or else the one that pip would
+    /// download.
     pub fn find(&mut self, package: &str, specifier: &str, pinned: Option<&str>) -> Option<Link> {
         self.ask(json!({ "find": [package, specifier, pinned] }))
     }
@@ -89,7 +91,7 @@ impl Index {
 
 impl Drop for Index {
     fn drop(&mut self) {
-        // It holds nothing to save, and may have ended already.
+        // The process has nothing to save, and may have ended already.
         let _ = self.python.kill().and_then(|()| self.python.wait());
     }
 }

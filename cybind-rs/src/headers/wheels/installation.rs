@@ -14,7 +14,7 @@ use crate::base::error::Result;
 /// Which of a pin's files `fetch` gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
-    /// Not the packages that are `on_request`, nor a `lib64/`, where a compiler keeps its own parts.
+    /// Leaves out the `on_request` packages, and each `lib64/`, where a compiler keeps its own parts.
     Usual,
     Requested,
 }
@@ -33,12 +33,12 @@ impl Wheels<'_> {
         let content = serde_json::json!([digests, extent == Extent::Requested, sonames]).to_string();
         let folder =
             self.cache.root.join("fetched").join(format!("{}-{}", pin.patch, digest::short(content)));
-        if sums::hold(&folder) {
+        if sums::are_valid(&folder) {
             return Ok(folder);
         }
         let writer = self.cache.writer()?;
         // Another process may have unpacked it while this one waited.
-        if sums::hold(&folder) {
+        if sums::are_valid(&folder) {
             return Ok(folder);
         }
         if folder.exists() {
@@ -49,7 +49,7 @@ impl Wheels<'_> {
         let scratch = writer.scratch()?;
         let fresh = scratch.path().join("fresh");
         self.cache
-            .changing(["include", "lib"].iter().try_for_each(|part| fs::create_dir_all(fresh.join(part))))?;
+            .explain(["include", "lib"].iter().try_for_each(|part| fs::create_dir_all(fresh.join(part))))?;
         let mut files = Vec::new();
         for pinned in wheels {
             let wheel = archive::file(&self.cache.wheel(&pinned.wheel.sha256))?;
@@ -57,15 +57,16 @@ impl Wheels<'_> {
             files.extend(unpacked.map_err(|error| error.context(format!("cannot unpack {pinned}")))?);
         }
         for soname in sonames {
-            files.extend(self.cache.changing(link_soname(&fresh, &soname, &files))?);
+            files.extend(self.cache.explain(link_soname(&fresh, &soname, &files))?);
         }
-        self.cache.changing(sums::write(&fresh, &files))?;
+        self.cache.explain(sums::write(&fresh, &files))?;
         writer.publish(&fresh, &folder)?;
         Ok(folder)
     }
 }
 
-/// A wheel cannot hold a link, so it may have `libx.so` where programs load `libx.so.4`. Gives the new file.
+/// A wheel cannot hold a link, so it may have only `libx.so` where programs load `libx.so.4`. This adds the
+/// missing name, and returns its path.
 fn link_soname(folder: &Path, soname: &str, files: &[PathBuf]) -> io::Result<Option<PathBuf>> {
     let wanted = Path::new("lib").join(soname);
     let plain = soname.split_once(".so.").map(|(stem, _)| Path::new("lib").join(format!("{stem}.so")));

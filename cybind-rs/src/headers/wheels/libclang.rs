@@ -1,6 +1,5 @@
 //! Finds a libclang, or puts one in the cache.
 
-use std::collections::BTreeMap;
 use std::env::{self, consts};
 use std::ffi::OsString;
 use std::fs;
@@ -34,7 +33,7 @@ enum Provider {
     Wheel,
 }
 
-/// Calls `load` with the first libclang that it accepts. `None` asks it for an installed one.
+/// Tries `load` on each libclang in turn. With `None`, `load` should look for an installed one.
 pub fn with_libclang<T>(offline: bool, load: impl Fn(Option<&Path>) -> Result<T>) -> Result<T> {
     let choice = env::var_os("CYBIND_LIBCLANG").unwrap_or_default();
     let provided = |provider: Provider| load(Some(&provider.provide(&Cache::locate(offline)?)?));
@@ -45,11 +44,9 @@ pub fn with_libclang<T>(offline: bool, load: impl Fn(Option<&Path>) -> Result<T>
         Some("wheel") => return provided(Provider::Wheel),
         _ if Path::new(&choice).exists() => return load(Some(Path::new(&choice))),
         _ => {
-            return Err(Error::new(format!(
-                "CYBIND_LIBCLANG names {}, which does not exist",
-                choice.display()
-            ))
-            .help("set it to `installed`, `conda`, `wheel` or the path of a libclang"));
+            let error =
+                Error::new(format!("CYBIND_LIBCLANG names {}, which does not exist", choice.display()));
+            return Err(error.help("set it to `installed`, `conda`, `wheel` or the path of a libclang"));
         }
     }
     let none_installed = match load(None) {
@@ -82,7 +79,8 @@ impl Provider {
         })
     }
 
-    /// Written last. It holds the library's size, as loading a cut-off one would crash.
+    /// The file that is written last. It holds the library's size, because loading a truncated library would
+    /// crash.
     fn receipt(self, cache: &Cache) -> PathBuf {
         self.folder(cache).join("complete")
     }
@@ -104,7 +102,7 @@ impl Provider {
         }
         let folder = self.folder(cache);
         if folder.exists() {
-            cache.changing(fs::remove_dir_all(&folder))?;
+            cache.explain(fs::remove_dir_all(&folder))?;
         }
         match self {
             Self::Conda => install_from_conda(cache, &folder)?,
@@ -113,9 +111,8 @@ impl Provider {
         let library = library_in(&folder).ok_or_else(|| {
             Error::new(format!("no libclang arrived in {}", folder.display())).help(INSTALL_ONE)
         })?;
-        cache.changing(
-            fs::metadata(&library).and_then(|file| fs::write(self.receipt(cache), file.len().to_string())),
-        )?;
+        let size = cache.explain(fs::metadata(&library))?.len();
+        cache.explain(fs::write(self.receipt(cache), size.to_string()))?;
         Ok(library)
     }
 }
@@ -128,8 +125,8 @@ fn install_wheel(writer: &Writer<'_>, folder: &Path) -> Result<()> {
             .help(INSTALL_ONE));
     };
     let wheel = Wheel { version: WHEEL_VERSION.to_owned(), sha256: sha256.to_string() };
-    let wheels = BTreeMap::from([("libclang".to_owned(), wheel)]);
-    writer.provide(&format!("libclang {WHEEL_VERSION}"), &wheels, &[platform.to_string()])?;
+    let name = "libclang".to_owned();
+    writer.provide(&format!("{name} {WHEEL_VERSION}"), [(&name, &wheel)], &[platform.to_string()])?;
     let place = |entry: &Path| is_libclang(entry).then_some(Path::new("lib").join(entry.file_name()?));
     archive::unpack(archive::file(&writer.cache.wheel(sha256))?, folder, place).map(drop)
 }

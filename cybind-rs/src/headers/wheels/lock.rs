@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{Display, Write};
 
+use itertools::Itertools;
 use serde::Deserialize;
 use toml::Value;
 use toml::de::{DeTable, Deserializer, ValueDeserializer};
@@ -12,12 +13,12 @@ use crate::base::error::{Error, Result};
 use crate::model::release::{Release, Series};
 
 pub const LOCK_FILE: &str = "ctk.lock";
-/// Format 1 is a part of it: one series, no other patches, and headers without their wheel.
+/// Format 1 is a subset of this one. It has one series, no other patches, and headers without their wheel.
 const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Lock {
-    /// The releases are without their patch.
+    /// The releases in these keys have no patch number.
     pub pins: BTreeMap<(Series, Release), Pin>,
     /// The releases that `regenerate --drop` removed.
     pub dropped: BTreeSet<(Series, Release)>,
@@ -59,10 +60,12 @@ impl Lock {
         if let Some(value) = table.get_ref().get("format") {
             let format = u32::deserialize(ValueDeserializer::from(value.clone())).map_err(explain)?;
             if !(1..=FORMAT).contains(&format) {
-                return Err(Error::new(format!(
-                    "{file} has format {format}, and this cybind reads 1 to {FORMAT}"
-                ))
-                .help(if format > FORMAT { "install a newer cybind" } else { restore }));
+                let message = format!("{file} has format {format}, and this cybind reads 1 to {FORMAT}");
+                return Err(Error::new(message).help(if format > FORMAT {
+                    "install a newer cybind"
+                } else {
+                    restore
+                }));
             }
         }
         let LockFile { release, library, dropped, unmatched, .. } =
@@ -71,9 +74,9 @@ impl Lock {
         let mut lock = Self { unmatched, ..Self::default() };
         for (series, pins) in own.chain([(Series::Toolkit, release)]) {
             for (release, pin) in pins {
-                if let Some(fault) = pin.fault(release) {
+                if let Some(flaw) = pin.flaw(release) {
                     let table = table_name(&series, release);
-                    return Err(Error::new(format!("{file}, `{table}`: {fault}")).help(restore));
+                    return Err(Error::new(format!("{file}, `{table}`: {flaw}")).help(restore));
                 }
                 lock.pins.insert((series.clone(), release), pin);
             }
@@ -82,7 +85,7 @@ impl Lock {
         for (series, releases) in own.chain([(Series::Toolkit, dropped.release)]) {
             lock.dropped.extend(releases.into_iter().map(|release| (series.clone(), release)));
         }
-        // A merge may bring a pin back.
+        // A git merge can bring back the pin of a dropped release. The pin then wins.
         lock.dropped.retain(|key| !lock.pins.contains_key(key));
         Ok(lock)
     }
@@ -125,13 +128,10 @@ fn table_name(series: &Series, release: Release) -> String {
 }
 
 fn series_key(series: &Series) -> String {
-    match series {
-        Series::Toolkit => "release".to_owned(),
-        Series::Own(library) => format!("library.{library}"),
-    }
+    series.library().map_or("release".to_owned(), |library| format!("library.{library}"))
 }
 
-/// By hand, so that each wheel and header is one line of a diff.
+/// The TOML is written by hand, so that each wheel and each header is one line of a diff.
 fn write_pin(text: &mut String, table: &str, pin: &Pin) {
     _ = writeln!(text, "\n[{table}]\npatch = \"{}\"", pin.patch);
     for line in list("lacks", &pin.lacks).into_iter().chain(list("against", &pin.against)) {
@@ -154,7 +154,7 @@ fn write_pin(text: &mut String, table: &str, pin: &Pin) {
     }
     for (library, Compared { inputs, alike, differs }) in &pin.compared {
         let keys = [Some(format!("inputs = \"{inputs}\"")), list("alike", alike), list("differs", differs)];
-        _ = writeln!(text, "{library} = {{ {} }}", Vec::from_iter(keys.into_iter().flatten()).join(", "));
+        _ = writeln!(text, "{library} = {{ {} }}", keys.into_iter().flatten().join(", "));
     }
     for (patch, pin) in &pin.patches {
         write_pin(text, &format!("{table}.patches.\"{patch}\""), pin);

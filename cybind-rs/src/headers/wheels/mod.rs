@@ -21,4 +21,4 @@ pub use installation::Extent;
 pub use libclang::with_libclang;
 pub use lock::{LOCK_FILE, Lock};
 pub use needs::{Needs, PinnedWheel};
-pub use pin::{Compared, Header, Pin};
+pub use pin::{Compared, Header, Pin, normalized};

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
+use itertools::Itertools;
+
 use super::pin::{Pin, Wheel, is_package};
 use crate::model::release::{Release, Series};
 use crate::spec::{LibrarySpec, Specs};
@@ -27,14 +29,14 @@ impl Display for PinnedWheel {
 pub struct Needs<'a> {
     specs: &'a Specs,
     pub series: Series,
-    /// Of that series, sorted by name. What one of them sees is among them.
+    /// The wanted libraries and those whose headers they see, sorted by name. All belong to `series`.
     pub libraries: Vec<&'a LibrarySpec>,
     /// The wheels of the libraries that they use in other series.
     pub borrowed: Vec<PinnedWheel>,
 }
 
 impl<'a> Needs<'a> {
-    /// What `wanted`, which are of `series`, need.
+    /// The needs of the libraries `wanted`, which belong to `series`.
     pub fn new(
         specs: &'a Specs,
         series: &Series,
@@ -71,7 +73,7 @@ impl<'a> Needs<'a> {
     pub fn are_covered_by(&self, pin: &Pin) -> bool {
         let packages = self.packages(pin.patch);
         let mut headers = self.libraries.iter().filter(|it| pin.has(it)).flat_map(|it| &it.about.headers);
-        // A header's wheel tells whether it is a library's own, or of one that it uses.
+        // With `uses`, the pin must say which wheel holds each header, since that tells whose header it is.
         let any_uses = self.libraries.iter().any(|library| library.uses().next().is_some());
         packages.iter().all(|package| pin.wheel(package).is_some() || pin.lacks.contains(*package))
             && headers.all(|header| pin.headers.contains_key(header))
@@ -91,51 +93,32 @@ impl Pin {
         let release = self.patch.without_patch();
         let packages = library.packages(release).filter(|_| library.is_in(release));
         let named = packages.filter_map(|package| self.wheel(&package.name));
-        named.map(|named| self.describe(specs, library, named)).collect()
+        named.map(|(name, _)| self.describe(specs, library, name)).collect()
     }
 
-    /// Its wheels in which the headers of `library` are looked for, in that order.
+    /// The wheels in which the headers of `library` are looked for, in the order of the search.
     pub fn wheels_seen_by(&self, specs: &Specs, library: &LibrarySpec) -> Vec<PinnedWheel> {
         if library.sees_whole_release() {
             return self.all_wheels(specs, library);
         }
         let used = specs.used_by(library).into_iter().filter(|used| used.series() == library.series());
-        let mut wheels = self.wheels_of(specs, library);
-        for wheel in used.flat_map(|used| self.wheels_of(specs, used)) {
-            if !wheels.contains(&wheel) {
-                wheels.push(wheel);
-            }
-        }
-        wheels
+        [library].into_iter().chain(used).flat_map(|spec| self.wheels_of(specs, spec)).unique().collect()
     }
 
-    /// The last by name is first, as it wins when all are unpacked into one folder.
+    /// In reverse order of name, because the last wheel wins when all are unpacked into one folder.
     pub fn all_wheels(&self, specs: &Specs, library: &LibrarySpec) -> Vec<PinnedWheel> {
-        self.wheels.iter().rev().map(|named| self.describe(specs, library, named)).collect()
+        self.wheels.keys().rev().map(|name| self.describe(specs, library, name)).collect()
     }
 
-    /// Several specs of the series of `library` may name one package. The most that one asks for counts.
-    fn describe(
-        &self,
-        specs: &Specs,
-        library: &LibrarySpec,
-        (name, wheel): (&String, &Wheel),
-    ) -> PinnedWheel {
+    /// Several specs may name one package. The wheel gets every subfolder that any of them asks for.
+    fn describe(&self, specs: &Specs, library: &LibrarySpec, name: &str) -> PinnedWheel {
         let (series, release) = (library.series(), self.patch.without_patch());
         let libraries = specs.libraries_of(&series).filter(|library| library.is_in(release));
         let packages = libraries.flat_map(|library| library.packages(release));
         let entries = Vec::from_iter(packages.filter(|package| is_package(name, &package.name, release)));
         let is_partial = entries.iter().all(|entry| !entry.subfolders.is_empty());
-        PinnedWheel {
-            name: name.clone(),
-            wheel: wheel.clone(),
-            subfolders: entries
-                .iter()
-                .filter(|_| is_partial)
-                .flat_map(|it| &it.subfolders)
-                .cloned()
-                .collect(),
-            on_request: entries.iter().all(|entry| entry.on_request),
-        }
+        let subfolders = entries.iter().filter(|_| is_partial).flat_map(|it| it.subfolders.clone()).collect();
+        let on_request = entries.iter().all(|entry| entry.on_request);
+        PinnedWheel { name: name.to_owned(), wheel: self.wheels[name].clone(), subfolders, on_request }
     }
 }

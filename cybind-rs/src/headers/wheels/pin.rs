@@ -14,7 +14,7 @@ pub struct Pin {
     /// Packages that a spec names but this patch does not have.
     #[serde(default)]
     pub lacks: BTreeSet<String>,
-    /// The wheels of other series whose headers were in sight, as `name==version`.
+    /// The wheels of other series that the headers were parsed against, as `name==version`.
     #[serde(default)]
     pub against: BTreeSet<String>,
     /// By their full name.
@@ -25,7 +25,7 @@ pub struct Pin {
     /// By the library's name.
     #[serde(default)]
     pub compared: BTreeMap<String, Compared>,
-    /// The other patches in which a library differs, each with what those libraries need.
+    /// The other patches in which a library differs. Each has only the wheels that those libraries need.
     #[serde(default)]
     pub patches: BTreeMap<Release, Pin>,
 }
@@ -60,15 +60,8 @@ pub struct Compared {
 
 impl Pin {
     pub(super) fn new(patch: Release) -> Self {
-        Self {
-            patch,
-            lacks: BTreeSet::new(),
-            against: BTreeSet::new(),
-            wheels: BTreeMap::new(),
-            headers: BTreeMap::new(),
-            compared: BTreeMap::new(),
-            patches: BTreeMap::new(),
-        }
+        let (lacks, against, wheels, headers, compared, patches) = Default::default();
+        Self { patch, lacks, against, wheels, headers, compared, patches }
     }
 
     /// The wheel that a spec calls `package`, with its full name.
@@ -92,8 +85,9 @@ impl Pin {
         compared.copied().chain([self.patch]).collect()
     }
 
-    /// Names, versions and digests become pip's arguments and the cache's file names.
-    pub(super) fn fault(&self, release: Release) -> Option<String> {
+    /// What is wrong with a pin that was read from a file. Its names, versions and digests must be plain,
+    /// because they become pip's arguments and the cache's file names.
+    pub(super) fn flaw(&self, release: Release) -> Option<String> {
         if self.patch.without_patch() != release {
             return Some(format!("{} is not one of its patches", self.patch));
         }
@@ -102,13 +96,13 @@ impl Pin {
         if let Some(patch) = differing.find(|patch| !is_pinned(patch)) {
             return Some(format!("{patch} is said to differ, and has no entry under `patches`"));
         }
-        let in_wheels = self.wheels.iter().find_map(|(name, wheel)| wheel.fault(name));
-        in_wheels.or_else(|| self.patches.values().find_map(|pin| pin.fault(release)))
+        let in_wheels = self.wheels.iter().find_map(|(name, wheel)| wheel.flaw(name));
+        in_wheels.or_else(|| self.patches.values().find_map(|pin| pin.flaw(release)))
     }
 }
 
 impl Wheel {
-    pub(super) fn fault(&self, name: &str) -> Option<String> {
+    pub(super) fn flaw(&self, name: &str) -> Option<String> {
         let Self { version, sha256 } = self;
         if !is_plain(name, "-") || !is_plain(version, ".+!") {
             Some(format!("`{name}` `{version}` is not a package and a version"))
@@ -156,7 +150,7 @@ pub(super) fn is_plain(word: &str, punctuation: &str) -> bool {
 }
 
 /// A package's name as indexes compare them.
-pub(super) fn normalized(name: &str) -> String {
+pub fn normalized(name: &str) -> String {
     name.to_ascii_lowercase().replace(['_', '.'], "-")
 }
 

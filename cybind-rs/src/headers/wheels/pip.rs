@@ -1,6 +1,5 @@
 //! Downloads wheels with the user's own pip, so that their mirror, proxy and credentials apply.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -10,7 +9,7 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use itertools::Itertools;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::pin::normalized;
 use crate::base::console;
@@ -62,15 +61,12 @@ impl From<Refusal> for Error {
 /// Headers come from the x86-64 Linux wheels on every host, so that all hosts share one lock.
 pub fn header_platforms() -> Vec<String> {
     let by_glibc = (18..=39).rev().map(|minor| format!("manylinux_2_{minor}_x86_64"));
-    ["manylinux2014_x86_64".to_owned(), "manylinux_2_17_x86_64".to_owned()]
-        .into_iter()
-        .chain(by_glibc)
-        .collect()
+    ["manylinux2014_x86_64", "manylinux_2_17_x86_64"].map(String::from).into_iter().chain(by_glibc).collect()
 }
 
 /// What tells `pip download` which wheels to take.
 pub fn options(platforms: &[String]) -> impl Iterator<Item = String> {
-    // We keep the wheels ourselves, and a damaged copy in pip's cache would never mend.
+    // cybind caches the wheels itself, and a damaged copy in pip's cache would never be replaced.
     let fixed = ["--no-cache-dir", "--only-binary=:all:", "--python-version=3.12"];
     fixed.into_iter().map(str::to_owned).chain(platforms.iter().map(|tag| format!("--platform={tag}")))
 }
@@ -135,12 +131,10 @@ fn run_with_progress(pip: &mut Command, folder: &Path) -> std::io::Result<Output
         scope.spawn(move || {
             while ended.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 // pip copies what it has finished, so each name counts once.
-                let mut sizes: BTreeMap<OsString, u64> = BTreeMap::new();
-                for entry in WalkDir::new(folder).into_iter().flatten() {
-                    let size = sizes.entry(entry.file_name().to_owned()).or_default();
-                    *size = entry.metadata().map_or(0, |file| file.len()).max(*size);
-                }
-                let bytes: u64 = sizes.values().sum();
+                let size =
+                    |entry: DirEntry| Some((entry.file_name().to_owned(), entry.metadata().ok()?.len()));
+                let sizes = WalkDir::new(folder).into_iter().flatten().filter_map(size);
+                let bytes: u64 = sizes.into_grouping_map().max().values().sum();
                 console::status("Received", format_args!("{} MB so far", bytes / 1_000_000));
             }
         });
@@ -162,13 +156,14 @@ pub fn ending(output: &str) -> String {
     lines[lines.len().saturating_sub(5)..].join("\n")
 }
 
-/// The interpreters that may have pip. None if the user names a pip, which may have settings of its own.
+/// The interpreters that may have pip. There are none if the user names a pip, since that one may have
+/// settings of its own.
 pub fn pythons() -> &'static [&'static str] {
     if chosen().is_some() { &[] } else { &["python3", "python", "py"] }
 }
 
-/// Notes that `python` has pip, which spares the search for one.
-pub fn is_in(python: &str) {
+/// Uses the pip of `python` for downloads too, which saves searching for one.
+pub fn use_python(python: &str) {
     LAUNCHER.get_or_init(|| Some([python, "-m", "pip"].map(OsString::from).into()));
 }
 
@@ -179,11 +174,11 @@ fn chosen() -> Option<OsString> {
 fn launcher() -> Result<&'static [OsString]> {
     let chosen = chosen();
     let found = LAUNCHER.get_or_init(|| match &chosen {
-        Some(program) => Some(vec![program.clone()]).filter(|words| answers(words)),
+        Some(program) => Some(vec![program.clone()]).filter(|words| runs(words)),
         None => LAUNCHERS
             .iter()
             .map(|words| words.iter().map(OsString::from).collect::<Vec<_>>())
-            .find(|words| answers(words)),
+            .find(|words| runs(words)),
     });
     found.as_deref().ok_or_else(|| match chosen {
         Some(program) => Error::new(format!("CYBIND_PIP names {}, which does not run", program.display()))
@@ -194,7 +189,7 @@ fn launcher() -> Result<&'static [OsString]> {
     })
 }
 
-fn answers(words: &[OsString]) -> bool {
+fn runs(words: &[OsString]) -> bool {
     let output = Command::new(&words[0]).args(&words[1..]).arg("--version").stdin(Stdio::null()).output();
     output.is_ok_and(|output| output.status.success())
 }

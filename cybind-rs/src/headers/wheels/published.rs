@@ -14,8 +14,8 @@ const FUTURE: Release = Release { major: u32::MAX, minor: 0, patch: None };
 const HELP: &str = "check the network and pip's index (`pip config list`)";
 
 impl Wheels<'_> {
-    /// Every patch of every release of a series, which is empty if its specs name no package. They may
-    /// name another for some of the `pinned` releases than for those to come.
+    /// Every published patch of a series. It is empty if the specs name no package. Older `pinned` releases
+    /// may come from another package than future ones, so each package is asked.
     pub fn published(
         &self,
         needs: &Needs,

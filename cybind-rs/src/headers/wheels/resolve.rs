@@ -23,25 +23,23 @@ type Requirements = BTreeMap<String, String>;
 impl Wheels<'_> {
     /// A pin for that patch, or for the newest one of a release.
     pub fn resolve(&self, needs: &Needs, wanted: Release) -> Result<Pin> {
-        let note = self.note(needs, wanted)?;
-        // Which patch is the newest can change, but a patch does not.
+        let file = self.resolved_file(needs, wanted)?;
+        // A patch never changes, so the cache may answer for it. A release's newest patch can change.
         if wanted.patch.is_some() || self.cache.is_offline() {
-            let noted = fs::read(&note).ok().and_then(|json| serde_json::from_slice::<Pin>(&json).ok());
-            if let Some(pin) = noted.filter(|pin| pin.fault(wanted.without_patch()).is_none()) {
+            let remembered = fs::read(&file).ok().and_then(|json| serde_json::from_slice::<Pin>(&json).ok());
+            if let Some(pin) = remembered.filter(|pin| pin.flaw(wanted.without_patch()).is_none()) {
                 return Ok(pin);
             }
         }
         let writer = self.cache.writer()?;
         let pin = self.complete(&writer, needs, Pin::new(wanted))?;
-        for note in [note, self.note(needs, pin.patch)?] {
-            self.cache.changing(
-                serde_json::to_vec(&pin).map_err(Into::into).and_then(|json| fs::write(note, json)),
-            )?;
+        for file in [file, self.resolved_file(needs, pin.patch)?] {
+            self.cache.explain(fs::write(file, serde_json::json!(pin).to_string()))?;
         }
         Ok(pin)
     }
 
-    /// `pin` for today's needs: the same patch, and the same wheels where they are still needed.
+    /// Updates `pin` to today's needs. It keeps its patch, and the wheels that are still needed.
     pub fn refresh(&self, needs: &Needs, pin: &Pin) -> Result<Pin> {
         let mut pin = pin.clone();
         let (patch, packages) = (pin.patch, needs.packages(pin.patch));
@@ -57,7 +55,7 @@ impl Wheels<'_> {
     }
 
     /// Where the cache remembers what `wanted` resolved to.
-    fn note(&self, needs: &Needs, wanted: Release) -> Result<PathBuf> {
+    fn resolved_file(&self, needs: &Needs, wanted: Release) -> Result<PathBuf> {
         let of_libraries = Vec::from_iter(needs.libraries.iter().map(|library| {
             let packages =
                 Vec::from_iter(library.packages(wanted.without_patch()).map(|it| (&it.name, &it.subfolders)));
@@ -65,11 +63,8 @@ impl Wheels<'_> {
         }));
         let package = self.numbering_package(needs, wanted)?;
         let asked = serde_json::json!([package, needs.packages(wanted), needs.against(), of_libraries]);
-        Ok(self
-            .cache
-            .root
-            .join("resolved")
-            .join(format!("{wanted}-{}.json", digest::short(asked.to_string()))))
+        let name = format!("{wanted}-{}.json", digest::short(asked.to_string()));
+        Ok(self.cache.root.join("resolved").join(name))
     }
 
     /// The package whose versions are the releases of the series.
@@ -87,10 +82,9 @@ impl Wheels<'_> {
             Some(package) if is_plain(package, "-_.") => Ok(normalized(package)),
             Some(package) => Err(Error::new(format!("{file}: `{package}` is not a package's name"))),
             None => {
-                let owner = if let Series::Own(library) = &needs.series { library } else { "this project" };
-                let known = Vec::from_iter(self.specs.folders(&needs.series).keys().map(Release::to_string));
-                let known =
-                    if known.is_empty() { String::new() } else { format!("; it has {}", known.join(", ")) };
+                let owner = needs.series.library().unwrap_or("this project");
+                let known = self.specs.folders(&needs.series).keys().join(", ");
+                let known = if known.is_empty() { known } else { format!("; it has {known}") };
                 Err(Error::new(format!("{owner} has no release {wanted}{known}"))
                     .help(format!("add `{table}` with its `include` folder to {file}, or name its package")))
             }
@@ -99,11 +93,11 @@ impl Wheels<'_> {
 
     /// Adds the wheels that `pin` lacks, and lists the headers that its libraries reach.
     fn complete(&self, writer: &Writer<'_>, needs: &Needs, mut pin: Pin) -> Result<Pin> {
-        let is_open = |package: &&str| pin.wheel(package).is_none() && !pin.lacks.contains(*package);
-        let open: Vec<&str> = needs.packages(pin.patch).into_iter().filter(is_open).collect();
+        let is_pending = |package: &&str| pin.wheel(package).is_none() && !pin.lacks.contains(*package);
+        let pending: Vec<&str> = needs.packages(pin.patch).into_iter().filter(is_pending).collect();
         let mut downloaded = Vec::new();
-        if pin.wheels.is_empty() || !open.is_empty() {
-            downloaded = self.add_wheels(writer, needs, &mut pin, &open)?;
+        if pin.wheels.is_empty() || !pending.is_empty() {
+            downloaded = self.add_wheels(writer, needs, &mut pin, &pending)?;
         }
         let (title, mut reached) = (needs.title(pin.patch), BTreeMap::new());
         let libraries = Vec::from_iter(needs.libraries.iter().filter(|library| pin.has(library)));
@@ -123,17 +117,16 @@ impl Wheels<'_> {
             }
             for (path, position) in found {
                 let sha256 = includes::sha256(&folders, &path).unwrap_or_default();
-                reached
-                    .entry(path)
-                    .or_insert(Header::InWheel { wheel: wheels[position].name.clone(), sha256 });
+                let wheel = wheels[position].name.clone();
+                reached.entry(path).or_insert(Header::InWheel { wheel, sha256 });
             }
         }
         self.drop_large(downloaded)?;
         Ok(Pin { headers: reached, against: needs.against(), ..pin })
     }
 
-    /// Settles the patch of `pin`, and which wheel, if any, each of `packages` is there. Gives the
-    /// files of those that had to be downloaded for their hash.
+    /// Finds the patch of `pin`, and the wheel of each of `packages` in that patch. Returns the files that
+    /// had to be downloaded to learn their hash.
     fn add_wheels(
         &self,
         writer: &Writer<'_>,
@@ -151,7 +144,7 @@ impl Wheels<'_> {
                 let specifier = format!("=={wanted}{}", if wanted.patch.is_some() { "" } else { ".*" });
                 self.components(writer, &numbering, &specifier).map_err(explain)?
             }
-            // Its other packages have the version of the first.
+            // All packages of a library with its own versions have the version of the first.
             Series::Own(_) => {
                 if !pin.wheels.contains_key(&numbering) {
                     let first = Requirements::from([(numbering.clone(), format!("=={wanted}.*"))]);
@@ -179,7 +172,7 @@ impl Wheels<'_> {
         Ok(downloaded)
     }
 
-    /// The version of a toolkit's own wheel, and what it requires.
+    /// The version of the toolkit's own wheel, and the requirements that name its components.
     fn components(
         &self,
         writer: &Writer<'_>,
@@ -200,26 +193,27 @@ impl Wheels<'_> {
         Ok((version, archive::requirements(archive::file(&self.cache.wheel(&sha256))?)?))
     }
 
-    /// Adds a wheel for each requirement. Downloads those whose hash the index does not state, and gives their files.
+    /// Adds a wheel to `pin` for each requirement. If the index states no hash, the wheel is downloaded, and
+    /// its file is returned.
     fn pin_wheels(
         &self,
         writer: &Writer<'_>,
         pin: &mut Pin,
         requirements: Requirements,
     ) -> Result<Vec<PathBuf>, Refusal> {
-        let mut unstated = Vec::new();
+        let mut without_hash = Vec::new();
         for (name, specifier) in requirements {
             let link = self.index().and_then(|mut index| index.find(&name, &specifier, None));
             let stated = link.and_then(|link| Some(Wheel { sha256: link.sha256?, version: link.version }));
-            match stated.filter(|wheel| wheel.fault(&name).is_none()) {
+            match stated.filter(|wheel| wheel.flaw(&name).is_none()) {
                 Some(wheel) => drop(pin.wheels.insert(name, wheel)),
-                None => unstated.push(name + &specifier),
+                None => without_hash.push(name + &specifier),
             }
         }
-        if !unstated.is_empty() && !self.cache.is_offline() {
-            console::status("Downloading", unstated.join(" "));
+        if !without_hash.is_empty() && !self.cache.is_offline() {
+            console::status("Downloading", without_hash.join(" "));
         }
-        let saved = writer.download(&unstated, &pip::header_platforms())?;
+        let saved = writer.download(&without_hash, &pip::header_platforms())?;
         let files = saved.iter().map(|(_, wheel)| self.cache.wheel(&wheel.sha256)).collect();
         pin.wheels.extend(saved);
         Ok(files)
@@ -229,13 +223,11 @@ impl Wheels<'_> {
 /// Says which releases there are, if pip failed because the index lacks `wanted`.
 fn unknown(needs: &Needs, wanted: Release, Refusal { error, offered, is_unanswered }: Refusal) -> Error {
     let offered = BTreeSet::from_iter(offered.iter().filter_map(|version| patch_of(version)));
-    let patches: BTreeSet<Release> =
-        offered.iter().copied().filter(|patch| patch.without_patch() == wanted.without_patch()).collect();
-    let choices = if patches.is_empty() {
-        offered.iter().map(|patch| patch.without_patch()).collect()
-    } else {
-        patches
-    };
+    let mut choices =
+        Vec::from_iter(offered.iter().copied().filter(|it| it.without_patch() == wanted.without_patch()));
+    if choices.is_empty() {
+        choices.extend(offered.iter().map(|patch| patch.without_patch()).dedup());
+    }
     if choices.is_empty() || is_unanswered {
         return error.context(format!("{} is not pinned", needs.title(wanted)));
     }

@@ -14,7 +14,7 @@ pub fn write(folder: &Path, files: &[PathBuf]) -> io::Result<()> {
     fs::write(folder.join(SUMS_FILE), format!("{}\n{lines}", first_line(&lines)))
 }
 
-pub fn hold(folder: &Path) -> bool {
+pub fn are_valid(folder: &Path) -> bool {
     let holds = |line: &str| {
         line.split_once("  ")
             .is_some_and(|(sum, file)| digest::of_file(&folder.join(file)).is_ok_and(|found| found == sum))
@@ -23,7 +23,7 @@ pub fn hold(folder: &Path) -> bool {
     text.split_once('\n').is_some_and(|(first, lines)| first == first_line(lines) && lines.lines().all(holds))
 }
 
-/// Shows that no line is lost. `sha256sum --check` takes it for a comment.
+/// A digest of the other lines, which shows if any is lost. `sha256sum --check` treats it as a comment.
 fn first_line(lines: &str) -> String {
     format!("# The lines below have the SHA-256 {}", digest::of_bytes(lines))
 }

@@ -1,6 +1,6 @@
 //! The procedure call standard of AArch64.
 
-use super::{Class, Passing};
+use super::registers::{Class, Passing};
 use crate::model::{Exotic, Index, Target, Type};
 
 /// Floats or short vectors of one size, with no padding between them.

@@ -1,20 +1,7 @@
 //! The classes of the System V ABI for x86-64, as gcc assigns them.
 
-use super::Passing;
+use super::registers::{Class, Passing};
 use crate::model::{Exotic, Field, Index, Target, Type};
-
-/// The kind of register for eight bytes of a value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Class {
-    /// Only padding, which takes no register.
-    Padding,
-    Integer,
-    Sse,
-    /// The upper half of the register before.
-    SseUp,
-    /// Half of a `long double`: on the stack as an argument, and in `st0` as a result.
-    X87,
-}
 
 /// The classes of a value of up to 16 bytes, as its parts are added.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,8 +55,8 @@ pub(super) fn passing(index: &Index<'_>, ty: &Type) -> Option<Passing> {
 
 struct Classifier<'a> {
     index: &'a Index<'a>,
-    /// What gcc makes of a few members depends on its version, or on what the model does not hold:
-    /// `[0]` or `[]`, and whether one bitfield is packed. Both readings must agree.
+    /// gcc's class for a few members depends on its version, or on facts that the model lacks: `[0]` or `[]`,
+    /// and whether one bitfield is packed. So the type is classified both ways, and the results must agree.
     with_doubtful: bool,
 }
 

@@ -25,16 +25,16 @@ const VERSION_PREFIX: &str = "{\"version\":";
 struct Head {
     format: u32,
     library: String,
-    /// A CRC-32 of the library's name and the other lines. It tells damage, not forgery.
+    /// A CRC-32 of the library's name and the other lines. It detects damage, but not forgery.
     checksum: String,
 }
 
 #[derive(Serialize, Deserialize)]
 struct VersionHead {
-    /// A release, or in full a patch that has no module.
+    /// A release, or the whole number of a patch that has no module.
     version: Release,
     label: String,
-    /// What the model was made from, so that a stale one can be told.
+    /// The fingerprint of what the model was made from, which shows when it is stale.
     inputs: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     package_version: Option<String>,

@@ -11,7 +11,8 @@ use crate::model::{Item, Library};
 pub(super) struct Numbering {
     items: Vec<Arc<Item>>,
     by_value: FxHashMap<Arc<Item>, usize>,
-    /// Spares hashing the items that are shared already. `items` keeps these addresses in use.
+    /// This avoids hashing the items that are already shared. `items` keeps their addresses from being
+    /// reused.
     by_address: FxHashMap<*const Item, usize>,
 }
 

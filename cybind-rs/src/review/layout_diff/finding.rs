@@ -1,10 +1,12 @@
 //! What a comparison finds. Serialised, this is the documented JSON.
 //!
-//! Sentences mark C names with backticks and hold no path or label, so a renderer can trust the marks.
+//! Sentences put C names in backticks. They hold no path or label from the user, so a renderer can trust the
+//! backticks.
 
 use serde::{Serialize, Serializer};
 
-use super::{Change, Rule, Severity, Uncompared};
+use crate::compat::layout::{Change, Declarations, Rule, Severity};
+use crate::model::release::Release;
 use crate::model::{Layout, Target};
 
 #[derive(Debug, Serialize)]
@@ -26,7 +28,7 @@ pub struct Finding {
     pub severity: Severity,
     pub functions: Vec<String>,
     pub summary: String,
-    /// Set if the verdict holds there only.
+    /// Set if the finding holds on this platform only.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub platform: Option<Target>,
     /// The embedded types that lead to the root cause, which is last.
@@ -39,7 +41,7 @@ pub struct Finding {
     /// Set if it is not the same as `layout`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub windows_layout: Option<Sides<Layout>>,
-    /// Every field, for byte maps. JSON gets those that changed.
+    /// Every field, since byte maps draw them all. JSON lists only the fields that changed.
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "changed_only")]
     pub fields: Vec<FieldChange>,
     /// A value or a prototype, as C.
@@ -57,6 +59,24 @@ pub struct Finding {
 pub struct Sides<T> {
     pub old: T,
     pub new: T,
+}
+
+/// The two versions of a library that are being compared.
+pub(super) type Compared<'a> = Sides<&'a Declarations<'a>>;
+
+/// Two neighbouring releases.
+pub struct Step {
+    pub old: Release,
+    pub new: Release,
+    pub comparison: Comparison,
+}
+
+/// A declaration that cannot be compared, with the reason.
+#[derive(Debug, Clone, Serialize)]
+pub struct Uncompared {
+    pub library: String,
+    pub item: String,
+    pub reason: String,
 }
 
 /// The two ways to mix releases.

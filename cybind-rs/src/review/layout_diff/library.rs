@@ -13,7 +13,7 @@ use crate::spec::LibrarySpec;
 #[derive(Clone, Copy)]
 pub enum Scope<'s> {
     All,
-    /// These names and the types that they reach. Additions are not told.
+    /// Only these names and the types that they reach. Additions are not reported.
     Only(&'s BTreeSet<&'s str>),
 }
 
@@ -80,15 +80,13 @@ fn compare_on<'a>(
     [types.collect(), symbols, values.map(|verdict| values::finding(sides, verdict)).collect()]
 }
 
-/// One finding an item: the worse platform's, marked if the other is better off.
+/// Keeps one finding for each item. If one platform is worse off, its finding is kept and names that
+/// platform.
 fn merge((linux, mut windows): (Vec<Finding>, Vec<Finding>)) -> Vec<Finding> {
     let only_on = |platform, finding: Finding| {
         let name = if platform == Target::Linux { "Linux" } else { "Windows" };
-        Finding {
-            summary: format!("{} (on {name} only)", finding.summary),
-            platform: Some(platform),
-            ..finding
-        }
+        let summary = format!("{} (on {name} only)", finding.summary);
+        Finding { summary, platform: Some(platform), ..finding }
     };
     let mut merged = Vec::with_capacity(linux.len());
     windows.reverse();

@@ -19,31 +19,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-pub use finding::{Bits, Comparison, Directions, FieldChange, Finding, Holder, Place, Remedy, Sides};
+pub use finding::{
+    Bits, Comparison, Directions, FieldChange, Finding, Holder, Place, Remedy, Sides, Step, Uncompared,
+};
 pub use matrix::{Crossing, Matrix};
 pub use pairs::Pairs;
 pub use timeline::{Span, Timeline, timelines};
-pub use uncompared::Uncompared;
 pub use wording::{UNAFFECTED, layout_change, listed};
 
 pub use crate::compat::layout::{Change, Rule, Severity};
 
+use self::finding::Compared;
 use self::library::Scope;
 use crate::base::error::{Error, Result};
 use crate::compat::layout::Declarations;
 use crate::model::release::{Release, Series};
 use crate::model::{Catalog, Model, Models};
 use crate::spec::{LibrarySpec, Specs, Unmatched};
-
-/// The two versions of a library that are being compared.
-type Compared<'a> = Sides<&'a Declarations<'a>>;
-
-/// Two neighbouring releases.
-pub struct Step {
-    pub old: Release,
-    pub new: Release,
-    pub comparison: Comparison,
-}
 
 /// All that there is to say about the releases of one series.
 pub struct Review {

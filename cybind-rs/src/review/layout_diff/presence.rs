@@ -1,4 +1,4 @@
-//! What is new, which type names are gone, and what is newly deprecated. None depends on the platform.
+//! Finds new names, removed type names and newly deprecated items. None of these depends on the platform.
 
 use rustc_hash::FxHashSet;
 
@@ -27,7 +27,7 @@ pub fn findings<'a>(old: &Declarations<'a>, new: &Declarations<'a>) -> Vec<Findi
         }
         let has_symbol = before.is_some_and(|old| !matches!(old.kind, Kind::Inline(_)));
         match &item.kind {
-            // It was there, in a form that could not be compared.
+            // The old side declared it too, in a form that could not be compared.
             _ if before.is_none() && old.unbound(&item.name).next().is_some() => {}
             Kind::Inline(signature) if before.is_none() => {
                 let summary = format!("`{}`, inline", signature.prototype(&item.name));
@@ -41,7 +41,7 @@ pub fn findings<'a>(old: &Declarations<'a>, new: &Declarations<'a>) -> Vec<Findi
                 let summary = format!("`{}`", variable.ty.declare(&item.name));
                 findings.push(Finding::new(Rule::FunctionAdded, &item.name, summary));
             }
-            // A new enum stands for its enumerators.
+            // A new enum is one finding, so its enumerators are not listed.
             Kind::Enum(_)
                 if !is_unnamed(item) && new.names(item).all(|name| old.index.type_item(name).is_none()) => {}
             _ => findings.extend(new_values(item, old, new)),
@@ -61,7 +61,7 @@ fn new_values<'a>(item: &'a Item, old: &Declarations<'a>, new: &Declarations<'a>
         .collect()
 }
 
-/// One name for each type: a tag is left out if its typedef, or its handle's, is there too.
+/// The types that only `side` has. A tag is left out if its typedef, or the typedef of its handle, is listed.
 fn types_only_in<'a>(side: &Declarations<'a>, other: &Declarations<'a>) -> Vec<&'a Item> {
     let mut items: Vec<&Item> = side
         .items()

@@ -1,4 +1,4 @@
-//! Words the verdict on a function or variable.
+//! Turns the verdict on a function or variable into a finding.
 
 use super::wording::UNAFFECTED;
 use super::{Finding, Rule, Sides};

@@ -14,7 +14,8 @@ use crate::spec::Specs;
 pub struct Timeline {
     pub library: String,
     pub spans: Vec<Span>,
-    /// The patches in which it is not as in their pin. Their findings lead from the pin to the patch.
+    /// The patches in which the item differs from their pin. Their findings describe the change from the pin
+    /// to the patch.
     pub patches: Vec<Span>,
 }
 
@@ -24,7 +25,7 @@ pub struct Span {
     pub last: Release,
     /// `None` where the library does not declare it.
     pub declaration: Option<String>,
-    /// What `first` changed in it, or broke in a type that it passes.
+    /// What the release `first` changed in the item, or broke in a type that the item passes.
     pub findings: Vec<Finding>,
 }
 
@@ -85,7 +86,7 @@ fn span<'a, 'f>(
     Span { first: release, last: release, declaration: describe(side, name), findings }
 }
 
-/// The names under which findings may tell of `name`.
+/// `name` and its typedefs and tag, any of which a finding may use.
 fn other_names<'a>(side: &Declarations<'a>, name: &'a str) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::from([name]);
     names.extend(side.index.definition_named(name).into_iter().flat_map(|item| side.names(item)));

@@ -1,4 +1,4 @@
-//! Words the verdict on a pair of types.
+//! Turns the verdict on a pair of types into a finding.
 
 use std::ops::Range;
 
@@ -61,11 +61,8 @@ fn layout(sides: Compared<'_>, node: &Node<'_>, target: Target) -> Option<Sides<
 }
 
 fn field_change(field: &FieldMatch<'_>) -> FieldChange {
-    FieldChange {
-        change: field.change,
-        old: field.old.as_ref().map(place),
-        new: field.new.as_ref().map(place),
-    }
+    let [old, new] = [&field.old, &field.new].map(|leaf| leaf.as_ref().map(place));
+    FieldChange { change: field.change, old, new }
 }
 
 fn place(leaf: &Leaf<'_>) -> Place {

@@ -1,20 +1,12 @@
-//! The declarations that a comparison cannot see into, so that silence on them is not taken for sameness.
+//! Lists the declarations that cannot be compared, so that nobody takes the lack of a finding to mean that
+//! they are the same.
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use super::Compared;
+use super::finding::{Compared, Uncompared};
 use crate::model::Kind;
 
-#[derive(Debug, Clone, Serialize)]
-pub struct Uncompared {
-    pub library: String,
-    pub item: String,
-    pub reason: String,
-}
-
-/// Those of either side, sorted by name.
+/// The declarations of either side, sorted by name.
 pub fn declarations(sides: Compared<'_>) -> Vec<Uncompared> {
     let mut reasons: BTreeMap<&str, &str> = BTreeMap::new();
     for item in sides.old.items().chain(sides.new.items()) {

@@ -1,4 +1,4 @@
-//! Words the verdict on an enumerator or macro constant.
+//! Turns the verdict on an enumerator or macro constant into a finding.
 
 use super::{Compared, Finding, Rule, Sides, wording};
 use crate::compat::layout::constants::{NamedValue, Verdict};
@@ -7,8 +7,9 @@ const MISREAD: &str = "uses a value that means something else there, or nothing"
 
 pub fn finding(sides: Compared<'_>, Verdict { rule, old, new, related, functions }: Verdict<'_>) -> Finding {
     let Some(new) = new else {
-        let heir = related.map(|heir| format!("; `{heir}` now has its value")).unwrap_or_default();
-        return Finding::new(rule, old.name, format!("removed{heir}"));
+        let successor =
+            related.map(|successor| format!("; `{successor}` now has its value")).unwrap_or_default();
+        return Finding::new(rule, old.name, format!("removed{successor}"));
     };
     if rule == Rule::ConstantRetyped {
         let spell =
@@ -18,7 +19,7 @@ pub fn finding(sides: Compared<'_>, Verdict { rule, old, new, related, functions
     let values =
         Sides { old: wording::value(&sides.old.index, &old), new: wording::value(&sides.new.index, &new) };
     let remark = match (rule, related) {
-        (Rule::ConstantSuperseded, Some(heir)) => format!("; `{heir}` now has the old value"),
+        (Rule::ConstantSuperseded, Some(successor)) => format!("; `{successor}` now has the old value"),
         (Rule::SizeFollowed, Some(record)) => format!(", the size of `{record}`"),
         _ => String::new(),
     };

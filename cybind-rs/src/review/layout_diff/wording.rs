@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
+
 use super::{Change, Directions, FieldChange, Finding, Rule, Sides};
 use crate::compat::layout::constants::NamedValue;
 use crate::model::{Index, Item, Kind, Layout, Value};
@@ -26,7 +28,7 @@ pub fn listed<S: AsRef<str>>(names: &[S], most: usize) -> String {
 pub fn layout_change(Sides { old, new }: Sides<Layout>) -> String {
     let size = (old.size != new.size).then(|| format!("{} → {} bytes", old.size, new.size));
     let align = (old.align != new.align).then(|| format!("alignment {} → {}", old.align, new.align));
-    size.into_iter().chain(align).collect::<Vec<_>>().join(", ")
+    size.into_iter().chain(align).join(", ")
 }
 
 pub fn definition(item: &Item) -> String {
@@ -38,7 +40,8 @@ pub fn definition(item: &Item) -> String {
     }
 }
 
-/// As C. A string's backticks and unprintable bytes are escaped, so it is safe inside a sentence.
+/// The value as C writes it. A string's backticks and unprintable bytes are escaped, so it is safe inside a
+/// sentence.
 pub fn value(index: &Index<'_>, named: &NamedValue<'_>) -> String {
     match &named.value {
         Value::Int(value) => match named.ty.and_then(|ty| index.primitive(ty)) {
@@ -59,12 +62,10 @@ pub fn value(index: &Index<'_>, named: &NamedValue<'_>) -> String {
         }
         Value::Members(members) => {
             let member = |(path, member): &(String, Value)| {
-                format!(
-                    ".{path} = {}",
-                    value(index, &NamedValue { value: member.clone(), ty: None, ..*named })
-                )
+                let member = NamedValue { value: member.clone(), ty: None, ..*named };
+                format!(".{path} = {}", value(index, &member))
             };
-            format!("{{ {} }}", Vec::from_iter(members.iter().map(member)).join(", "))
+            format!("{{ {} }}", members.iter().map(member).join(", "))
         }
     }
 }
@@ -109,11 +110,8 @@ pub fn type_summary(finding: &Finding, successor: Option<&str>) -> String {
         finding.fields.iter().all(|field| matches!(field.change, Change::Same | Change::Reserved));
     if only_reserved && !field_names(finding, Change::Reserved).is_empty() {
         let resized = finding.layout.is_some_and(|layout| layout.old.size != layout.new.size);
-        parts.push(String::from(if resized {
-            "the difference is reserved space"
-        } else {
-            "reserved space is rearranged"
-        }));
+        let text = if resized { "the difference is reserved space" } else { "reserved space is rearranged" };
+        parts.push(text.to_owned());
     }
     if !finding.held_by.is_empty() {
         let holders: Vec<&str> = finding.held_by.iter().map(|holder| holder.item.as_str()).collect();
@@ -157,8 +155,8 @@ pub fn type_effects(finding: &Finding, writable: bool) -> Directions<String> {
         }
         let unknown = field_names(finding, unknown_to_library);
         if !unknown.is_empty() {
-            let fate = if writable { "never gets" } else { "is not heard on" };
-            parts.push(format!("{fate} {}", listed(&unknown, 2)));
+            let verb = if writable { "never gets" } else { "is not heard on" };
+            parts.push(format!("{verb} {}", listed(&unknown, 2)));
         }
         if parts.is_empty() {
             let shorter = layout.is_some_and(|layout| layout.new.size < layout.old.size);
@@ -172,8 +170,6 @@ pub fn type_effects(finding: &Finding, writable: bool) -> Directions<String> {
         parts.join(", and ")
     };
     let reversed = finding.layout.map(|Sides { old, new }| Sides { old: new, new: old });
-    Directions {
-        old_code: effect(finding.layout, Change::Removed),
-        new_code: effect(reversed, Change::Added),
-    }
+    let old_code = effect(finding.layout, Change::Removed);
+    Directions { old_code, new_code: effect(reversed, Change::Added) }
 }

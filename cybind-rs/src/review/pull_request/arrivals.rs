@@ -13,17 +13,17 @@ use crate::spec::Specs;
 pub struct Arrival {
     pub series: Series,
     pub patch: Release,
-    pub standing: Standing,
-    /// The pin of the release before, or for a patch the pin that its release had.
+    pub kind: Kind,
+    /// The patch to compare with: the pin of the release before, or the pin that this release had until now.
     pub neighbour: Option<Release>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum Kind {
     NewRelease,
     /// Its release's pin has moved to it.
     NewPin,
-    /// It is known, and has no module.
+    /// The patch was compared with its release's pin, and has no module.
     OtherPatch,
 }
 
@@ -31,22 +31,18 @@ pub enum Standing {
 pub fn arrivals(base: &Lock, lock: &Lock) -> Vec<Arrival> {
     let mut arrivals = Vec::new();
     for ((series, release), pin) in &lock.pins {
-        let mut add = |patch: Release, standing: Standing, neighbour: Option<Release>| {
-            arrivals.push(Arrival { series: series.clone(), patch, standing, neighbour });
+        let mut add = |patch: Release, kind: Kind, neighbour: Option<Release>| {
+            arrivals.push(Arrival { series: series.clone(), patch, kind, neighbour });
         };
         let Some(old) = base.pin(series, *release) else {
             let before = lock.pins_of(series).rfind(|(other, _)| other < release);
-            add(pin.patch, Standing::NewRelease, before.map(|(_, pin)| pin.patch));
+            add(pin.patch, Kind::NewRelease, before.map(|(_, pin)| pin.patch));
             continue;
         };
         let mut patches: BTreeSet<Release> = &pin.known_patches() - &old.known_patches();
         patches.extend((pin.patch != old.patch).then_some(pin.patch));
         for patch in patches {
-            add(
-                patch,
-                if patch == pin.patch { Standing::NewPin } else { Standing::OtherPatch },
-                Some(old.patch),
-            );
+            add(patch, if patch == pin.patch { Kind::NewPin } else { Kind::OtherPatch }, Some(old.patch));
         }
     }
     arrivals
@@ -55,10 +51,10 @@ pub fn arrivals(base: &Lock, lock: &Lock) -> Vec<Arrival> {
 impl Arrival {
     /// The release whose module it adds or changes.
     pub fn module(&self) -> Option<(Series, Release)> {
-        (self.standing != Standing::OtherPatch).then(|| (self.series.clone(), self.patch.without_patch()))
+        (self.kind != Kind::OtherPatch).then(|| (self.series.clone(), self.patch.without_patch()))
     }
 
-    /// With its neighbour, if it has one.
+    /// Compares the patch with its neighbour, if it has one.
     pub fn compare(&self, specs: &Specs, sources: &Sources) -> Result<Option<Comparison>> {
         let Some(neighbour) = self.neighbour else { return Ok(None) };
         let selection = Selection::of_series(specs, &self.series);

@@ -1,9 +1,10 @@
-//! The body of a release day's pull request. Whatever came from a header is in it as code.
+//! The body of a release day's pull request. All text from headers is marked as code, so it cannot act as
+//! markup.
 
 mod arrivals;
 mod parts;
 
-use self::arrivals::Standing;
+use self::arrivals::Kind;
 pub use self::arrivals::{Arrival, arrivals};
 use self::parts::Part;
 use crate::base::error::{Error, Result};
@@ -20,7 +21,7 @@ pub struct Body {
     /// Why the crate could not be generated.
     pub failure: Option<Error>,
     pub unacknowledged: Option<Error>,
-    /// With the name of its base.
+    /// The API changes, with the name of the revision that they are relative to.
     pub api: Option<(String, ApiDiff)>,
     /// Spec entries, each text with its library's name.
     pub drafts: Vec<(String, String)>,
@@ -72,17 +73,17 @@ impl Body {
 }
 
 fn line(project: &Project, arrival: &Arrival, comparison: Option<&Comparison>) -> String {
-    let Arrival { series, patch, standing, neighbour } = arrival;
+    let Arrival { series, patch, kind, neighbour } = arrival;
     let product = Markup::Markdown.text(project.specs.product_of(series));
     let feature = Markup::Markdown.code(&project.specs.feature(series, patch.without_patch()));
-    let mut line = match standing {
-        Standing::NewRelease => {
+    let mut line = match kind {
+        Kind::NewRelease => {
             format!("- **{product} {patch}** is a new release, with the feature {feature}.")
         }
-        Standing::NewPin => {
+        Kind::NewPin => {
             format!("- **{product} {patch}** is a new patch, which {feature} now stands for.")
         }
-        Standing::OtherPatch => {
+        Kind::OtherPatch => {
             format!("- **{product} {patch}** is a new patch. {feature} does not move to it.")
         }
     };

@@ -6,14 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::review::layout_diff::{Change, FieldChange, Finding, Place, Sides};
+use crate::review::layout_diff::{Change, FieldChange, Finding, Place};
 
 const LEAST_HEIGHT: u64 = 18;
 const MOST_LABEL_LETTERS: usize = 36;
-/// A longer run of fields with the same fate is drawn as one band.
+/// More neighbouring fields than this with the same change are drawn as one band.
 const LONGEST_RUN: usize = 12;
 
-/// Unlike the rest of a report, its labels are raw text, which the template escapes.
+/// The labels are raw text, unlike the rest of a report, and the template escapes them.
 #[derive(Serialize)]
 pub struct ByteMap {
     height: u64,
@@ -34,7 +34,7 @@ struct Band {
     bottom: u64,
 }
 
-/// Joins the two places of what moved: top and bottom of each.
+/// Joins the old and the new place of fields that moved. Each place is a top and a bottom.
 #[derive(Serialize)]
 struct Ribbon {
     old: [u64; 2],
@@ -58,10 +58,8 @@ impl ByteMap {
             .layout
             .filter(|it| has_changed_field || !finding.fields.is_empty() && it.old.size != it.new.size)?;
         let sizes = [layout.old.size, layout.new.size];
-        let mut sides = [
-            runs(&finding.fields, |it| Sides { old: &it.old, new: &it.new }),
-            runs(&finding.fields, |it| Sides { old: &it.new, new: &it.old }),
-        ];
+        let mut sides =
+            [runs(&finding.fields, |it| [&it.old, &it.new]), runs(&finding.fields, |it| [&it.new, &it.old])];
         let (short, long) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));
         if short < long {
             let kind = if finding.is_breaking() { "overflow" } else { "room" };
@@ -81,10 +79,8 @@ impl ByteMap {
         let at = |offset: u64| axis.range(..=offset).next_back().map_or(0, |(_, y)| *y);
         let ribbon = |run: &Run<'_>| {
             let start = run.other_start?;
-            Some(Ribbon {
-                old: [at(run.start), at(run.end)],
-                new: [at(start), at(start + (run.end - run.start))],
-            })
+            let end = start + (run.end - run.start);
+            Some(Ribbon { old: [at(run.start), at(run.end)], new: [at(start), at(end)] })
         };
         let ribbons = sides[0].iter().filter_map(ribbon).collect();
         let columns = sides.map(|runs| runs.iter().map(|run| run.band(at(run.start), at(run.end))).collect());
@@ -92,13 +88,10 @@ impl ByteMap {
     }
 }
 
-/// `places` gives a field's place on the side to draw as `old`, and on the other as `new`.
-fn runs<'a>(
-    fields: &'a [FieldChange],
-    places: impl Fn(&'a FieldChange) -> Sides<&'a Option<Place>>,
-) -> Vec<Run<'a>> {
+/// `places` gives a field's place on the side to draw, and then its place on the other side.
+fn runs<'a>(fields: &'a [FieldChange], places: fn(&FieldChange) -> [&Option<Place>; 2]) -> Vec<Run<'a>> {
     let single = |field: &'a FieldChange| {
-        let Sides { old: here, new: there } = places(field);
+        let [here, there] = places(field);
         let here = here.as_ref().filter(|place| place.size > 0)?;
         let kind = match field.change {
             _ if here.reserved => "reserved",
@@ -106,13 +99,8 @@ fn runs<'a>(
             change => change.name(),
         };
         let other_start = there.as_ref().filter(|_| kind == "moved").map(|place| place.offset);
-        Some(Run {
-            kind,
-            names: vec![&here.name],
-            start: here.offset,
-            end: here.offset + here.size,
-            other_start,
-        })
+        let (start, end) = (here.offset, here.offset + here.size);
+        Some(Run { kind, names: vec![&here.name], start, end, other_start })
     };
     let mut singles: Vec<Run<'a>> = fields.iter().filter_map(single).collect();
     singles.sort_by_key(|run| run.start);
@@ -149,7 +137,7 @@ fn runs<'a>(
 }
 
 impl<'a> Run<'a> {
-    /// A changed member names the band, rather than one that stayed.
+    /// Merges `other` into this run. The band is named after a changed member, if it has one.
     fn absorb(&mut self, other: Run<'a>) {
         let is_quiet = |run: &Run<'_>| matches!(run.kind, "same" | "reserved");
         self.end = self.end.max(other.end);
@@ -162,7 +150,8 @@ impl<'a> Run<'a> {
     }
 
     fn band(&self, top: u64, bottom: u64) -> Band {
-        let bytes = self.end - self.start;
+        let Self { kind, start, end, .. } = *self;
+        let bytes = end - start;
         let (name, rest) = match (self.kind, &self.names[..]) {
             ("overflow", _) => (format!("{bytes} bytes past the end"), String::new()),
             (_, []) => (format!("{bytes} spare bytes of the parent"), String::new()),
@@ -172,17 +161,11 @@ impl<'a> Run<'a> {
         let room = MOST_LABEL_LETTERS.saturating_sub(rest.len());
         let cut = if name.chars().count() > room { "…" } else { "" };
         Band {
-            kind: self.kind,
+            kind,
             label: format!("{}{cut}{rest}", name.chars().take(room).collect::<String>()),
-            tooltip: format!(
-                "{}, bytes {} to {}: {}",
-                self.kind,
-                self.start,
-                self.end - 1,
-                self.names.join(", ")
-            ),
-            offset: self.start,
-            end: self.end,
+            tooltip: format!("{kind}, bytes {start} to {}: {}", end - 1, self.names.join(", ")),
+            offset: start,
+            end,
             top,
             bottom,
         }

@@ -1,7 +1,6 @@
 //! Keeps names and paths from the input as text, whatever the format.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use crate::model::release::Release;
 
@@ -48,7 +47,7 @@ impl Markup {
     }
 }
 
-/// Spells out what would start a line, drive a terminal or reverse the text around it.
+/// Escapes the characters that would start a line, control a terminal or reverse the text around them.
 fn printable(text: &str) -> Cow<'_, str> {
     let is_hidden = |letter: char| {
         letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
@@ -63,13 +62,7 @@ fn printable(text: &str) -> Cow<'_, str> {
 }
 
 fn entities(text: &str, is_special: impl Fn(char) -> bool) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for letter in text.chars() {
-        if is_special(letter) {
-            _ = write!(escaped, "&#{};", u32::from(letter));
-        } else {
-            escaped.push(letter);
-        }
-    }
-    escaped
+    let escape =
+        |letter| if is_special(letter) { format!("&#{};", u32::from(letter)) } else { letter.into() };
+    text.chars().map(escape).collect()
 }

@@ -2,13 +2,14 @@
 
 mod byte_map;
 pub mod github;
+mod groups;
 mod markup;
 mod matrix;
 mod project;
-mod stories;
 pub mod text;
 pub mod view;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 pub use markup::Markup;
@@ -66,16 +67,20 @@ pub fn render(comparison: &Comparison, format: Format, templates: &Templates) ->
     }
 }
 
-/// Shortens every list until the page fits.
 pub fn markdown(comparison: &Comparison, templates: &Templates, most_bytes: usize) -> Result<String> {
-    let mut page = String::new();
-    for most in [400, 100, 40, 15, 5, 1, 0] {
-        page = templates.render("reports/diff.md", Report::new(comparison, Markup::Markdown, most))?;
-        if page.len() <= most_bytes {
-            break;
-        }
-    }
-    Ok(page)
+    shorten_to_fit(most_bytes, &[400, 100, 40, 15, 5, 1, 0], |most| {
+        templates.render("reports/diff.md", Report::new(comparison, Markup::Markdown, most))
+    })
+}
+
+/// Calls `render` with each of the `lengths` that lists may have, until the page fits in `most_bytes`.
+pub fn shorten_to_fit(
+    most_bytes: usize,
+    lengths: &[usize],
+    render: impl Fn(usize) -> Result<String>,
+) -> Result<String> {
+    let is_last_try = |page: &Result<String>| !page.as_ref().is_ok_and(|page| page.len() > most_bytes);
+    lengths.iter().map(|most| render(*most)).find_or_last(is_last_try).unwrap_or(Ok(String::new()))
 }
 
 /// `content` with the number of its format.

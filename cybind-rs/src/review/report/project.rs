@@ -23,10 +23,8 @@ pub fn files(specs: &Specs, reviews: &[Review], templates: &Templates) -> Result
     for Review { series, steps, matrices, .. } in reviews {
         let folder = folder(series);
         let step_page = |step: &Step| {
-            Ok((
-                format!("{folder}/{}", step_file(step)),
-                markdown(&step.comparison, templates, MOST_MARKDOWN_BYTES)?,
-            ))
+            let page = markdown(&step.comparison, templates, MOST_MARKDOWN_BYTES)?;
+            Ok((format!("{folder}/{}", step_file(step)), page))
         };
         let matrix_page = |matrix: &Matrix| {
             let title = specs.library(&matrix.library).map_or(&matrix.library, |spec| &spec.about.title);
@@ -42,27 +40,21 @@ pub fn files(specs: &Specs, reviews: &[Review], templates: &Templates) -> Result
 /// What broke since the release before, and where the report is. Empty for the first release.
 pub fn summary(review: &Review, release: Release) -> String {
     let Some(step) = review.steps.iter().find(|step| step.new == release) else { return String::new() };
-    let library = match &review.series {
-        Series::Toolkit => String::new(),
-        Series::Own(library) => format!("{library} "),
-    };
+    let library = review.series.library().map(|library| format!("{library} ")).unwrap_or_default();
     let mut summary = format!("{library}{} since {}: {}\n", step.new, step.old, headline(&step.comparison));
-    let glance = Report::new(&step.comparison, Markup::Plain, MOST_IN_SUMMARY).glance;
-    for row in &glance.shown {
+    let overview = Report::new(&step.comparison, Markup::Plain, MOST_IN_SUMMARY).overview;
+    for row in &overview.shown {
         let functions = if row.others.is_empty() { String::new() } else { format!(", in {}", row.others) };
         _ = writeln!(summary, "  breaking: {} {}: {}{functions}", row.library, row.item, row.summary);
     }
-    if glance.more > 0 {
-        _ = writeln!(summary, "  and {} more", glance.more);
+    if overview.more > 0 {
+        _ = writeln!(summary, "  and {} more", overview.more);
     }
     summary + &format!("Report: {GENERATED}/{}/{}\n", folder(&review.series), step_file(step))
 }
 
 fn folder(series: &Series) -> String {
-    match series {
-        Series::Toolkit => FOLDER.to_owned(),
-        Series::Own(library) => format!("{FOLDER}/{library}"),
-    }
+    series.library().map_or(FOLDER.to_owned(), |library| format!("{FOLDER}/{library}"))
 }
 
 pub fn step_file(step: &Step) -> String {

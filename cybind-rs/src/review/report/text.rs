@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::markup::Markup;
-use super::view::{List, Note, Report, Row, Story};
+use super::view::{FieldRow, Group, List, Names, Note, Report, Row};
 use crate::review::layout_diff::{Severity, Span, Timeline};
 
 pub const MOST_NAMES: usize = 1000;
@@ -14,57 +14,45 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 
 #[derive(Default)]
-pub struct Page(pub String);
+pub struct Lines(pub String);
 
 pub fn report(report: &Report) -> String {
-    let mut page = Page::default();
-    page.line(0, &format!("{BOLD}{} to {}{BOLD:#}: {}", report.old, report.new, report.headline));
-    page.table(Severity::Breaking, "Breaking", &report.glance, "in");
-    page.table(
-        Severity::Compatible,
-        "Compatible: grown inside a parent that keeps its size",
-        &report.held,
-        "held by",
-    );
-    for story in &report.stories.shown {
-        page.story(story);
+    let mut lines = Lines::default();
+    lines.line(0, &format!("{BOLD}{} to {}{BOLD:#}: {}", report.old, report.new, report.headline));
+    lines.table(Severity::Breaking, "Breaking", &report.overview, "in");
+    let title = "Compatible: grown inside a parent that keeps its size";
+    lines.table(Severity::Compatible, title, &report.held, "held by");
+    for group in &report.groups.shown {
+        lines.group(group);
     }
-    page.more(0, report.stories.more);
-    page.rows(Severity::Source, "Source: the same bytes, but code may stop compiling", &report.source);
-    page.rows(Severity::Compatible, "Compatible", &report.compatible);
+    lines.more(0, report.groups.more);
+    lines.rows(Severity::Source, "Source: the same bytes, but code may stop compiling", &report.source);
+    lines.rows(Severity::Compatible, "Compatible", &report.compatible);
     if !report.added.is_empty() {
-        page.heading(Severity::Added, "Added");
+        lines.heading(Severity::Added, "Added");
     }
-    for added in &report.added {
-        page.wrapped(2, &format!("{}, {}: {}", added.library, added.what, added.names.shown.join(", ")));
-        page.more(4, added.names.more);
-    }
+    lines.names(&report.added);
     if !report.not_compared.is_empty() {
-        page.line(0, &format!("\n{BOLD}Not compared{BOLD:#}"));
+        lines.line(0, &format!("\n{BOLD}Not compared{BOLD:#}"));
     }
-    for group in &report.not_compared {
-        page.wrapped(2, &format!("{}, {}: {}", group.library, group.what, group.names.shown.join(", ")));
-        page.more(4, group.names.more);
-    }
-    page.0
+    lines.names(&report.not_compared);
+    lines.0
 }
 
 pub fn history(name: &str, timelines: &[Timeline]) -> String {
     let plain = Markup::Plain;
-    let mut page = Page::default();
+    let mut lines = Lines::default();
     for timeline in timelines {
-        let gap = if page.0.is_empty() { "" } else { "\n" };
-        page.line(
-            0,
-            &format!("{gap}{BOLD}{}{BOLD:#} in {}", plain.text(name), plain.text(&timeline.library)),
-        );
-        timeline.spans.iter().for_each(|span| page.span(name, span));
+        let gap = if lines.0.is_empty() { "" } else { "\n" };
+        let library = plain.text(&timeline.library);
+        lines.line(0, &format!("{gap}{BOLD}{}{BOLD:#} in {library}", plain.text(name)));
+        timeline.spans.iter().for_each(|span| lines.span(name, span));
         if !timeline.patches.is_empty() {
-            page.line(2, "Patches that differ from their release's pin, with the way from the pin to them:");
+            lines.line(2, "Patches that differ from their release's pin, with the way from the pin to them:");
         }
-        timeline.patches.iter().for_each(|span| page.span(name, span));
+        timeline.patches.iter().for_each(|span| lines.span(name, span));
     }
-    page.0
+    lines.0
 }
 
 pub fn style(severity: Severity) -> Style {
@@ -82,7 +70,7 @@ pub fn widest<T>(rows: &[T], cell: impl Fn(&T) -> &str) -> usize {
     rows.iter().map(|row| cell(row).chars().count()).filter(|width| *width <= 44).max().unwrap_or(0)
 }
 
-impl Page {
+impl Lines {
     pub fn line(&mut self, indent: usize, text: &str) {
         _ = writeln!(self.0, "{:indent$}{}", "", text.trim_end());
     }
@@ -109,10 +97,8 @@ impl Page {
             let (style, severity) = (style(finding.severity), finding.severity.name());
             let item = if finding.item == name { String::new() } else { format!("`{}`: ", finding.item) };
             let summary = plain.prose(&format!("{item}{}", finding.summary));
-            self.line(
-                16,
-                &format!("{style}{severity}{style:#} {summary} {DIM}[{}]{DIM:#}", finding.rule.id()),
-            );
+            let rule = finding.rule.id();
+            self.line(16, &format!("{style}{severity}{style:#} {summary} {DIM}[{rule}]{DIM:#}"));
         }
     }
 
@@ -137,10 +123,8 @@ impl Page {
         let summaries = widest(&rows.shown, |row| if row.others.is_empty() { "" } else { &row.summary });
         for Row { library, item, summary, others, .. } in &rows.shown {
             let others = if others.is_empty() { String::new() } else { format!("{preposition} {others}") };
-            self.line(
-                2,
-                &format!("{library:libraries$}  {BOLD}{item:items$}{BOLD:#}  {summary:summaries$}  {others}"),
-            );
+            let names = format!("{library:libraries$}  {BOLD}{item:items$}{BOLD:#}");
+            self.line(2, &format!("{names}  {summary:summaries$}  {others}"));
         }
         self.more(2, rows.more);
     }
@@ -157,34 +141,35 @@ impl Page {
     }
 
     fn row(&mut self, prefix: &str, row: &Row) {
-        self.line(
-            2,
-            &format!("{prefix}{BOLD}{}{BOLD:#}: {} {DIM}[{}]{DIM:#}", row.item, row.summary, row.rule),
-        );
+        let Row { item, summary, rule, .. } = row;
+        self.line(2, &format!("{prefix}{BOLD}{item}{BOLD:#}: {summary} {DIM}[{rule}]{DIM:#}"));
         for (sign, declaration) in ["-", "+"].iter().zip(&row.declarations) {
             self.line(4 + prefix.len(), &format!("{sign} {declaration}"));
         }
     }
 
-    fn story(&mut self, story: &Story) {
-        self.heading(Severity::Breaking, &format!("Breaking in {}: {}", story.library, story.title));
-        for entry in &story.entries.shown {
+    fn group(&mut self, group: &Group) {
+        self.heading(Severity::Breaking, &format!("Breaking in {}: {}", group.library, group.title));
+        for entry in &group.entries.shown {
             self.row("", &entry.row);
             self.notes(4, &entry.notes);
             let fields = &entry.fields.shown;
             let width = widest(fields, |field| &field.name);
-            for field in fields {
-                let arrow = if field.old.is_empty() || field.new.is_empty() { "" } else { " → " };
-                let (change, name) = (field.change, &field.name);
-                self.line(
-                    6,
-                    &format!("{change:9} {name:width$}  {DIM}{}{arrow}{}{DIM:#}", field.old, field.new),
-                );
+            for FieldRow { change, name, old, new } in fields {
+                let arrow = if old.is_empty() || new.is_empty() { "" } else { " → " };
+                self.line(6, &format!("{change:9} {name:width$}  {DIM}{old}{arrow}{new}{DIM:#}"));
             }
             self.more(6, entry.fields.more);
         }
-        self.more(2, story.entries.more);
-        self.notes(2, &story.notes);
+        self.more(2, group.entries.more);
+        self.notes(2, &group.notes);
+    }
+
+    fn names(&mut self, groups: &[Names]) {
+        for Names { library, what, names } in groups {
+            self.wrapped(2, &format!("{library}, {what}: {}", names.shown.join(", ")));
+            self.more(4, names.more);
+        }
     }
 
     fn notes(&mut self, indent: usize, notes: &[Note]) {

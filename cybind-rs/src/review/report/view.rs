@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::byte_map::ByteMap;
+use super::groups::{group_title, groups, is_type};
 use super::markup::Markup;
-use super::stories::{is_type, series_title, stories};
 use crate::base::console::counted;
 use crate::review::layout_diff::{
     Change, Comparison, FieldChange, Finding, Place, Remedy, Rule, Severity, Uncompared, layout_change,
@@ -17,17 +18,18 @@ const MOST_FUNCTIONS: usize = 8;
 
 #[derive(Serialize)]
 pub struct Report {
-    /// Holds no tags.
+    /// The title is escaped, but has no markup of its own.
     pub title: String,
     pub old: String,
     pub new: String,
     pub headline: String,
     pub libraries: BTreeSet<String>,
     pub counts: Vec<(&'static str, usize)>,
-    /// The first screen: one line for each breaking type and each series of breaking symbols or values.
-    pub glance: List<Row>,
+    /// The first screen: one line for each breaking type, and one for each group of breaking symbols or
+    /// values.
+    pub overview: List<Row>,
     pub held: List<Row>,
-    pub stories: List<Story>,
+    pub groups: List<Group>,
     pub source: List<Row>,
     pub compatible: List<Row>,
     pub added: Vec<Names>,
@@ -40,6 +42,14 @@ pub struct Report {
 pub struct List<T> {
     pub shown: Vec<T>,
     pub more: usize,
+}
+
+impl<T> List<T> {
+    /// Shows the first `most` of `all`, and counts the rest.
+    pub fn new<A>(most: usize, all: impl IntoIterator<Item = A>, show: impl Fn(A) -> T) -> Self {
+        let mut all = all.into_iter();
+        Self { shown: all.by_ref().take(most).map(show).collect(), more: all.count() }
+    }
 }
 
 #[derive(Serialize)]
@@ -57,11 +67,11 @@ pub struct Row {
 
 /// One cause, and all that it breaks.
 #[derive(Serialize)]
-pub struct Story {
+pub struct Group {
     pub library: String,
     pub title: String,
     pub entries: List<Entry>,
-    /// What is true of every entry.
+    /// The notes that all entries have in common.
     pub notes: Vec<Note>,
 }
 
@@ -86,7 +96,7 @@ pub struct FieldRow {
     pub new: String,
 }
 
-/// Names of one library, of which one thing is true.
+/// A list of one library's names, such as its new functions.
 #[derive(Serialize)]
 pub struct Names {
     pub library: String,
@@ -110,18 +120,18 @@ impl Report {
         let of = |severity| comparison.findings.iter().filter(move |finding| finding.severity == severity);
         let (held, compatible): (Vec<_>, Vec<_>) =
             of(Severity::Compatible).partition(|it| it.rule == Rule::GrowthHeld);
-        let stories = stories(comparison);
+        let groups = groups(comparison);
         Self {
             title: markup.text(&format!("{} to {}", comparison.old, comparison.new)),
             headline: headline(comparison),
             libraries: comparison.findings.iter().map(|finding| markup.text(&finding.library)).collect(),
             counts: Severity::ALL.map(|severity| (severity.name(), of(severity).count())).into(),
-            glance: builder.list(stories.iter().flat_map(|story| builder.glance(story)), |row| row),
-            held: builder.list(held, |finding| builder.held(finding)),
-            stories: builder.list(&stories, |story| builder.story(story)),
-            source: builder.list(of(Severity::Source), |finding| builder.row(finding)),
-            compatible: builder.list(compatible, |finding| builder.row(finding)),
-            added: builder.additions(&of(Severity::Added).collect::<Vec<_>>()),
+            overview: List::new(most, groups.iter().flat_map(|group| builder.overview(group)), |row| row),
+            held: List::new(most, held, |finding| builder.held(finding)),
+            groups: List::new(most, &groups, |group| builder.group(group)),
+            source: List::new(most, of(Severity::Source), |finding| builder.row(finding)),
+            compatible: List::new(most, compatible, |finding| builder.row(finding)),
+            added: builder.additions(&of(Severity::Added).collect_vec()),
             not_compared: builder.not_compared(&comparison.not_compared),
             not_compared_count: comparison.not_compared.len(),
             old,
@@ -155,25 +165,17 @@ pub fn remedy_sentence(remedy: Remedy) -> &'static str {
 }
 
 impl Builder {
-    fn list<A, T>(&self, all: impl IntoIterator<Item = A>, make: impl Fn(A) -> T) -> List<T> {
-        let mut all = all.into_iter();
-        List { shown: all.by_ref().take(self.most).map(make).collect(), more: all.count() }
-    }
-
-    /// What a table shows.
+    /// A row without the details, as a table shows it.
     fn line(&self, finding: &Finding) -> Row {
-        let most = if is_type(finding) || finding.rule == Rule::ValueChanged { 3 } else { 0 };
+        let shows_functions = is_type(finding) || finding.rule == Rule::ValueChanged;
+        let functions = if shows_functions { listed(&finding.functions, 3) } else { String::new() };
         Row {
             library: self.markup.text(&finding.library),
             item: self.markup.code(&finding.item),
             rule: finding.rule.id(),
             meaning: finding.rule.meaning(),
             summary: self.markup.prose(&finding.summary),
-            others: if most == 0 {
-                String::new()
-            } else {
-                self.markup.prose(&listed(&finding.functions, most))
-            },
+            others: self.markup.prose(&functions),
             declarations: Vec::new(),
             map: None,
         }
@@ -197,7 +199,7 @@ impl Builder {
         }
     }
 
-    fn glance(&self, story: &[&Finding]) -> Vec<Row> {
+    fn overview(&self, group: &[&Finding]) -> Vec<Row> {
         let brief = |finding: &&Finding| {
             let row = self.line(finding);
             let layout = finding.layout.map(layout_change).filter(|change| !change.is_empty());
@@ -206,53 +208,47 @@ impl Builder {
                 None => row,
             }
         };
-        if is_type(story[0]) || story.len() <= 2 {
-            return story.iter().map(brief).collect();
+        if is_type(group[0]) || group.len() <= 2 {
+            return group.iter().map(brief).collect();
         }
-        let items: Vec<&str> = story.iter().map(|finding| finding.item.as_str()).collect();
-        let (item, summary) = (self.markup.prose(&listed(&items, 1)), series_title(story));
-        vec![Row { item, summary, others: String::new(), ..self.line(story[0]) }]
+        let items: Vec<&str> = group.iter().map(|finding| finding.item.as_str()).collect();
+        let (item, summary) = (self.markup.prose(&listed(&items, 1)), group_title(group));
+        vec![Row { item, summary, others: String::new(), ..self.line(group[0]) }]
     }
 
     fn held(&self, finding: &Finding) -> Row {
-        let holders =
+        let mut holders =
             finding.held_by.iter().map(|holder| format!("`{}` ({} bytes)", holder.item, holder.size));
         let layout = finding.layout.map(layout_change).filter(|change| !change.is_empty());
         Row {
             summary: self.markup.prose(layout.as_ref().unwrap_or(&finding.summary)),
-            others: self.markup.prose(&holders.collect::<Vec<_>>().join(", ")),
+            others: self.markup.prose(&holders.join(", ")),
             ..self.row(finding)
         }
     }
 
-    fn story(&self, story: &[&Finding]) -> Story {
-        let mut entries = self.list(story, |finding| Entry {
+    fn group(&self, group: &[&Finding]) -> Group {
+        let mut entries = List::new(self.most, group, |finding| Entry {
             row: self.row(finding),
             notes: self.notes(finding),
-            fields: self
-                .list(finding.fields.iter().filter(|it| it.change != Change::Same), |it| self.field(it)),
+            fields: List::new(
+                self.most,
+                finding.fields.iter().filter(|it| it.change != Change::Same),
+                |it| self.field(it),
+            ),
         });
-        let mut notes = self.notes(story[0]);
+        let mut notes = self.notes(group[0]);
         notes.retain(|note| entries.shown.iter().all(|entry| entry.notes.contains(note)));
         entries.shown.iter_mut().for_each(|entry| entry.notes.retain(|note| !notes.contains(note)));
-        let title = match story {
+        let (root, embedders) = (group[0].root(), group.iter().filter(|it| !it.caused_by.is_empty()).count());
+        let title = match group {
             [only] => format!("`{}`", only.item),
-            _ if is_type(story[0]) => {
-                match story.iter().filter(|finding| !finding.caused_by.is_empty()).count() {
-                    0 => format!("`{}`", story[0].root()),
-                    embedders => {
-                        format!("`{}`, and {} built on it", story[0].root(), counted(embedders, "type"))
-                    }
-                }
-            }
-            _ => series_title(story),
+            _ if !is_type(group[0]) => group_title(group),
+            _ if embedders == 0 => format!("`{root}`"),
+            _ => format!("`{root}`, and {} built on it", counted(embedders, "type")),
         };
-        Story {
-            library: self.markup.text(&story[0].library),
-            title: self.markup.prose(&title),
-            entries,
-            notes,
-        }
+        let (library, title) = (self.markup.text(&group[0].library), self.markup.prose(&title));
+        Group { library, title, entries, notes }
     }
 
     fn notes(&self, finding: &Finding) -> Vec<Note> {
@@ -278,7 +274,7 @@ impl Builder {
             None => {}
         }
         if let Some(reason) = &finding.acknowledged {
-            note("Acknowledged:".to_owned(), &reason.split_whitespace().collect::<Vec<_>>().join(" "));
+            note("Acknowledged:".to_owned(), &reason.split_whitespace().join(" "));
         }
         notes
     }
@@ -309,7 +305,7 @@ impl Builder {
         let names = |((library, reason), items): ((&str, &str), Vec<&str>)| Names {
             library: self.markup.text(library),
             what: self.markup.prose(&format!("{} ({reason})", counted(items.len(), "declaration"))),
-            names: self.list(items, |item| self.markup.code(item)),
+            names: List::new(self.most, items, |item| self.markup.code(item)),
         };
         groups.into_iter().map(names).collect()
     }
@@ -328,7 +324,7 @@ impl Builder {
                 additions.extend(names.first().map(|first| Names {
                     library: self.markup.text(&first.library),
                     what: counted(names.len(), noun),
-                    names: self.list(&names, |finding| self.markup.code(&finding.item)),
+                    names: List::new(self.most, &names, |finding| self.markup.code(&finding.item)),
                 }));
             }
         }

@@ -8,7 +8,8 @@ use std::marker::PhantomData;
 
 use clang_sys::*;
 
-use super::{FileHandle, Location, Unit, take_string};
+use super::strings::take_string;
+use super::unit::{FileHandle, Location, Unit};
 use crate::model::{Layout, Primitive, Value};
 
 #[derive(Clone, Copy)]
@@ -83,7 +84,7 @@ impl<'u> Cursor<'u> {
         }
     }
 
-    /// Empty if it has none, where newer versions give a description.
+    /// Empty if the declaration has no name. Newer versions of libclang give a description then.
     pub fn name(self) -> String {
         let name = take_string(unsafe { clang_getCursorSpelling(self.0) });
         if name.ends_with(')') { String::new() } else { name }
@@ -101,7 +102,7 @@ impl<'u> Cursor<'u> {
         unsafe { clang_getCursorLocation(self.0) }.int_data
     }
 
-    /// That of its name, or of the keyword of a tag that has none.
+    /// The location of its name, or of the keyword of a tag that has no name.
     pub fn location(self) -> Location {
         Location::new(unsafe { clang_getCursorLocation(self.0) })
     }
@@ -116,7 +117,7 @@ impl<'u> Cursor<'u> {
         (!file.is_null()).then_some(FileHandle(file))
     }
 
-    /// Of the macro of this name as the headers leave it.
+    /// This describes the macro of this name as the headers leave it, which may be a later definition.
     pub fn is_function_like_macro(self) -> bool {
         unsafe { clang_Cursor_isMacroFunctionLike(self.0) != 0 }
     }
@@ -196,7 +197,7 @@ impl<'u> Cursor<'u> {
         } else if unsafe { clang_Cursor_isFunctionInlined(self.0) } == 0 {
             return true;
         }
-        // The body of an `extern inline` only stands in for the symbol, where a compiler cares to use it.
+        // An `extern inline` function still has a symbol. Its body is only an offer to the compiler.
         let text = take_string(unsafe { clang_getCursorPrettyPrinted(self.0, std::ptr::null_mut()) });
         let has = |word: &str| text.split([' ', '(', ')']).any(|each| each == word);
         !has("inline") || (has("extern") && !has("always_inline"))

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{env, fs};
 
-use super::{Libclang, take_string};
+use super::Libclang;
+use super::strings::take_string;
 use crate::base::error::{Error, Result};
 
 const OLDEST: u32 = 14;

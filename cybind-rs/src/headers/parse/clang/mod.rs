@@ -2,11 +2,12 @@
 
 mod cursor;
 mod load;
+mod strings;
 mod unit;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ffi::{CStr, CString, OsStr, OsString, c_int, c_ulong};
+use std::ffi::{CString, OsStr, OsString, c_int, c_ulong};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -62,21 +63,4 @@ impl Libclang {
         }
         Ok(unit)
     }
-}
-
-/// `string` comes straight from libclang.
-fn take_bytes(string: CXString) -> Vec<u8> {
-    // SAFETY: the characters are copied before the string is disposed of, once.
-    unsafe {
-        let characters = clang_getCString(string);
-        let bytes =
-            if characters.is_null() { Vec::new() } else { CStr::from_ptr(characters).to_bytes().to_vec() };
-        clang_disposeString(string);
-        bytes
-    }
-}
-
-fn take_string(string: CXString) -> String {
-    String::from_utf8(take_bytes(string))
-        .unwrap_or_else(|flaw| String::from_utf8_lossy(flaw.as_bytes()).into_owned())
 }

@@ -6,7 +6,8 @@ use std::ptr::null_mut;
 
 use clang_sys::*;
 
-use super::{Cursor, take_bytes, take_string};
+use super::cursor::Cursor;
+use super::strings::{take_bytes, take_string};
 
 pub struct Unit {
     pub(super) index: CXIndex,

@@ -1,45 +1,28 @@
 //! Turns libclang's declarations into items, for one target.
 
+mod chains;
 mod tags;
 mod types;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::chains::Chains;
 use super::clang::{Cursor, Form, Layer};
 use super::doxygen::Docs;
-use super::files::{Fault, Place};
-use super::limits::Chains;
+use super::entry::{Entry, TypeNames, unbound};
+use super::files::{LimitPassed, Place};
 use super::source::Source;
-use crate::model::{Constant, Declared, Exotic, Function, Item, Kind, PerTarget, Type, Unbound, Variable};
-
-/// An item, and where it was declared.
-pub struct Entry {
-    /// If it is unbound, its `place` is still empty.
-    pub item: Item,
-    pub place: Place,
-    pub is_macro: bool,
-}
-
-/// What the type names of C code stand for in the model.
-#[derive(Default)]
-pub struct TypeNames {
-    pub typedefs: FxHashMap<String, Type>,
-    pub tags: FxHashMap<String, String>,
-}
+use crate::model::{Constant, Declared, Exotic, Function, Item, Kind, PerTarget, Type, Variable};
 
 pub struct Declarations {
     pub entries: Vec<Entry>,
     pub names: TypeNames,
 }
 
-pub fn unbound(what: Declared, reason: impl Into<String>) -> Kind {
-    Kind::Unbound(Unbound { what, place: String::new(), reason: reason.into(), is_empty: false })
-}
-
 /// Reads the top-level declarations `cursors`. Functions still have the names that libclang saw.
-pub fn collect(cursors: &[Cursor<'_>], source: &Source, docs: &Docs) -> Result<Declarations, Fault> {
+pub fn collect(cursors: &[Cursor<'_>], source: &Source, docs: &Docs) -> Result<Declarations, LimitPassed> {
     let mut collector = Collector {
         source,
         docs,
@@ -68,17 +51,28 @@ pub fn collect(cursors: &[Cursor<'_>], source: &Source, docs: &Docs) -> Result<D
     Ok(Declarations { entries: collector.entries, names: collector.names })
 }
 
+/// A struct, union or enum that has been given its name.
+#[derive(Clone)]
+struct Tag<'u> {
+    name: String,
+    spelling: Option<String>,
+    /// The typedef that is folded into it.
+    typedef: Option<Cursor<'u>>,
+    is_queued: bool,
+}
+
 struct Collector<'c, 'u> {
     source: &'c Source,
     docs: &'c Docs,
     entries: Vec<Entry>,
     names: TypeNames,
     /// By the id of the first declaration.
-    tags: FxHashMap<u32, tags::Tag<'u>>,
+    tags: FxHashMap<u32, Tag<'u>>,
     by_written_name: FxHashMap<String, Cursor<'u>>,
-    /// The names of types so far, and of all typedefs.
+    /// The names that types have been given so far, and the names of all typedefs.
     taken: FxHashSet<String>,
-    /// Tags that have a name but no entry yet. A queue, since records may chain without end.
+    /// Tags that have a name but no entry yet. They are queued, because recursion over a long chain of
+    /// records would overflow the stack.
     undefined: VecDeque<Cursor<'u>>,
     /// The entry of each typedef, function and variable, which C may declare again.
     values: FxHashMap<String, usize>,
@@ -100,16 +94,8 @@ impl<'u> Collector<'_, 'u> {
 
     fn push(&mut self, cursor: Cursor<'_>, name: String, kind: Kind) -> &mut Item {
         let place = self.place(cursor);
-        let foreign = self.source.is_foreign(place);
-        let item = Item {
-            name,
-            kind,
-            foreign,
-            deprecated: cursor.is_deprecated(),
-            doc: self.doc(cursor),
-            group: None,
-            place: None,
-        };
+        let (foreign, deprecated) = (self.source.is_foreign(place), cursor.is_deprecated());
+        let item = Item { foreign, deprecated, doc: self.doc(cursor), ..Item::new(name, kind) };
         let index = self.entries.len();
         self.entries.push(Entry { item, place, is_macro: false });
         &mut self.entries[index].item
@@ -143,11 +129,8 @@ impl<'u> Collector<'_, 'u> {
         if let Some(&index) = self.values.get(&name) {
             return self.redeclare(index, cursor);
         }
-        let kind = if cursor.form() == Form::Function {
-            self.function(cursor, &name)
-        } else {
-            self.variable(cursor, &name)
-        };
+        let read = if cursor.form() == Form::Function { Self::function } else { Self::variable };
+        let kind = read(self, cursor, &name);
         self.values.insert(name.clone(), self.entries.len());
         self.push(cursor, name, kind);
     }
@@ -182,13 +165,8 @@ impl<'u> Collector<'_, 'u> {
                     return Kind::Inline(signature);
                 }
                 let symbol = cursor.asm_label().unwrap_or_else(|| name.to_owned());
-                Kind::Function(Function {
-                    symbol,
-                    aliases: Vec::new(),
-                    variants: BTreeMap::new(),
-                    added_sizes: Vec::new(),
-                    signature,
-                })
+                let (aliases, variants, added_sizes) = Default::default();
+                Kind::Function(Function { symbol, aliases, variants, added_sizes, signature })
             }
             Err(reason) if cursor.is_external() => unbound(Declared::Function, reason),
             Err(reason) => unbound(Declared::InlineFunction, reason),

@@ -1,21 +1,12 @@
 //! Structs, unions and enums: their names and their members.
 
 use super::types::standard_primitive;
-use super::{Collector, unbound};
+use super::{Collector, Tag};
 use crate::headers::parse::clang::{Cursor, Form, Layer};
-use crate::headers::parse::evaluate::Reason;
-use crate::headers::parse::files::{Fault, Place};
+use crate::headers::parse::entry::{Reason, unbound};
+use crate::headers::parse::files::{LimitPassed, Place};
 use crate::headers::parse::limits;
 use crate::model::{Declared, Enum, Enumerator, Field, Kind, Layout, PerTarget, Record, Type};
-
-#[derive(Clone)]
-pub struct Tag<'u> {
-    name: String,
-    spelling: Option<String>,
-    /// The typedef that is folded into it.
-    typedef: Option<Cursor<'u>>,
-    is_queued: bool,
-}
 
 fn keyword(tag: Cursor<'_>) -> &'static str {
     match tag.form() {
@@ -38,7 +29,7 @@ impl<'u> Collector<'_, 'u> {
         }
     }
 
-    /// Typedefs keep their names, so they choose before any tag does.
+    /// A typedef always keeps its name, so all typedefs are named before any tag.
     pub(super) fn name_typedefs(&mut self, cursors: &[Cursor<'u>]) {
         for &typedef in cursors.iter().filter(|cursor| cursor.form() == Form::Typedef) {
             let name = typedef.name();
@@ -66,7 +57,7 @@ impl<'u> Collector<'_, 'u> {
         }
     }
 
-    /// The tag's name in the model. From here on it is due an entry.
+    /// Returns the tag's name in the model, and queues the tag for `define_tags`.
     pub(super) fn tag_name(&mut self, tag: Cursor<'u>, owner: &str) -> String {
         let tag = self.intended(tag);
         let key = key(tag);
@@ -77,7 +68,8 @@ impl<'u> Collector<'_, 'u> {
         self.tags.entry(key).or_insert(known).name.clone()
     }
 
-    /// To C, a tag first met in a prototype is a new type in each. Its author means one type.
+    /// In C, a tag that first appears inside a prototype is a new type in each prototype. Its author means
+    /// one type, so this returns the same cursor for all.
     fn intended(&mut self, tag: Cursor<'u>) -> Cursor<'u> {
         match tag.tag() {
             Some(written) if tag.definition().is_none() => {
@@ -103,7 +95,7 @@ impl<'u> Collector<'_, 'u> {
         Tag { name, spelling, typedef: None, is_queued: false }
     }
 
-    pub(super) fn define_tags(&mut self) -> Result<(), Fault> {
+    pub(super) fn define_tags(&mut self) -> Result<(), LimitPassed> {
         while let Some(declaration) = self.undefined.pop_front() {
             let tag = self.tags[&key(declaration)].clone();
             if let Some(written) = declaration.tag() {
@@ -135,7 +127,7 @@ impl<'u> Collector<'_, 'u> {
         Ok(())
     }
 
-    fn count_members(&mut self, record: Cursor<'u>) -> Result<u64, Fault> {
+    fn count_members(&mut self, record: Cursor<'u>) -> Result<u64, LimitPassed> {
         if let Some(count) = self.member_counts.get(&key(record)) {
             return Ok(*count);
         }
@@ -147,7 +139,7 @@ impl<'u> Collector<'_, 'u> {
             };
         }
         if count > limits::MEMBERS {
-            return Err(Fault::limit(self.place(record), "a record has", limits::MEMBERS, "members"));
+            return Err(LimitPassed::new(self.place(record), "a record has", limits::MEMBERS, "members"));
         }
         self.member_counts.insert(key(record), count);
         Ok(count)
@@ -203,7 +195,7 @@ impl<'u> Collector<'_, 'u> {
         Ok(Kind::Enum(Enum { spelling: tag.spelling.clone(), size, enumerators: enumerators.collect() }))
     }
 
-    /// Comments are found by line, so one on the parent's line is the parent's.
+    /// Comments are found by line, so a comment on the parent's line belongs to the parent.
     fn member_doc(&self, member: Cursor<'_>, parent: Cursor<'_>) -> Option<String> {
         let line = |cursor: Cursor<'_>| Place { offset: 0, ..self.place(cursor) };
         self.doc(member).filter(|_| line(member) != line(parent))

@@ -1,8 +1,10 @@
 //! The types that declarations use.
 
+use itertools::Itertools;
+
 use super::Collector;
 use crate::headers::parse::clang::{CType, Cursor, Layer};
-use crate::headers::parse::evaluate::Reason;
+use crate::headers::parse::entry::Reason;
 use crate::headers::parse::limits;
 use crate::model::{Exotic, Parameter, Primitive, Signature, Target, Type};
 
@@ -40,6 +42,13 @@ fn is_va_list(mut ty: CType<'_>) -> bool {
     false
 }
 
+fn behind_typedefs(ty: CType<'_>) -> Layer<'_> {
+    match ty.outer_layer() {
+        Layer::Typedef(typedef) => behind_typedefs(typedef.typedef_target()),
+        layer => layer,
+    }
+}
+
 impl<'u> Collector<'_, 'u> {
     /// A record in `ty` that has no name yet is named after `owner`.
     pub(super) fn convert(&mut self, ty: CType<'u>, owner: &str) -> Result<Type, Reason> {
@@ -58,7 +67,7 @@ impl<'u> Collector<'_, 'u> {
                 match self.names.typedefs.get(&name) {
                     _ if name.ends_with("va_list") && is_va_list(ty) => Exotic::VaList.into(),
                     Some(known) => known.clone(),
-                    // The compiler's own, which no header declares.
+                    // This typedef is built into the compiler, so no header declares it.
                     None => match standard_primitive(typedef, &name) {
                         Some(primitive) => Type::Primitive(primitive),
                         None => return self.convert_nested(ty.canonical(), owner, depth + 1),
@@ -97,10 +106,7 @@ impl<'u> Collector<'_, 'u> {
     ) -> Result<Signature, Reason> {
         Ok(Signature {
             returns: self.convert_nested(function.result(), owner, depth)?,
-            params: function
-                .params()
-                .map(|ty| self.param(ty, owner, depth))
-                .collect::<Result<_, Reason>>()?,
+            params: function.params().map(|ty| self.param(ty, owner, depth)).try_collect()?,
             variadic: function.is_variadic(),
             convention: function.convention().map(str::to_owned),
         })
@@ -112,20 +118,8 @@ impl<'u> Collector<'_, 'u> {
         let (ty, declared_len) = match ty.canonical().outer_layer() {
             Layer::Function => (Type::Pointer { to: Box::new(declared), constant: false }, None),
             Layer::Array(..) if is_va_list(ty) => (Exotic::VaList.into(), None),
-            Layer::Array(..) => {
-                let mut array = ty;
-                loop {
-                    array = match array.outer_layer() {
-                        Layer::Typedef(typedef) => typedef.typedef_target(),
-                        Layer::Array(element, len) => {
-                            break (
-                                self.pointer(element, ty.is_const(), owner, depth)?,
-                                (len > 0).then_some(len),
-                            );
-                        }
-                        _ => break (declared, None),
-                    };
-                }
+            Layer::Array(..) if let Layer::Array(element, len) = behind_typedefs(ty) => {
+                (self.pointer(element, ty.is_const(), owner, depth)?, (len > 0).then_some(len))
             }
             _ => (declared, None),
         };

@@ -6,9 +6,9 @@ use super::{Evaluator, NOT_CONSTANT, Operand, Reason};
 use crate::headers::parse::tokens::Class;
 use crate::model::{Field, Primitive, Record, Type, Value};
 
-const MISFIT: Reason = "it does not fit the struct that it initialises";
+const DOES_NOT_FIT: Reason = "it does not fit the struct that it initialises";
 
-/// What has been set so far, in the order of the bits that each takes.
+/// The scalar members that have been set so far, sorted by their bits. Each has its path and value.
 type Leaves = Vec<(Range<u64>, String, Value)>;
 
 /// The struct, or a member or element of it.
@@ -44,7 +44,7 @@ impl Evaluator<'_> {
     }
 
     fn part(&self, ty: &Type, path: String, start: u64) -> Result<Part, Reason> {
-        let size = self.scope.index.layout(ty, self.target).ok_or(MISFIT)?.size;
+        let size = self.scope.index.layout(ty, self.target).ok_or(DOES_NOT_FIT)?.size;
         Ok(Part { ty: ty.clone(), path, bits: start..start.saturating_add(size.saturating_mul(8)) })
     }
 
@@ -52,9 +52,8 @@ impl Evaluator<'_> {
     fn child(&self, parent: &Part, position: u64) -> Option<Part> {
         if let Type::Array { of, len } = self.scope.index.resolve(&parent.ty) {
             let size = (parent.bits.end - parent.bits.start).checked_div(*len).filter(|_| position < *len)?;
-            return self
-                .part(of, format!("{}[{position}]", parent.path), parent.bits.start + position * size)
-                .ok();
+            let start = parent.bits.start + position * size;
+            return self.part(of, format!("{}[{position}]", parent.path), start).ok();
         }
         let field = settable(self.scope.index.record(&parent.ty)?).nth(position.try_into().ok()?)?;
         let path =
@@ -84,13 +83,10 @@ impl Evaluator<'_> {
                 this.expect("}")
             } else if this.starts_text_of(part) {
                 replace(leaves, part, None);
-                let Operand::Text(bytes, _) = this.unary()? else { return Err(MISFIT) };
+                let Operand::Text(bytes, _) = this.unary()? else { return Err(DOES_NOT_FIT) };
                 (0..).zip(bytes).try_for_each(|(position, byte)| {
-                    this.set(
-                        &this.child(part, position).ok_or(MISFIT)?,
-                        this.int(byte, Primitive::Int),
-                        leaves,
-                    )
+                    let element = this.child(part, position).ok_or(DOES_NOT_FIT)?;
+                    this.set(&element, this.int(byte, Primitive::Int), leaves)
                 })
             } else if this.is_aggregate(&part.ty) {
                 this.list(part, false, leaves)
@@ -138,7 +134,7 @@ impl Evaluator<'_> {
             if is_designated {
                 position = self.designator(parent)?;
             }
-            let child = self.child(parent, position).ok_or(MISFIT)?;
+            let child = self.child(parent, position).ok_or(DOES_NOT_FIT)?;
             if is_designated && is_designator(self.peek()) {
                 self.nested(false, |this| this.list(&child, false, leaves))?;
             } else {
@@ -155,7 +151,8 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    /// The position that `.name` or `[index]` names. A name inside an anonymous member is left to that.
+    /// The position that `.name` or `[index]` names. A name inside an anonymous member is not consumed, so
+    /// that the member reads it.
     fn designator(&mut self, parent: &Part) -> Result<u64, Reason> {
         let index = self.scope.index;
         let Some(record) = index.record(&parent.ty) else {
@@ -163,7 +160,7 @@ impl Evaluator<'_> {
             let position = self.nested(false, Self::expression)?.integer()?;
             return self.expect("]").map(|()| position.cast_unsigned());
         };
-        let name = self.tokens.get(1).filter(|_| self.peek() == ".").ok_or(MISFIT)?.text;
+        let name = self.tokens.get(1).filter(|_| self.peek() == ".").ok_or(DOES_NOT_FIT)?.text;
         for (position, field) in (0..).zip(settable(record)) {
             let inner = index.record(&field.ty).filter(|_| field.name.is_none());
             if field.name.as_deref() == Some(name) {
@@ -175,11 +172,11 @@ impl Evaluator<'_> {
                 return Ok(position);
             }
         }
-        Err(MISFIT)
+        Err(DOES_NOT_FIT)
     }
 }
 
-/// A designator may lead back to what is set already.
+/// Replaces whatever overlaps `part`, since a designator may lead back to a member that is already set.
 fn replace(leaves: &mut Leaves, part: &Part, value: Option<Value>) {
     let start = leaves.partition_point(|(bits, ..)| bits.end <= part.bits.start);
     let end = leaves.partition_point(|(bits, ..)| bits.start < part.bits.end).max(start);

@@ -1,6 +1,6 @@
 //! Numbers, characters and strings as C writes them.
 
-use super::{NOT_CONSTANT, Reason};
+use crate::headers::parse::entry::{NOT_CONSTANT, Reason};
 use crate::model::{Primitive, Target};
 
 pub fn is_float(text: &str) -> bool {

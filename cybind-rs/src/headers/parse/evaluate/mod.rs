@@ -8,15 +8,10 @@ mod objects;
 mod type_name;
 
 use self::number::{Amount, Number};
-use super::declarations::TypeNames;
+use super::entry::{NOT_CONSTANT, Reason, TypeNames};
 use super::limits;
 use super::tokens::{Class, Token};
 use crate::model::{Enum, Index, Kind, Primitive, Target, Type, Value};
-
-/// Why a macro has no value, in words for the coverage table.
-pub type Reason = &'static str;
-
-pub const NOT_CONSTANT: Reason = "it is not a constant or a type";
 
 /// The declarations that an expression can name.
 pub struct Scope<'a> {
@@ -47,25 +42,21 @@ pub fn meaning(tokens: &[Token<'_>], record: Option<&Type>, scope: &Scope<'_>) -
 }
 
 enum Operand {
-    /// With the typedef or enum that it was declared as, if any.
+    /// A number, with the typedef or enum that it was declared as, if any.
     Number(Number, Option<Type>),
     Address(i64, Type),
-    /// With its type: an array, unless it was cast.
+    /// A string with its type, which is an array unless it was cast.
     Text(Vec<u8>, Type),
-    /// Something in memory, whose value is not known. Its address may be.
+    /// An object in memory. Its value is not known, but its address may be.
     Object(Option<i64>, Type),
 }
 
 impl Operand {
     fn value(self) -> Result<(Type, Value), Reason> {
         Ok(match self {
-            Self::Number(number, declared) => (
-                declared.unwrap_or(Type::Primitive(number.ty)),
-                match number.amount {
-                    Amount::Int(value) => Value::Int(value as i64),
-                    Amount::Float(value) => Value::Float(value.to_bits()),
-                },
-            ),
+            Self::Number(number, declared) => {
+                (declared.unwrap_or(Type::Primitive(number.ty)), number.amount.value())
+            }
             Self::Address(address, ty) => (ty, Value::Int(address)),
             Self::Text(bytes, _) => (
                 Type::Pointer { to: Box::new(Type::Primitive(Primitive::Char)), constant: true },
@@ -96,7 +87,7 @@ struct Evaluator<'a> {
     scope: &'a Scope<'a>,
     target: Target,
     depth: usize,
-    /// In an operand that C does not evaluate, where dividing by zero is harmless.
+    /// True inside an operand that C does not evaluate, where dividing by zero is harmless.
     skipping: bool,
 }
 
@@ -125,7 +116,7 @@ impl<'a> Evaluator<'a> {
         if self.tokens.is_empty() { Ok(result) } else { Err(NOT_CONSTANT) }
     }
 
-    /// Every recursion goes through here.
+    /// Every recursion goes through this function, which limits the depth.
     fn nested<T>(
         &mut self,
         skip: bool,
@@ -186,12 +177,8 @@ impl<'a> Evaluator<'a> {
                 self.int(if is_decided { left } else { right }.amount.is_true(), Primitive::Int)
             } else {
                 let harmless = Number { amount: Amount::Int(1), ..right };
-                let result = number::binary(
-                    left,
-                    operator,
-                    if self.skipping { harmless } else { right },
-                    self.target,
-                )?;
+                let right = if self.skipping { harmless } else { right };
+                let result = number::binary(left, operator, right, self.target)?;
                 self.typed(result.amount, result.ty)
             };
         }
@@ -242,11 +229,8 @@ impl<'a> Evaluator<'a> {
                     bytes.extend(literal::bytes(self.peek())?);
                     self.advance();
                 }
-                let ty = Type::Array {
-                    of: Box::new(Type::Primitive(Primitive::Char)),
-                    len: bytes.len() as u64 + 1,
-                };
-                Ok(Operand::Text(bytes, ty))
+                let (of, len) = (Box::new(Type::Primitive(Primitive::Char)), bytes.len() as u64 + 1);
+                Ok(Operand::Text(bytes, Type::Array { of, len }))
             }
             (Class::Word, word) => self.word(word),
             _ => Err(NOT_CONSTANT),

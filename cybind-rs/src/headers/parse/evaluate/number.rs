@@ -1,7 +1,7 @@
 //! C's conversions and arithmetic.
 
-use super::{NOT_CONSTANT, Reason};
-use crate::model::{Primitive, Target};
+use crate::headers::parse::entry::{NOT_CONSTANT, Reason};
+use crate::model::{Primitive, Target, Value};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Amount {
@@ -21,6 +21,13 @@ impl Amount {
         self.as_float() != 0.0
     }
 
+    pub fn value(self) -> Value {
+        match self {
+            Self::Int(value) => Value::Int(value as i64),
+            Self::Float(value) => Value::Float(value.to_bits()),
+        }
+    }
+
     fn as_float(self) -> f64 {
         match self {
             Self::Int(value) => value as f64,
@@ -38,11 +45,8 @@ impl Amount {
             (_, Self::Int(value)) => {
                 let spare = 128 - ty.layout(target).size * 8;
                 let top = value << spare;
-                Self::Int(if ty.is_unsigned() {
-                    (top.cast_unsigned() >> spare).cast_signed()
-                } else {
-                    top >> spare
-                })
+                let unsigned = (top.cast_unsigned() >> spare).cast_signed();
+                Self::Int(if ty.is_unsigned() { unsigned } else { top >> spare })
             }
         };
         Number { amount, ty }
@@ -70,9 +74,8 @@ pub fn binary(left: Number, operator: &str, right: Number, target: Target) -> Re
         if !(0..i128::from(ty.layout(target).size * 8)).contains(&count) {
             return Err("it shifts by more than its type's width");
         }
-        return Ok(
-            Amount::Int(if operator == "<<" { value << count } else { value >> count }).convert(ty, target)
-        );
+        let shifted = if operator == "<<" { value << count } else { value >> count };
+        return Ok(Amount::Int(shifted).convert(ty, target));
     }
     let ty = common_type(left.ty, right.ty, target);
     let operands = (left.amount.convert(ty, target).amount, right.amount.convert(ty, target).amount);

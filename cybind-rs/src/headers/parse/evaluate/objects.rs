@@ -77,10 +77,8 @@ impl Evaluator<'_> {
             ("-", _) => -1,
             _ => return Err("it computes with a pointer or a string"),
         };
-        Ok(Operand::Address(
-            address.wrapping_add(right.integer()?.wrapping_mul(stride).wrapping_mul(sign)),
-            ty,
-        ))
+        let offset = right.integer()?.wrapping_mul(stride).wrapping_mul(sign);
+        Ok(Operand::Address(address.wrapping_add(offset), ty))
     }
 
     /// `sizeof` or `_Alignof`, after the keyword.

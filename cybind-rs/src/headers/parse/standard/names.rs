@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{System, is_built_in};
+use super::built_in::is_built_in;
+use super::system::System;
 use crate::headers::parse::files::relative;
 
 /// The headers of ISO C and POSIX, and those that glibc and gcc add for any program to include.
@@ -21,7 +22,7 @@ const SYSTEM_FOLDERS: [&str; 9] =
     ["arpa", "asm", "asm-generic", "bits", "gnu", "linux", "net", "netinet", "sys"];
 
 /// The macros of other languages, compilers, systems and processors, and those that a program sets.
-const NEVER_THE_SYSTEMS: &str = "\
+const SAFE_IF_UNDEFINED: &str = "\
     __cplusplus __OBJC__ __ASSEMBLER__ __GNUC__ __GNUC_MINOR__ __clang__ __clang_major__ __clang_minor__ \
     _MSC_VER _MSC_FULL_VER _MSVC_LANG __INTEL_COMPILER __ICC __PGI __NVCOMPILER __MINGW32__ __MINGW64__ \
     __CYGWIN__ _WIN32 _WIN64 __linux__ __unix__ __APPLE__ __MACH__ __ANDROID__ __FreeBSD__ __QNX__ __LP64__ \
@@ -50,8 +51,8 @@ pub fn role(path: &Path, system: Option<&System>) -> Role {
 }
 
 /// Whether C reserves `name` for the compiler and the C library, and a real one may define it.
-pub fn may_be_the_systems(name: &str) -> bool {
+pub fn is_reserved_for_system(name: &str) -> bool {
     matches!(name.as_bytes(), [b'_', b'_' | b'A'..=b'Z', ..])
         && !name.starts_with("__cybind_")
-        && !NEVER_THE_SYSTEMS.split(' ').any(|known| known == name)
+        && !SAFE_IF_UNDEFINED.split(' ').any(|known| known == name)
 }

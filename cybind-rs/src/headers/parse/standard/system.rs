@@ -1,7 +1,6 @@
 //! Asks the system's C compiler for its predefined macros and its include folders.
 
 use std::env;
-use std::fmt::Write as _;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -40,7 +39,7 @@ pub struct System {
 }
 
 impl System {
-    /// That of `$CC`, or else of `cc`.
+    /// Asks `$CC`, or else `cc`. The answer is remembered.
     pub fn find() -> Result<Self> {
         static SYSTEM: LazyLock<Result<System>> = LazyLock::new(|| {
             let compiler = env::var("CC").ok().filter(|compiler| !compiler.trim().is_empty());
@@ -64,7 +63,7 @@ impl System {
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().context(doing)?;
-        // A compiler reads all before it answers. If it has failed instead, its status says so.
+        // A compiler reads all its input before it answers. If the write fails, the exit status says why.
         let _ = child.stdin.take().map(|mut input| input.write_all(questions().as_bytes()));
         let output = child.wait_with_output().context(doing)?;
         let (macros, log) =
@@ -72,10 +71,8 @@ impl System {
         if !output.status.success() {
             return Err(Error::new(log.lines().last().unwrap_or("it failed")).context(doing()));
         }
-        if !["__x86_64__", "__linux__", "__LP64__"]
-            .iter()
-            .all(|name| macros.contains(&format!("#define {name} ")))
-        {
+        let is_defined = |name: &str| macros.contains(&format!("#define {name} "));
+        if !["__x86_64__", "__linux__", "__LP64__"].into_iter().all(is_defined) {
             return Err(Error::new(format!("`{compiler}` does not compile for x86-64 Linux")));
         }
         let listed = log.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
@@ -86,7 +83,7 @@ impl System {
     }
 }
 
-/// Has the compiler define the macros that `questions.h` looks its answers up in.
+/// C source that has the compiler define the macros in which `questions.h` looks up its answers.
 fn questions() -> String {
     let attributes = ATTRIBUTES.split(' ').flat_map(|name| [name.to_owned(), format!("__{name}__")]);
     let builtins = BUILTINS.split(' ').map(|name| format!("__builtin_{name}"));
@@ -94,13 +91,12 @@ fn questions() -> String {
     for (question, name) in
         attributes.map(|name| ("__has_attribute", name)).chain(builtins.map(|name| ("__has_builtin", name)))
     {
-        let _ = writeln!(
-            text,
-            "#ifdef {question}\n#if {question}({name})\n#define __cybind_has_{name} 1\n#endif\n#endif"
+        text += &format!(
+            "#ifdef {question}\n#if {question}({name})\n#define __cybind_has_{name} 1\n#endif\n#endif\n"
         );
     }
     for question in ["attribute", "builtin", "declspec_attribute", "extension", "feature", "warning"] {
-        let _ = writeln!(text, "#ifndef __has_{question}\n#define __cybind_lacks_{question}\n#endif");
+        text += &format!("#ifndef __has_{question}\n#define __cybind_lacks_{question}\n#endif\n");
     }
     text
 }

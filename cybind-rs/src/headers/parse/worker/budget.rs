@@ -16,7 +16,7 @@ struct Reading {
     subject: String,
     cpu: ProcessTime,
     memory: usize,
-    /// Counted in intervals, so that a suspended process loses none.
+    /// It is counted in intervals, so the time during which the process is suspended does not count.
     waited: Duration,
 }
 
@@ -30,7 +30,7 @@ fn memory() -> usize {
     memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem)
 }
 
-/// While it lives, the worker ends with an error about its subject if it passes a limit.
+/// While this exists, the worker ends with an error about `subject` if it passes a limit.
 pub struct Budget(());
 
 impl Budget {

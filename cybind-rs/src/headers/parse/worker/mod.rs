@@ -22,7 +22,7 @@ use crate::base::error::{Context, Error, Result};
 
 /// Set in a worker.
 const WORKER_VARIABLE: &str = "CYBIND_WORKER";
-/// Starts each answer, since the program around `run` may print too.
+/// The prefix of each answer. The program that calls `run` may print other lines.
 const ANSWER: &str = "cybind answers: ";
 
 /// Workers that wait for a request. Starting one costs more than most requests do.
@@ -73,12 +73,9 @@ impl Worker {
         let mut command = Command::new(env::current_exe().context(doing)?);
         #[cfg(test)]
         command.args(["--exact", super::tests::WORKER_ENTRY]);
-        command
-            .env(WORKER_VARIABLE, "1")
-            .env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1")
-            .env_remove(PATH_VARIABLE);
+        command.env(WORKER_VARIABLE, "1").env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1");
         // clang-sys takes a path only from the environment.
-        command.envs(libclang.map(|path| (PATH_VARIABLE, path)));
+        command.env_remove(PATH_VARIABLE).envs(libclang.map(|path| (PATH_VARIABLE, path)));
         for variable in SEARCH_VARIABLES {
             command.env_remove(variable);
         }

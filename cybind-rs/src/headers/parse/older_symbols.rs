@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 use crate::base::error::{Error, Result};
 use crate::model::{Item, Kind};
 
-/// Adds the symbols and types that only `legacy`, the items with the macro defined, has.
-/// A symbol whose name a newer one has taken is called `NAME_v1`.
-pub fn add(items: &mut Vec<Arc<Item>>, legacy: Vec<Arc<Item>>) -> Result<()> {
+/// Adds the symbols and types that only `older`, the items with the macro defined, has. If a newer symbol has
+/// taken a function's name, the older one is called `NAME_v1`.
+pub fn add(items: &mut Vec<Arc<Item>>, older: Vec<Arc<Item>>) -> Result<()> {
     let (mut types, mut symbols, mut taken) =
         (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
     for item in items.iter() {
@@ -23,17 +23,15 @@ pub fn add(items: &mut Vec<Arc<Item>>, legacy: Vec<Arc<Item>>) -> Result<()> {
             _ => _ = taken.insert(item.name.clone()),
         }
     }
-    for item in legacy {
+    for item in older {
         match &item.kind {
             Kind::Function(function) if symbols.contains(&function.symbol) => {}
             Kind::Function(_) if taken.contains(&item.name) => {
                 let name = format!("{}_v1", item.name);
                 if taken.contains(&name) {
-                    return Err(Error::new(format!(
-                        "the legacy `{}` needs the name `{name}`, which is taken",
-                        item.name
-                    ))
-                    .help("remove `legacy` from the spec"));
+                    let message =
+                        format!("the older `{}` needs the name `{name}`, which is taken", item.name);
+                    return Err(Error::new(message).help("remove `older_symbols_macro` from the spec"));
                 }
                 items.push(Arc::new(Item { name, ..Item::clone(&item) }));
             }

@@ -1,4 +1,4 @@
-//! Which known versions a release number, a package's version or a set of requirements stands for.
+//! Maps a release number, a package's version or a set of requirements to the known versions of a library.
 
 use pep440_rs::VersionSpecifiers;
 
@@ -8,7 +8,7 @@ use crate::model::release::{Release, Series};
 
 #[derive(Debug, Clone, Default)]
 pub struct Placed {
-    /// Several if the number falls between pins. For one that is `beyond` them, the nearest.
+    /// Two versions if the number falls between pins. The nearest version if it is `beyond` all pins.
     pub positions: Positions,
     pub beyond: Option<Beyond>,
 }
@@ -24,7 +24,7 @@ pub enum Beyond {
 pub struct Allowed {
     pub positions: Positions,
     /// Whether that includes versions after the newest pin.
-    pub goes_on: bool,
+    pub allows_newer: bool,
 }
 
 /// One way to number a library's versions.
@@ -79,7 +79,8 @@ impl Numbering {
         Placed { positions: nearest.into_iter().map(|it| it.0).collect(), beyond }
     }
 
-    /// A release counts if its pin, its first patch or a number that the specifiers name is allowed.
+    /// A release is allowed if the specifiers accept its pin, its first patch, or a patch of it that they
+    /// name.
     fn allowed(&self, specifiers: &VersionSpecifiers) -> Allowed {
         let known =
             self.numbers.iter().flat_map(|(_, number)| [number.clone(), self.leading(number).to_vec()]);
@@ -96,7 +97,7 @@ impl Numbering {
                     self.numbers.last().is_some_and(|it| self.leading(&it.1) == self.leading(&number));
                 match placed.beyond.is_none() || is_of_newest {
                     true => allowed.positions.extend(placed.positions.last()),
-                    false => allowed.goes_on = true,
+                    false => allowed.allows_newer = true,
                 }
             }
         }
@@ -130,7 +131,8 @@ impl Known<'_> {
     }
 }
 
-/// What `requirements` allow, with any of the extras. `None` if they say nothing of the library.
+/// The versions that `requirements` allow, with any choice of extras. `None` if no requirement concerns the
+/// library.
 pub fn allowed(
     knowledge: &Knowledge<'_>,
     known: &Known<'_>,
@@ -141,7 +143,7 @@ pub fn allowed(
         if in_toolkit && knowledge.is_toolkit(&requirement.name) {
             return Some(Numbering::of_releases(known).allowed(&requirement.allowed));
         }
-        // The wheels of `NAME-cu12` and of `NAME` are numbered on from one another.
+        // The wheels `NAME-cu12` and `NAME` continue one sequence of version numbers.
         let major = major_suffix(&requirement.name).filter(|_| in_toolkit);
         let mut among = known.positions(|it| it.wheel.as_ref().is_some_and(|it| it.0 == requirement.name));
         if among.is_empty() {
@@ -150,7 +152,10 @@ pub fn allowed(
         let ships_it = knowledge.ships(&requirement.name, Some(known)) && !among.is_empty();
         ships_it.then(|| {
             let allowed = Numbering::of_wheels(known, &among).allowed(&requirement.allowed);
-            Allowed { goes_on: allowed.goes_on && among.contains(&(known.versions.len() - 1)), ..allowed }
+            Allowed {
+                allows_newer: allowed.allows_newer && among.contains(&(known.versions.len() - 1)),
+                ..allowed
+            }
         })
     };
     let relevant = Vec::from_iter(requirements.iter().filter_map(|it| Some((it, by_itself(it)?))));
@@ -159,7 +164,7 @@ pub fn allowed(
         let others = Vec::from_iter(relevant.iter().filter(|(other, _)| other.comes_with(requirement)));
         any.positions
             .extend(own.positions.iter().filter(|at| others.iter().all(|it| it.1.positions.contains(at))));
-        any.goes_on |= others.iter().all(|(_, allowed)| allowed.goes_on);
+        any.allows_newer |= others.iter().all(|(_, allowed)| allowed.allows_newer);
     }
     (!relevant.is_empty()).then_some(any)
 }
