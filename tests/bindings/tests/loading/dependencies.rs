@@ -17,7 +17,8 @@ fn environment(test: &str, needed: &str) -> Process {
     let wheels = format!("{test}/venv/lib/python3.12/site-packages/nvidia");
     let wheel = if needed == PART { "cuda_runtime" } else { "other" };
     let own = fake(&format!("{wheels}/{wheel}/lib/{needed}"), "int number = 11080;", &[]);
-    let source = "extern int number; int cudaRuntimeGetVersion(int *version) { *version = number; return 0; }";
+    let source =
+        "extern int number; int cudaRuntimeGetVersion(int *version) { *version = number; return 0; }";
     let flags = [own.to_str().unwrap(), "-Wl,--enable-new-dtags,-rpath,$ORIGIN:$ORIGIN/../../other/lib"];
     let library = fake(&format!("{wheels}/cuda_runtime/lib/{FILE}"), source, &flags);
     bare().env("VIRTUAL_ENV", library.ancestors().nth(7).unwrap())
@@ -32,7 +33,8 @@ fn a_dependency_comes_from_the_library_path_only_if_that_copy_can_serve() {
     let fit = fake(&format!("serve/fit/{OTHER}"), "int number = 11081;", &[]);
     let old = fake(&format!("serve/old/{OTHER}"), "int older_number;", &[]);
     let stub = fake(&format!("serve/stubs/{OTHER}"), "int number;", &[]);
-    let half = fixture(&format!("serve/half/{OTHER}"), |path| write(path, &std::fs::read(&fit).unwrap()[..2000]));
+    let half =
+        fixture(&format!("serve/half/{OTHER}"), |path| write(path, &std::fs::read(&fit).unwrap()[..2000]));
     for (copy, expected) in [(&fit, 11081), (&old, 11080), (&stub, 11080), (&half, 11080)] {
         let process = environment("serve", OTHER).env("LD_LIBRARY_PATH", folder(copy));
         process.run(|_| assert_eq!(runtime_get_version().unwrap(), expected));
