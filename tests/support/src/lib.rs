@@ -24,6 +24,15 @@ pub fn target_folder() -> PathBuf {
     env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned()
 }
 
+/// The text of a generated public module, followed by that of each file that it includes.
+pub fn module_text(path: impl AsRef<Path>) -> String {
+    let text = fs::read_to_string(&path).unwrap();
+    let included = text.split("include!(").skip(1).map(|call| {
+        fs::read_to_string(path.as_ref().with_file_name(call.split('"').nth(1).unwrap())).unwrap()
+    });
+    [text.clone()].into_iter().chain(included).collect()
+}
+
 /// The cargo that runs these tests.
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))

@@ -58,14 +58,14 @@ impl<'a> Binder<'a> {
         }
         let mut accessors: Vec<Accessor<'a>> = Vec::new();
         let mut methods: FxHashSet<String> = FxHashSet::default();
-        let mut plans = Plans { index: self.index, known: FxHashMap::default() };
+        let mut paths = FieldPaths { index: self.index, known: FxHashMap::default() };
         for member in self.index.members(record, Target::Linux) {
             let through = path_to(self.index, record, member.field).unwrap_or_default();
             let parents: Vec<&Record> = [record]
                 .into_iter()
                 .chain(through.iter().filter_map(|field| self.index.record(&field.ty)))
                 .collect();
-            let (path, borrowable) = plans.path(name, &parents, &through, member.field);
+            let (path, borrowable) = paths.path(name, &parents, &through, member.field);
             let kind = match entry.map(|entry| self.requested(name, record, entry, member)) {
                 Some(Some((key, Err(problem)))) => {
                     self.report(key.span().start, self.error(key.span(), problem));
@@ -190,14 +190,14 @@ fn path_to<'a>(index: &Index<'a>, record: &'a Record, wanted: &Field) -> Option<
     })
 }
 
-/// What the Rust forms of a record and of its anonymous members do to the way to a field.
-struct Plans<'a> {
+/// Finds the Rust path to a field. The path depends on how the record and its anonymous members are packed.
+struct FieldPaths<'a> {
     index: &'a Index<'a>,
     /// Whether each record is packed, and its fields that are in an `Unaligned`.
     known: FxHashMap<*const Record, (bool, Vec<&'a Field>)>,
 }
 
-impl<'a> Plans<'a> {
+impl<'a> FieldPaths<'a> {
     /// The path to `member` of the record `name`, and whether it is free of packing.
     /// `parents` has that record, then the type of each anonymous member in `through`.
     fn path(

@@ -19,7 +19,7 @@ pub struct FunctionBinding<'a> {
     pub symbol: &'a str,
     pub variant: Option<&'a str>,
     pub origin: Origin<'a>,
-    /// That of the first type in its signature that has one.
+    /// The group that decides its file. Usually that is the group of the first type in its signature that has one.
     pub group: Option<Group<'a>>,
     /// The first release with this symbol.
     pub since: Release,
@@ -46,7 +46,7 @@ pub enum Wrapping<'a> {
         defined_as: String,
     },
     Handwritten(&'a Spanned<String>),
-    /// With the reason.
+    /// There is no wrapper, for this reason.
     SysOnly(String),
 }
 
@@ -75,7 +75,7 @@ impl<'a> FunctionBinding<'a> {
         if self.variant.is_some() { self.symbol } else { &self.item.name }
     }
 
-    /// Its symbol and the macros for it, where those name nothing else.
+    /// The further names that `sys` exports it under: its symbol and its macros, unless those name other items.
     pub fn other_names(&self, index: &Index<'_>) -> BTreeSet<&'a str> {
         let aliases = self.function().into_iter().flat_map(|function| &function.aliases).map(String::as_str);
         aliases.chain([self.symbol]).filter(|name| index.value_item(name).is_none()).collect()

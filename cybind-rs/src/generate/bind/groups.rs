@@ -1,28 +1,32 @@
-//! Sets apart the items that a later release is likely to supersede, and those behind a feature.
+//! Gives files of their own to the items that not every program needs.
 //!
-//! Features switch whole files, and a file never changes when a release is pinned. So a struct that may
-//! be superseded needs files of its own, with what takes it, or later releases would compile it in vain.
-//! That is a struct that has changed before, or that changes whenever another does.
+//! Features switch whole files on, and a file of definitions does not change when a release is pinned. So a struct
+//! that a later release is likely to supersede is set apart in advance, with the functions that take it. Such a
+//! struct is one that has changed before, or one that holds another struct.
 
 use rustc_hash::FxHashMap;
 
 use super::{Module, TypeBinding};
 use crate::model::history::{FirstSeen, Revision};
+use crate::model::release::Release;
 use crate::model::{Item, Kind, Record};
+use crate::spec::Specs;
 
 /// Items that share a folder of their own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Group<'a> {
     /// A struct that may be superseded, with its typedefs and the functions that take it.
     Struct(&'a str),
-    /// What the spec puts behind a feature, with all that needs it.
+    /// Functions that the next release after this one superseded or removed, with their wrappers.
+    Until(Release),
+    /// The items that the spec puts behind a feature, with all that needs them.
     Feature(&'a str),
 }
 
-/// Structs name files, and two that are cut to one name merely share theirs.
+/// A struct's name is cut to this length for its folder. Two structs that then have one name share the folder.
 const LONGEST: usize = 64;
 
-/// What the releases so far have settled.
+/// The groups that earlier releases have given out. A revision keeps its first group.
 #[derive(Default)]
 pub(super) struct Groups<'a> {
     first_revisions: FirstSeen<(&'a str, &'a str), Option<Revision>>,
@@ -95,7 +99,6 @@ impl<'a> Groups<'a> {
         let mut groups = FxHashMap::default();
         let mut of_parents: FxHashMap<&str, &str> = FxHashMap::default();
         // A parent comes before its unnamed members.
-
         for item in module.types.iter().filter(|ty| ty.record.is_some()).map(|ty| ty.item) {
             let (name, revision) = (item.name.as_str(), module.view.revision(&item.name));
             let has_changed = self.first_revisions.claim((&module.spec.name, name), revision) != revision;
@@ -117,6 +120,29 @@ impl<'a> Groups<'a> {
     fn spelling(&mut self, library: &'a str, name: &'a str) -> &'a str {
         let short = &name[..name.floor_char_boundary(LONGEST)];
         self.spellings.claim((library, short.to_lowercase()), short)
+    }
+}
+
+/// Groups the functions that are gone by the portable base, by the last release that has them. Later releases then
+/// do not compile them. The base never moves, so pinning a later release moves no function to another file.
+pub(super) fn set_superseded_functions_apart(specs: &Specs, modules: &mut [Module<'_>]) {
+    let mut last_users = FirstSeen::default();
+    for spec in &specs.libraries {
+        let Some(base) = specs.portable_base(spec) else { continue };
+        let newest_first = modules.iter().rev().filter(|module| module.spec.name == spec.name);
+        for module in newest_first.skip_while(|module| module.view.origin.release != base) {
+            let last = Some(module.view.origin.release).filter(|release| *release != base);
+            for function in &module.functions {
+                last_users.claim((function.origin, function.defined_as()), last);
+            }
+        }
+    }
+    for function in modules.iter_mut().flat_map(|module| &mut module.functions) {
+        if let Some(Some(last)) = last_users.get(&(function.origin, function.defined_as()))
+            && !matches!(function.group, Some(Group::Feature(_)))
+        {
+            function.group = Some(Group::Until(last));
+        }
     }
 }
 

@@ -102,7 +102,7 @@ pub fn plan_for<'a>(
 
 /// Fills the gaps between a record's whole fields.
 struct Placer<'a> {
-    /// The record's.
+    /// The record's alignment.
     align: u64,
     /// Whether to leave padding as padding where that can be done.
     keeps_padding: bool,

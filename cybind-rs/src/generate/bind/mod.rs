@@ -74,11 +74,11 @@ pub struct LeftOut<'a> {
 struct Binder<'a> {
     specs: &'a Specs,
     view: &'a View<'a>,
-    /// Of every library and release.
+    /// The views of every library and release.
     views: &'a [View<'a>],
     index: &'a Index<'a>,
     spec: &'a LibrarySpec,
-    /// Why each type that is left out is.
+    /// Each type that is left out, with the reason.
     missing_types: FxHashMap<&'a str, String>,
     hazards: hazards::Hazards<'a>,
     left_out: Vec<LeftOut<'a>>,
@@ -88,7 +88,7 @@ struct Binder<'a> {
 /// One error per place in a spec, however many releases run into it.
 type Problems = BTreeMap<(String, usize), Error>;
 
-/// The entries of the specs that match nothing in `views`. `modules` passes over them.
+/// The entries of the specs that match nothing in `views`. [`modules`] ignores such entries.
 pub fn unmatched(specs: &Specs, views: &[View<'_>]) -> Vec<Unmatched> {
     specs.libraries.iter().flat_map(|spec| unmatched::entries(spec, views)).collect()
 }
@@ -102,6 +102,7 @@ pub fn modules<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module
     let (mut modules, problems): (Vec<Module<'a>>, Vec<Problems>) = bound.into_iter().unzip();
     Error::check_all(problems.into_iter().flatten().collect::<Problems>().into_values())?;
     assign_origins(&mut modules);
+    groups::set_superseded_functions_apart(specs, &mut modules);
     Error::check_all(functions::changed_under_templates(&modules))?;
     Ok(modules)
 }
@@ -159,7 +160,7 @@ fn module<'a>(
     ))
 }
 
-/// Points each binding at the first module that has the same one, which alone defines it.
+/// Points each binding at the first module that has the same item. Only that module defines the item.
 fn assign_origins(modules: &mut [Module<'_>]) {
     let mut types = FirstSeen::default();
     for same_release in modules.chunk_by_mut(Module::shares_release_with) {

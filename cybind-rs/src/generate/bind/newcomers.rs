@@ -1,5 +1,5 @@
-//! A function that a later release brings must not stop that release from being pinned. Until it has
-//! an entry of its own, what would be an error leaves it in `sys` only.
+//! A function that a later release brings must not stop that release from being pinned. Until the function
+//! has its own entry in the spec, a problem with its wrapper is no error: the function is left in `sys` only.
 
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ impl<'a> Binder<'a> {
         !self.spec.functions.named().contains_key(function) && self.arrival(function) > 0
     }
 
-    /// For a function to which the spec's roles cannot be applied.
+    /// Leaves a new function in `sys` only if the spec's roles do not fit it. For any other function, that is an error.
     pub(super) fn spare_newcomer(&self, item: &Item, misfit: Error) -> Result<Wrapping<'a>> {
         if !self.is_newcomer(&item.name) {
             return Err(misfit);

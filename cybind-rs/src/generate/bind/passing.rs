@@ -1,6 +1,6 @@
 //! Whether rustc passes a record by value as C does.
 //!
-//! Only System V tells them apart: Windows goes by size, and AArch64 by floats that no padding parts.
+//! The two can only differ under System V. Windows decides by size, and AArch64 by whether a record is all floats.
 
 use super::layout::{self, MOST_BYTES_IN_REGISTERS, Slot};
 use crate::model::passing::system_v::Classes;
@@ -9,7 +9,7 @@ use crate::model::{Index, Layout, Signature, Target, Type};
 
 pub fn agrees_with_c(index: &Index<'_>, signature: &Signature) -> bool {
     let mut records = signature.types().filter(|ty| index.record(ty).is_some());
-    // A record that has no Rust form is left out for that, and takes its users with it.
+    // A record with no Rust form is left out anyway, and so are the functions that use it.
     records.all(|ty| in_rust(index, ty).is_none_or(|rust| index.passing(ty, Abi::SystemV) == Some(rust)))
         && signature.params.iter().all(|param| has_same_stack_alignment(index, &param.ty))
 }

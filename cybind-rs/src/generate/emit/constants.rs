@@ -26,7 +26,7 @@ fn definition(scope: &Scope<'_>, constant: &ConstantBinding<'_>) -> TokenStream 
     })
 }
 
-/// Which release brought the constant, and which one this value or type.
+/// Says which release introduced the constant, and which release gave it this value or type.
 fn history(scope: &Scope<'_>, constant: &ConstantBinding<'_>) -> Option<String> {
     let since =
         scope.unless_first(constant.since).map(|since| format!("Since {}.", scope.named_release(since)));

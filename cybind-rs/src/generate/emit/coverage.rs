@@ -44,25 +44,22 @@ struct Row {
     what: &'static str,
     first: Release,
     last: Release,
-    /// In the first release, so that a new one does not rewrite every row.
+    /// The place in the first release, so that pinning a new release does not rewrite every row.
     place: String,
     reason: String,
 }
 
 pub fn files(specs: &Specs, modules: &[Module<'_>], templates: &Templates) -> Result<Files> {
-    let libraries: Vec<LibraryCoverage<'_>> = (specs.libraries.iter())
-        .map(|spec| {
-            let modules: Vec<&Module<'_>> =
-                modules.iter().filter(|module| module.spec.name == spec.name).collect();
-            LibraryCoverage {
-                name: &spec.name,
-                title: escape(&spec.about.title),
-                releases: modules.iter().map(|module| counts(module)).collect(),
-                sys_only: rows(&modules, sys_only),
-                left_out: rows(&modules, left_out),
-            }
-        })
-        .collect();
+    let libraries = Vec::from_iter(specs.libraries.iter().map(|spec| {
+        let modules = Vec::from_iter(modules.iter().filter(|module| module.spec.name == spec.name));
+        LibraryCoverage {
+            name: &spec.name,
+            title: escape(&spec.about.title),
+            releases: modules.iter().map(|module| counts(module)).collect(),
+            sys_only: rows(&modules, sys_only),
+            left_out: rows(&modules, left_out),
+        }
+    }));
     let text = templates.render("frames/coverage.md", BTreeMap::from([("libraries", libraries)]))?;
     Ok(Files::from([("reports/coverage.md".to_owned(), text)]))
 }
@@ -98,14 +95,10 @@ type Entry<'a> = (&'a str, &'static str, Option<&'a str>, &'a str);
 
 fn sys_only<'a>(module: &'a Module<'_>) -> Vec<Entry<'a>> {
     let plain = module.functions.iter().filter(|binding| binding.variant.is_none());
-    let entries = plain.filter_map(|binding| match &binding.wrapping {
-        Wrapping::SysOnly(reason) => Some((
-            binding.item.name.as_str(),
-            if binding.item.deprecated { "deprecated" } else { "" },
-            None,
-            reason.as_str(),
-        )),
-        _ => None,
+    let entries = plain.filter_map(|binding| {
+        let Wrapping::SysOnly(reason) = &binding.wrapping else { return None };
+        let what = if binding.item.deprecated { "deprecated" } else { "" };
+        Some((binding.item.name.as_str(), what, None, reason.as_str()))
     });
     entries.collect()
 }

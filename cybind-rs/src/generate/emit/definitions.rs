@@ -82,6 +82,9 @@ fn title(module: &Module<'_>, unit: Unit<'_>) -> String {
     };
     match unit.group {
         Some(Group::Struct(name)) => format!("The {layer} for `{name}` {which}."),
+        Some(Group::Until(last)) => {
+            format!("The {layer} of `{library}` that releases have from {release} to {last}.")
+        }
         Some(Group::Feature(name)) => format!("The {layer} of the feature `{name}` {which}."),
         None if unit.layer == Layer::Status => format!("How `{library}` reports failure, from {release} on."),
         None => format!("The {layer} of `{library}` {which}."),

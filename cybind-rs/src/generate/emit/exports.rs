@@ -130,7 +130,7 @@ impl<'a> PublicModule<'_, 'a> {
             #[doc(no_inline)]
             pub use crate::{Error, Result};
             #exports
-            use #provider as LIBRARY;
+            use crate::#provider as LIBRARY;
             #queries
             #version_queries
             #by_name

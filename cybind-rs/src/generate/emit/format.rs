@@ -32,7 +32,7 @@ pub fn rust_file(path: &str, tokens: TokenStream) -> Result<String> {
     Ok(format!("{BANNER}\n{}", formatted(path, tokens)?))
 }
 
-/// Items of the file at `path`.
+/// Formats the items of the file at `path`. Only an error needs the path.
 pub fn formatted(path: &str, tokens: TokenStream) -> Result<String> {
     let file: syn::File = syn::parse2(tokens).context(|| format!("{path} would not be valid Rust"))?;
     let code = prettyplease::unparse(&file);
@@ -70,6 +70,7 @@ pub fn formatted(path: &str, tokens: TokenStream) -> Result<String> {
     Ok(text)
 }
 
+/// Whether `line` is one short entry of a list: a name in a call, or a feature in a `cfg`.
 fn is_argument(line: &str) -> bool {
     let is_name = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     line.strip_suffix(',').is_some_and(|text| is_name(text) || text.starts_with("feature = "))
@@ -98,8 +99,8 @@ fn is_between_items(previous: &str, line: &str) -> bool {
         "#[passes",
         "#[path",
     ];
-    const APART_AFTER_A_BLOCK: [&str; 7] =
-        ["#[", "pub ", "use ", "const ", "fn ", "layout!", "unread_debug!"];
+    const APART_AFTER_A_BLOCK: [&str; 8] =
+        ["#[", "pub ", "use ", "const ", "fn ", "layout!", "macro_rules!", "unread_debug!"];
     let starts_with = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
     if previous.starts_with("//!") || previous.starts_with("#![") {
         return !line.starts_with("//!");

@@ -21,21 +21,21 @@ const MANIFEST: &str = "frames/manifest.toml";
 struct Frame<'a> {
     #[serde(rename = "crate")]
     krate: &'a CrateSpec,
-    /// As Rust code spells it.
+    /// The crate's name as Rust code spells it.
     crate_path: String,
     /// Whether any library has a portable module.
     portable: bool,
     /// Whether handwritten code has unit tests.
     has_tests: bool,
-    /// The toolkit's.
+    /// The toolkit's releases.
     releases: Vec<ReleaseFrame>,
-    /// The toolkit's.
+    /// The toolkit's libraries.
     libraries: Vec<LibraryFrame<'a>>,
     /// The libraries that have versions of their own.
     series: Vec<LibraryFrame<'a>>,
     further_features: BTreeMap<&'a str, Vec<&'a str>>,
     features: FeatureTable,
-    /// All but the older releases, each of which would get its own copy of every page.
+    /// The features for docs.rs. Older releases are left out, as each would get its own copy of every page.
     documented_features: Vec<String>,
     private_features: FeatureTable,
     examples: Vec<(&'a String, &'a Vec<String>)>,
@@ -127,17 +127,12 @@ fn frame<'a>(specs: &'a Specs, features: &Features<'_>, templates: &Templates) -
         ))
         .help(format!("choose from {}", known.join(", "))));
     }
-    let older = features.releases.iter().flat_map(|(series, releases)| {
+    let older = Vec::from_iter(features.releases.iter().flat_map(|(series, releases)| {
         releases.iter().rev().skip(1).map(move |&release| specs.feature(series, release))
-    });
-    let older: Vec<String> = older.collect();
+    }));
+    let names = public.iter().map(|(name, _)| name.clone());
     Ok(Frame {
-        documented_features: public
-            .iter()
-            .map(|(name, _)| name)
-            .filter(|name| !older.contains(name))
-            .cloned()
-            .collect(),
+        documented_features: names.filter(|name| !older.contains(name)).collect(),
         krate: &project.krate,
         crate_path: project.krate.name.replace('-', "_"),
         has_tests: templates.below("").any(|(_, text)| text.contains("#[test]")),

@@ -78,7 +78,7 @@ fn attributes(scope: &Scope<'_>, binding: &FunctionBinding<'_>) -> TokenStream {
     deprecation(binding).into_iter().chain(attributes).collect()
 }
 
-/// Distinct names for the parameters, from those that `spell` gives, that shadow nothing `in_use`.
+/// Names the parameters with `spell`. The names differ from each other and from those `in_use`.
 pub fn parameter_names(
     scope: &Scope<'_>,
     signature: &Signature,

@@ -9,7 +9,6 @@ use super::Files;
 use super::docs::{Doc, escape};
 use super::features::{Features, types_feature};
 use super::format::{ident, rust_file};
-use super::users::Users;
 use crate::base::error::Result;
 use crate::generate::bind::Module;
 use crate::model::Target;
@@ -34,25 +33,14 @@ pub fn public_folder(module: &Module<'_>) -> String {
     }
 }
 
-pub fn files(
-    specs: &Specs,
-    modules: &[Module<'_>],
-    features: &Features<'_>,
-    users: &Users<'_>,
-) -> Result<Files> {
-    let pinned: BTreeSet<&str> = modules.iter().map(|module| module.view.origin.library).collect();
-    let revised: BTreeSet<&str> = users.files.keys().map(|(library, _)| *library).collect();
-    let (libraries, revisions) = (index(features, &pinned), index(features, &revised));
-    let mut trees = vec![
-        (
-            "src/libraries".to_owned(),
-            quote!(#![doc = " What spans the releases of each library."] #libraries),
-        ),
-        (
-            "src/revisions".to_owned(),
-            quote!(#![doc = " Each revision of each item, defined once, by the release that introduced it."] #revisions),
-        ),
+pub fn files(specs: &Specs, modules: &[Module<'_>], features: &Features<'_>) -> Result<Files> {
+    let libraries = index(modules, features);
+    let private = [
+        ("src/libraries", " What spans the releases of each library."),
+        ("src/revisions", " Each revision of each item, defined once, by the release that introduced it."),
     ];
+    let mut trees =
+        Vec::from(private.map(|(folder, doc)| (folder.to_owned(), quote!(#![doc = #doc] #libraries))));
     for (series, releases) in &features.releases {
         match series {
             Series::Toolkit => {
@@ -70,7 +58,8 @@ pub fn files(
 }
 
 /// A private module for each library, compiled wherever its types are wanted.
-fn index(features: &Features<'_>, libraries: &BTreeSet<&str>) -> TokenStream {
+fn index(modules: &[Module<'_>], features: &Features<'_>) -> TokenStream {
+    let libraries: BTreeSet<&str> = modules.iter().map(|module| module.view.origin.library).collect();
     let declarations = libraries.iter().map(|library| {
         let enabled = condition(&types_feature(library), features.has_types_on_windows(library));
         let library = ident(library);

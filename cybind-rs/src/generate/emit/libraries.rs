@@ -1,4 +1,4 @@
-//! Each library's private files, which alone span releases.
+//! The private files that all releases of a library share.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -65,7 +65,7 @@ pub fn files(
     Ok(files)
 }
 
-/// Where releases disagree, as on the value of a sentinel, the newest names the value.
+/// Where releases give one value different names, as happens with sentinels, the newest release's name is used.
 fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> String {
     let mut enums: BTreeMap<&str, BTreeMap<i64, &str>> = BTreeMap::new();
     let mut seen: BTreeSet<*const Enum> = BTreeSet::new();

@@ -60,6 +60,9 @@ pub fn crate_files(
 
     let of_library = |spec: &LibrarySpec| {
         let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
+        if own.is_empty() {
+            return Ok(Files::new());
+        }
         let (tables, portable) = (&skew[spec.name.as_str()], portable_of(spec));
         let mut files = libraries::files(specs, spec, tables, modules, portable.is_some(), templates)?;
         files.extend(revisions::files(specs, spec, &users)?);
@@ -70,7 +73,7 @@ pub fn crate_files(
 
     let mut files = frames::files(specs, &features, templates)?;
     files.extend(libraries.into_iter().flatten());
-    files.extend(gates::files(specs, modules, &features, &users)?);
+    files.extend(gates::files(specs, modules, &features)?);
     files.extend(portable::files(specs, modules, portables, &handwritten, templates)?);
     files.extend(definitions.into_iter().map(|definitions| (definitions.unit.file(), definitions.text)));
     files.extend(handwritten.files);

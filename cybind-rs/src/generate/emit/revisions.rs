@@ -40,7 +40,8 @@ pub fn files(specs: &Specs, spec: &LibrarySpec, users: &Users<'_>) -> Result<Fil
             ),
         };
         let doc = format!(" Compiles the files of functions and wrappers for {doc}.");
-        let tokens = quote!(#![doc = #doc] macro_rules! provider { () => { #provider }; } #fields #modules);
+        let tokens =
+            quote!(#![doc = #doc] macro_rules! provider { () => { $crate::#provider }; } #fields #modules);
         files.insert(path(&name), rust_file(&path(&name), tokens)?);
 
         // With `#[path]`, rustc looks for the mount's modules beside its file, where the definitions are.
@@ -48,13 +49,9 @@ pub fn files(specs: &Specs, spec: &LibrarySpec, users: &Users<'_>) -> Result<Fil
         let (library, needed) = (library_condition(spec), tree.condition(&users));
         root.extend(quote!(#[path = #file] #[cfg(#library)] #[cfg(#needed)] pub mod #name;));
     }
-    if !root.is_empty() {
-        let tokens = quote! {
-            //! The files of types and constants, then the modules that mount the files of functions and wrappers.
-            #root
-        };
-        files.insert(path("mod"), rust_file(&path("mod"), tokens)?);
-    }
+    let doc =
+        " The files of types and constants, then the modules that mount the files of functions and wrappers.";
+    files.insert(path("mod"), rust_file(&path("mod"), quote!(#![doc = #doc] #root))?);
     Ok(files)
 }
 

@@ -1,4 +1,4 @@
-//! One file of definitions in the making: spells types, and gathers the imports that this needs.
+//! Spells C types in Rust for one file of definitions, and collects the imports that the file needs.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -95,7 +95,7 @@ impl<'a> Scope<'a> {
         self.index.definition_named(name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)))
     }
 
-    /// A name for a variable of the generator's own, which shadows no constructor.
+    /// A name for a variable that the generator introduces. The name shadows no constructor.
     pub fn local(&self, name: &str) -> Ident {
         let mut name = name.to_owned();
         while self.is_constructor(&name) {
@@ -156,7 +156,7 @@ impl<'a> Scope<'a> {
         format!("{} {release}", super::docs::escape(self.specs.product(self.module.spec)))
     }
 
-    /// `release`, unless it is only the first that the project has of this library.
+    /// `release`, unless it is the library's oldest pin. An item of that pin may be older than the pin.
     pub fn unless_first(&self, release: Release) -> Option<Release> {
         (release > self.module.first_release).then_some(release)
     }

@@ -17,13 +17,13 @@ pub fn code_of(scope: &Scope<'_>, code: &Code<'_>) -> TokenStream {
     quote!(#status #(.#field)*)
 }
 
-/// The same as an `i32`.
+/// The code in the variable `status`, as an `i32`.
 fn number_of(scope: &Scope<'_>, code: &Code<'_>) -> TokenStream {
     let place = code_of(scope, code);
     if code.definition.is_some() { quote!(#place.0) } else { quote!(#place as i32) }
 }
 
-/// A value of the code, by its enumerator if it has one that no variable could be mistaken for.
+/// A value of the code. It is named by its enumerator, unless that is in lower case and could clash with a variable.
 pub fn code_value(scope: &Scope<'_>, code: &Code<'_>, value: i64) -> TokenStream {
     let is_of_code =
         |ty: &Type| matches!(ty, Type::Named(name) if code.definition.is_some_and(|item| item.name == *name));
@@ -53,7 +53,7 @@ pub fn import_unavailable(scope: &Scope<'_>) {
 
 /// The `Result<()>` of a call of `symbol` that left the variable `status`.
 pub fn check_call<'a>(scope: &Scope<'a>, status: &Status<'a>, symbol: &TokenStream) -> TokenStream {
-    // Only `checked` is kept free of C's names.
+    // A C type may be called `check`. The name `checked` is reserved, so no C item has it.
     let name = if scope.index.type_item("check").is_some() { "checked" } else { "check" };
     let (check, status) =
         (scope.import_as(Unit::of_status(status), "check_call", name), scope.local("status"));

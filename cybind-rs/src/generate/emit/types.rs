@@ -100,12 +100,8 @@ fn slot_field(scope: &Scope<'_>, parent: &str, record: &Record, slot: &Slot<'_>)
             let (name, ty) = (field_name(parent, record, field), scope.ty(&field.ty));
             let ty = if matches!(slot, Slot::Unaligned(_)) { quote!(crate::Unaligned<#ty>) } else { ty };
             let doc = Doc::default().comment(field.doc.as_deref()).outer();
-            let declaration = if field.name.is_some() {
-                quote!(#doc pub #name: #ty)
-            } else {
-                quote!(pub(crate) #name: #ty)
-            };
-            (name, declaration)
+            let head = if field.name.is_some() { quote!(#doc pub) } else { quote!(pub(crate)) };
+            (name.clone(), quote!(#head #name: #ty))
         }
         Slot::Bytes { offset, size } => private(format!("_bytes_at_{offset}"), Primitive::U8, size),
         Slot::Aligner { offset, align } => private(format!("_padding_to_{offset}"), enum_integer(align), 0),
@@ -116,26 +112,18 @@ fn record_body(scope: &Scope<'_>, c_name: &str, record: &Record, bound: &RecordB
     let name = ident(&names::item(c_name));
     let (names, fields): (Vec<Ident>, Vec<TokenStream>) =
         bound.layout.slots.iter().map(|slot| slot_field(scope, c_name, record, slot)).unzip();
-    let repr = |packing: &Packing| match *packing {
-        Packing::Natural => quote!(repr(C)),
-        Packing::Aligned(align) => {
-            let align = number(align);
-            quote!(repr(C, align(#align)))
-        }
-        Packing::Packed(align) => {
-            let align = number(align);
-            quote!(repr(C, packed(#align)))
-        }
+    let repr = |packing: &Packing| {
+        let (modifier, align) = match *packing {
+            Packing::Natural => return quote!(repr(C)),
+            Packing::Aligned(align) => (ident("align"), number(align)),
+            Packing::Packed(align) => (ident("packed"), number(align)),
+        };
+        quote!(repr(C, #modifier(#align)))
     };
-    let repr = match &bound.layout.packing {
-        PerTarget::Same(packing) => {
-            let repr = repr(packing);
-            quote!(#[#repr])
-        }
-        PerTarget::Split { linux, windows } => {
-            let (linux, windows) = (repr(linux), repr(windows));
-            quote!(#[cfg_attr(not(windows), #linux)] #[cfg_attr(windows, #windows)])
-        }
+    let [linux, windows] = [Target::Linux, Target::Windows].map(|it| repr(bound.layout.packing.on(it)));
+    let repr = match bound.layout.packing {
+        PerTarget::Same(_) => quote!(#[#linux]),
+        PerTarget::Split { .. } => quote!(#[cfg_attr(not(windows), #linux)] #[cfg_attr(windows, #windows)]),
     };
     let text_getter = |field: &Ident| {
         let is_its_text =
@@ -178,8 +166,8 @@ fn layout_checks(scope: &Scope<'_>, c_name: &str, record: &Record, layout: PerTa
     })
 }
 
-/// Whether a field touches one of its own type on each side. Rust spaces such a run evenly, so the
-/// offsets of its ends settle the rest, and each check that is spared saves compile time.
+/// Whether a field lies directly between two fields of its own type. Rust spaces such fields evenly, so checking
+/// the offsets of the outer two is enough. Each check that is left out saves compile time.
 fn is_inside_a_run(scope: &Scope<'_>, fields: &[Field], position: usize) -> bool {
     let Some([before, field, after]) =
         position.checked_sub(1).and_then(|start| fields[start..].first_chunk())

@@ -76,7 +76,7 @@ impl<'a> Unit<'a> {
     pub fn feature(self) -> Option<&'a str> {
         match self.group? {
             Group::Feature(feature) => Some(feature),
-            Group::Struct(_) => None,
+            Group::Struct(_) | Group::Until(_) => None,
         }
     }
 
@@ -84,6 +84,7 @@ impl<'a> Unit<'a> {
     pub fn modules(self) -> Vec<String> {
         let group = match self.group {
             Some(Group::Struct(name)) => vec!["structs".to_owned(), names::item(name)],
+            Some(Group::Until(last)) => vec![format!("until_{}", last.module())],
             Some(Group::Feature(name)) => vec![names::item(name)],
             None => Vec::new(),
         };
@@ -133,10 +134,10 @@ impl<'a> Mount<'a> {
         format!("via_{}", self.provider_name().to_lowercase())
     }
 
-    /// The path of the static that fills the mount's slots.
+    /// The path from the crate's root to the static that fills the mount's slots.
     pub fn provider(self, library: &str) -> TokenStream {
         let (library, name) = (ident(library), ident(&self.provider_name()));
-        quote!(crate::libraries::#library::loading::#name)
+        quote!(libraries::#library::loading::#name)
     }
 
     fn provider_name(self) -> String {

@@ -21,7 +21,7 @@ use crate::spec::{Abi, LibrarySpec, Specs};
 /// One library's portable module.
 pub struct Portable<'a> {
     pub spec: &'a LibrarySpec,
-    /// The base's comes first, and is always there.
+    /// The first part is the base's, and is always there.
     pub parts: Vec<Part<'a>>,
     pub files: &'a [FileTables],
     /// The structs that a translated call reaches.
@@ -43,20 +43,20 @@ impl<'a> Portable<'a> {
         self.functions().find(|it| (it.binding.defined_as(), it.binding.origin) == definition)
     }
 
-    /// Whether its handwritten types are the base's own. Those are as portable as it is, if their every
-    /// call is guarded and there is no file to choose. A later release's file does not count: it must not split the types.
+    /// Whether the module re-exports the base's handwritten types. That is sound if every call is guarded and
+    /// there is only one file to load. A later release's file does not count, as pinning it must not split the types.
     pub fn shares_handwritten(&self) -> bool {
         let base = self.base().view.origin.release;
         let is_by_base = |file: &&FileTables| file.releases.iter().any(|(release, _)| *release <= base);
         self.spec.about.abi == Abi::PerRelease && self.files.iter().filter(is_by_base).count() == 1
     }
 
-    /// With no version to go by, a call whose route differs within one file is refused on all of its releases.
+    /// Warns of a file that reports no version. A call that differs between its releases is refused on all of them.
     fn warn_of_unknown_versions(&self) {
-        let is_blind = |file: &&FileTables| {
+        let lacks_version = |file: &&FileTables| {
             file.builds.is_none() && file.releases.iter().any(|(_, version)| version.is_none())
         };
-        for file in self.files.iter().filter(is_blind) {
+        for file in self.files.iter().filter(lacks_version) {
             let differs = |route: &Route| {
                 let passages = file.releases.iter().filter_map(|(release, _)| route.on_pins.get(release));
                 let mut own =
@@ -85,7 +85,7 @@ pub fn plan<'a>(
         let release = |module: &Module| module.view.origin.release;
         let own: Vec<&Module> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
         if modules.iter().any(|module| module.spec.series() == spec.series() && release(module) == base) {
-            // A library that came after the base has its first release for one.
+            // A library that came after the base uses its first release as the base.
             wanted.extend(own.iter().position(|module| release(module) >= base).map(|nth| (spec, own, nth)));
         } else if !own.is_empty() {
             console::warning(format_args!(

@@ -31,13 +31,13 @@ pub enum Age {
     Older,
 }
 
-/// What the parts so far have.
+/// What the earlier parts already offer.
 #[derive(Default)]
 struct Offered<'a> {
     /// The plain variant of each function, under whatever name.
     functions: Vec<(&'a Module<'a>, &'a FunctionBinding<'a>)>,
     symbols: FxHashSet<&'a str>,
-    /// Of types, constants and functions, as `sys` has them.
+    /// The names of types, constants and functions in `sys`.
     names: FxHashSet<String>,
     wrappers: FxHashSet<String>,
     types: FxHashSet<Option<Revision>>,
@@ -70,7 +70,8 @@ pub(super) fn of<'a>(libraries: &Libraries<'_>, modules: &[&'a Module<'a>], base
 }
 
 impl<'a> Offered<'a> {
-    /// An older function is wanted where its name has since moved to a symbol that is called in another way.
+    /// The suffix for an older function's name, or `None` to leave the function out.
+    /// The module offers it if its name now means a symbol that is called in another way.
     fn suffix_of_older(
         &self,
         router: &Router<'_>,
@@ -94,7 +95,8 @@ impl<'a> Offered<'a> {
         (differs && !self.names.contains(&format!("{name}{suffix}"))).then_some(suffix)
     }
 
-    /// A later function is wanted if it is new, or has other types or a symbol of another meaning than every revision so far.
+    /// The suffix for a later function's name, or `None` to leave the function out. The module offers it if it is
+    /// new, or if it differs from every offered revision in its types or in the meaning of its symbol.
     fn suffix_of_later(&self, module: &Module<'_>, later: &FunctionBinding<'_>) -> Option<String> {
         let name = later.item.name.as_str();
         let mut equivalents =

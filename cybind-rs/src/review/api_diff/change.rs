@@ -114,7 +114,7 @@ impl Change {
     }
 }
 
-/// A change, told once, with all the places where it shows.
+/// A change, with all the releases and platforms that have it.
 #[derive(Debug, Serialize)]
 pub struct Finding {
     #[serde(flatten)]

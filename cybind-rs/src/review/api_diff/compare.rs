@@ -29,18 +29,18 @@ struct Comparer<'a> {
     judged: FxHashMap<(ItemId, ItemId), Vec<Change>>,
     /// What each old type became under the first path that names it.
     successors: FxHashMap<ItemId, ItemId>,
-    /// Items of the crate's root, which libraries re-export. Their changes are told at the root.
+    /// Items of the crate's root, which libraries re-export. Their changes are reported only at the root.
     at_root: FxHashSet<(ItemId, ItemId)>,
 }
 
-/// What one platform shows.
-pub struct Seen {
+/// The changes on one platform.
+pub struct PlatformChanges {
     pub changes: Vec<(Place, Change)>,
     /// The libraries that either side has there.
     pub libraries: BTreeSet<String>,
 }
 
-pub fn on_platform(old: &Syntax, new: &Syntax, platform: &'static str) -> Result<Seen> {
+pub fn on_platform(old: &Syntax, new: &Syntax, platform: &'static str) -> Result<PlatformChanges> {
     let old = Resolver::new(Tree::new(old, platform).map_err(|error| error.context("at the base"))?);
     let new = Resolver::new(Tree::new(new, platform)?);
     let pairs = pairs::line_up(&old, &new);
@@ -54,7 +54,10 @@ pub fn on_platform(old: &Syntax, new: &Syntax, platform: &'static str) -> Result
     };
     let libraries =
         pairs.iter().filter(|pair| pair.module.len() <= 1).map(|pair| pair.name.to_owned()).collect();
-    Ok(Seen { changes: pairs.iter().flat_map(|pair| comparer.placed_changes(pair)).collect(), libraries })
+    Ok(PlatformChanges {
+        changes: pairs.iter().flat_map(|pair| comparer.placed_changes(pair)).collect(),
+        libraries,
+    })
 }
 
 impl Comparer<'_> {
@@ -140,7 +143,7 @@ impl Comparer<'_> {
             if *self.successors.entry(old).or_insert(new) != new && changes.is_empty() {
                 changes.push(Change::new("", Rule::TypeSplit, Kind::Type));
             } else {
-                // A struct and its aliases are one item, so its changes are told under one name.
+                // A struct and its aliases are one item, so its changes are reported under one name.
                 name = self.old.label(old);
             }
         }

@@ -16,7 +16,7 @@ pub struct Assertion {
 pub struct Layout(Vec<(String, u64)>);
 
 /// More moved fields than this are left unnamed.
-const MOST_TOLD: usize = 4;
+const MOST_NAMED: usize = 4;
 
 impl Layout {
     pub fn is_known(&self) -> bool {
@@ -30,7 +30,7 @@ impl Layout {
             Some((format!("{measure} {before}"), format!("{measure} {after}")))
         };
         let (before, after): (Vec<_>, Vec<_>) = self.0.iter().filter_map(differing).unzip();
-        let tell = |measures: &[String]| match measures.split_at_checked(MOST_TOLD) {
+        let tell = |measures: &[String]| match measures.split_at_checked(MOST_NAMED) {
             Some((told, rest)) if !rest.is_empty() => format!("{} and {} more", told.join(", "), rest.len()),
             _ => measures.join(", "),
         };

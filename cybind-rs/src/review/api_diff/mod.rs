@@ -29,7 +29,7 @@ use serde::Serialize;
 
 use self::bump::{Bump, Version};
 use self::change::Finding;
-use self::compare::{Place, Seen};
+use self::compare::{Place, PlatformChanges};
 use self::files::Files;
 use self::manifest::Manifest;
 use crate::base::error::{Error, Result};
@@ -81,7 +81,7 @@ pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
         }
     }
     let (base, current) = (old_manifest.map(|old| old.package.version), manifest.package.version);
-    let findings = tell_once(&seen);
+    let findings = merge_findings(&seen);
 
     let bump = match findings.first().map(|worst| worst.severity) {
         Some(Severity::Breaking) => Bump::Major,
@@ -100,7 +100,7 @@ pub fn compare(old: &Files, new: &Files) -> Result<ApiDiff> {
 }
 
 /// Merges what is the same in several releases or platforms.
-fn tell_once(seen: &[(&'static str, Seen)]) -> Vec<Finding> {
+fn merge_findings(seen: &[(&'static str, PlatformChanges)]) -> Vec<Finding> {
     let mut merged: BTreeMap<_, (BTreeSet<Release>, BTreeSet<&str>)> = BTreeMap::new();
     for (platform, here) in seen {
         for (place, change) in &here.changes {

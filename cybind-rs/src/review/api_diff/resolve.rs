@@ -15,14 +15,14 @@ pub const LONGEST_CHAIN: usize = 32;
 pub struct Resolver<'a> {
     pub tree: Tree<'a>,
     nominals: Vec<Option<ItemId>>,
-    globbed: RefCell<FxHashMap<Question, Binding>>,
+    globbed: RefCell<FxHashMap<GlobLookup, Binding>>,
 }
 
-type Question = (ModuleId, Namespace, String);
+type GlobLookup = (ModuleId, Namespace, String);
 type Binding = (Target, Access);
 
-/// The questions to globs that are under way or failed, so that cycles of globs end.
-type Asked = FxHashSet<Question>;
+/// The lookups through globs that are in progress or have failed. Skipping those ends a cycle of globs.
+type Visited = FxHashSet<GlobLookup>;
 
 /// A name that users of the crate can write.
 pub struct Export {
@@ -43,8 +43,8 @@ impl<'a> Resolver<'a> {
         let segments: Vec<String> =
             path.segments.iter().map(|segment| segment.ident.unraw().to_string()).collect();
         let (name, prefix) = segments.split_last()?;
-        let asked = &mut Asked::default();
-        self.step(self.follow(module, prefix, asked)?, name, namespace, prefix.is_empty(), asked)
+        let visited = &mut Visited::default();
+        self.step(self.follow(module, prefix, visited)?, name, namespace, prefix.is_empty(), visited)
     }
 
     /// The struct, union, enum or trait that `item` is, or is a plain alias of.
@@ -59,7 +59,7 @@ impl<'a> Resolver<'a> {
         let mut exports = Exports::with_capacity_and_hasher(names.len(), Default::default());
         for name in names {
             for namespace in [Namespace::Type, Namespace::Value] {
-                let binding = self.lookup(module, name, namespace, &mut Asked::default());
+                let binding = self.lookup(module, name, namespace, &mut Visited::default());
                 let Some((target, Access { reach: Reach::Public, gate })) = binding else { continue };
                 let target = match (target, namespace) {
                     (Target::Item(item), Namespace::Type) => Target::Item(self.nominal(item).unwrap_or(item)),
@@ -100,27 +100,27 @@ impl<'a> Resolver<'a> {
         let here = &self.tree.modules[module];
         names.extend(here.names.keys().map(String::as_str));
         for (prefix, _) in here.globs.iter().filter(|(_, access)| access.reach == Reach::Public) {
-            if let Some(Target::Module(source)) = self.prefix(module, prefix, &mut Asked::default()) {
+            if let Some(Target::Module(source)) = self.prefix(module, prefix, &mut Visited::default()) {
                 self.candidates(source, seen, names);
             }
         }
     }
 
-    fn prefix(&self, from: ModuleId, prefix: &Prefix, asked: &mut Asked) -> Option<Target> {
+    fn prefix(&self, from: ModuleId, prefix: &Prefix, visited: &mut Visited) -> Option<Target> {
         if let Some(known) = prefix.target.get() {
             return Some(known.clone());
         }
-        let target = self.follow(from, &prefix.path, asked)?;
-        // "Another crate's" may be only what a question that is still under way made it seem.
+        let target = self.follow(from, &prefix.path, visited)?;
+        // While a lookup is in progress, a local path can wrongly seem external. So only modules are cached.
         if matches!(target, Target::Module(_)) {
             prefix.target.get_or_init(|| target.clone());
         }
         Some(target)
     }
 
-    fn follow(&self, from: ModuleId, path: &[String], asked: &mut Asked) -> Option<Target> {
+    fn follow(&self, from: ModuleId, path: &[String], visited: &mut Visited) -> Option<Target> {
         path.iter().enumerate().try_fold(Target::Module(from), |owner, (index, name)| {
-            self.step(owner, name, Namespace::Type, index == 0, asked)
+            self.step(owner, name, Namespace::Type, index == 0, visited)
         })
     }
 
@@ -130,13 +130,13 @@ impl<'a> Resolver<'a> {
         name: &str,
         namespace: Namespace,
         is_first: bool,
-        asked: &mut Asked,
+        visited: &mut Visited,
     ) -> Option<Target> {
         match (owner, name) {
             (_, "crate") => Some(Target::Module(ROOT)),
             (same, "self") => Some(same),
             (Target::Module(module), "super") => self.tree.modules[module].parent.map(Target::Module),
-            (Target::Module(module), _) => match self.lookup(module, name, namespace, asked) {
+            (Target::Module(module), _) => match self.lookup(module, name, namespace, visited) {
                 Some((found, _)) => Some(found),
                 None => is_first.then(|| Target::External(vec![name.to_owned()])),
             },
@@ -153,18 +153,18 @@ impl<'a> Resolver<'a> {
         module: ModuleId,
         name: &str,
         namespace: Namespace,
-        asked: &mut Asked,
+        visited: &mut Visited,
     ) -> Option<Binding> {
         let here = &self.tree.modules[module];
         for entry in here.names.get(name).map_or(&[][..], Vec::as_slice) {
-            if let Some(target) = self.entry(module, entry, namespace, asked) {
+            if let Some(target) = self.entry(module, entry, namespace, visited) {
                 return Some((target, entry.access.clone()));
             }
         }
         if here.globs.is_empty() {
             None
         } else {
-            self.through_globs((module, namespace, name.to_owned()), asked)
+            self.through_globs((module, namespace, name.to_owned()), visited)
         }
     }
 
@@ -173,7 +173,7 @@ impl<'a> Resolver<'a> {
         module: ModuleId,
         entry: &Entry,
         namespace: Namespace,
-        asked: &mut Asked,
+        visited: &mut Visited,
     ) -> Option<Target> {
         match &entry.source {
             Source::Defined(defined_in, target) => (*defined_in == namespace).then(|| target.clone()),
@@ -184,26 +184,26 @@ impl<'a> Resolver<'a> {
                 // Only a crate's name stands alone, and `self` only for a module.
                 let is_first = prefix.path.is_empty() && namespace == Namespace::Type;
                 let owner = self
-                    .prefix(module, prefix, asked)
+                    .prefix(module, prefix, visited)
                     .filter(|_| name != "self" || namespace == Namespace::Type);
-                let target = owner.and_then(|owner| self.step(owner, name, namespace, is_first, asked));
+                let target = owner.and_then(|owner| self.step(owner, name, namespace, is_first, visited));
                 is_under_way.set(false);
                 target
             }
         }
     }
 
-    fn through_globs(&self, question: Question, asked: &mut Asked) -> Option<Binding> {
-        if let Some(known) = self.globbed.borrow().get(&question) {
+    fn through_globs(&self, lookup: GlobLookup, visited: &mut Visited) -> Option<Binding> {
+        if let Some(known) = self.globbed.borrow().get(&lookup) {
             return Some(known.clone());
         }
-        if !asked.insert(question.clone()) {
+        if !visited.insert(lookup.clone()) {
             return None;
         }
-        let (module, namespace, name) = &question;
+        let (module, namespace, name) = &lookup;
         let through = |(prefix, glob): &(Prefix, Access)| {
-            let Target::Module(source) = self.prefix(*module, prefix, asked)? else { return None };
-            let (target, access) = self.lookup(source, name, *namespace, asked)?;
+            let Target::Module(source) = self.prefix(*module, prefix, visited)? else { return None };
+            let (target, access) = self.lookup(source, name, *namespace, visited)?;
             let visible =
                 access.reach > Reach::Module || self.tree.ancestors(*module).any(|outer| outer == source);
             visible.then(|| {
@@ -212,7 +212,7 @@ impl<'a> Resolver<'a> {
         };
         let globs = self.tree.modules[*module].globs.iter();
         let binding = globs.filter_map(through).max_by_key(|(_, access)| access.reach)?;
-        self.globbed.borrow_mut().insert(question, binding.clone());
+        self.globbed.borrow_mut().insert(lookup, binding.clone());
         Some(binding)
     }
 }

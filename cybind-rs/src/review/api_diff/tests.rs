@@ -99,6 +99,24 @@ fn moving_between_private_files_is_no_change() {
 }
 
 #[test]
+fn an_included_file_is_part_of_each_module_that_includes_it() {
+    let with_list = |list: &str| {
+        files(&[
+            ("src/lib.rs", "pub mod api; mod private { pub fn f() {} pub fn g() {} }"),
+            ("src/api/mod.rs", "include!(\"../list.rs\"); pub mod inner { include!(\"../list.rs\"); }"),
+            ("src/list.rs", list),
+        ])
+    };
+    let old =
+        library("pub mod api { pub fn f() {} pub fn g() {} pub mod inner { pub fn f() {} pub fn g() {} } }");
+    assert_eq!(told(&old, &with_list("pub use crate::private::{f, g};")), [""; 0]);
+    assert_eq!(
+        told(&old, &with_list("pub use crate::private::f;")),
+        ["Removed api::g", "Removed api::inner::g"]
+    );
+}
+
+#[test]
 fn finds_changes_to_functions() {
     check("pub fn f() {} pub fn g() {}", "pub fn g() {} pub fn h() {}", &["Removed f", "Added h"]);
     check("pub fn f() {}", "pub unsafe fn f() {}", &["NowUnsafe f"]);
@@ -253,6 +271,8 @@ fn a_broken_crate_is_an_error() {
         ("pub fn (", "generated/src/lib.rs is not valid Rust"),
         ("mod gone;", "generated/src/gone/mod.rs is missing"),
         ("#[path = \"lib.rs\"] mod again;", "holds itself"),
+        ("include!(\"gone.rs\");", "cannot follow `include!(\"gone.rs\")`"),
+        ("include!(\"lib.rs\");", "cannot follow `include!(\"lib.rs\")`"),
         ("macro_rules! m { () => { m!(); } } m!();", "cannot expand `m!()`"),
     ] {
         let error = compare(&library(source), &library(""), &[]).unwrap_err().to_string();

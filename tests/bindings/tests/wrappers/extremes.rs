@@ -42,16 +42,8 @@ fn the_sweep_names_a_wrapper_that_crashes() {
 fn the_sweep_has_every_safe_wrapper_that_takes_an_argument() {
     let sources = repository().join("generated/src");
     for library in ["driver", "runtime", "nvml"] {
-        let module = std::fs::read_to_string(sources.join("v13_5").join(library).join("mod.rs")).unwrap();
-        let whole_files = module.split("pub use ").filter_map(|list| {
-            let (release, names) = list.split_once(';')?.0.split_once("::wrappers::")?;
-            let file = sources.join("revisions").join(library).join(release).join("wrappers.rs");
-            names.contains('*').then(|| std::fs::read_to_string(file).unwrap())
-        });
-        let whole_files = String::from_iter(whole_files);
-        let defined = whole_files.split("pub fn ").filter_map(|function| Some(function.split_once('(')?.0));
-        let listed = module.split([' ', ',', '{', '}', '\n', ':', ';']);
-        let exported: BTreeSet<&str> = listed.chain(defined).collect();
+        let module = test_support::module_text(sources.join("v13_5").join(library).join("mod.rs"));
+        let exported: BTreeSet<&str> = module.split([' ', ',', '{', '}', '\n', ':', ';']).collect();
         let files = tree(&sources.join("revisions").join(library)).into_values();
         let revisions: String = files.map(|bytes| String::from_utf8(bytes).unwrap()).collect();
         let heads = revisions.split("pub fn ").filter_map(|function| function.split_once('('));

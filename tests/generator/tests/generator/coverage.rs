@@ -37,13 +37,11 @@ fn is_after_the_base(path: &Path) -> bool {
 fn every_unsafe_wrapper_states_its_conditions() {
     let files = tree(&repository().join("generated/src/revisions"));
     let mut wrappers = 0;
-    for (path, bytes) in files.iter().filter(|(path, _)| !is_after_the_base(path)) {
+    for (path, bytes) in
+        files.iter().filter(|(path, _)| path.ends_with("wrappers.rs") && !is_after_the_base(path))
+    {
         let is_unsafe_wrapper = |item: &&str| item.contains("pub unsafe fn");
-        let text = str::from_utf8(bytes).unwrap();
-        let wrappers_only =
-            text.split_once("pub mod wrappers {").map(|(_, inner)| inner.replace("\n    ", "\n"));
-        let text = wrappers_only.as_deref().or(path.ends_with("wrappers.rs").then_some(text));
-        for item in text.unwrap_or_default().split("\n}\n").filter(is_unsafe_wrapper) {
+        for item in str::from_utf8(bytes).unwrap().split("\n}\n").filter(is_unsafe_wrapper) {
             let has_conditions =
                 item.contains("# Safety") && !item.contains("has not been reviewed for safety");
             assert!(has_conditions, "{}:{item}", path.display());

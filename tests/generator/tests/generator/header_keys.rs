@@ -57,7 +57,7 @@ fn stand_ins_forwarders_and_functions_for_cplusplus_reach_the_library() {
         assert_eq!(tiny_bits(&half { x: 9 }), 9);";
     run_program(&project, "tiny", main);
     let (coverage, sys) =
-        (project.read("generated/reports/coverage.md"), project.read("generated/src/v1_0/tiny/sys.rs"));
+        (project.read("generated/reports/coverage.md"), project.module("generated/src/v1_0/tiny/sys.rs"));
     for name in ["tiny_swapped", "tiny_narrowed", "tiny_twice", "tiny_late"] {
         assert!(coverage.contains(name) && !sys.contains(name), "{name}");
     }

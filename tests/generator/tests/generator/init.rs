@@ -191,7 +191,7 @@ fn a_header_in_a_subfolder_finds_its_siblings_and_a_keyword_is_no_module() {
     here(&init).expect(0).prints(&["regenerate --project rust/shapes"]);
     assert!(scratch.read("rust/shapes/specs/project.toml").contains("include = \"../../vendor/include\""));
     here(&["regenerate", "--project", "rust/shapes", "--ctk", "2.3"]).expect(0);
-    assert!(scratch.read("rust/shapes/generated/src/v2_3_1/lib_type/sys.rs").contains("shapes_count"));
+    assert!(scratch.module("rust/shapes/generated/src/v2_3_1/lib_type/sys.rs").contains("shapes_count"));
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod installed;
 mod loading;
 mod migration;
 mod name_clashes;
+mod one_definition;
 mod ownership;
 mod patches;
 mod portable;

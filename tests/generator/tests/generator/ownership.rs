@@ -1,7 +1,7 @@
 //! A library that includes another's header takes nothing from it, and may have versions of its own.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use test_support::{cargo, run, target_folder};
@@ -89,13 +89,18 @@ fn cargo_in(project: &Tiny, folder: &str) -> Command {
 #[test]
 fn a_library_with_its_own_versions_leaves_the_one_that_it_uses_alone() {
     let project = base();
-    let before = files_of_tiny(&project);
+    let mut before = files_of_tiny(&project);
     project.write("able/2.9/able.h", USER);
     project.write("able/2.10/able.h", format!("{USER}int able_newer(void);\n"));
     project.write("specs/able.toml", format!("{USER_SPEC}{OWN_VERSIONS}"));
     project.run(&["regenerate"]).expect(0).prints(&["able 2.10 since 2.9", "reports/able/2.9-to-2.10.md"]);
-    assert_same(&before, &files_of_tiny(&project));
-    assert_exports_only_what_it_reaches(&project.read("generated/src/able/v2_9/sys.rs"));
+    // Only the list of the features that need each file changes: `able` needs types whichever releases are on.
+    let mut after = files_of_tiny(&project);
+    let [old_list, new_list] =
+        [&mut before, &mut after].map(|files| files.remove(Path::new("src/revisions/tiny/mod.rs")));
+    assert_ne!(old_list, new_list);
+    assert_same(&before, &after);
+    assert_exports_only_what_it_reaches(&project.module("generated/src/able/v2_9/sys.rs"));
     project.run(&["diff", "2.9", "2.10", "--library", "able"]).expect(0).prints(&["able_newer"]);
     project.run(&["history", "able_newer"]).expect(0).prints(&["2.10"]);
 
@@ -139,7 +144,7 @@ fn a_library_of_the_same_toolkit_leaves_the_one_that_it_uses_alone() {
     project.write("specs/able.toml", USER_SPEC);
     project.run(&["regenerate"]).expect(0);
     assert_same(&before, &files_of_tiny(&project));
-    assert_exports_only_what_it_reaches(&project.read("generated/src/v1_1/able/sys.rs"));
+    assert_exports_only_what_it_reaches(&project.module("generated/src/v1_1/able/sys.rs"));
     for features in ["able,v1-0", "able,v1-1"] {
         run(cargo_in(&project, "generated").args(["check", "--no-default-features", "--features", features]))
             .expect(0);
@@ -170,7 +175,7 @@ fn a_projects_own_manifest_template_gets_the_private_features() {
         "templates/frames/manifest.toml",
         "[package]\nname = 'tiny-bindings'\nversion = '0.1.0'\nedition = '2024'\n[dependencies]\nlibloading = '0.8'\n\
          [features]\nmine = []\n{% for library in libraries %}\n{{ library.name }} = []\n{% endfor %}\n\
-         {% for release in releases %}\n{{ release.feature }} = ['{{ release.revisions_feature }}']\n{% endfor %}\n",
+         {% for release in releases %}\n{{ release.feature }} = []\n{% endfor %}\n",
     );
     project.run(&["regenerate"]).expect(0);
     run(cargo_in(&project, "generated").args(["check", "--features", "mine,tiny,v1-0"])).expect(0);

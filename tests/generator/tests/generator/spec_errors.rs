@@ -56,7 +56,7 @@ fn a_skipped_type_takes_its_users_along_and_says_so() {
         coverage.contains(r"Of no use \| here.") && coverage.contains("It needs `tiny_point`"),
         "{coverage}"
     );
-    assert!(!project.read("generated/src/v1_0/tiny/sys.rs").contains("tiny_move"));
+    assert!(!project.module("generated/src/v1_0/tiny/sys.rs").contains("tiny_move"));
 }
 
 #[test]

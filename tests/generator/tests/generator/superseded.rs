@@ -30,7 +30,7 @@ fn a_release_does_not_compile_the_structs_and_functions_that_it_supersedes() {
             spoilt += 1;
         }
     }
-    assert_eq!(spoilt, 1, "the type, with the function and its wrapper");
+    assert_eq!(spoilt, 3, "the type, the function and its wrapper");
 
     let check = |release: &str| {
         run(cargo()

@@ -74,6 +74,11 @@ impl Tiny {
         write(self.path(file), bytes);
     }
 
+    /// The text of the public module in `file`, with the lists of names that it includes.
+    pub fn module(&self, file: &str) -> String {
+        test_support::module_text(self.path(file))
+    }
+
     pub fn append(&self, file: &str, text: &str) {
         self.write(file, self.read(file) + text);
     }

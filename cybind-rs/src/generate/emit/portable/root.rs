@@ -35,7 +35,7 @@ pub fn files(
                 "src/portable/machine.rs".to_owned(),
                 verbatim(&check.template, templates.source(&check.template)?)?,
             );
-            (quote!(|major| machine::can_run(&asked::LIBRARY, major)), Some(asked(module)))
+            (quote!(|major| machine::can_run(&checker::LIBRARY, major)), Some(checker(module)))
         }
         _ => (quote!(|_| true), None),
     };
@@ -82,7 +82,8 @@ pub fn base_name(base: &Module<'_>) -> Ident {
     format_ident!("{}_{}", base.spec.name, base.view.origin.release.module())
 }
 
-/// The base's own module, which holds handwritten types for both. Its feature may be off.
+/// Reaches the base release's module, whose handwritten types the portable module shares.
+/// If the base's feature is off, the module is compiled here privately.
 fn base(specs: &Specs, base: &Module<'_>) -> TokenStream {
     let (series, release) = (base.spec.series(), base.view.origin.release);
     let (library, module) = (ident(&base.spec.name), ident(&release.module()));
@@ -101,8 +102,9 @@ fn base(specs: &Specs, base: &Module<'_>) -> TokenStream {
     }
 }
 
-/// The library that tells what the machine can run. Its feature may be off.
-fn asked(module: &Module<'_>) -> TokenStream {
+/// Reaches the library that tells what the machine can run.
+/// If that library's feature is off, its loader is compiled here privately.
+fn checker(module: &Module<'_>) -> TokenStream {
     let (name, file) = (&module.spec.name, static_name(&module.file.linux));
     let (library, path) = (ident(name), format!("../libraries/{name}/loading.rs"));
     let enabled = gates::library_condition(module.spec);
@@ -112,7 +114,7 @@ fn asked(module: &Module<'_>) -> TokenStream {
         #[path = #path]
         #[allow(dead_code, unused_imports, nonstandard_style, clippy::duplicate_mod)]
         mod loading;
-        mod asked {
+        mod checker {
             #[cfg(#enabled)]
             pub(super) use crate::libraries::#library::loading::#file as LIBRARY;
             #[cfg(not(#enabled))]
@@ -121,7 +123,7 @@ fn asked(module: &Module<'_>) -> TokenStream {
     }
 }
 
-/// Each major of the toolkit, with the files that no other has.
+/// Each major of the toolkit, with the library files that no other major has.
 fn files_by_major<'m>(modules: &'m [Module<'_>]) -> BTreeMap<u32, Vec<&'m FileSpec>> {
     let mut by_major: BTreeMap<u32, Vec<&FileSpec>> = BTreeMap::new();
     let mut users: BTreeMap<&str, (&FileSpec, BTreeSet<u32>)> = BTreeMap::new();

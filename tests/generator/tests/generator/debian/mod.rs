@@ -77,7 +77,7 @@ fn constants_in_rust(project: &Tiny, headers: &[Header]) -> String {
     let (mut source, mut main) = (PROGRAM.to_owned(), String::new());
     for header in headers {
         let library = &header.library;
-        let sys = project.read(&format!("generated/src/v1_0/{library}/sys.rs"));
+        let sys = project.module(&format!("generated/src/v1_0/{library}/sys.rs"));
         let words = BTreeSet::from_iter(sys.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
         let coverage = project.read("generated/reports/coverage.md");
         // Keywords get an underscore.

@@ -57,7 +57,7 @@ fn a_project_that_stops_at_13_4_is_told_of_13_5_and_gets_it_with_one_command() {
     ]);
     assert!(body.stdout.len() < 65_536 && !body.stdout.contains(&format!("[function.{WITH_ENTRY}]")));
     assert_eq!(before, specs());
-    assert!(project.read("generated/src/v13_5/driver/mod.rs").contains("tensor_map_set_allocation_class"));
+    assert!(project.module("generated/src/v13_5/driver/mod.rs").contains("tensor_map_set_allocation_class"));
     assert!(!project.read("specs/ctk.lock").contains("[unmatched]"));
 
     project.run(&["outdated"]).expect(0);

@@ -57,7 +57,7 @@ fn a_new_function_that_fits_no_rule_or_has_no_free_name_is_in_sys_only() {
         reason("resetNow").contains("is taken") && reason("loadedPath").contains("is taken"),
         "{coverage}"
     );
-    assert!(tiny.read("generated/src/v1_1/tiny/mod.rs").contains("reset_now"));
+    assert!(tiny.module("generated/src/v1_1/tiny/mod.rs").contains("reset_now"));
 
     tiny.append("specs/tiny.toml", "[function.get_one]\nsafety = 'Reviewed.'\n");
     tiny.refuses(&mut tiny.command(&["regenerate"]), &["`int *list` of `get_one`"]);
