@@ -1,4 +1,4 @@
-//! Picks the breaks that reach a use's calls. `compat` has judged them, and `skew` says which are guarded.
+//! Picks the breaks that reach the calls of one binary. `compat` has judged them, and its call table says which the bindings handle.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -9,34 +9,33 @@ use super::facts::TargetFacts;
 use super::inventory::Call;
 use super::known::{Positions, Version};
 use super::outcome::{Basis, Cause, Evidence, Finding, Notes, Status, quoted, quoted_list};
-use super::read::Recorded;
-use crate::compat::calls::{self, Handling};
+use crate::compat::calls::Caller;
 use crate::compat::layout::Mix;
 use crate::model::Target;
-use crate::review::layout_diff::{self, Directions, Remedy, Rule};
+use crate::review::layout_diff::{self, Direction, Directions, Remedy, Rule};
 use crate::spec::Abi;
 
-/// A break that reaches a call which was built for one version and meets another.
-pub struct Meeting<'s> {
+/// A break that reaches a call which was built for one version and is made on the library of another.
+pub struct Impact<'s> {
     built: usize,
     pub loaded: usize,
     finding: Rc<layout_diff::Finding>,
     call: &'s Call,
-    pub fate: Fate,
+    pub harm: Harm,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
+pub enum Harm {
     Hit,
     /// Only if the program passes that value, or counts on that name.
     Possible,
-    /// `None` where the portable bindings translate or refuse it, whichever they can.
+    /// `None` for portable bindings from before the call table, which translated or refused the call.
     Handled(Option<Remedy>),
 }
 
 #[derive(Default)]
-pub struct Meetings<'s> {
-    pub reaching: Vec<Meeting<'s>>,
+pub struct Impacts<'s> {
+    pub reaching: Vec<Impact<'s>>,
     /// The items that break and that no function's types lead to.
     unreached: BTreeSet<String>,
 }
@@ -46,6 +45,8 @@ struct Pairing<'p, 's, 'a> {
     assessment: &'p Assessment<'s, 'a>,
     built: &'a Version<'a>,
     loaded: &'a Version<'a>,
+    /// Those of `built` and `loaded` among the library's versions.
+    positions: (usize, usize),
     mix: Mix<'a>,
 }
 
@@ -67,25 +68,25 @@ pub fn findings(
     }
     let mut findings = Vec::new();
     for group in &assessment.built.groups {
-        let Meetings { reaching, unreached } = meetings(assessment, group, &compared.positions);
+        let Impacts { reaching, unreached } = impacts(assessment, group, &compared.positions);
         if !unreached.is_empty() && !component.is_vendor {
             notes.note(format!(
                 "Whether {name} uses {} of `{library_name}` cannot be told: no function's types lead to what breaks there.",
                 quoted_list(unreached, 3)
             ));
         }
-        // One finding for each item, direction and fate.
-        let mut stories: BTreeMap<_, Vec<&Meeting>> = BTreeMap::new();
-        for meeting in &reaching {
-            let key = (meeting.fate, meeting.built > meeting.loaded, &meeting.finding.item);
-            stories.entry(key).or_default().push(meeting);
+        // One finding for each item, direction and harm.
+        let mut by_item: BTreeMap<_, Vec<&Impact>> = BTreeMap::new();
+        for impact in &reaching {
+            let key = (impact.harm, impact.built > impact.loaded, &impact.finding.item);
+            by_item.entry(key).or_default().push(impact);
         }
-        for story in stories.into_values() {
+        for alike in by_item.into_values() {
             findings.push(finding(
                 facts,
                 assessment,
-                &story,
-                is_certain(assessment, group, &reaching, story[0]),
+                &alike,
+                is_certain(assessment, group, &reaching, alike[0]),
             ));
         }
     }
@@ -100,22 +101,19 @@ fn at_risk<'s>(assessment: &Assessment<'s, '_>) -> BTreeSet<&'s str> {
         assessment.compared.loadable.iter().filter(|at| Some(major(at)) >= built).copied(),
     );
     let reaching =
-        assessment.built.groups.iter().flat_map(|group| meetings(assessment, group, &likely).reaching);
-    reaching
-        .filter(|meeting| meeting.fate == Fate::Hit)
-        .map(|meeting| meeting.call.function.as_str())
-        .collect()
+        assessment.built.groups.iter().flat_map(|group| impacts(assessment, group, &likely).reaching);
+    reaching.filter(|impact| impact.harm == Harm::Hit).map(|impact| impact.call.function.as_str()).collect()
 }
 
 /// Whether the item breaks whichever release it was built for, and whichever the installed library is.
 fn is_certain(
     assessment: &Assessment<'_, '_>,
     group: &Group<'_>,
-    all: &[Meeting<'_>],
-    one: &Meeting<'_>,
+    all: &[Impact<'_>],
+    one: &Impact<'_>,
 ) -> bool {
-    let harmful = all.iter().filter(|it| it.finding.item == one.finding.item && it.fate == Fate::Hit);
-    let pairs = BTreeSet::from_iter(harmful.map(|meeting| (meeting.built, meeting.loaded)));
+    let harmful = all.iter().filter(|it| it.finding.item == one.finding.item && it.harm == Harm::Hit);
+    let pairs = BTreeSet::from_iter(harmful.map(|impact| (impact.built, impact.loaded)));
     let (compared, versions) = (&assessment.compared, &assessment.library.versions);
     let mut builds = group.positions.iter().filter(|built| {
         compared.positions.iter().any(|loaded| versions[*loaded].file == versions[**built].file)
@@ -132,11 +130,11 @@ fn is_certain(
 fn finding(
     facts: &TargetFacts<'_, '_>,
     assessment: &Assessment<'_, '_>,
-    story: &[&Meeting<'_>],
+    alike: &[&Impact<'_>],
     is_certain: bool,
 ) -> Finding {
-    let nearest = story.iter().copied().min_by_key(|it| it.built.abs_diff(it.loaded)).unwrap_or(story[0]);
-    let functions = BTreeSet::from_iter(story.iter().map(|meeting| meeting.call.function.clone()));
+    let nearest = alike.iter().copied().min_by_key(|it| it.built.abs_diff(it.loaded)).unwrap_or(alike[0]);
+    let functions = BTreeSet::from_iter(alike.iter().map(|impact| impact.call.function.clone()));
     let mut cause = layout_diff::Finding {
         functions: functions.into_iter().collect(),
         ..layout_diff::Finding::clone(&nearest.finding)
@@ -144,31 +142,31 @@ fn finding(
     cause.bindings.take_if(|_| assessment.usage.evidence != Evidence::Records);
     let effect =
         directed(&nearest.finding.effects, nearest.built < nearest.loaded).map_or("", String::as_str);
-    let against = story.iter().map(|meeting| meeting.loaded).collect();
-    let (status, handling) = match nearest.fate {
-        Fate::Hit if is_certain => (Status::Hit, None),
-        Fate::Hit | Fate::Possible => (Status::Possible, None),
-        Fate::Handled(remedy) => (Status::Handled, remedy),
+    let against = alike.iter().map(|impact| impact.loaded).collect();
+    let (status, handling) = match nearest.harm {
+        Harm::Hit if is_certain => (Status::Hit, None),
+        Harm::Hit | Harm::Possible => (Status::Possible, None),
+        Harm::Handled(remedy) => (Status::Handled, remedy),
     };
     Finding {
         status,
         handling,
-        built_for: assessment.library.releases(&story.iter().map(|meeting| meeting.built).collect()),
+        built_for: assessment.library.releases(&alike.iter().map(|impact| impact.built).collect()),
         ..assessment.finding(facts, Cause::Break(Box::new(cause)), &against, effect)
     }
 }
 
-/// What the calls of `group` meet in each of `against`.
-pub fn meetings<'s, 'a>(
+/// The breaks that reach the calls of `group` on each version in `against`.
+pub fn impacts<'s, 'a>(
     assessment: &Assessment<'s, 'a>,
     group: &Group<'s>,
     against: &Positions,
-) -> Meetings<'s> {
+) -> Impacts<'s> {
     let Assessment { library, usage, .. } = *assessment;
     // Names do not say which file they are looked up in, so one that has another name may be meant too.
     let may_load_any_file =
         usage.is_portable() || usage.evidence == Evidence::Dlsym && assessment.compared.other_file.is_some();
-    let mut meetings = Meetings::default();
+    let mut impacts = Impacts::default();
     for (&built, &loaded) in
         group.positions.iter().flat_map(|built| against.iter().map(move |it| (built, it)))
     {
@@ -177,7 +175,7 @@ pub fn meetings<'s, 'a>(
             continue;
         }
         let mix = Mix::new(library.spec, &ours.declarations.index, &theirs.declarations.index, Target::Linux);
-        let pairing = Pairing { assessment, built: ours, loaded: theirs, mix };
+        let pairing = Pairing { assessment, built: ours, loaded: theirs, positions: (built, loaded), mix };
         for finding in library.pairs.breaks(built.min(loaded), built.max(loaded)) {
             let remedy = directed(&finding.bindings, built < loaded).copied();
             let is_harmless = matches!(remedy, Some(Remedy::Unaffected | Remedy::OldSymbolKept))
@@ -185,21 +183,24 @@ pub fn meetings<'s, 'a>(
                     .is_some_and(|effect| effect == layout_diff::UNAFFECTED)
                 || finding.platform == Some(Target::Windows);
             // New code on an old library lacks symbols, which is a matter of floors.
-            if is_harmless || is_about_symbol(&finding) && built > loaded {
+            if is_harmless || finding.is_about_symbol() && built > loaded {
                 continue;
             }
+            let is_checked = |call: &&Call| {
+                call.record.is_some_and(|record| record.has_table || remedy == Some(Remedy::Translate))
+            };
             if finding.functions.is_empty()
-                && (usage.evidence != Evidence::Records || remedy == Some(Remedy::Unguarded))
+                && (remedy == Some(Remedy::Unguarded) || !group.calls.iter().all(is_checked))
             {
-                meetings.unreached.insert(finding.item.clone());
+                impacts.unreached.insert(finding.item.clone());
             }
             for &call in group.calls.iter().filter(|call| pairing.reaches(&finding, call)) {
-                let fate = pairing.fate(&finding, remedy, call);
-                meetings.reaching.push(Meeting { built, loaded, finding: Rc::clone(&finding), call, fate });
+                let Some(harm) = pairing.harm(&finding, call) else { continue };
+                impacts.reaching.push(Impact { built, loaded, finding: Rc::clone(&finding), call, harm });
             }
         }
     }
-    meetings
+    impacts
 }
 
 impl Pairing<'_, '_, '_> {
@@ -217,7 +218,7 @@ impl Pairing<'_, '_, '_> {
         if !names.into_iter().any(|name| finding.functions.iter().any(|reached| reached == name)) {
             return false;
         }
-        if is_about_symbol(finding) {
+        if finding.is_about_symbol() {
             // An installed library shows whether it still has the symbol, and `lacks` tells an import if not.
             let (copies, usage) = (&self.assessment.compared.copies, self.assessment.usage);
             let is_settled = !copies.is_empty()
@@ -233,52 +234,45 @@ impl Pairing<'_, '_, '_> {
         }
     }
 
-    fn fate(&self, finding: &layout_diff::Finding, remedy: Option<Remedy>, call: &Call) -> Fate {
-        let is_known = |record: &Recorded| record.newest.is_none_or(|newest| self.loaded.pin() <= newest);
-        match (call.record, remedy) {
-            (Some(record), Some(remedy @ (Remedy::Translate | Remedy::Refuse)))
-                if finding.rule == Rule::ValueChanged
-                    && (record.is_guarded || record.is_portable)
-                    && is_known(&record) =>
-            {
-                Fate::Handled(Some(remedy))
+    /// `None` if the bindings in the binary are known not to be hurt.
+    fn harm(&self, finding: &layout_diff::Finding, call: &Call) -> Option<Harm> {
+        let unhandled = match call.record {
+            _ if finding.rule == Rule::ValueChanged => Harm::Possible,
+            Some(_) if finding.is_about_symbol() => Harm::Handled(Some(Remedy::Refuse)),
+            Some(_) => Harm::Hit,
+            None if finding.is_about_symbol() && self.assessment.usage.evidence == Evidence::Dlsym => {
+                Harm::Possible
             }
-            _ if finding.rule == Rule::ValueChanged => Fate::Possible,
-            (Some(record), _) if record.is_portable && is_known(&record) => Fate::Handled(None),
-            (Some(_), _) if is_about_symbol(finding) => Fate::Handled(Some(Remedy::Refuse)),
-            (Some(record), _) => self
-                .guard(call, record, is_known(&record))
-                .map_or(Fate::Hit, |remedy| Fate::Handled(Some(remedy))),
-            _ if is_about_symbol(finding) && self.assessment.usage.evidence == Evidence::Dlsym => {
-                Fate::Possible
-            }
-            _ if self.built.file != self.loaded.file => Fate::Possible,
-            _ => Fate::Hit,
+            None if self.built.file != self.loaded.file => Harm::Possible,
+            None => Harm::Hit,
+        };
+        let table = self.assessment.library.pairs.table;
+        let Some((record, row)) = call.record.zip(table.row(&call.symbol, self.built.release)) else {
+            return Some(unhandled);
+        };
+        if record.newest.is_some_and(|newest| newest < self.loaded.pin()) {
+            // The bindings do not know this library, so only the guard against unknown versions helps.
+            let is_checked = record.is_guarded
+                && (record.has_table || !record.is_portable || table.spec.about.abi == Abi::PerRelease);
+            return Some(if is_checked && row.writes.is_some() {
+                Harm::Handled(Some(Remedy::Refuse))
+            } else {
+                unhandled
+            });
+        }
+        // Bindings from before the table checked only some calls, and renumbered only ids.
+        let is_checked = record.has_table
+            || (record.is_guarded || record.is_portable)
+                && (finding.rule != Rule::ValueChanged || row.carries(&finding.item).is_some());
+        let caller = if record.is_portable { Caller::Portable } else { Caller::Release };
+        match Direction::new(table, self.positions.0, self.positions.1, caller).for_call(finding, row) {
+            _ if !is_checked => Some(unhandled),
+            _ if !record.has_table && record.is_portable => Some(Harm::Handled(None)),
+            remedy @ (Remedy::Translate | Remedy::Refuse) => Some(Harm::Handled(Some(remedy))),
+            Remedy::Unaffected | Remedy::OldSymbolKept => None,
+            Remedy::Unguarded | Remedy::OtherFile => Some(unhandled),
         }
     }
-
-    /// What the bindings in the binary do about a call that cannot go straight through.
-    fn guard(&self, call: &Call, record: Recorded, is_known: bool) -> Option<Remedy> {
-        let spec = self.assessment.library.spec;
-        let (ours, theirs) = (&self.built.declarations.index, &self.loaded.declarations.index);
-        let (name, function) = self.built.function(&call.symbol)?;
-        if !is_known {
-            // Portable bindings take a stable library that is newer than they are for their newest pin.
-            let is_checked =
-                if record.is_portable { spec.about.abi == Abi::PerRelease } else { record.is_guarded };
-            return (is_checked && calls::refuses_unknown(spec, name, ours, function))
-                .then_some(Remedy::Refuse);
-        }
-        match calls::handling(spec, name, ours, theirs) {
-            Handling::Translate if record.is_guarded => Some(Remedy::Translate),
-            Handling::Refuse if record.is_guarded => Some(Remedy::Refuse),
-            _ => None,
-        }
-    }
-}
-
-fn is_about_symbol(finding: &layout_diff::Finding) -> bool {
-    matches!(finding.rule, Rule::SymbolRemoved | Rule::SymbolReplaced)
 }
 
 fn directed<T>(both: &Option<Directions<T>>, is_old_code: bool) -> Option<&T> {

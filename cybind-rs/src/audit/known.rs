@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 use super::outcome::span;
 use super::packages::{PackageVersion, plain_name};
 use crate::base::error::Result;
+use crate::compat::calls::CallTable;
 use crate::compat::layout::Declarations;
-use crate::headers::sources::{Origin, Sources};
+use crate::headers::sources::Sources;
 use crate::model::release::{Release, Series};
 use crate::model::{Function, Kind};
 use crate::review::layout_diff::Pairs;
@@ -159,25 +160,20 @@ impl<'a> Knowledge<'a> {
 
 impl<'a> Known<'a> {
     fn read(specs: &'a Specs, sources: &'a Sources<'_>, spec: &'a LibrarySpec) -> Result<Option<Self>> {
-        let mut origins = Vec::new();
-        for release in sources.pins.releases(&spec.series()) {
-            origins.extend(Origin::with_other_patches(&sources.pins, spec, release)?);
-        }
-        let patch = |origin: &Origin| origin.pin.map_or(origin.release, |pin| pin.patch);
-        origins.sort_by_key(patch);
         // Leaked, because everything that follows borrows from them until the command ends.
-        let models = &*sources.load_each(&origins)?.leak();
-        let declarations = &*Vec::from_iter(models.iter().map(Declarations::new)).leak();
-        let versions = Vec::from_iter(origins.iter().zip(declarations).map(|(origin, declarations)| {
+        let stored = &*sources.versions_of(spec)?.leak();
+        let models = stored.iter().map(|(origin, model)| (origin.version, !origin.is_other_patch(), model));
+        let table = &*Box::leak(Box::new(CallTable::new(specs, spec, models)?));
+        let versions = Vec::from_iter(stored.iter().zip(&table.versions).map(|((origin, _), version)| {
             let package = spec.packages(origin.release).next();
             let wheel = origin.pin.zip(package).and_then(|(pin, package)| pin.wheel(&package.name));
             Version {
                 release: origin.version,
-                patch: patch(origin),
+                patch: version.patch,
                 is_pin: !origin.is_other_patch(),
                 file: spec.file(origin.version).map(|file| file.linux).unwrap_or_default(),
                 wheel: wheel.and_then(|(name, wheel)| Some((name.as_str(), wheel.version.parse().ok()?))),
-                declarations,
+                declarations: &version.declarations,
             }
         }));
         let mut names = FxHashMap::default();
@@ -187,7 +183,7 @@ impl<'a> Known<'a> {
             }
         }
         let product = if spec.series() == Series::Toolkit { specs.product(spec) } else { &spec.name };
-        let known = Self { spec, product, versions, pairs: Pairs::new(spec, declarations), names };
+        let known = Self { spec, product, versions, pairs: Pairs::new(table), names };
         Ok(Some(known).filter(|known| !known.versions.is_empty()))
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::assessment::Assessment;
-use super::breaks::{self, Fate};
+use super::breaks::{self, Harm};
 use super::facts::TargetFacts;
 use super::known::{Known, Positions};
 use super::missing::FILE_MISSING;
@@ -92,10 +92,10 @@ fn suitable(assessment: &Assessment<'_, '_>) -> Positions {
     let mut good = compared.loadable.clone();
     good.retain(|at| Some(library.versions[*at].pin()) >= floor);
     for group in &built.groups {
-        let meetings = breaks::meetings(assessment, group, &good).reaching;
-        meetings
+        let impacts = breaks::impacts(assessment, group, &good).reaching;
+        impacts
             .iter()
-            .filter(|it| !matches!(it.fate, Fate::Handled(_)))
+            .filter(|it| !matches!(it.harm, Harm::Handled(_)))
             .for_each(|it| _ = good.remove(&it.loaded));
     }
     good

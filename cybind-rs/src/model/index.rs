@@ -1,6 +1,6 @@
 //! Look-ups in one library's items.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Enumerator, Exotic, Field, Function, Item, Kind, Layout, Library, Primitive, Record, Target, Type, Value,
@@ -124,6 +124,23 @@ impl<'a> Index<'a> {
             Type::Pointer { to, .. } => Some(to),
             _ => None,
         }
+    }
+
+    /// Every typedef, record and enum that `types` mention, directly or through others.
+    pub fn reached_from<'t>(&self, types: impl IntoIterator<Item = &'t Type>) -> Vec<&'a Item> {
+        let (mut reached, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut add = |reached: &mut Vec<&'a Item>, name: &str| {
+            reached.extend(self.type_item(name).filter(|item| seen.insert(&item.name)));
+        };
+        for ty in types {
+            ty.for_each_mention(&mut |name| add(&mut reached, name));
+        }
+        let mut next = 0;
+        while let Some(item) = reached.get(next).copied() {
+            item.for_each_mention(&mut |name| add(&mut reached, name));
+            next += 1;
+        }
+        reached
     }
 
     pub fn primitive(&self, ty: &Type) -> Option<Primitive> {

@@ -227,10 +227,6 @@ impl Type {
 }
 
 impl Signature {
-    pub fn for_each_mention<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
-        self.types().for_each(|ty| ty.for_each_mention(visit));
-    }
-
     /// The return type, then those of the parameters.
     pub fn types(&self) -> impl Iterator<Item = &Type> {
         [&self.returns].into_iter().chain(self.params.iter().map(|param| &param.ty))

@@ -96,6 +96,8 @@ pub struct StructSpec {
     pub older: Option<Spanned<String>>,
     pub ids: Option<IdsSpec>,
     pub batches: Option<BatchesSpec>,
+    pub union: Option<super::UnionSpec>,
+    pub query: Option<super::QuerySpec>,
     pub absent: BTreeMap<Spanned<String>, i64>,
     pub stable: Option<Spanned<String>>,
     pub size_field: Option<Spanned<String>>,

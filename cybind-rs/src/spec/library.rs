@@ -42,6 +42,8 @@ pub struct LibrarySpec {
     #[serde(default)]
     pub acknowledged: Vec<Acknowledgement>,
     #[serde(default)]
+    pub carried: Vec<super::CarriedSpec>,
+    #[serde(default)]
     pub portable: PortableSpec,
 }
 

@@ -38,7 +38,9 @@ pub use names::{check_library_name, check_root_module_name};
 pub use project::{CrateSpec, ProjectSpec, StandardHeaders};
 pub use role::{Access, Capacity, Role};
 pub use rules::{FunctionEntry, is_pattern, matches};
-pub use skew::{BatchesSpec, BuildRange, BuildsSpec, ExceptionSpec, IdsSpec, Numbering};
+pub use skew::{
+    BatchesSpec, BuildRange, BuildsSpec, CarriedSpec, ExceptionSpec, IdsSpec, Numbering, QuerySpec, UnionSpec,
+};
 pub use stand_ins::StandIn;
 
 use crate::base::error::Error;

@@ -1,13 +1,13 @@
 //! The keys that say how a library's releases differ in ways that headers do not show.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::LibrarySpec;
+use super::{LibrarySpec, StructSpec, matches};
 use crate::model::release::Release;
-use crate::model::{Index, Kind, Signature, Target, Type};
+use crate::model::{Index, Kind, Target, Type};
 
 /// For a library whose builds have numbers of their own, which no header states.
 #[derive(Debug, Deserialize)]
@@ -88,8 +88,48 @@ pub struct CorrectedValue {
     pub reason: String,
 }
 
-/// Each id's number, by its name.
-pub type Numbering<'a> = BTreeMap<&'a str, i64>;
+/// Which member of a struct's union is in use.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UnionSpec {
+    /// The field that tells.
+    pub tag: String,
+    /// The constant that the tag holds for each member.
+    pub members: BTreeMap<String, Spanned<String>>,
+}
+
+/// A function that tells the values of fields which an older library's struct lacks.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QuerySpec {
+    pub function: Spanned<String>,
+    /// A function that clears the error which a failed query leaves behind.
+    pub reset: Option<Spanned<String>>,
+    /// The constant to ask with, for each field.
+    pub keys: BTreeMap<String, Spanned<String>>,
+}
+
+/// Types and constants that functions pass without naming them in their signatures, as in a buffer of records.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CarriedSpec {
+    /// A name or a pattern.
+    pub functions: Spanned<String>,
+    #[serde(default)]
+    pub always: Vec<Spanned<String>>,
+    /// What only a call with this enumerator among its arguments carries.
+    #[serde(default)]
+    pub with: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
+}
+
+impl CarriedSpec {
+    pub fn items(&self) -> impl Iterator<Item = &Spanned<String>> {
+        self.always.iter().chain(self.with.values().flatten())
+    }
+}
+
+/// A family of constants: each name with its number.
+pub type Numbering<'a> = BTreeSet<(&'a str, i64)>;
 
 impl IdsSpec {
     pub fn numbering<'a>(&self, index: &Index<'a>) -> Numbering<'a> {
@@ -109,19 +149,23 @@ impl IdsSpec {
 }
 
 impl LibrarySpec {
-    /// The ids that a function takes. The same C types mean other things where these differ.
-    pub fn ids_taken<'a>(&self, index: &Index<'a>, signature: &Signature) -> Numbering<'a> {
-        let ids = signature.params.iter().find_map(|param| self.ids_behind(index, &param.ty));
-        ids.map(|ids| ids.numbering(index)).unwrap_or_default()
-    }
-
-    /// The `ids` of the struct that `ty` points to.
-    pub fn ids_behind(&self, index: &Index, ty: &Type) -> Option<&IdsSpec> {
+    /// The entry, not a rule, for the struct that `ty` points to.
+    pub fn entry_behind(&self, index: &Index, ty: &Type) -> Option<&StructSpec> {
         let pointee =
             index.definition(index.pointee(ty)?).filter(|item| matches!(item.kind, Kind::Record(_)))?;
         let means_it =
             |name: &str| index.definition_named(name).is_some_and(|item| item.name == pointee.name);
-        self.structs.iter().find_map(|(name, entry)| entry.ids.as_ref().filter(|_| means_it(name.get_ref())))
+        self.structs.named().iter().find(|(name, _)| means_it(name.get_ref())).map(|(_, entry)| entry)
+    }
+
+    /// The entries of `[[carried]]` that cover `function`.
+    pub fn carried_by(&self, function: &str) -> impl Iterator<Item = &CarriedSpec> {
+        self.carried.iter().filter(move |entry| matches(entry.functions.get_ref(), function))
+    }
+
+    /// The value that the bindings give `constant`, whose header says `value`.
+    pub fn corrected(&self, constant: &str, value: i64) -> i64 {
+        self.correction(constant, value).map_or(value, |correction| correction.to)
     }
 
     /// The correction of `constant`, if its header gives it the wrong `value`.

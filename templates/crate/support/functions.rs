@@ -187,6 +187,7 @@ macro_rules! pin_record {
             "\0cybind-record 1 pin crate=", env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION"),
             " library=", stringify!($library),
             " newest=", $newest,
+            " flags=table",
             "\0",
         )
     };

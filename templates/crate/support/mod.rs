@@ -1,6 +1,8 @@
 //! What generated definitions share, so that each of them stays short.
 
 #[macro_use]
+mod adapters;
+#[macro_use]
 mod functions;
 #[macro_use]
 mod macros;

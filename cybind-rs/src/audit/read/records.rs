@@ -15,6 +15,8 @@ pub struct Recorded {
     pub floor: Option<Release>,
     /// The newest release that the bindings knew.
     pub newest: Option<Release>,
+    /// Whether the bindings check every call against the call table, and not only guarded and portable calls.
+    pub has_table: bool,
     pub is_guarded: bool,
     pub is_portable: bool,
 }
@@ -60,7 +62,7 @@ impl<'t> Words<'t> {
 pub fn calls(texts: &BTreeSet<String>) -> Vec<Record<'_>> {
     let all = Vec::from_iter(texts.iter().filter_map(|text| Words::of(text)));
     let pins = all.iter().filter(|words| words.kind == "pin");
-    let pins = BTreeMap::from_iter(pins.map(|pin| (pin.source(), pin.release("newest"))));
+    let pins = BTreeMap::from_iter(pins.map(|pin| (pin.source(), pin)));
     let calls = all.iter().filter(|words| words.kind == "call").filter_map(|words| {
         let (krate, library) = words.source()?;
         let (function, is_portable) = (words.get("function")?, words.has_flag("portable"));
@@ -68,10 +70,12 @@ pub fn calls(texts: &BTreeSet<String>) -> Vec<Record<'_>> {
         if !is_name(function) || !is_name(symbol) {
             return None;
         }
+        let pin = pins.get(&words.source());
         let call = Recorded {
             revision: if is_optional { None } else { Some(words.release("revision")?) },
             floor: words.release(if is_portable { "oldest" } else { "since" }),
-            newest: pins.get(&words.source()).copied().flatten(),
+            newest: pin.and_then(|pin| pin.release("newest")),
+            has_table: pin.is_some_and(|pin| pin.has_flag("table")),
             is_guarded: words.has_flag("guarded"),
             is_portable: is_portable || is_optional,
         };

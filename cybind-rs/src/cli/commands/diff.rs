@@ -45,7 +45,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         return Err(Error::new(format!("neither {} nor {} has `{name}`", old.label, new.label))
             .help("compare sides that have its headers, or leave it out of --library"));
     }
-    let comparison = layout_diff::compare(specs, (old_release, &old), (new_release, &new));
+    let comparison = layout_diff::compare(specs, &sources, (old_release, &old), (new_release, &new))?;
     console::print(report::render(&comparison, args.format, &project.templates)?)?;
     let fails =
         |level: FailOn| comparison.findings.iter().any(|finding| finding.severity <= level.severity());

@@ -7,7 +7,7 @@ use super::Exit;
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::files::GENERATED;
-use crate::compat::calls;
+use crate::compat::calls::{self, CallTable, Caller};
 use crate::generate::bind;
 use crate::generate::bind::Module;
 use crate::generate::emit;
@@ -136,24 +136,39 @@ pub fn generate(
     excuses.check(sources, bind::unmatched(specs, &views), |wider| {
         Ok(bind::unmatched(specs, &specs.views(wider)))
     })?;
-    let modules = bind::modules(specs, &views)?;
-    let guards = calls::plan(specs, catalog)?;
-    let portables = portable::plan(specs, catalog, &modules, &guards)?;
+    let calls = calls::tables(specs, catalog)?;
+    calls.values().for_each(warn_of_unknown_versions);
+    let modules = bind::modules(specs, &views, Some(&calls))?;
+    let portables = portable::plan(specs, &modules, &calls)?;
     let (bindings, reviews) = rayon::join(
-        || emit::crate_files(specs, &modules, &guards, &portables, templates),
-        || layout_diff::review(specs, catalog),
+        || emit::crate_files(specs, &modules, &calls, &portables, templates),
+        || layout_diff::review(specs, catalog, &calls),
     );
     let mut files = sources::snapshot_files(&sources.pins, catalog)?;
     files.extend(bindings?);
     let reviews = reviews?;
     excuses.check(sources, layout_diff::unmatched(specs, &reviews), |wider| {
-        Ok(layout_diff::unmatched(specs, &layout_diff::review(specs, wider)?))
+        Ok(layout_diff::unmatched(specs, &layout_diff::review(specs, wider, &calls::tables(specs, wider)?)?))
     })?;
     excuses.record(&mut sources.pins);
     files.extend(report::files(specs, &reviews, templates)?);
 
     let changes = Changes::find(root, sources.pins.changed_specs(), files)?;
     Ok(Generated { changes, reviews, releases: modules.chunk_by(Module::shares_release_with).count() })
+}
+
+/// With no version to go by, the loader cannot adapt a call that differs between the releases of one file.
+fn warn_of_unknown_versions(table: &CallTable<'_>) {
+    for (loaded, version) in table.versions.iter().enumerate() {
+        if let Some(row) = table.rows.iter().find(|row| table.is_unchecked(row, loaded, Caller::Release)) {
+            let (file, spec) = (&table.files[version.file].name.linux, &table.spec.source.path);
+            return console::warning(format_args!(
+                "releases of {file} differ in `{}`. Until {spec} has a `[library.version]` that tells them apart, a release's \
+                 module trusts that it loads its own library, and a portable module refuses the call",
+                row.name
+            ));
+        }
+    }
 }
 
 pub fn unacknowledged(reviews: &[Review]) -> Option<Error> {

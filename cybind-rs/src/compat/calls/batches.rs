@@ -1,8 +1,6 @@
 //! A struct that ends in a counted array, whose length differs between releases.
 
-use super::Adaptation;
 use super::call::{Call, Prototype, Refusal, layout, word_offset};
-use crate::compat::layout::Mix;
 use crate::model::{Target, Type};
 use crate::spec::{BatchesSpec, StructSpec};
 
@@ -31,44 +29,37 @@ struct Tail<'a> {
     layout: (u64, u64),
 }
 
-/// One adapter serves every release, so it needs no knowledge of the loaded one.
-/// `None` if all have one length. `ours` is the struct at `position`.
-pub(super) fn adaptation(
-    call: &Call,
+/// One plan serves every release, so it needs no knowledge of the loaded one.
+/// `None` if all releases have one length. `ours` is the struct at `position`.
+pub(super) fn plan(
+    call: &Call<'_, '_>,
     position: usize,
     ours: &Type,
     (entry, batches): (&StructSpec, &BatchesSpec),
-) -> Result<Option<Adaptation>, Refusal> {
-    let (index, field) = (call.ours.index, batches.field.get_ref().as_str());
+) -> Result<Option<Batches>, Refusal> {
+    let (index, field, target) = (call.ours.index, batches.field.get_ref().as_str(), call.target);
     let count = entry.counted.get(field).ok_or_else(|| format!("nothing counts `{field}` in `{ours}`"))?;
-    let table = call.per_target(|target| {
-        let own = tail(call.ours, position, field, target)
-            .ok_or_else(|| format!("`{ours}` does not end in an array `{field}`"))?;
-        if !call.theirs.iter().all(|theirs| tail_like_ours(call, *theirs, position, field, target).is_some())
-        {
-            return Err(format!("`{ours}` differs in the library in more than the length of `{field}`"));
-        }
-        let (mut per_call, mut scratch) = (own.length, own.layout);
-        for other in
-            call.known.iter().filter_map(|other| tail_like_ours(call, *other, position, field, target))
-        {
-            per_call = per_call.min(other.length);
-            scratch = (scratch.0.max(other.layout.0), scratch.1.max(other.layout.1));
-        }
-        Ok(Batches {
-            count_offset: word_offset(index, ours, count.get_ref(), target)?,
-            array_offset: own.offset,
-            entry_size: layout(index, own.entry, target)?.0,
-            capacity: own.length,
-            per_call,
-            scratch,
-            success: call.success()?,
-            too_many: call.code(batches.too_many.get_ref())?,
-        })
-    })?;
-    let Batches { capacity, per_call, scratch, .. } = *table.on(Target::Linux);
-    let all_alike = per_call == capacity && scratch == layout(index, ours, Target::Linux)?;
-    Ok((!all_alike).then_some(Adaptation::Batches { position, table }))
+    let own = tail(call.ours, position, field, target)
+        .ok_or_else(|| format!("`{ours}` does not end in an array `{field}`"))?;
+    if !call.theirs.iter().all(|theirs| tail_like_ours(call, *theirs, position, field).is_some()) {
+        return Err(format!("`{ours}` differs in the library in more than the length of `{field}`"));
+    }
+    let (mut per_call, mut scratch) = (own.length, own.layout);
+    for other in call.known.iter().filter_map(|other| tail_like_ours(call, *other, position, field)) {
+        per_call = per_call.min(other.length);
+        scratch = (scratch.0.max(other.layout.0), scratch.1.max(other.layout.1));
+    }
+    let batches = Batches {
+        count_offset: word_offset(index, ours, count.get_ref(), target)?,
+        array_offset: own.offset,
+        entry_size: layout(index, own.entry, target)?.0,
+        capacity: own.length,
+        per_call,
+        scratch,
+        success: call.success()?,
+        too_many: call.code(batches.too_many.get_ref())?,
+    };
+    Ok(((per_call, scratch) != (own.length, own.layout)).then_some(batches))
 }
 
 fn tail<'a>(prototype: Prototype<'a>, position: usize, field: &str, target: Target) -> Option<Tail<'a>> {
@@ -81,15 +72,15 @@ fn tail<'a>(prototype: Prototype<'a>, position: usize, field: &str, target: Targ
 
 /// Their array, if its length is all that differs from our struct.
 fn tail_like_ours<'a>(
-    call: &Call<'a>,
+    call: &Call<'_, 'a>,
     theirs: Prototype<'a>,
     position: usize,
     field: &str,
-    target: Target,
 ) -> Option<Tail<'a>> {
+    let target = call.target;
     let (our_tail, their_tail) =
         (tail(call.ours, position, field, target)?, tail(theirs, position, field, target)?);
-    let mix = Mix::new(call.spec, call.ours.index, theirs.index, target);
+    let mix = call.mix(theirs);
     let members = |prototype: Prototype<'a>| {
         Some(prototype.index.members(prototype.index.record(prototype.pointee(position)?)?, target))
     };

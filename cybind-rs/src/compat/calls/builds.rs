@@ -2,8 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::headers::Headers;
-use super::{Probe, probe};
+use super::{Probe, Version, probe};
 use crate::base::error::{Error, Result};
 use crate::model::release::Release;
 use crate::spec::{BuildRange, BuildsSpec, ExceptionSpec, LibrarySpec};
@@ -11,13 +10,13 @@ use crate::spec::{BuildRange, BuildsSpec, ExceptionSpec, LibrarySpec};
 /// What the loader takes a library for. The loader's tables know it by how it prints.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Loaded {
-    /// It reports this release's version.
+    /// The library reports this release's version.
     Release(Release),
-    /// Its build is one of the spec's exceptions.
+    /// The library's build is one of the spec's exceptions.
     Exception { releases: Vec<Release>, doubtful: bool },
-    /// Its build is any other.
+    /// The library's build is any other.
     Ordinary,
-    /// Its build cannot be read.
+    /// The library's build cannot be read.
     Unreadable,
 }
 
@@ -44,42 +43,52 @@ impl Display for Loaded {
 }
 
 impl Loaded {
-    fn of(exception: &ExceptionSpec) -> Self {
+    /// What the loader takes the library of `version` for.
+    pub(super) fn of(spec: &LibrarySpec, version: &Version) -> Self {
+        let Some(builds) = &spec.about.builds else { return Self::Release(version.release) };
+        let naming = builds.exceptions.iter().filter(|exception| names(exception, version));
+        naming.min_by_key(|exception| exception.doubtful).map_or(Self::Ordinary, Self::excepted)
+    }
+
+    fn excepted(exception: &ExceptionSpec) -> Self {
         Self::Exception { releases: exception.releases.get_ref().clone(), doubtful: exception.doubtful }
     }
 }
 
-/// Each thing that a library can be taken for, with the releases whose layouts it may then have.
+fn names(exception: &ExceptionSpec, version: &Version) -> bool {
+    exception.releases.get_ref().iter().any(|name| version.is_named_by(*name))
+}
+
+/// Each thing that a library can be taken for, with the versions that it may then be. `own` are one file's versions.
 ///
 /// An ordinary build may be like any release that no exception names. So a new release needs no
 /// entry, and one that should have had one leads to refusals, never to wrong calls.
-pub(super) fn possibilities(spec: &LibrarySpec, all: &[Headers]) -> Vec<(Loaded, Vec<Release>)> {
+pub(super) fn kinds(spec: &LibrarySpec, versions: &[Version], own: &[usize]) -> Vec<(Loaded, Vec<usize>)> {
+    let those = |wanted: &dyn Fn(&Version) -> bool| -> Vec<usize> {
+        own.iter().copied().filter(|at| wanted(&versions[*at])).collect()
+    };
     let Some(builds) = &spec.about.builds else {
-        return all.iter().map(|headers| (Loaded::Release(headers.release), vec![headers.release])).collect();
+        let kind =
+            |one: &Version| (Loaded::Release(one.release), those(&|other| other.reported == one.reported));
+        return own.iter().map(|at| kind(&versions[*at])).collect();
     };
-    let those = |wanted: &dyn Fn(&Headers) -> bool| -> Vec<Release> {
-        all.iter().filter(|headers| wanted(headers)).map(|headers| headers.release).collect()
-    };
-    let names = |exception: &ExceptionSpec, headers: &Headers| {
-        exception.releases.get_ref().iter().any(|name| headers.is_named_by(*name))
-    };
-    let ordinary = those(&|headers| !builds.exceptions.iter().any(|exception| names(exception, headers)));
-    let mut found = Vec::new();
+    let ordinary = those(&|version| Loaded::of(spec, version) == Loaded::Ordinary);
+    let mut kinds = Vec::new();
     for exception in &builds.exceptions {
-        let mut releases = those(&|headers| names(exception, headers));
+        let mut possible = those(&|version| names(exception, version));
         // Where the project lacks the exception's releases, nothing is known of its builds.
-        if exception.doubtful && !releases.is_empty() {
-            releases.extend(&ordinary);
+        if exception.doubtful && !possible.is_empty() {
+            possible.extend(&ordinary);
         }
-        found.push((Loaded::of(exception), releases));
+        kinds.push((Loaded::excepted(exception), possible));
     }
-    found.extend([(Loaded::Ordinary, ordinary), (Loaded::Unreadable, those(&|_| true))]);
-    found.sort();
-    found.dedup();
-    found
+    kinds.extend([(Loaded::Ordinary, ordinary), (Loaded::Unreadable, own.to_vec())]);
+    kinds.sort();
+    kinds.dedup();
+    kinds
 }
 
-pub(super) fn table(spec: &LibrarySpec, builds: &BuildsSpec, pins: &[&Headers]) -> Result<Builds> {
+pub(super) fn table(spec: &LibrarySpec, builds: &BuildsSpec, pins: &[&Version]) -> Result<Builds> {
     Error::check_all(builds.exceptions.iter().filter_map(|exception| mistake(spec, exception)))?;
     let name = &builds.function;
     let probe = probe::find(spec, name, pins)?.ok_or_else(|| {
@@ -90,7 +99,7 @@ pub(super) fn table(spec: &LibrarySpec, builds: &BuildsSpec, pins: &[&Headers]) 
         builds
             .exceptions
             .iter()
-            .filter_map(|exception| Some((range(exception)?, Loaded::of(exception))))
+            .filter_map(|exception| Some((range(exception)?, Loaded::excepted(exception))))
             .collect()
     };
     Ok(Builds {

@@ -1,126 +1,181 @@
 //! One function of the bindings, and the declarations of it that a library may have been built from.
 
-use super::Plain;
-use crate::model::{Function, Index, Item, Kind, Member, PerTarget, Primitive, Target, Type};
-use crate::spec::{Capacity, LibrarySpec, Role, StructSpec};
+use std::cell::RefCell;
+use std::rc::Rc;
 
-/// A function in one release's headers.
+use rustc_hash::FxHashMap;
+
+use super::enums::Enums;
+use super::plan::{Count, Fill, Integer};
+use super::{Plain, Version, versions};
+use crate::compat::layout::Mix;
+use crate::model::{Function, Index, Kind, Member, Primitive, Target, Type};
+use crate::spec::{Capacity, Failure, LibrarySpec, Role, StructSpec};
+
+/// What every decision about one library needs.
+pub(super) struct Context<'a> {
+    pub spec: &'a LibrarySpec,
+    /// What messages put before a release's number.
+    pub product: &'a str,
+    pub versions: &'a [Version<'a>],
+    pub enums: Enums<'a>,
+    /// A comparison remembers what it has worked out, so each pair of versions keeps one.
+    pub mixes: RefCell<FxHashMap<(usize, usize, Target), Rc<Mix<'a>>>>,
+}
+
+/// A function in one version's headers.
 #[derive(Clone, Copy)]
 pub(super) struct Prototype<'a> {
+    /// The version's position.
+    pub version: usize,
     pub index: &'a Index<'a>,
     pub function: &'a Function,
 }
 
-pub(super) struct Call<'a> {
-    pub spec: &'a LibrarySpec,
+#[derive(Clone, Copy)]
+pub(super) struct Call<'c, 'a> {
+    pub context: &'c Context<'a>,
     /// The documented name.
     pub name: &'a str,
     pub ours: Prototype<'a>,
     /// The loaded library was built from one of these.
-    pub theirs: &'a [Prototype<'a>],
-    /// Those of every known release.
-    pub known: &'a [Prototype<'a>],
-}
-
-/// How many structs a parameter points to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Count {
-    Fixed(u64),
-    /// As many as the parameter at this position says.
-    Argument(usize),
-    /// As many as the integer says that the parameter at this position points to.
-    Behind(usize, Primitive),
+    pub theirs: &'c [Prototype<'a>],
+    /// The declarations of the same symbol in every known version.
+    pub known: &'c [Prototype<'a>],
+    pub target: Target,
 }
 
 /// Why an adapter cannot be made. It becomes the message of a refused call.
 pub(super) type Refusal = String;
 
+impl<'a> Context<'a> {
+    pub fn mix(&self, ours: usize, theirs: usize, target: Target) -> Rc<Mix<'a>> {
+        let new = || {
+            Rc::new(Mix::new(self.spec, self.versions[ours].index(), self.versions[theirs].index(), target))
+        };
+        self.mixes.borrow_mut().entry((ours, theirs, target)).or_insert_with(new).clone()
+    }
+
+    /// The comparisons of two versions on each of the library's platforms.
+    pub fn all_mixes(&self, ours: usize, theirs: usize) -> Vec<Rc<Mix<'a>>> {
+        self.spec.about.platforms.iter().map(|target| self.mix(ours, theirs, *target)).collect()
+    }
+
+    /// The releases around the one at `own` for which `holds` is true: "CUDA 12.2 or later".
+    pub fn needed(&self, own: usize, holds: impl Fn(usize) -> bool) -> String {
+        format!("{} {}", self.product, versions::run_around(self.versions, own, holds))
+    }
+}
+
 impl<'a> Prototype<'a> {
-    pub fn of_symbol(index: &'a Index<'a>, symbol: &str) -> Option<Self> {
-        index.library.items.iter().find_map(|item| match &item.kind {
-            Kind::Function(function) if function.symbol == symbol => Some(Self { index, function }),
-            _ => None,
-        })
+    pub fn param(self, position: usize) -> &'a Type {
+        &self.function.signature.params[position].ty
     }
 
     /// The type that the parameter at `position` points to.
     pub fn pointee(self, position: usize) -> Option<&'a Type> {
         self.index.pointee(&self.function.signature.params.get(position)?.ty)
     }
-
-    /// The struct that the parameter at `position` points to.
-    pub fn struct_at(self, position: usize) -> Option<&'a Item> {
-        self.index.definition(self.pointee(position)?)
-    }
 }
 
-impl<'a> Call<'a> {
-    /// The spec's own entry, not a rule, for the struct that our parameter at `position` points to.
+impl<'a> Call<'_, 'a> {
+    pub fn mix(&self, theirs: Prototype) -> Rc<Mix<'a>> {
+        self.context.mix(self.ours.version, theirs.version, self.target)
+    }
+
+    /// The spec's entry for the struct that our parameter at `position` points to.
     pub fn struct_entry(&self, position: usize) -> Option<&'a StructSpec> {
-        let (index, item) = (self.ours.index, self.ours.struct_at(position)?);
-        let means_it = |name: &str| index.definition_named(name).is_some_and(|named| named.name == item.name);
-        self.spec.structs.iter().find(|(name, _)| means_it(name.get_ref())).map(|(_, entry)| entry)
+        self.context.spec.entry_behind(self.ours.index, self.ours.param(position))
     }
 
     pub fn role(&self, position: usize) -> Option<&'a Role> {
-        self.spec.role_in_all_releases(self.name, &self.ours.function.signature.params[position])
+        let (spec, param) = (self.context.spec, &self.ours.function.signature.params[position]);
+        let in_own_release =
+            spec.function(self.name, self.context.versions[self.ours.version].release).role(param);
+        in_own_release.map(|(_, role)| role).or_else(|| spec.role_in_all_releases(self.name, param))
     }
 
-    /// `None` if the parameter's role does not say.
+    /// How many values the parameter at `position` points to. `None` if its role does not say.
     pub fn count(&self, position: usize) -> Option<Count> {
         let name = match self.role(position)? {
             Role::Data { length: None, .. } => return Some(Count::Fixed(1)),
             Role::Data { length: Some(Capacity::Number(count)), .. } => {
                 return Some(Count::Fixed((*count).into()));
             }
-            Role::Data { length: Some(Capacity::Named(name)), .. } | Role::Fetch { count: name, .. } => name,
+            Role::Data { length: Some(Capacity::Named(name)), .. }
+            | Role::Fetch { count: name, .. }
+            | Role::FetchUpTo { count: name } => name,
             _ => return None,
         };
-        let Prototype { index, function } = self.ours;
-        let params = &function.signature.params;
-        let Some(counter) = params.iter().position(|param| param.name == *name) else {
-            return index.integer(name, Target::Linux)?.try_into().ok().map(Count::Fixed);
+        let Prototype { index, function, .. } = self.ours;
+        let Some(counter) = function.signature.params.iter().position(|param| param.name == *name) else {
+            return index.integer(name, self.target)?.try_into().ok().map(Count::Fixed);
         };
-        let integer = |ty: &Type| index.primitive(ty).filter(|primitive| primitive.is_integer());
-        match index.pointee(&params[counter].ty) {
-            Some(pointee) => Some(Count::Behind(counter, integer(pointee)?)),
-            None => integer(&params[counter].ty).and(Some(Count::Argument(counter))),
+        match self.ours.pointee(counter) {
+            Some(pointee) => Some(Count::Behind(counter, self.integer(pointee)?)),
+            None => Some(Count::Passed(counter, self.integer(self.ours.param(counter))?)),
         }
     }
 
-    /// The first platform's answer stands in for a platform that the library lacks.
-    pub fn per_target<T: PartialEq>(
-        &self,
-        answer: impl Fn(Target) -> Result<T, Refusal>,
-    ) -> Result<PerTarget<T>, Refusal> {
-        let platforms = &self.spec.about.platforms;
-        let first = platforms.first().copied().unwrap_or(Target::Linux);
-        let on = |target: Target| answer(if platforms.contains(&target) { target } else { first });
-        Ok(PerTarget::new(on(Target::Linux)?, on(Target::Windows)?))
+    /// `None` if our type `ty` is no integer of up to 64 bits.
+    pub fn integer(&self, ty: &Type) -> Option<Integer> {
+        let primitive = self.ours.index.primitive(ty).filter(|primitive| primitive.is_integer())?;
+        let size = primitive.layout(self.target).size;
+        (size <= 8).then_some(Integer { size, is_signed: !primitive.is_unsigned() })
     }
 
     /// The value of a constant, as an adapter returns or stores it.
     pub fn code(&self, name: &str) -> Result<i32, Refusal> {
-        let value = self.ours.index.integer(name, Target::Linux);
+        let value = self.ours.index.integer(name, self.target);
         value.map(|value| value as i32).ok_or_else(|| format!("the bindings' release has no `{name}`"))
     }
 
     /// The code for success, if the function returns the library's status as an enum or an `int`.
     pub fn success(&self) -> Result<i32, Refusal> {
-        let Prototype { index, function } = self.ours;
-        let returns = &function.signature.returns;
-        let status = self.spec.status.as_ref().filter(|status| {
-            index.resolve(&Type::Named(status.ty.get_ref().clone())) == index.resolve(returns)
-                && matches!(
-                    Plain::of(index, returns),
-                    Some(Plain::Primitive(Primitive::I32 | Primitive::Int))
-                )
-        });
+        let is_plain = is_word(self.ours.index, &self.ours.function.signature.returns);
+        let status = self.context.spec.status.as_ref().filter(|_| self.returns_status() && is_plain);
         self.code(status.ok_or("it returns no plain status, which its adapter needs")?.success.get_ref())
+    }
+
+    fn returns_status(&self) -> bool {
+        let Prototype { index, function, .. } = self.ours;
+        self.context.spec.status.as_ref().is_some_and(|status| {
+            index.resolve(&Type::Named(status.ty.get_ref().clone()))
+                == index.resolve(&function.signature.returns)
+        })
+    }
+
+    /// What the function returns when an adapter refuses an argument: the same as when its symbol is refused.
+    pub fn failure(&self) -> Fill {
+        let (spec, index, returns) =
+            (self.context.spec, self.ours.index, &self.ours.function.signature.returns);
+        let length = index.layout(returns, self.target).map_or(0, |layout| layout.size);
+        if let Some(status) = spec.status.as_ref().filter(|_| self.returns_status()) {
+            let value =
+                self.code(status.missing.as_ref().unwrap_or(&status.failure).get_ref()).unwrap_or(-1).into();
+            let offset = status
+                .field
+                .as_ref()
+                .and_then(|code| word_offset(index, returns, code.get_ref(), self.target).ok());
+            return Fill { offset: offset.unwrap_or(0), length: offset.map_or(length, |_| 4), value };
+        }
+        let stated = spec.function_in_any_release(self.name).find_map(|(_, entry)| entry.failure.as_ref());
+        let value = match stated.map(|failure| failure.get_ref()) {
+            Some(Failure::Number(number)) => Some(*number),
+            Some(Failure::Text(text)) => match text.strip_prefix('-') {
+                Some(name) => index.integer(name, self.target).map(i64::wrapping_neg),
+                None => index.integer(text, self.target),
+            },
+            None => None,
+        };
+        // All ones is -1 as an integer, and NaN as a float. Anything else stays zero.
+        let is_number = index.primitive(returns).is_some_and(|primitive| primitive != Primitive::Bool)
+            || index.definition(returns).is_some_and(|item| matches!(item.kind, Kind::Enum(_)));
+        if is_number { Fill { offset: 0, length, value: value.unwrap_or(-1) } } else { Fill::default() }
     }
 }
 
-fn member<'a>(index: &Index<'a>, record: &Type, name: &str, target: Target) -> Option<Member<'a>> {
+pub(super) fn member<'a>(index: &Index<'a>, record: &Type, name: &str, target: Target) -> Option<Member<'a>> {
     index.members(index.record(record)?, target).into_iter().find(|member| member.name == name)
 }
 
@@ -132,7 +187,7 @@ pub(super) fn word_offset(index: &Index, record: &Type, name: &str, target: Targ
         .ok_or_else(|| format!("`{record}` has no 32-bit integer `{name}`"))
 }
 
-fn is_word(index: &Index, ty: &Type) -> bool {
+pub(super) fn is_word(index: &Index, ty: &Type) -> bool {
     matches!(Plain::of(index, ty), Some(Plain::Primitive(number))
         if number.is_integer() && number.layout(Target::Linux).size == 4)
 }

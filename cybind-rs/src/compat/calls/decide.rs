@@ -1,131 +1,179 @@
 //! What one function of the bindings does on one kind of library.
 
-use super::batches::{self, Batches};
-use super::call::{Call, Count, Prototype, Refusal};
-use super::ids::{self, Renumbering};
-use super::older::{self, OlderVersions};
-use super::{PlainSignature, Translation, translate};
-use crate::compat::layout::{Fit, Mismatch, Mix};
-use crate::model::PerTarget;
+use std::sync::Arc;
+
+use super::call::{Call, Prototype, Refusal};
+use super::conversion::{self, Use};
+use super::plan::{Action, Adaptation, Argument, Change, Count, Effects, Place};
+use super::{PlainSignature, agreement, batches, carried, ids, older, queries};
+use crate::compat::layout::{Fit, Mismatch};
+use crate::model::{PerTarget, Target, Type};
 use crate::spec::{Access, Role};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Action {
-    Adapt(PlainSignature, Adaptation),
-    /// With what differs.
-    Refuse(String),
-    /// The library may export the symbol all the same, with any signature.
-    Undeclared,
-}
-
-/// What an adapter does. Parameters go by their position.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Adaptation {
-    Outputs(Vec<Output>),
-    Ids { position: usize, count: usize, table: PerTarget<Renumbering> },
-    Batches { position: usize, table: PerTarget<Batches> },
-    Older { position: usize, table: PerTarget<OlderVersions> },
-}
-
-/// Structs that the library writes in another layout.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Output {
-    pub position: usize,
-    pub count: Count,
-    pub table: PerTarget<Translation>,
-}
-
-/// `None` if the symbol itself will do.
-pub(super) fn decide(call: &Call) -> Option<Action> {
-    if call.theirs.is_empty() {
-        return Some(Action::Undeclared);
+/// With `is_handwritten`, code of the spec's passes the arguments on, and only their contents are adapted here.
+pub(super) fn decide(call: &Call, is_handwritten: bool) -> Action {
+    let platforms = &call.context.spec.about.platforms;
+    let mut effects = Effects::default();
+    // The first platform's answer stands in for a platform that the library lacks.
+    let plans = [Target::Linux, Target::Windows].map(|target| {
+        let target = if platforms.contains(&target) { target } else { call.target };
+        plan(&Call { target, ..*call }, is_handwritten, &mut effects)
+    });
+    match plans {
+        [Err(why), _] | [_, Err(why)] => Action::Refuse(why),
+        [Ok(linux), Ok(windows)] if linux.is_empty() && windows.is_empty() => Action::Call,
+        _ if PlainSignature::of(call.ours.index, &call.ours.function.signature).is_none() => Action::Refuse(
+            "an argument differs in the library, and no adapter can have this function's signature"
+                .to_owned(),
+        ),
+        [Ok(linux), Ok(windows)] => {
+            Action::Adapt(Arc::new(Adaptation { plan: PerTarget::new(linux, windows), effects }))
+        }
     }
-    adapter(call).unwrap_or_else(|why| Some(Action::Refuse(why)))
 }
 
-/// Whether their function can stand in for ours, with no adapter.
-pub(super) fn can_stand_in<'a>(call: &Call<'a>, theirs: Prototype<'a>) -> bool {
-    fits(call, theirs).is_ok_and(|fits| fits.iter().all(|fit| *fit == Fit::Whole))
-}
-
-fn adapter(call: &Call) -> Result<Option<Action>, Refusal> {
-    let signature = &call.ours.function.signature;
-    let mut outputs =
-        call.theirs.iter().map(|theirs| outputs(call, *theirs)).collect::<Result<Vec<_>, _>>()?;
-    outputs.dedup();
-    if outputs.len() > 1 {
-        return Err("the library's version does not tell which of several layouts it has".to_owned());
+fn plan(call: &Call, is_handwritten: bool, effects: &mut Effects) -> Result<Vec<Argument>, Refusal> {
+    let mut plan = carried::plan(call, effects)?;
+    let each = call.theirs.iter().map(|theirs| conversions(call, *theirs, is_handwritten, effects));
+    let conversions = agreement::of(each.collect::<Result<_, _>>()?)
+        .ok_or("the library's version does not tell which of several layouts or numberings it has")?;
+    // The loader wants what can refuse first, and the result last, so that the other changes see our own codes.
+    let (result, arguments): (Vec<_>, Vec<_>) =
+        conversions.into_iter().partition(|it| it.place == Place::Returned);
+    plan.extend(arguments);
+    for position in 0..call.ours.function.signature.params.len() {
+        plan.extend(by_spec(call, position, effects)?);
     }
-    let mut needed: Vec<Adaptation> =
-        outputs.pop().filter(|outputs| !outputs.is_empty()).map(Adaptation::Outputs).into_iter().collect();
-    for position in 0..signature.params.len() {
-        needed.extend(by_spec(call, position)?);
-    }
-    let Some(adaptation) = needed.pop() else { return Ok(None) };
-    if !needed.is_empty() {
-        return Err("it differs in the library in more ways than one adapter can translate".to_owned());
-    }
-    let signature = PlainSignature::of(call.ours.index, signature)
-        .ok_or("an argument differs in the library, and no adapter can have this function's signature")?;
-    Ok(Some(Action::Adapt(signature, adaptation)))
+    plan.extend(result);
+    Ok(plan)
 }
 
 /// What the spec's entry for the struct behind a parameter calls for.
-fn by_spec(call: &Call, position: usize) -> Result<Option<Adaptation>, Refusal> {
+fn by_spec(call: &Call, position: usize, effects: &mut Effects) -> Result<Option<Argument>, Refusal> {
     let (Some(entry), Some(ours)) = (call.struct_entry(position), call.ours.pointee(position)) else {
         return Ok(None);
     };
-    match (&entry.ids, &entry.batches, &entry.older) {
-        (Some(ids), ..) => ids::adaptation(call, position, ours, ids),
-        (_, Some(batches), _) => batches::adaptation(call, position, ours, (entry, batches)),
-        (.., Some(_)) => older::adaptation(call, position),
-        _ => Ok(None),
-    }
-}
-
-fn outputs<'a>(call: &Call<'a>, theirs: Prototype<'a>) -> Result<Vec<Output>, Refusal> {
-    let needs_translation = |&(position, fit): &(usize, Fit)| {
-        let entry = call.struct_entry(position);
-        let name = |prototype: Prototype<'a>| prototype.struct_at(position).map(|item| &item.name);
-        let is_retried = entry.is_some_and(|entry| entry.older.is_some()) && name(call.ours) != name(theirs);
-        match fit {
-            Fit::Whole => false,
-            Fit::Partial if is_retried => false,
-            _ => entry.is_none_or(|entry| entry.batches.is_none()),
-        }
+    let change = match (&entry.ids, &entry.batches, &entry.older) {
+        (Some(ids), ..) => ids::plan(call, position, (ours, ids), effects)?.map(Change::Renumber),
+        (_, Some(batches), _) => batches::plan(call, position, ours, (entry, batches))?.map(Change::Split),
+        (.., Some(_)) => older::plan(call, position, ours)?.map(Change::Retry),
+        _ => None,
     };
-    let differing = fits(call, theirs)?.into_iter().enumerate().filter(needs_translation);
-    differing.map(|(position, _)| output(call, theirs, position)).collect()
+    let place = Place::Pointer(position, call.count(position).unwrap_or(Count::Fixed(1)));
+    Ok(change.map(|change| Argument { place, change }))
 }
 
-fn output<'a>(call: &Call<'a>, theirs: Prototype<'a>, position: usize) -> Result<Output, Refusal> {
-    let (our, their) =
-        (&call.ours.function.signature.params[position], &theirs.function.signature.params[position]);
-    let differs = |why: &str| format!("`{}` differs in the library, and {why}", our.ty.declare(&our.name));
-    let is_output =
-        matches!(call.role(position), Some(Role::Data { access: Access::Out, .. } | Role::Fetch { .. }));
-    let count = call.count(position).filter(|_| is_output);
-    let count = count.ok_or_else(|| differs("only output structs can be translated"))?;
-    let table = call.per_target(|target| {
-        let mix = Mix::new(call.spec, call.ours.index, theirs.index, target);
-        translate::output(call.spec, &mix, (&our.ty, &their.ty), count).map_err(|why| differs(&why))
-    })?;
-    Ok(Output { position, count, table })
+/// The conversions of the arguments and the result, for one declaration that the library may have.
+fn conversions<'a>(
+    call: &Call<'_, 'a>,
+    theirs: Prototype<'a>,
+    is_handwritten: bool,
+    effects: &mut Effects,
+) -> Result<Vec<Argument>, Refusal> {
+    let (mix, ours) = (call.mix(theirs), &call.ours.function.signature);
+    let their_params = &theirs.function.signature.params;
+    // Each of our parameters that the library gets, with the library's type for it and how well that fits.
+    let passed: Vec<(usize, &Type, Fit)> = if is_handwritten {
+        let twin = |position: usize| their_params.iter().find(|param| param.ty == *call.ours.param(position));
+        let twins = (0..ours.params.len()).filter_map(|position| Some((position, &twin(position)?.ty)));
+        twins.map(|(position, ty)| (position, ty, mix.fit(ty, ty))).filter(|it| it.2 != Fit::Clash).collect()
+    } else {
+        let fits = mix.call(ours, &theirs.function.signature).map_err(refusal)?;
+        fits.into_iter()
+            .enumerate()
+            .map(|(position, fit)| (position, &their_params[position].ty, fit))
+            .collect()
+    };
+    let is_renumbered =
+        |ty: &Type| call.context.enums.differ_in(mix.bindings, ty, (call.ours.version, theirs.version));
+    let mut plan = Vec::new();
+    for (position, their_type, fit) in passed {
+        let param = &ours.params[position];
+        let is_split = || call.struct_entry(position).is_some_and(|entry| entry.batches.is_some());
+        if (fit != Fit::Whole || is_renumbered(&param.ty)) && !is_split() {
+            let changes = argument(call, theirs, (position, their_type), fit, effects);
+            plan.extend(changes.map_err(|why| {
+                format!("`{}` differs in the library, and {why}", param.ty.declare(&param.name))
+            })?);
+        }
+    }
+    if is_renumbered(&ours.returns) {
+        let usage =
+            Use { place: Place::Returned, reads: false, writes: true, may_copy: false, must_move: false };
+        let types = (&ours.returns, &theirs.function.signature.returns);
+        let conversion = conversion::plan(call, theirs.version, types, usage, effects);
+        let conversion = conversion.map_err(|why| format!("the result differs in the library, and {why}"))?;
+        plan.extend(conversion.map(|it| Argument { place: Place::Returned, change: Change::Convert(it) }));
+    }
+    Ok(plan)
 }
 
-/// The worst fit of each argument on any platform, if the call is otherwise right.
-fn fits<'a>(call: &Call<'a>, theirs: Prototype<'a>) -> Result<Vec<Fit>, Refusal> {
-    let ours = call.ours;
-    let mut worst = vec![Fit::Whole; ours.function.signature.params.len()];
-    if std::ptr::eq(ours.index, theirs.index) && std::ptr::eq(ours.function, theirs.function) {
-        return Ok(worst);
+/// The changes to one argument whose type differs in the library.
+fn argument(
+    call: &Call,
+    theirs: Prototype,
+    (position, their_type): (usize, &Type),
+    fit: Fit,
+    effects: &mut Effects,
+) -> Result<Vec<Argument>, Refusal> {
+    let (index, our_type) = (call.ours.index, call.ours.param(position));
+    let must_move = fit == Fit::Clash;
+    let pointees = index.pointee(our_type).zip(theirs.index.pointee(their_type));
+    let (types, usage) = match pointees.filter(|(ours, _)| !matches!(index.resolve(ours), Type::Function(_)))
+    {
+        Some(types) => (types, use_of_pointer(call, position, must_move)),
+        None if must_move => return Err("it is passed by value".to_owned()),
+        None => (
+            (our_type, their_type),
+            Some(Use {
+                place: Place::Value(position),
+                reads: true,
+                writes: false,
+                may_copy: false,
+                must_move,
+            }),
+        ),
+    };
+    // With no role, the call still goes ahead if no use of the value would need a change.
+    let any_use = Use { place: Place::Returned, reads: true, writes: true, may_copy: false, must_move };
+    let Some(conversion) = conversion::plan(call, theirs.version, types, usage.unwrap_or(any_use), effects)?
+    else {
+        return Ok(Vec::new());
+    };
+    let Use { place, reads, .. } = usage.ok_or("the spec gives it no role such as `in` or `out[n]`")?;
+    let query = call.struct_entry(position).and_then(|entry| entry.query.as_ref());
+    let query = query.filter(|_| !reads && place == Place::Pointer(position, Count::Fixed(1)));
+    let query = query.and_then(|query| queries::plan(call, theirs, (types.0, &conversion), query));
+    effects.absent.retain(|name| query.as_ref().is_none_or(|(_, filled)| !filled.contains(&name.as_str())));
+    let changes = query.map(|(query, _)| Change::Ask(query)).into_iter().chain([Change::Convert(conversion)]);
+    Ok(changes.map(|change| Argument { place, change }).collect())
+}
+
+/// `None` if nothing tells how many values the pointer at `position` leads to, or whether they are inputs.
+fn use_of_pointer(call: &Call, position: usize, must_move: bool) -> Option<Use> {
+    if let Some(count) = call.count(position) {
+        let (reads, writes) = match call.role(position)? {
+            Role::Data { access, .. } => (*access != Access::Out, *access != Access::In),
+            _ => (false, true),
+        };
+        return Some(Use {
+            place: Place::Pointer(position, count),
+            reads,
+            writes,
+            may_copy: true,
+            must_move,
+        });
     }
-    for &target in &call.spec.about.platforms {
-        let mix = Mix::new(call.spec, ours.index, theirs.index, target);
-        let fits = mix.call(&ours.function.signature, &theirs.function.signature).map_err(refusal)?;
-        worst.iter_mut().zip(fits).for_each(|(worst, fit)| *worst = fit.max(*worst));
-    }
-    Ok(worst)
+    // A constant pointer leads to one input, unless some parameter could count more. So does a pointer to a struct
+    // that states its own size.
+    let is_constant =
+        matches!(call.ours.index.resolve(call.ours.param(position)), Type::Pointer { constant: true, .. });
+    let may_be_counted =
+        call.ours.function.signature.params.iter().any(|param| call.integer(&param.ty).is_some());
+    let is_input = is_constant && !may_be_counted
+        || call.struct_entry(position).is_some_and(|it| it.size_field.is_some());
+    let place = Place::Pointer(position, Count::Fixed(1));
+    (is_input && !must_move).then_some(Use { place, reads: true, writes: false, may_copy: false, must_move })
 }
 
 fn refusal(mismatch: Mismatch) -> Refusal {

@@ -1,74 +1,75 @@
-//! Decides what bindings of one release do when they meet the library of another.
+//! The call table: what happens when a revision of a function is called on a version of its library.
 //!
-//! `builds` lists what the loader can take a library for, `decide` answers for one function on one
-//! such library, and `guards` does so for all. An answer may be an adapter, which `translate`, `ids`,
-//! `batches` or `older` plans. `routes` does the same for portable modules, across files and symbols.
+//! Start at `table`, which holds the answers. `revisions` groups the releases that declare a symbol alike, and
+//! `versions` says which versions the loader can tell apart. `rows` lists the symbols that may serve each revision,
+//! and `decide` compares one declaration with another. Where they differ, the result is a plan for an adapter,
+//! made by `conversion`, `enums`, `carried`, `queries`, `ids`, `batches` or `older`.
+//!
+//! "Ours" is always the caller's side, and "theirs" the loaded library's.
 
+mod agreement;
 mod batches;
 mod builds;
 mod call;
-mod claims;
+mod carried;
+mod checks;
+mod conversion;
 mod decide;
-mod declarations;
-mod guards;
-mod handling;
-mod headers;
+mod enums;
+mod fields;
 mod ids;
-mod keys;
 mod older;
 mod plain;
+mod plan;
 mod probe;
-mod records;
+mod queries;
 mod respell;
-mod routes;
-mod tables;
+mod revisions;
+mod rows;
+mod table;
 #[cfg(test)]
 mod tests;
-mod translate;
 mod versions;
 mod writes;
 
-pub use batches::Batches;
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
 pub use builds::{Builds, Loaded};
-pub use call::Count;
-pub use decide::{Action, Adaptation, Output};
-pub use guards::Guard;
-pub use handling::{ConstantHandling, Handling, handling};
-pub use ids::Renumbering;
-pub use older::OlderVersions;
 pub use plain::{Plain, PlainSignature};
+pub use plan::{Action, Argument, Change};
 pub use probe::{Answer, Probe, Success};
-pub use records::StructFields;
-pub use routes::{Libraries, Passage, Route, Router, StepAction};
-pub use tables::{FileTables, Plans, plan};
-pub use translate::Translation;
+pub use table::{CallTable, Caller, Outcome, Row, Step};
+pub use versions::{LibraryFile, Version};
 
-use crate::model::{Function, Index};
-use crate::spec::{Abi, LibrarySpec};
+use crate::base::error::Result;
+use crate::model::Catalog;
+use crate::spec::{Abi, LibrarySpec, Specs};
 
-/// Whether the guards take a loaded library for one release, by the version that it reports.
+/// The table of each library, by the library's name.
+pub type CallTables<'a> = BTreeMap<&'a str, CallTable<'a>>;
+
+/// Fails if a release contradicts a spec.
+pub fn tables<'a>(specs: &'a Specs, catalog: &'a Catalog) -> Result<CallTables<'a>> {
+    let table = |spec: &'a LibrarySpec| {
+        let pins = catalog.pins_of(&spec.name).iter().map(|(release, library)| (*release, true, library));
+        let patches = catalog.patches_of(&spec.name).iter().map(|(patch, library)| (*patch, false, library));
+        let table = CallTable::new(specs, spec, pins.chain(patches))?;
+        checks::check(&table)?;
+        Ok((spec.name.as_str(), table))
+    };
+    // The results are collected in order, so that the error is the first library's.
+    specs.libraries.par_iter().map(table).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Whether the version that a loaded library reports tells the loader its release.
 pub fn identifies_release(spec: &LibrarySpec) -> bool {
-    is_guarded(spec) && spec.about.builds.is_none()
+    let version = spec.about.version.as_ref().filter(|_| spec.about.builds.is_none());
+    version.is_some_and(|version| version.constant.is_some() || version.package.is_some())
 }
 
-/// Whether any function of the library is guarded.
-fn is_guarded(spec: &LibrarySpec) -> bool {
-    spec.about.abi == Abi::PerRelease
-        || spec.functions.iter().flat_map(|(_, entries)| entries.iter()).any(|entry| entry.guard)
-}
-
-/// Whether the spec guards `function`, a documented name.
+/// Whether the spec distrusts `function`, a documented name, on a library that no known header describes.
 pub fn guards(spec: &LibrarySpec, function: &str) -> bool {
     spec.about.abi == Abi::PerRelease || spec.function_in_any_release(function).any(|(_, entry)| entry.guard)
-}
-
-/// Whether a guarded function is refused on a library of a version that the bindings do not know.
-pub fn refuses_unknown(spec: &LibrarySpec, name: &str, index: &Index, function: &Function) -> bool {
-    spec.about.builds.is_none() && writes::unvouched_struct(spec, name, index, function).is_some()
-}
-
-/// The older symbol that the spec calls equivalent to `function`, whose documented name is `name`.
-fn equivalent_symbol<'a>(spec: &'a LibrarySpec, name: &str, function: &Function) -> Option<&'a str> {
-    let symbol = spec.function_in_any_release(name).find_map(|(_, entry)| entry.equivalent.as_ref())?;
-    Some(symbol.get_ref().as_str()).filter(|symbol| *symbol != function.symbol)
 }

@@ -1,21 +1,20 @@
 //! A struct that states its version, on a library that may know only an older one.
 
 use super::call::{Call, Refusal, word_offset};
-use super::{Adaptation, Count, Translation, translate};
-use crate::compat::layout::Mix;
+use super::conversion;
+use super::plan::{Conversion, Count};
 use crate::model::{Index, Target, Type};
 use crate::spec::{Access, LibrarySpec, Role, StructSpec};
 
 /// The loader's table of the same name.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct OlderVersions {
     pub version_offset: u64,
     /// What the version field of the bindings' struct holds.
     pub current: u32,
     pub wrong_version: i32,
-    pub is_output: bool,
     /// Newest first, each with what its version field holds.
-    pub older: Vec<(u32, Translation)>,
+    pub older: Vec<(u32, Conversion)>,
 }
 
 /// The struct called `name`, then each older version of it that the spec names and `index` has.
@@ -34,40 +33,32 @@ fn versions<'a>(spec: &'a LibrarySpec, index: &Index<'a>, name: &'a str) -> Vec<
     .collect()
 }
 
-/// `None` if the bindings' release declares no older version of the struct at `position`.
-pub(super) fn adaptation(call: &Call, position: usize) -> Result<Option<Adaptation>, Refusal> {
-    let index = call.ours.index;
-    let versions = call.ours.struct_at(position).map(|ours| versions(call.spec, index, &ours.name));
+/// `None` if the bindings' release declares no older version of `ours`, the struct at `position`.
+pub(super) fn plan(call: &Call, position: usize, ours: &Type) -> Result<Option<OlderVersions>, Refusal> {
+    let (spec, index, target) = (call.context.spec, call.ours.index, call.target);
+    let versions = index.definition(ours).map(|ours| versions(spec, index, &ours.name));
     let Some([current, older @ ..]) = versions.as_deref().filter(|versions| versions.len() > 1) else {
         return Ok(None);
     };
     call.success()?;
-    let wrong_version = call.spec.status.as_ref().and_then(|status| status.wrong_version.as_ref());
-    let wrong_version =
-        call.code(wrong_version.ok_or("the spec's `[status]` has no `wrong_version`")?.get_ref())?;
-    let table = call.per_target(|target| {
-        let mix = Mix::new(call.spec, index, index, target);
-        let (ours, version_offset, number) = version_field(index, *current, target)?;
-        let translated = |&older: &(&str, &StructSpec)| {
-            let (theirs, offset, number) = version_field(index, older, target)?;
-            if offset != version_offset {
-                return Err(format!("`{ours}` and `{theirs}` state their versions in different places"));
-            }
-            let translation = translate::to_older_version(call.spec, &mix, &ours, &theirs);
-            Ok((number, translation.map_err(|why| format!("`{ours}` differs from `{theirs}`, and {why}"))?))
-        };
-        Ok(OlderVersions {
-            version_offset,
-            current: number,
-            wrong_version,
-            is_output: matches!(call.role(position), Some(Role::Data { access: Access::Out, .. })),
-            older: older.iter().map(translated).collect::<Result<_, Refusal>>()?,
-        })
-    })?;
     if call.count(position) != Some(Count::Fixed(1)) {
         return Err("only a single struct can be retried in an older version".to_owned());
     }
-    Ok(Some(Adaptation::Older { position, table }))
+    let wrong_version = spec.status.as_ref().and_then(|status| status.wrong_version.as_ref());
+    let wrong_version =
+        call.code(wrong_version.ok_or("the spec's `[status]` has no `wrong_version`")?.get_ref())?;
+    let (ours, version_offset, current) = version_field(index, *current, target)?;
+    let is_output = matches!(call.role(position), Some(Role::Data { access: Access::Out, .. }));
+    let converted = |&older: &(&str, &StructSpec)| {
+        let (theirs, offset, number) = version_field(index, older, target)?;
+        if offset != version_offset {
+            return Err(format!("`{ours}` and `{theirs}` state their versions in different places"));
+        }
+        let conversion = conversion::to_older_version(call, (&ours, &theirs), !is_output);
+        Ok((number, conversion.map_err(|why| format!("`{ours}` differs from `{theirs}`, and {why}"))?))
+    };
+    let older = older.iter().map(converted).collect::<Result<_, Refusal>>()?;
+    Ok(Some(OlderVersions { version_offset, current, wrong_version, older }))
 }
 
 /// The struct's type, and the offset and value of its version field.

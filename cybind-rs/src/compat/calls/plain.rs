@@ -12,8 +12,7 @@ pub enum Plain {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PlainSignature {
-    /// With their C names, which may be empty.
-    pub params: Vec<(String, Plain)>,
+    pub params: Vec<Plain>,
     /// `None` for `void`.
     pub returns: Option<Plain>,
 }
@@ -21,7 +20,7 @@ pub struct PlainSignature {
 impl PlainSignature {
     /// `None` if it is variadic, or passes a union, a bitfield or an unusual alignment by value.
     pub fn of(index: &Index, signature: &Signature) -> Option<Self> {
-        let plain = |param: &Parameter| Some((param.name.clone(), Plain::of(index, &param.ty)?));
+        let plain = |param: &Parameter| Plain::of(index, &param.ty);
         let params = signature.params.iter().map(plain).collect::<Option<_>>()?;
         let returns = match index.resolve(&signature.returns) {
             Type::Void => None,

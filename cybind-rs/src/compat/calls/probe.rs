@@ -2,8 +2,7 @@
 
 use toml::Spanned;
 
-use super::headers::Headers;
-use super::{Plain, PlainSignature};
+use super::{Plain, PlainSignature, Version};
 use crate::base::error::Result;
 use crate::model::{Function, Index, Kind, Primitive, Target, Type};
 use crate::spec::LibrarySpec;
@@ -57,10 +56,11 @@ impl Answer {
 }
 
 /// `None` if none of these releases has the function `name`.
-pub(super) fn find(spec: &LibrarySpec, name: &Spanned<String>, all: &[&Headers]) -> Result<Option<Probe>> {
+pub(super) fn find(spec: &LibrarySpec, name: &Spanned<String>, pins: &[&Version]) -> Result<Option<Probe>> {
     let error = |message: String| spec.source.error(name.span(), message);
     let mut found: Option<Probe> = None;
-    for Headers { release, index, .. } in all {
+    for pin in pins {
+        let (release, index) = (pin.release, pin.index());
         let Some(function) = index.function(name.get_ref()) else { continue };
         let probe = probe(spec, index, function).ok_or_else(|| {
             let prototype = function.signature.prototype(name.get_ref());

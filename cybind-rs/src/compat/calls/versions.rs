@@ -1,37 +1,155 @@
-//! Which version the library of each release reports.
+//! The versions of a library that may be loaded, their files, and how the loader tells them apart.
 
-use super::headers::Headers;
-use super::{Probe, identifies_release};
+use rustc_hash::FxHashMap;
+
+use super::builds::{self, Builds, Loaded};
+use super::carried;
+use super::probe::{self, Probe};
 use crate::base::error::{Error, Result};
-use crate::model::{Kind, Target, Value};
-use crate::spec::{LibrarySpec, VersionSpec};
+use crate::compat::layout::Declarations;
+use crate::model::release::{Release, ReleaseRange};
+use crate::model::{Index, Item, Kind, Library, Target, Value};
+use crate::spec::{FileSpec, LibrarySpec, VersionSpec};
+
+/// One release or patch of a library, as its headers describe it.
+pub struct Version<'a> {
+    /// A release, or in full a patch that differs from its pin.
+    pub release: Release,
+    /// The patch whose headers were read.
+    pub patch: Release,
+    /// If not, the version has no bindings, but bindings may meet its library.
+    pub is_pinned: bool,
+    pub declarations: Declarations<'a>,
+    /// The position of its file in the table.
+    pub file: usize,
+    /// The position, among the file's `kinds`, of what the loader takes its library for.
+    pub(super) kind: usize,
+    /// The version that its library reports, as dotted numbers.
+    pub reported: Option<String>,
+    /// What each name of the spec's `[[carried]]` stands for here.
+    pub(super) carried: FxHashMap<&'a str, &'a Item>,
+}
+
+/// One file name, which several versions may have.
+pub struct LibraryFile {
+    pub name: FileSpec,
+    pub probe: Option<Probe>,
+    pub builds: Option<Builds>,
+    /// Each thing that the loader can take a library for, with the positions of the versions that it may then be.
+    pub kinds: Vec<(Loaded, Vec<usize>)>,
+    has_reported_versions: bool,
+}
+
+impl<'a> Version<'a> {
+    pub fn index(&self) -> &Index<'a> {
+        &self.declarations.index
+    }
+
+    /// `1.2` names every patch of that release, and `1.2.3` that one alone, pinned or not.
+    pub(super) fn is_named_by(&self, name: Release) -> bool {
+        ReleaseRange { since: Some(name), until: Some(name) }.contains(self.patch)
+    }
+}
+
+impl LibraryFile {
+    /// Whether the loader has any way to learn which release a library is of.
+    pub fn tells_releases(&self) -> bool {
+        self.builds.is_some() || self.has_reported_versions
+    }
+}
+
+pub(super) fn arrange<'a>(
+    spec: &'a LibrarySpec,
+    models: impl Iterator<Item = (Release, bool, &'a Library)>,
+) -> Result<(Vec<Version<'a>>, Vec<LibraryFile>)> {
+    let mut models: Vec<_> = models.map(|it| (it.2.label.parse().unwrap_or(it.0), it)).collect();
+    models.sort_by_key(|(patch, (release, ..))| (release.without_patch(), *patch));
+    let (mut versions, mut names): (Vec<Version>, Vec<FileSpec>) = Default::default();
+    for (patch, (release, is_pinned, library)) in models {
+        let name = spec.file(release).ok_or_else(|| {
+            Error::new(format!("{} names no file to load for {release}", spec.source.path))
+                .help("add a `[[library.file]]` that covers it")
+        })?;
+        let file = names.iter().position(|known| known.linux == name.linux).unwrap_or_else(|| {
+            names.push(name);
+            names.len() - 1
+        });
+        let declarations = Declarations::new(library);
+        let carried = carried::items(spec, &declarations.index);
+        versions.push(Version {
+            release,
+            patch,
+            is_pinned,
+            declarations,
+            file,
+            kind: 0,
+            reported: None,
+            carried,
+        });
+    }
+    let files =
+        names.into_iter().enumerate().map(|(file, name)| library_file(spec, &mut versions, file, name));
+    let files = files.collect::<Result<_>>()?;
+    Ok((versions, files))
+}
+
+/// Also fills in how the loader knows each of the file's versions.
+fn library_file(
+    spec: &LibrarySpec,
+    versions: &mut [Version],
+    file: usize,
+    name: FileSpec,
+) -> Result<LibraryFile> {
+    let own: Vec<usize> = (0..versions.len()).filter(|at| versions[*at].file == file).collect();
+    let pins: Vec<&Version> = own.iter().map(|at| &versions[*at]).filter(|it| it.is_pinned).collect();
+    let version_function = spec.about.version.as_ref().map(|version| &version.function);
+    let probe = version_function.map(|function| probe::find(spec, function, &pins)).transpose()?.flatten();
+    let builds = spec.about.builds.as_ref().map(|builds| builds::table(spec, builds, &pins)).transpose()?;
+    for &at in &own {
+        versions[at].reported = reported(spec, probe.as_ref(), &versions[at])?;
+    }
+    let kinds = builds::kinds(spec, versions, &own);
+    for &at in &own {
+        let loaded = Loaded::of(spec, &versions[at]);
+        versions[at].kind = kinds.iter().position(|(kind, _)| *kind == loaded).unwrap_or_default();
+    }
+    let has_reported_versions = own.iter().any(|at| versions[*at].reported.is_some());
+    Ok(LibraryFile { name, probe, builds, kinds, has_reported_versions })
+}
+
+/// The unbroken run of pinned releases, around the one at `own`, for which `holds` is true: "1.2 or later".
+pub(super) fn run_around(versions: &[Version], own: usize, holds: impl Fn(usize) -> bool) -> String {
+    let pins: Vec<usize> = (0..versions.len()).filter(|at| versions[*at].is_pinned).collect();
+    let release = |at: &usize| versions[*at].release;
+    match pins.split(|at| !holds(*at)).find(|run| run.contains(&own)) {
+        Some(run @ [first, ..]) if run.last() == pins.last() => format!("{} or later", release(first)),
+        Some([first, .., last]) => format!("{} to {}", release(first), release(last)),
+        _ => release(&own).to_string(),
+    }
+}
 
 /// The version that the library of this release reports, as dotted numbers.
-pub(super) fn reported(
-    spec: &LibrarySpec,
-    probe: Option<&Probe>,
-    headers: &Headers,
-) -> Result<Option<String>> {
+fn reported(spec: &LibrarySpec, probe: Option<&Probe>, known: &Version) -> Result<Option<String>> {
     let Some(version) = &spec.about.version else { return Ok(None) };
     let Some(constant) = &version.constant else {
         let scaled = Some(version.scale.len()).filter(|parts| *parts > 0);
         let parts = probe.and_then(|probe| probe.answer.parts()).or(scaled).unwrap_or(usize::MAX);
-        let package = headers.index.library.package_version.as_ref().filter(|_| version.package.is_some());
+        let package = known.index().library.package_version.as_ref().filter(|_| version.package.is_some());
         return Ok(package.map(|package| package.split('.').take(parts).collect::<Vec<_>>().join(".")));
     };
     let name = constant.get_ref();
-    let value = match headers.index.value_item(name).map(|item| &item.kind) {
+    let value = match known.index().value_item(name).map(|item| &item.kind) {
         Some(Kind::Constant(constant)) => Some(constant.value.on(Target::Linux).clone()),
-        _ => headers.index.integer(name, Target::Linux).map(Value::Int),
+        _ => known.index().integer(name, Target::Linux).map(Value::Int),
     };
     match value {
         Some(Value::Text(text)) => Ok(Some(text)),
         Some(Value::Int(number)) => Ok(Some(scaled(number, version))),
         _ => Err(spec
             .source
-            .error(constant.span(), format!("{} has no number or text called `{name}`", headers.release))
+            .error(constant.span(), format!("{} has no number or text called `{name}`", known.release))
             .help("name the macro that holds the library's version")
-            .suggest(name, headers.index.library.items.iter().map(|item| item.name.as_str()))),
+            .suggest(name, known.index().library.items.iter().map(|item| item.name.as_str()))),
     }
 }
 
@@ -43,34 +161,4 @@ fn scaled(mut number: i64, version: &VersionSpec) -> String {
         Some(part.to_string())
     });
     parts.collect::<Vec<_>>().join(".")
-}
-
-/// Checks `[library.version]` as a whole. `releases` holds every release.
-pub(super) fn check(spec: &LibrarySpec, releases: &[&Headers]) -> Result<()> {
-    let needed = || {
-        Error::new(format!(
-            "{} guards against skew, but does not say which version each release has",
-            spec.source.path
-        ))
-        .help("add `[library.version]` with `function`, and `constant` or `package`")
-    };
-    let Some(version) = &spec.about.version else {
-        return if identifies_release(spec) { Err(needed()) } else { Ok(()) };
-    };
-    let name = version.function.get_ref();
-    let error = |message: &str| spec.source.error(version.function.span(), message);
-    if version.scale.contains(&0) || version.scale.len() > 4 {
-        return Err(error("`scale` takes up to four numbers above 0").help("write one like `[1000, 10]`"));
-    }
-    if identifies_release(spec) && version.constant.is_none() && version.package.is_none() {
-        return Err(needed());
-    }
-    match releases.last() {
-        Some(newest) if releases.iter().all(|headers| headers.index.function(name).is_none()) => {
-            Err(error(&format!("no release has a function `{name}`"))
-                .help("name the function that reports the library's version")
-                .suggest(name, newest.index.library.items.iter().map(|item| item.name.as_str())))
-        }
-        _ => Ok(()),
-    }
 }

@@ -9,7 +9,7 @@ use crate::model::{Function, Index, Type};
 use crate::spec::{Access, LibrarySpec, Role, StructSpec};
 
 /// A struct that `function` may write through a pointer and that the spec does not vouch for.
-pub fn unvouched_struct(
+pub(super) fn unvouched_struct(
     spec: &LibrarySpec,
     name: &str,
     index: &Index,

@@ -71,6 +71,12 @@ pub fn verdict<'a>(users: &Users<'_, 'a>, name: &str) -> Option<Verdict<'a>> {
     Some(Verdict { rule, old, new, related, functions })
 }
 
+/// The rule for a constant that both versions have with different values.
+pub fn rule_of_change<'a>(graph: &Graph<'a>, name: &str) -> Option<Rule> {
+    let (old, new) = (look_up(graph.old, name, graph.target)?, look_up(graph.new, name, graph.target)?);
+    (old.value != new.value && !has_same_bits(graph, &old, &new)).then(|| changed(graph, &old, &new).0)
+}
+
 /// `-1` and `(uint32_t)0xFFFFFFFF` fill a field or an argument alike.
 fn has_same_bits(graph: &Graph<'_>, old: &NamedValue<'_>, new: &NamedValue<'_>) -> bool {
     let bits = |index: &Index<'_>, value: &NamedValue<'_>| {

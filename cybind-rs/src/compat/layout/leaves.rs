@@ -32,7 +32,7 @@ impl<'a> Leaf<'a> {
         self.member.in_union
     }
 
-    pub(super) fn width(&self) -> u64 {
+    pub fn width(&self) -> u64 {
         self.bits.end - self.bits.start
     }
 

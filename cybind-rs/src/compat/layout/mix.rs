@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::graph::{Damage, Graph, Link, Node, Usage};
 use super::relate::Likeness;
 use super::signature::ComparedValue;
-use super::{Change, Mismatch};
-use crate::model::{Index, Item, Member, Signature, Target, Type};
+use super::{Change, Leaf, Mismatch};
+use crate::model::{Index, Item, Signature, Target, Type};
 use crate::spec::LibrarySpec;
 
 /// Whether the library can be handed a value as it is. The best is first.
@@ -33,9 +33,11 @@ pub struct Mix<'a> {
 
 /// The members of two records, matched up. Reserved space is left out unless both have it alike.
 pub struct Matched<'a> {
-    pub shared: Vec<(Member<'a>, Member<'a>)>,
-    /// Ours that the library knows nothing of, each with the record that declares it.
-    pub absent: Vec<(&'a Item, Member<'a>)>,
+    pub shared: Vec<(Leaf<'a>, Leaf<'a>)>,
+    /// Ours that the library knows nothing of.
+    pub absent: Vec<Leaf<'a>>,
+    /// The library's that we know nothing of, apart from the members of unions.
+    pub added: Vec<Leaf<'a>>,
 }
 
 impl<'a> Mix<'a> {
@@ -74,6 +76,11 @@ impl<'a> Mix<'a> {
         }
     }
 
+    /// Whether their function can get our arguments with no risk to memory. It may not know every field.
+    pub fn can_pass(&self, ours: &Signature, theirs: &Signature) -> bool {
+        self.call(ours, theirs).is_ok_and(|fits| !fits.contains(&Fit::Clash))
+    }
+
     /// Whether a call can go straight through, and all of it is understood.
     pub fn agree_on_call(&self, ours: &Signature, theirs: &Signature) -> bool {
         self.call(ours, theirs).is_ok_and(|fits| fits.iter().all(|fit| *fit == Fit::Whole))
@@ -84,15 +91,16 @@ impl<'a> Mix<'a> {
         let mut graph = self.graph.borrow_mut();
         let node = graph.node(ours, theirs);
         graph.damage(node);
-        let mut matched = Matched { shared: Vec::new(), absent: Vec::new() };
+        let mut matched = Matched { shared: Vec::new(), absent: Vec::new(), added: Vec::new() };
         for field in graph.nodes[node].fields().iter().filter(|field| field.change != Change::Reserved) {
             match (&field.old, &field.new) {
-                (Some(our), Some(their)) => matched.shared.push((our.member, their.member)),
-                (Some(our), None) if field.is_lost => matched.absent.push((our.owner, our.member)),
+                (Some(our), Some(their)) => matched.shared.push((our.clone(), their.clone())),
+                (Some(our), None) if field.is_lost => matched.absent.push(our.clone()),
+                (None, Some(their)) if !their.in_union() => matched.added.push(their.clone()),
                 _ => {}
             }
         }
-        matched.shared.sort_by_key(|(our, _)| our.bit_offset);
+        matched.shared.sort_by_key(|(our, _)| our.bits.start);
         matched
     }
 
@@ -123,6 +131,13 @@ impl<'a> Mix<'a> {
             }
         }
         fit
+    }
+
+    /// Whether two structs are versions of one, which the library tells apart by their first field.
+    pub fn is_told_by_version(&self, ours: &'a Item, theirs: &'a Item) -> bool {
+        let mut graph = self.graph.borrow_mut();
+        let node = graph.node(ours, theirs);
+        self.fit_by_version(&graph.nodes[node]) != Fit::Clash
     }
 
     /// A library serves each version of a struct that it declares, and turns down a later one.

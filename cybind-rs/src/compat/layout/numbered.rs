@@ -28,7 +28,7 @@ impl<'a> Graph<'a> {
 }
 
 /// The newest record that is named like `name` with a higher number. No number counts as 1.
-fn later_version<'a>(index: &Index<'a>, name: &str) -> Option<&'a Item> {
+pub fn later_version<'a>(index: &Index<'a>, name: &str) -> Option<&'a Item> {
     let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
     let number: u32 = name[stem.len()..].parse().unwrap_or(1);
     (1..=MOST_STEPS).rev().find_map(|step| record(index, &format!("{stem}{}", number.checked_add(step)?)))

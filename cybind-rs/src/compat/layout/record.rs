@@ -1,6 +1,6 @@
 //! Compares two structs or unions, field by field.
 //!
-//! `skew` compares in the order code, library, and `diff` in the order of time. So a change and its
+//! The call table compares in the order caller, library, and the layout diff in the order of time. So a change and its
 //! undoing must do the same damage, though they go by different rules.
 
 use rustc_hash::FxHashMap;

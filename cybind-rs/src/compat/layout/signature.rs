@@ -97,7 +97,7 @@ impl Graph<'_> {
     }
 }
 
-fn moved_parameter<'s>(old: &'s Signature, new: &Signature) -> Option<&'s Parameter> {
+pub fn moved_parameter<'s>(old: &'s Signature, new: &Signature) -> Option<&'s Parameter> {
     let pairs = old.params.iter().zip(&new.params);
     let renamed = pairs.filter(|(old, new)| !old.name.is_empty() && old.name != new.name);
     renamed.map(|(old, _)| old).find(|old| new.params.iter().any(|new| new.name == old.name))

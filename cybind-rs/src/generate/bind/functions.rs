@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::model::history::{FirstSeen, Origin, Revision};
 use crate::model::release::Release;
 use crate::model::{AddedSize, Declared, Function, Index, Item, Kind, Signature, Target, Type};
-use crate::spec::{Failure, FunctionEntry, Numbering};
+use crate::spec::{Failure, FunctionEntry};
 
 /// A function, one variant of it, or a global variable.
 pub struct FunctionBinding<'a> {
@@ -181,11 +181,6 @@ impl<'a> Binder<'a> {
             .or_else(|| self.obstacle(item))
             .or_else(|| self.needs_missing_type(item))
             .or_else(|| {
-                let adds_sizes = matches!(&item.kind, Kind::Function(it) if !it.added_sizes.is_empty());
-                (adds_sizes && crate::compat::calls::guards(self.spec, &item.name))
-                    .then(|| "It adds arguments to a guarded function, which is bound itself.".to_owned())
-            })
-            .or_else(|| {
                 shares_name_with_enum
                     .then(|| "In Rust, the enum of the same name takes its place.".to_owned())
             })
@@ -298,7 +293,8 @@ struct RevisionKey<'a> {
     status: Option<(Origin<'a>, Option<i64>)>,
     types: Vec<Cow<'a, Type>>,
     revisions: Vec<Revision>,
-    ids: Numbering<'a>,
+    /// The call table also tells apart what has the same types and another meaning, such as renumbered enumerators.
+    row: Option<Release>,
 }
 
 impl<'a> RevisionKey<'a> {
@@ -313,7 +309,7 @@ impl<'a> RevisionKey<'a> {
             added_sizes: function.map(|function| &function.added_sizes[..]),
             fallback: binding.fallback,
             status: module.status.as_ref().map(|status| (status.origin, status.too_small)),
-            ids: function.map(|it| module.spec.ids_taken(&view.index, &it.signature)).unwrap_or_default(),
+            row: module.row(binding).map(|row| row.first),
             revisions: view.revisions_in(types.iter().copied()),
             types: types.into_iter().map(Type::without_declared_lens).collect(),
         }

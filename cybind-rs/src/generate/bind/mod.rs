@@ -17,7 +17,7 @@ mod types;
 mod unmatched;
 mod wrappers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -35,6 +35,7 @@ pub use types::{Conversion, RecordBinding, TypeBinding};
 pub use wrappers::{Argument, Length, Pass, ReturnKind, StructFetch, Wrapper};
 
 use crate::base::error::{Error, Result};
+use crate::compat::calls::{CallTable, CallTables, Row};
 use crate::model::history::{FirstSeen, Origin, View};
 use crate::model::release::Release;
 use crate::model::{Declared, Index, Item, Kind};
@@ -45,6 +46,8 @@ pub struct Module<'a> {
     pub view: &'a View<'a>,
     pub spec: &'a LibrarySpec,
     pub file: FileSpec,
+    /// `None` where the modules are only examined, and no crate is made.
+    calls: Option<&'a CallTable<'a>>,
     /// The oldest release that the project has of this library.
     pub first_release: Release,
     /// The oldest release that loads the same file.
@@ -56,7 +59,17 @@ pub struct Module<'a> {
     pub left_out: Vec<LeftOut<'a>>,
 }
 
-impl Module<'_> {
+impl<'a> Module<'a> {
+    /// The row of the call table for one of the module's functions.
+    pub fn row(&self, binding: &FunctionBinding<'_>) -> Option<&'a Row> {
+        self.calls?.row(binding.symbol, self.view.origin.release)
+    }
+
+    /// The output fields of a function that the library of an earlier release lacks.
+    pub fn absent_fields(&self, binding: &FunctionBinding<'_>) -> BTreeSet<&'a str> {
+        self.calls.zip(self.row(binding)).map(|(table, row)| table.absent_fields(row)).unwrap_or_default()
+    }
+
     pub fn shares_release_with(&self, other: &Self) -> bool {
         self.view.origin.release == other.view.origin.release && self.spec.series() == other.spec.series()
     }
@@ -94,13 +107,20 @@ pub fn unmatched(specs: &Specs, views: &[View<'_>]) -> Vec<Unmatched> {
 }
 
 /// The modules of all `views`, in their order.
-pub fn modules<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module<'a>>> {
+pub fn modules<'a>(
+    specs: &'a Specs,
+    views: &'a [View<'a>],
+    tables: Option<&'a CallTables<'a>>,
+) -> Result<Vec<Module<'a>>> {
     let bound: Vec<(Module<'a>, Problems)> = views
         .par_iter()
         .filter_map(|view| Some(module(specs, specs.library(view.origin.library)?, view, views)))
         .collect::<Result<_>>()?;
     let (mut modules, problems): (Vec<Module<'a>>, Vec<Problems>) = bound.into_iter().unzip();
     Error::check_all(problems.into_iter().flatten().collect::<Problems>().into_values())?;
+    for module in &mut modules {
+        module.calls = tables.and_then(|tables| tables.get(module.view.origin.library));
+    }
     assign_origins(&mut modules);
     groups::set_superseded_functions_apart(specs, &mut modules);
     Error::check_all(functions::changed_under_templates(&modules))?;
@@ -148,6 +168,7 @@ fn module<'a>(
             view,
             spec,
             file,
+            calls: None,
             first_release: release,
             file_since: release,
             status,

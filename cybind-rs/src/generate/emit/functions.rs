@@ -42,11 +42,20 @@ pub fn facts(scope: &Scope<'_>, binding: &FunctionBinding<'_>, declaration: Stri
     let oldest = portable_oldest(scope, binding)
         .map(|oldest| format!("In the portable module it works from {}.", scope.named_release(oldest)));
     let reference = reference::address(scope.module.spec, binding.item).map(|url| format!("See <{url}>."));
-    let line = [symbol, since, oldest, reference]
+    let line = [symbol, since, oldest, absent_fields(scope, binding), reference]
         .into_iter()
         .flatten()
         .reduce(|line, next| format!("{line} {next}"));
     Doc::default().line(format!("`{declaration}`")).comment(binding.item.doc.as_deref()).optional_line(line)
+}
+
+/// The output fields that an older library leaves without a value.
+fn absent_fields(scope: &Scope<'_>, binding: &FunctionBinding<'_>) -> Option<String> {
+    let fields = Vec::from_iter(scope.module.absent_fields(binding).iter().map(|name| format!("`{name}`")));
+    let fields = Some(fields.join(", ")).filter(|fields| !fields.is_empty())?;
+    Some(format!(
+        "An older library may lack {fields}. Such a field gets a stand-in value, and `has_field` tells."
+    ))
 }
 
 /// The first release on which the portable module's call works, where that is not the first with the symbol.

@@ -10,20 +10,20 @@ use super::handwritten::plain_rust;
 use super::{Files, gates, loading};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
-use crate::compat::calls::FileTables;
+use crate::compat::calls::CallTable;
 use crate::generate::bind::{Code, Module, names};
+use crate::generate::portable::Portable;
 use crate::model::{Enum, Kind, Target};
 use crate::spec::{LibrarySpec, Specs};
 
 pub fn files(
     specs: &Specs,
-    spec: &LibrarySpec,
-    tables: &[FileTables],
+    table: &CallTable<'_>,
     modules: &[Module<'_>],
-    is_portable: bool,
+    portable: Option<&Portable<'_>>,
     templates: &Templates,
 ) -> Result<Files> {
-    let mut files = Files::new();
+    let (spec, mut files) = (table.spec, Files::new());
     let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
     let Some(newest) = own.last() else { return Ok(files) };
     let path = |module: &str| format!("src/libraries/{}/{module}.rs", spec.name);
@@ -41,7 +41,7 @@ pub fn files(
     }
     let (enabled, statuses) = (gates::library_condition(spec), status_tables(spec, &own));
     let (library, newest) = (ident(&spec.name), newest.view.origin.release.to_string());
-    let portable = is_portable.then(|| {
+    let portable_module = portable.map(|_| {
         quote!(
             #[cfg(all(feature = "portable", #enabled))]
             pub(crate) mod portable;
@@ -51,16 +51,13 @@ pub fn files(
         use crate::error::StatusTable;
         pub(crate) mod names;
         #(#[cfg(#enabled)] pub(crate) mod #children;)*
-        #portable
+        #portable_module
         /// Tells a reader of a binary which releases its bindings knew.
         pub(crate) static NEWEST_PIN: &str = pin_record!(library = #library, newest = #newest);
         #statuses
     };
-    for (module, tokens) in
-        [("mod", index), ("loading", loading::tokens(specs, spec, tables, modules, is_portable))]
-    {
-        files.insert(path(module), rust_file(&path(module), tokens)?);
-    }
+    files.insert(path("mod"), rust_file(&path("mod"), index)?);
+    files.insert(path("loading"), loading::file(&path("loading"), specs, table, modules, portable)?);
     files.insert(path("names"), verbatim(&path("names"), &enumerator_names(spec, modules))?);
     Ok(files)
 }

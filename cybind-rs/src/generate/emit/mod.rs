@@ -33,7 +33,7 @@ use rayon::prelude::*;
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::base::files::Files;
-use crate::compat::calls::Plans;
+use crate::compat::calls::CallTables;
 use crate::generate::bind::Module;
 use crate::generate::portable::Portable;
 use crate::spec::{LibrarySpec, Specs};
@@ -45,7 +45,7 @@ use users::Users;
 pub fn crate_files(
     specs: &Specs,
     modules: &[Module<'_>],
-    skew: &Plans<'_>,
+    tables: &CallTables<'_>,
     portables: &[Portable<'_>],
     templates: &Templates,
 ) -> Result<Files> {
@@ -63,8 +63,8 @@ pub fn crate_files(
         if own.is_empty() {
             return Ok(Files::new());
         }
-        let (tables, portable) = (&skew[spec.name.as_str()], portable_of(spec));
-        let mut files = libraries::files(specs, spec, tables, modules, portable.is_some(), templates)?;
+        let (table, portable) = (&tables[spec.name.as_str()], portable_of(spec));
+        let mut files = libraries::files(specs, table, modules, portable, templates)?;
         files.extend(revisions::files(specs, spec, &users)?);
         files.extend(exports::files(specs, &own, portable, &handwritten)?);
         Ok(files)

@@ -90,11 +90,12 @@ fn checks(scope: &Scope<'_>, facts: &Status<'_>) -> TokenStream {
         pub(crate) fn check_call(#symbol: &'static crate::loader::Slot, #status: #ty) -> Result<()> {
             if #code == #success { Ok(()) } else { explain_failure(#symbol, #status) }
         }
-        /// A failure may only mean that `sys` had nothing to call.
+        /// A failure may only mean that `sys` had nothing to call, or that an adapter refused an argument.
         #[cold]
         #[inline(never)]
         fn explain_failure(#symbol: &'static crate::loader::Slot, #status: #ty) -> Result<()> {
             #symbol.resolve()?;
+            #symbol.check_refusal()?;
             check_by_name(#symbol.function(), #status)
         }
     }

@@ -1,10 +1,8 @@
-//! Decides what each library's portable module holds. `compat` routes its calls.
+//! Decides what each library's portable module holds. The call table says what its calls do.
 
 mod functions;
 mod keys;
 mod parts;
-
-use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
@@ -13,9 +11,8 @@ pub use parts::{Age, Part};
 
 use crate::base::console;
 use crate::base::error::{Error, Result};
-use crate::compat::calls::{self, FileTables, Libraries, Passage, Plans, Route, StructFields};
+use crate::compat::calls::{CallTable, CallTables};
 use crate::generate::bind::{FunctionBinding, Module};
-use crate::model::Catalog;
 use crate::spec::{Abi, LibrarySpec, Specs};
 
 /// One library's portable module.
@@ -23,9 +20,7 @@ pub struct Portable<'a> {
     pub spec: &'a LibrarySpec,
     /// The first part is the base's, and is always there.
     pub parts: Vec<Part<'a>>,
-    pub files: &'a [FileTables],
-    /// The structs that a translated call reaches.
-    pub structs: Vec<StructFields>,
+    pub table: &'a CallTable<'a>,
 }
 
 impl<'a> Portable<'a> {
@@ -47,37 +42,15 @@ impl<'a> Portable<'a> {
     /// there is only one file to load. A later release's file does not count, as pinning it must not split the types.
     pub fn shares_handwritten(&self) -> bool {
         let base = self.base().view.origin.release;
-        let is_by_base = |file: &&FileTables| file.releases.iter().any(|(release, _)| *release <= base);
-        self.spec.about.abi == Abi::PerRelease && self.files.iter().filter(is_by_base).count() == 1
-    }
-
-    /// Warns of a file that reports no version. A call that differs between its releases is refused on all of them.
-    fn warn_of_unknown_versions(&self) {
-        let lacks_version = |file: &&FileTables| {
-            file.builds.is_none() && file.releases.iter().any(|(_, version)| version.is_none())
-        };
-        for file in self.files.iter().filter(lacks_version) {
-            let differs = |route: &Route| {
-                let passages = file.releases.iter().filter_map(|(release, _)| route.on_pins.get(release));
-                let mut own =
-                    passages.filter(|passage| !matches!(passage, Passage::Absent | Passage::Redirected));
-                route.steps.len() == 1 && own.next().is_some_and(|first| own.any(|other| other != first))
-            };
-            if let Some(function) = self.functions().find(|function| differs(&function.route)) {
-                console::warning(format_args!(
-                    "releases of {} differ in `{}`, so the portable module refuses it until {} has a `[library.version]` that tells them apart",
-                    file.file.linux, function.binding.item.name, self.spec.source.path
-                ));
-            }
-        }
+        let mut by_base = self.table.versions.iter().filter(|version| version.release <= base);
+        self.spec.about.abi == Abi::PerRelease && by_base.all(|version| version.file == 0)
     }
 }
 
 pub fn plan<'a>(
     specs: &'a Specs,
-    catalog: &'a Catalog,
     modules: &'a [Module<'a>],
-    skew: &'a Plans<'a>,
+    tables: &'a CallTables<'a>,
 ) -> Result<Vec<Portable<'a>>> {
     let mut wanted: Vec<(&LibrarySpec, Vec<&Module>, usize)> = Vec::new();
     for spec in specs.libraries.iter().filter(|spec| spec.portable.skip.is_none()) {
@@ -95,24 +68,10 @@ pub fn plan<'a>(
         }
     }
     let plan = |(spec, own, base): (&'a LibrarySpec, Vec<&'a Module<'a>>, usize)| {
-        let files = &skew[spec.name.as_str()];
         Error::check_all(keys::check(spec, &own))?;
-        let libraries = Libraries::new(spec, catalog, files);
-        let parts = parts::of(&libraries, &own, base);
-        let structs = libraries.struct_fields(&parts.iter().flat_map(translated_structs).collect());
-        let portable = Portable { spec, parts, files, structs };
-        portable.warn_of_unknown_versions();
-        Ok(portable)
+        let table = &tables[spec.name.as_str()];
+        Ok(Portable { spec, parts: parts::of(table, &own, base), table })
     };
     // In order, so that the error is the first library's.
     wanted.into_par_iter().map(plan).collect::<Vec<_>>().into_iter().collect()
-}
-
-fn translated_structs<'a>(part: &Part<'a>) -> BTreeSet<&'a str> {
-    let is_translated = |function: &&PortableFunction| {
-        calls::guards(part.module.spec, &function.binding.item.name)
-            || function.route.on_pins.values().any(|it| *it == Passage::Translated)
-    };
-    let translated = part.functions.iter().filter(is_translated);
-    parts::reached_types(part.module, translated.map(|function| function.binding.item))
 }

@@ -1,14 +1,13 @@
 //! The API of a portable module: its base's, what later releases add, and older symbols.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashSet;
 
 use super::functions::{self, Chosen, PortableFunction};
-use crate::compat::calls::{Libraries, Router};
+use crate::compat::calls::CallTable;
+use crate::compat::layout::Mix;
 use crate::generate::bind::{ConstantBinding, FunctionBinding, Module, TypeBinding, Wrapping};
 use crate::model::history::Revision;
-use crate::model::{Item, Kind, PerTarget, Value, naming};
+use crate::model::{Kind, PerTarget, Type, Value, naming};
 use crate::spec::matches;
 
 /// What a portable module takes from one release.
@@ -45,23 +44,31 @@ struct Offered<'a> {
 }
 
 /// `modules` are the library's, oldest first. Later releases come last, so that pinning one renames nothing.
-pub(super) fn of<'a>(libraries: &Libraries<'_>, modules: &[&'a Module<'a>], base: usize) -> Vec<Part<'a>> {
+pub(super) fn of<'a>(table: &'a CallTable<'a>, modules: &[&'a Module<'a>], base: usize) -> Vec<Part<'a>> {
     let older = modules[..base].iter().rev().map(|module| (*module, Age::Older));
     let later = modules[base + 1..].iter().map(|module| (*module, Age::Later));
     let (base, mut offered, mut parts) = (modules[base], Offered::default(), Vec::new());
-    let from_base = libraries.router(&base.view.index, true);
     for (module, age) in [(base, Age::Base)].into_iter().chain(older).chain(later) {
-        let plain = module.functions.iter().filter(|binding| binding.variant.is_none());
+        // One module cannot have two numberings of an enum, so what needs another than the base's is left out.
+        let renumbered = table.renumbered_enums(base.view.origin.release, module.view.origin.release);
+        let keeps_numbering = |types: Vec<&Type>| {
+            renumbered.is_empty()
+                || !module.view.index.reached_from(types).iter().any(|it| renumbered.contains(&&*it.name))
+        };
+        let plain = module
+            .functions
+            .iter()
+            .filter(|binding| binding.variant.is_none() && keeps_numbering(binding.types()));
         let suffix = |binding: &FunctionBinding<'a>| match age {
             Age::Base => Some(String::new()),
-            Age::Older => offered.suffix_of_older(&from_base, base, module, binding),
+            Age::Older => offered.suffix_of_older(base, module, binding),
             Age::Later => offered.suffix_of_later(module, binding),
         };
         let chosen: Vec<Chosen> =
             plain.filter_map(|it| Some(offered.named(module, it, &suffix(it)?))).collect();
-        let functions =
-            functions::routed(&libraries.router(&module.view.index, age == Age::Base), module, &chosen);
-        let (types, constants) = offered.add(module, age, &chosen);
+        let functions = functions::with_rows(table, module, &chosen);
+        let (types, mut constants) = offered.add(module, age, &chosen);
+        constants.retain(|(constant, _)| keeps_numbering(vec![&constant.ty]));
         if age == Age::Base || !(functions.is_empty() && types.is_empty() && constants.is_empty()) {
             parts.push(Part { module, age, functions, types, constants });
         }
@@ -74,7 +81,6 @@ impl<'a> Offered<'a> {
     /// The module offers it if its name now means a symbol that is called in another way.
     fn suffix_of_older(
         &self,
-        router: &Router<'_>,
         base: &Module<'_>,
         module: &Module<'_>,
         older: &FunctionBinding<'_>,
@@ -91,7 +97,14 @@ impl<'a> Offered<'a> {
             Some(suffix) => suffix.to_owned(),
             None => release_suffix(module),
         };
-        let differs = router.differs(successor, module.view.origin.release, older.function()?);
+        let older = &older.function()?.signature;
+        let mut mixes = module
+            .spec
+            .about
+            .platforms
+            .iter()
+            .map(|target| Mix::new(module.spec, &base.view.index, &module.view.index, *target));
+        let differs = mixes.any(|mix| !mix.can_pass(&successor.signature, older));
         (differs && !self.names.contains(&format!("{name}{suffix}"))).then_some(suffix)
     }
 
@@ -139,12 +152,14 @@ impl<'a> Offered<'a> {
         age: Age,
         functions: &[Chosen<'a>],
     ) -> (Named<'a, TypeBinding<'a>>, Named<'a, ConstantBinding<'a>>) {
-        let reached = (age == Age::Older)
-            .then(|| reached_types(module, functions.iter().map(|function| function.binding.item)));
+        let reached = (age == Age::Older).then(|| {
+            module.view.index.reached_from(functions.iter().flat_map(|function| function.binding.types()))
+        });
         let is_wanted = |ty: &&TypeBinding| {
             ty.exported
                 && reached.as_ref().is_none_or(|reached| {
-                    reached.contains(ty.item.name.as_str()) && !matches!(ty.item.kind, Kind::Typedef(_))
+                    reached.iter().any(|item| item.name == ty.item.name)
+                        && !matches!(ty.item.kind, Kind::Typedef(_))
                 })
                 && !self.types.contains(&module.view.revision(&ty.item.name))
         };
@@ -183,18 +198,4 @@ impl<'a> Offered<'a> {
 
 fn release_suffix(module: &Module<'_>) -> String {
     format!("_{}", module.view.origin.release.joined("_"))
-}
-
-pub(super) fn reached_types<'a>(
-    module: &Module<'a>,
-    functions: impl Iterator<Item = &'a Item>,
-) -> BTreeSet<&'a str> {
-    let mut pending: Vec<&Item> = functions.collect();
-    let mut reached: BTreeSet<&str> = BTreeSet::new();
-    while let Some(item) = pending.pop() {
-        item.for_each_mention(&mut |name| {
-            pending.extend(module.view.index.type_item(name).filter(|_| reached.insert(name)))
-        });
-    }
-    reached
 }

@@ -16,6 +16,7 @@ use crate::headers::pins::Pins;
 use crate::headers::selection::Selection;
 use crate::headers::wheels;
 use crate::model::{Catalog, Library, snapshot};
+use crate::spec::LibrarySpec;
 use crate::spec::workspace::Project;
 
 /// A project's releases, and the means to get their models.
@@ -53,6 +54,17 @@ impl<'a> Sources<'a> {
         }
         catalog.pins.par_iter_mut().for_each(|(_, versions)| snapshot::share_items(versions.values_mut()));
         Ok(catalog)
+    }
+
+    /// Every pin and patch of one library, in the order of their numbers.
+    pub fn versions_of<'s>(&'s self, spec: &'s LibrarySpec) -> Result<Vec<(Origin<'s>, Library)>> {
+        let mut origins = Vec::new();
+        for release in self.pins.releases(&spec.series()) {
+            origins.extend(Origin::with_other_patches(&self.pins, spec, release)?);
+        }
+        origins.sort_by_key(|origin| origin.pin.map_or(origin.release, |pin| pin.patch));
+        let models = self.load_each(&origins)?;
+        Ok(origins.into_iter().zip(models).collect())
     }
 
     /// The model of each of `origins`, in their order.

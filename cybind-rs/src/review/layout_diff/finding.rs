@@ -166,6 +166,11 @@ impl Finding {
         self.severity == Severity::Breaking
     }
 
+    /// Whether a symbol is gone, as opposed to passing other values.
+    pub fn is_about_symbol(&self) -> bool {
+        matches!(self.rule, Rule::SymbolRemoved | Rule::SymbolReplaced)
+    }
+
     /// The item whose change explains this one: itself, unless it embeds the cause.
     pub fn root(&self) -> &str {
         self.caused_by.last().unwrap_or(&self.item)

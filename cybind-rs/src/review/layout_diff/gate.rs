@@ -1,7 +1,6 @@
 //! Holds breaking findings against the specs' acknowledgements.
 
-use super::remedy::share_a_file;
-use super::{Change, Finding, Rule, Sides, Step};
+use super::{Change, Finding, Review, Rule, Sides, Step};
 use crate::base::error::{Error, Result};
 use crate::model::release::Release;
 use crate::spec::{self, Acknowledgement, LibrarySpec, Occasion, Recurring, Unmatched};
@@ -53,32 +52,67 @@ pub fn reason(spec: &LibrarySpec, finding: &Finding, old: Release, new: Release)
 
 /// Whether code built before the step may meet the library after it, or was promised that it could.
 fn is_gated(specs: &[&LibrarySpec], step: &Step, finding: &Finding) -> bool {
+    let file = |spec: &LibrarySpec, release: Release| spec.file(release).map(|file| file.linux);
     let keeps_file =
-        |spec: &&LibrarySpec| spec.name == finding.library && share_a_file(spec, step.old, step.new);
+        |spec: &&LibrarySpec| spec.name == finding.library && file(spec, step.old) == file(spec, step.new);
     step.old.major == step.new.major || finding.rule != Rule::LibraryRemoved && specs.iter().any(keeps_file)
 }
 
+/// Two versions whose breaks a spec must acknowledge.
+struct Gated<'r> {
+    old: Release,
+    new: Release,
+    /// What an acknowledgement names: the newer release, or the patch.
+    named: Release,
+    breaking: Vec<&'r Finding>,
+}
+
+/// Each patch of `library` that differs from its pin, compared with that pin.
+fn patches<'r>(review: &'r Review, library: &'r str) -> impl Iterator<Item = Gated<'r>> {
+    let matrices = review.matrices.iter().filter(move |matrix| matrix.library == library);
+    matrices.flat_map(|matrix| {
+        let within_a_release =
+            matrix.crossings.iter().filter(|it| it.old.without_patch() == it.new.without_patch());
+        within_a_release.filter_map(|it| {
+            let named = [it.old, it.new].into_iter().find(|version| matrix.patches.contains(version))?;
+            Some(Gated { old: it.old, new: it.new, named, breaking: it.breaking.iter().collect() })
+        })
+    })
+}
+
+/// An entry for a release also speaks of that release's patches, which are often like the release before.
+fn applies_to_patch(entry: &Acknowledgement, patch: Release) -> bool {
+    let Occasion::Release(release) = entry.occasion else { return true };
+    release == patch || release == patch.without_patch()
+}
+
 /// One error for each root cause that no spec accepts, within a major or under one soname.
-pub fn unacknowledged(specs: &[&LibrarySpec], steps: &[Step]) -> Vec<Error> {
-    let mut errors = Vec::new();
-    for step in steps {
+pub fn unacknowledged(specs: &[&LibrarySpec], review: &Review) -> Vec<Error> {
+    let mut open: Vec<Gated> = Vec::new();
+    for step in &review.steps {
         let is_open =
             |it: &&Finding| it.is_breaking() && it.acknowledged.is_none() && is_gated(specs, step, it);
-        let open: Vec<&Finding> = step.comparison.findings.iter().filter(is_open).collect();
-        for finding in &open {
-            let Finding { library, item, summary, .. } = finding;
-            if item != finding.root()
-                && open.iter().any(|it| it.library == *library && it.item == finding.root())
+        let breaking = step.comparison.findings.iter().filter(is_open).collect();
+        open.push(Gated { old: step.old, new: step.new, named: step.new, breaking });
+    }
+    for spec in specs {
+        for mut patch in patches(review, &spec.name) {
+            let entries = || spec.acknowledged.iter().filter(|entry| applies_to_patch(entry, patch.named));
+            patch.breaking.retain(|finding| !entries().any(|entry| covers(entry, finding)));
+            open.push(patch);
+        }
+    }
+    let mut errors = Vec::new();
+    for Gated { old, new, named, breaking } in open {
+        for finding @ Finding { library, item, summary, .. } in &breaking {
+            if item == finding.root()
+                || !breaking.iter().any(|it| it.library == *library && it.item == finding.root())
             {
-                continue;
-            }
-            let (old, new) = (step.old, step.new);
-            errors.push(Error::new(format!("`{item}` breaks from {old} to {new}, unacknowledged: {summary}")).help(
-                format!(
-                    "read the report, then add to specs/{library}.toml:\n[[acknowledged]]\nrelease = \"{new}\"\n\
+                errors.push(Error::new(format!("`{item}` breaks from {old} to {new}, unacknowledged: {summary}")).help(format!(
+                    "read the report, then add to specs/{library}.toml:\n[[acknowledged]]\nrelease = \"{named}\"\n\
                      item = \"{item}\"\nreason = \"why users are safe, or what they must do\""
-                ),
-            ));
+                )));
+            }
         }
     }
     errors
@@ -97,13 +131,15 @@ pub fn check_reasons(specs: &[&LibrarySpec]) -> Result<()> {
 }
 
 /// The acknowledgements of `spec` that cover no finding. A standing one may wait for its first.
-pub fn unmatched(spec: &LibrarySpec, steps: &[Step]) -> Vec<Unmatched> {
+pub fn unmatched(spec: &LibrarySpec, review: &Review) -> Vec<Unmatched> {
     let check = |entry: &Acknowledgement| {
         let Acknowledgement { occasion: Occasion::Release(release), item, .. } = entry else { return None };
         let is_its_step = |step: &&Step| {
             step.new.without_patch() == release.without_patch() || applies(entry, step.old, step.new)
         };
-        let findings = steps.iter().filter(is_its_step).flat_map(|step| &step.comparison.findings);
+        let of_patches = patches(review, &spec.name).filter(|patch| applies_to_patch(entry, patch.named));
+        let findings = review.steps.iter().filter(is_its_step).flat_map(|step| &step.comparison.findings);
+        let findings = findings.chain(of_patches.flat_map(|patch| patch.breaking));
         let breaking: Vec<&Finding> =
             findings.filter(|it| it.is_breaking() && it.library == spec.name).collect();
         if breaking.iter().any(|finding| covers(entry, finding)) {

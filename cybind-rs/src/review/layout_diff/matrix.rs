@@ -1,107 +1,74 @@
-//! How the bindings of each release fare on the library of each other, and of each patch that differs.
+//! How the bindings of each release fare on the library of each other release, and of each patch that differs.
 
 use std::collections::BTreeSet;
 
-use super::library::{self, Scope};
-use super::patches::{self, Patch};
-use super::{Finding, Rule, Sides, Step, remedy};
-use crate::compat::layout::Declarations;
-use crate::model::Catalog;
+use super::{Directions, Finding, Pairs, Step};
+use crate::compat::calls::{CallTable, Caller, Outcome, Row, Version};
+use crate::model::Target;
 use crate::model::release::Release;
-use crate::spec::LibrarySpec;
-
-/// A matrix is as wide as a page allows, and its cost stays the same as releases pile up.
-const MOST_RELEASES: usize = 16;
 
 pub struct Matrix {
     pub library: String,
-    /// The newest that have the library, oldest first.
+    /// The releases that have the library, oldest first.
     pub releases: Vec<Release>,
     /// Those of their patches whose ABI differs from the pin's. They have a library, and no bindings.
     pub patches: Vec<Release>,
     pub crossings: Vec<Crossing>,
 }
 
-/// Two versions, and so a cell for each that has bindings.
+/// Two versions, which may be the same one.
 pub struct Crossing {
     pub old: Release,
     pub new: Release,
     /// If not, neither's bindings load the other's library, and nothing is compared.
     pub share_a_file: bool,
     pub breaking: Vec<Finding>,
+    /// The functions and enumerators that the call table refuses. The cause need not be a breaking finding.
+    pub refused: Directions<Vec<String>>,
 }
 
-type Version<'a> = (Release, &'a Declarations<'a>);
-
-pub fn matrix<'a>(
-    spec: &'a LibrarySpec,
-    catalog: &'a Catalog,
-    pins: &[Version<'a>],
-    steps: &[Step],
-) -> Matrix {
-    let pins = &pins[pins.len().saturating_sub(MOST_RELEASES)..];
-    let mut crossings = Vec::new();
-    for (position, &old) in pins.iter().enumerate() {
-        for &new in &pins[position + 1..] {
-            crossings.push(crossing(spec, old, new, &suspects(spec, steps, old.0, new.0)));
+pub fn matrix(table: &CallTable, steps: &[Step]) -> Matrix {
+    let (versions, name, pairs) = (&table.versions, &table.spec.name, Pairs::new(table));
+    for step in steps {
+        if let Some(old) = table.position(step.old).filter(|old| table.position(step.new) == Some(old + 1)) {
+            pairs.know_step(old, step.comparison.findings.iter().filter(|finding| finding.library == *name));
         }
     }
-    let patches = patches::of(spec, catalog, pins);
-    for patch in &patches {
-        crossings.extend(pins.iter().map(|&pin| patch_crossing(spec, steps, pin, patch)));
+    let guarded: Vec<&Row> = table.rows.iter().filter(|row| !row.is_plain()).collect();
+    let refused = |bindings: usize, loaded: usize| {
+        let own = guarded.iter().filter(|row| row.releases.contains(&versions[bindings].release));
+        let names = own.flat_map(|row| match table.outcome(row, loaded, Caller::Release) {
+            Outcome::Refuse(_) => vec![row.name.clone()],
+            Outcome::Adapt(Some(adaptation)) => {
+                // Releases that share a revision need not all have the refused name.
+                let has = |name: &&String| {
+                    row.carries(name).is_some()
+                        || versions[bindings].index().integer(name, Target::Linux).is_some()
+                };
+                adaptation.effects.refused.iter().filter(has).cloned().collect()
+            }
+            _ => Vec::new(),
+        });
+        Vec::from_iter(BTreeSet::from_iter(names))
+    };
+    let mut crossings = Vec::new();
+    for (old, older) in versions.iter().enumerate() {
+        for (new, newer) in
+            versions.iter().enumerate().skip(old).filter(|(_, newer)| older.is_pinned || newer.is_pinned)
+        {
+            let share_a_file = older.file == newer.file;
+            let breaking = if share_a_file { pairs.compare(old, new) } else { Vec::new() };
+            let refused = Directions { old_code: refused(old, new), new_code: refused(new, old) };
+            crossings.push(Crossing {
+                old: older.release,
+                new: newer.release,
+                share_a_file,
+                breaking,
+                refused,
+            });
+        }
     }
-    Matrix {
-        library: spec.name.clone(),
-        releases: pins.iter().map(|pin| pin.0).collect(),
-        patches: patches.iter().map(|patch| patch.release).collect(),
-        crossings,
-    }
-}
-
-fn patch_crossing(spec: &LibrarySpec, steps: &[Step], pin: Version<'_>, patch: &Patch<'_>) -> Crossing {
-    let own = patch.release.without_patch();
-    let mut suspects = suspects(spec, steps, pin.0.min(own), pin.0.max(own));
-    suspects.extend(patch.findings.iter().flat_map(names));
-    let exact = pin.1.index.library.label.parse().unwrap_or(pin.0);
-    let version = (patch.release, &patch.declarations);
-    if exact < patch.release {
-        crossing(spec, pin, version, &suspects)
-    } else {
-        crossing(spec, version, pin, &suspects)
-    }
-}
-
-fn crossing<'a>(
-    spec: &'a LibrarySpec,
-    old: Version<'a>,
-    new: Version<'a>,
-    suspects: &BTreeSet<&str>,
-) -> Crossing {
-    let share_a_file = remedy::share_a_file(spec, old.0, new.0);
-    let mut breaking = Vec::new();
-    if share_a_file && !suspects.is_empty() {
-        let sides = Sides { old: old.1, new: new.1 };
-        breaking = library::compare(Some(spec), sides, Scope::Only(suspects));
-        breaking.retain(Finding::is_breaking);
-        remedy::add_remedies(spec, sides, share_a_file, &mut breaking);
-    }
-    Crossing { old: old.0, new: new.0, share_a_file, breaking }
-}
-
-/// Only what broke or went away in some step can be broken between the ends, so only that is
-/// compared. A change that a later release undoes then drops out.
-fn suspects<'s>(spec: &LibrarySpec, steps: &'s [Step], old: Release, new: Release) -> BTreeSet<&'s str> {
-    let is_ours = |finding: &&Finding| is_suspect(finding) && finding.library == spec.name;
-    let between = steps.iter().filter(|step| old < step.new && step.new <= new);
-    between.flat_map(|step| &step.comparison.findings).filter(is_ours).flat_map(names).collect()
-}
-
-pub(super) fn is_suspect(finding: &Finding) -> bool {
-    use Rule::{ConstantSuperseded, FieldRetired, NameRemoved, TypeSuperseded};
-    finding.is_breaking()
-        || matches!(finding.rule, NameRemoved | TypeSuperseded | FieldRetired | ConstantSuperseded)
-}
-
-pub(super) fn names(finding: &Finding) -> impl Iterator<Item = &str> {
-    finding.functions.iter().chain([&finding.item]).map(String::as_str)
+    let (pins, patches): (Vec<&Version>, _) = versions.iter().partition(|version| version.is_pinned);
+    let [releases, patches] = [pins, patches].map(|all| all.iter().map(|version| version.release).collect());
+    Matrix { library: name.clone(), releases, patches, crossings }
 }

@@ -5,7 +5,6 @@ mod gate;
 mod library;
 mod matrix;
 mod pairs;
-mod patches;
 mod presence;
 mod remedy;
 mod symbols;
@@ -24,6 +23,7 @@ pub use finding::{
 };
 pub use matrix::{Crossing, Matrix};
 pub use pairs::Pairs;
+pub use remedy::Direction;
 pub use timeline::{Span, Timeline, timelines};
 pub use wording::{UNAFFECTED, layout_change, listed};
 
@@ -32,7 +32,9 @@ pub use crate::compat::layout::{Change, Rule, Severity};
 use self::finding::Compared;
 use self::library::Scope;
 use crate::base::error::{Error, Result};
+use crate::compat::calls::{CallTable, CallTables, Caller};
 use crate::compat::layout::Declarations;
+use crate::headers::sources::Sources;
 use crate::model::release::{Release, Series};
 use crate::model::{Catalog, Model, Models};
 use crate::spec::{LibrarySpec, Specs, Unmatched};
@@ -67,38 +69,83 @@ impl<'a> IndexedRelease<'a> {
 }
 
 /// Compares any two sides. Each comes with its release, unless it is a header folder.
-pub fn compare(specs: &Specs, old: (Option<Release>, &Model), new: (Option<Release>, &Model)) -> Comparison {
+pub fn compare_headers(
+    specs: &Specs,
+    old: (Option<Release>, &Model),
+    new: (Option<Release>, &Model),
+) -> Comparison {
     compare_indexed(&specs.libraries, &IndexedRelease::new(old.0, old.1), &IndexedRelease::new(new.0, new.1))
 }
 
+/// The same, with what the bindings do about each finding. That can depend on every version of a library in `sources`.
+pub fn compare(
+    specs: &Specs,
+    sources: &Sources,
+    old: (Option<Release>, &Model),
+    new: (Option<Release>, &Model),
+) -> Result<Comparison> {
+    let mut comparison = compare_headers(specs, old, new);
+    let Some(releases) = old.0.zip(new.0) else { return Ok(comparison) };
+    let needs_remedy = |finding: &Finding| {
+        finding.is_breaking() || !(finding.fields.is_empty() || finding.functions.is_empty())
+    };
+    let concerned = |spec: &&LibrarySpec| {
+        comparison.findings.iter().any(|it| it.library == spec.name && needs_remedy(it))
+    };
+    let known =
+        specs.libraries.par_iter().filter(concerned).map(|spec| Ok((spec, sources.versions_of(spec)?)));
+    let known: Vec<_> = known.collect::<Result<_>>()?;
+    let tables = known.par_iter().map(|(spec, known)| {
+        let versions =
+            known.iter().map(|(origin, library)| (origin.version, !origin.is_other_patch(), library));
+        let sides = [(releases.0, old.1), (releases.1, new.1)].into_iter();
+        let unknown = sides.filter(|(release, _)| known.iter().all(|(origin, _)| origin.version != *release));
+        let unknown =
+            unknown.filter_map(|(release, model)| Some((release, true, model.library(&spec.name)?)));
+        Ok((spec.name.as_str(), CallTable::new(specs, spec, versions.chain(unknown))?))
+    });
+    add_remedies(&tables.collect::<Result<_>>()?, releases, &mut comparison);
+    Ok(comparison)
+}
+
 /// Compares neighbours, applies the gate and fills the matrices.
-pub fn review(specs: &Specs, catalog: &Catalog) -> Result<Vec<Review>> {
-    specs.series().into_iter().map(|series| review_series(specs, catalog, series)).collect()
+pub fn review(specs: &Specs, catalog: &Catalog, tables: &CallTables) -> Result<Vec<Review>> {
+    specs.series().into_iter().map(|series| review_series(specs, catalog, tables, series)).collect()
 }
 
 /// The acknowledgements that cover no finding of `reviews`.
 pub fn unmatched(specs: &Specs, reviews: &[Review]) -> Vec<Unmatched> {
     let of_series = |review: &Review| {
-        Vec::from_iter(
-            specs.libraries_of(&review.series).flat_map(|spec| gate::unmatched(spec, &review.steps)),
-        )
+        Vec::from_iter(specs.libraries_of(&review.series).flat_map(|spec| gate::unmatched(spec, review)))
     };
     reviews.iter().flat_map(of_series).collect()
 }
 
-fn review_series(specs: &Specs, catalog: &Catalog, series: Series) -> Result<Review> {
+fn review_series(specs: &Specs, catalog: &Catalog, tables: &CallTables, series: Series) -> Result<Review> {
     let libraries: Vec<&LibrarySpec> = specs.libraries_of(&series).collect();
-    let models = catalog.releases(libraries.iter().map(|spec| spec.name.as_str()));
-    let indexed = IndexedRelease::all(&models);
-    let steps = steps(specs, &indexed);
     gate::check_reasons(&libraries)?;
-    let matrix = |spec: &&LibrarySpec| {
-        let sides =
-            indexed.iter().filter_map(|it| Some((it.release?, it.libraries.get(spec.name.as_str())?)));
-        matrix::matrix(spec, catalog, &sides.collect::<Vec<_>>(), &steps)
+    let models = catalog.releases(libraries.iter().map(|spec| spec.name.as_str()));
+    let step = |pair: &[IndexedRelease<'_>]| {
+        let (old, new) = (pair[0].release?, pair[1].release?);
+        let mut comparison = compare_indexed(&specs.libraries, &pair[0], &pair[1]);
+        add_remedies(tables, (old, new), &mut comparison);
+        Some(Step { old, new, comparison })
     };
-    let matrices = libraries.par_iter().map(matrix).collect();
-    Ok(Review { series, unacknowledged: gate::unacknowledged(&libraries, &steps), steps, matrices })
+    let steps: Vec<Step> = IndexedRelease::all(&models).par_windows(2).filter_map(step).collect();
+    let matrices =
+        libraries.par_iter().map(|spec| matrix::matrix(&tables[spec.name.as_str()], &steps)).collect();
+    let review = Review { series, steps, matrices, unacknowledged: Vec::new() };
+    Ok(Review { unacknowledged: gate::unacknowledged(&libraries, &review), ..review })
+}
+
+fn add_remedies(tables: &CallTables, (old, new): (Release, Release), comparison: &mut Comparison) {
+    for findings in comparison.findings.chunk_by_mut(|one, other| one.library == other.library) {
+        if let Some(table) = tables.get(findings[0].library.as_str())
+            && let Some(positions) = table.position(old).zip(table.position(new))
+        {
+            remedy::add_remedies(table, positions, Caller::Release, findings);
+        }
+    }
 }
 
 /// What a newer patch does that a published module cannot follow: anything but adding items,
@@ -111,14 +158,6 @@ pub fn patch_violations(old: &Model, new: &Model) -> Vec<String> {
         .filter(|finding| finding.severity != Severity::Added && !allowed.contains(&finding.rule))
         .map(|finding| format!("{}: `{}`: {}", finding.library, finding.item, finding.summary))
         .collect()
-}
-
-fn steps(specs: &Specs, indexed: &[IndexedRelease<'_>]) -> Vec<Step> {
-    let step = |pair: &[IndexedRelease<'_>]| {
-        let comparison = compare_indexed(&specs.libraries, &pair[0], &pair[1]);
-        Some(Step { old: pair[0].release?, new: pair[1].release?, comparison })
-    };
-    indexed.par_windows(2).filter_map(step).collect()
 }
 
 fn compare_indexed(specs: &[LibrarySpec], old: &IndexedRelease<'_>, new: &IndexedRelease<'_>) -> Comparison {
@@ -135,9 +174,6 @@ fn compare_indexed(specs: &[LibrarySpec], old: &IndexedRelease<'_>, new: &Indexe
         if let (Some(spec), Some(from), Some(to)) = (spec, old.release, new.release) {
             for finding in found.iter_mut().filter(|finding| finding.is_breaking()) {
                 finding.acknowledged = gate::reason(spec, finding, from, to);
-            }
-            if let Some(sides) = sides {
-                remedy::add_remedies(spec, sides, remedy::share_a_file(spec, from, to), &mut found);
             }
         }
         findings.append(&mut found);

@@ -5,14 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::library::{self, Scope};
-use super::{Finding, Sides, matrix, remedy};
-use crate::compat::layout::Declarations;
-use crate::spec::LibrarySpec;
+use super::{Finding, Rule, Sides, remedy};
+use crate::compat::calls::{CallTable, Caller};
 
 pub struct Pairs<'a> {
-    spec: &'a LibrarySpec,
-    /// Oldest first.
-    versions: &'a [Declarations<'a>],
+    pub table: &'a CallTable<'a>,
     /// The names that broke or went away between each version and the next.
     suspects: Vec<OnceCell<Vec<String>>>,
     breaks: RefCell<BTreeMap<(usize, usize), Breaks>>,
@@ -21,37 +18,51 @@ pub struct Pairs<'a> {
 type Breaks = Vec<Rc<Finding>>;
 
 impl<'a> Pairs<'a> {
-    pub fn new(spec: &'a LibrarySpec, versions: &'a [Declarations<'a>]) -> Self {
-        Self { spec, versions, suspects: vec![OnceCell::new(); versions.len()], breaks: RefCell::default() }
+    pub fn new(table: &'a CallTable<'a>) -> Self {
+        Self { table, suspects: vec![OnceCell::new(); table.versions.len()], breaks: RefCell::default() }
     }
 
-    /// The breaking findings between the versions at two positions, as if they shared a file.
+    /// Spares the comparison of the version at `old` with the next, whose `findings` the caller has.
+    pub(super) fn know_step<'f>(&self, old: usize, findings: impl Iterator<Item = &'f Finding>) {
+        self.suspects[old].get_or_init(|| suspects_among(findings));
+    }
+
+    /// The breaking findings between the versions at two positions, even if their files have different names.
     pub fn breaks(&self, old: usize, new: usize) -> Breaks {
-        self.breaks.borrow_mut().entry((old, new)).or_insert_with(|| self.compare(old, new)).clone()
+        let compare = || self.compare(old, new).into_iter().map(Rc::new).collect();
+        self.breaks.borrow_mut().entry((old, new)).or_insert_with(compare).clone()
     }
 
-    fn compare(&self, old: usize, new: usize) -> Breaks {
-        let suspects =
-            BTreeSet::from_iter((old..new).flat_map(|step| self.suspects(step)).map(String::as_str));
+    /// Only what broke or went away in some step can be broken between the ends, so only that is
+    /// compared. A change that a later release undoes then drops out.
+    pub(super) fn compare(&self, old: usize, new: usize) -> Vec<Finding> {
+        let of_step = |step: usize| {
+            self.suspects[step]
+                .get_or_init(|| suspects_among(self.findings(step, step + 1, Scope::All).iter()))
+        };
+        let suspects = BTreeSet::from_iter((old..new).flat_map(of_step).map(String::as_str));
         if suspects.is_empty() {
             return Vec::new();
         }
-        let sides = self.sides(old, new);
-        let mut findings = library::compare(Some(self.spec), sides, Scope::Only(&suspects));
+        let mut findings = self.findings(old, new, Scope::Only(&suspects));
         findings.retain(Finding::is_breaking);
-        remedy::add_remedies(self.spec, sides, true, &mut findings);
-        findings.into_iter().map(Rc::new).collect()
+        let share_a_file = self.table.versions[old].file == self.table.versions[new].file;
+        let caller = if share_a_file { Caller::Release } else { Caller::Portable };
+        remedy::add_remedies(self.table, (old, new), caller, &mut findings);
+        findings
     }
 
-    fn suspects(&self, step: usize) -> &[String] {
-        self.suspects[step].get_or_init(|| {
-            let findings = library::compare(Some(self.spec), self.sides(step, step + 1), Scope::All);
-            let suspects = findings.iter().filter(|finding| matrix::is_suspect(finding));
-            suspects.flat_map(matrix::names).map(str::to_owned).collect()
-        })
+    fn findings(&self, old: usize, new: usize, scope: Scope<'_>) -> Vec<Finding> {
+        let [old, new] = [old, new].map(|at| &self.table.versions[at].declarations);
+        library::compare(Some(self.table.spec), Sides { old, new }, scope)
     }
+}
 
-    fn sides(&self, old: usize, new: usize) -> Sides<&'a Declarations<'a>> {
-        Sides { old: &self.versions[old], new: &self.versions[new] }
-    }
+fn suspects_among<'f>(findings: impl Iterator<Item = &'f Finding>) -> Vec<String> {
+    use Rule::{ConstantSuperseded, FieldRetired, NameRemoved, TypeSuperseded};
+    let suspects = findings.filter(|finding| {
+        finding.is_breaking()
+            || matches!(finding.rule, NameRemoved | TypeSuperseded | FieldRetired | ConstantSuperseded)
+    });
+    suspects.flat_map(|finding| finding.functions.iter().chain([&finding.item])).cloned().collect()
 }

@@ -1,164 +1,147 @@
-//! What the generated bindings do about a finding. `skew` says what they do, and `compat` whether
-//! doing nothing is right.
+//! Reads in the call table what the generated bindings do about a finding.
 
-use super::{Compared, Directions, Finding, Remedy, Rule};
-use crate::compat::calls::{self, ConstantHandling, Handling};
-use crate::compat::layout::{Declarations, Mix};
-use crate::model::release::Release;
-use crate::model::{Function, Type};
-use crate::spec::{Abi, LibrarySpec};
+use std::cell::OnceCell;
 
-/// The bindings of one version on the library of another.
-struct Direction<'a> {
-    spec: &'a LibrarySpec,
-    bindings: &'a Declarations<'a>,
-    loaded: &'a Declarations<'a>,
-    constants: ConstantHandling<'a>,
+use super::{Directions, Finding, Remedy, Rule};
+use crate::compat::calls::{CallTable, Caller, Outcome, Row, Version};
+use crate::compat::layout::{Mix, constants};
+use crate::model::{Kind, Target, Type};
+
+/// The bindings of one version on the library of another. Both are positions in the table.
+pub struct Direction<'t, 'a> {
+    table: &'t CallTable<'a>,
+    bindings: usize,
+    loaded: usize,
+    caller: Caller,
     /// One for each platform.
-    mixes: Vec<Mix<'a>>,
-    /// The answer for a function that the loaded version binds to another symbol.
-    replaced: Remedy,
+    mixes: OnceCell<Vec<Mix<'t>>>,
 }
 
-/// Fills in `bindings` for each breaking finding, and for any other that the bindings act on.
-pub fn add_remedies<'a>(
-    spec: &'a LibrarySpec,
-    sides: Compared<'a>,
-    share_a_file: bool,
-    findings: &mut [Finding],
-) {
-    // Only the vendor's promise says that a replaced symbol outlasts its declaration.
-    let replaced = if spec.about.abi == Abi::Stable { Remedy::OldSymbolKept } else { Remedy::Refuse };
-    let old_code = Direction::new(spec, sides.old, sides.new, replaced);
-    let new_code = Direction::new(spec, sides.new, sides.old, Remedy::Refuse);
+/// Fills in `bindings` for each breaking finding, and for any other finding that the bindings act on.
+pub fn add_remedies(table: &CallTable, (old, new): (usize, usize), caller: Caller, findings: &mut [Finding]) {
+    let never_meet = caller == Caller::Release && table.versions[old].file != table.versions[new].file;
+    let directions = [Direction::new(table, old, new, caller), Direction::new(table, new, old, caller)];
     for finding in findings {
-        let remedies = match (finding.is_breaking(), share_a_file) {
-            (true, false) => [Remedy::OtherFile; 2],
-            (true, true) => [&old_code, &new_code].map(|direction| direction.remedy(finding)),
-            (false, true) if !finding.fields.is_empty() => {
-                [&old_code, &new_code].map(|it| it.precaution(finding))
+        let [old_code, new_code] = match (finding.is_breaking(), never_meet) {
+            (true, true) => [Remedy::OtherFile; 2],
+            (true, false) => directions.each_ref().map(|it| it.remedy(finding).unwrap_or(Remedy::Unguarded)),
+            (false, false) if !finding.fields.is_empty() && !finding.functions.is_empty() => {
+                directions.each_ref().map(|it| it.remedy(finding).unwrap_or(Remedy::Unaffected))
             }
             (false, _) => continue,
         };
-        if finding.is_breaking() || remedies != [Remedy::Unaffected; 2] {
-            finding.bindings = Some(Directions { old_code: remedies[0], new_code: remedies[1] });
+        if finding.is_breaking() || [old_code, new_code] != [Remedy::Unaffected; 2] {
+            finding.bindings = Some(Directions { old_code, new_code });
         }
     }
 }
 
-/// Bindings never load a file of another name.
-pub fn share_a_file(spec: &LibrarySpec, one: Release, other: Release) -> bool {
-    let file = |release| spec.file(release).map(|file| file.linux);
-    file(one) == file(other)
-}
+impl<'t, 'a: 't> Direction<'t, 'a> {
+    pub fn new(table: &'t CallTable<'a>, bindings: usize, loaded: usize, caller: Caller) -> Self {
+        Self { table, bindings, loaded, caller, mixes: OnceCell::new() }
+    }
 
-impl<'a> Direction<'a> {
-    fn new(
-        spec: &'a LibrarySpec,
-        bindings: &'a Declarations<'a>,
-        loaded: &'a Declarations<'a>,
-        replaced: Remedy,
-    ) -> Self {
-        let mix = |&target| Mix::new(spec, &bindings.index, &loaded.index, target);
-        let constants = ConstantHandling::new(spec, &bindings.index, &loaded.index);
-        Self {
-            spec,
-            bindings,
-            loaded,
-            constants,
-            mixes: spec.about.platforms.iter().map(mix).collect(),
-            replaced,
+    /// The least reassuring answer of any call. `None` if no call is known to pass the item.
+    fn remedy(&self, finding: &Finding) -> Option<Remedy> {
+        if self.is_harmless(finding) {
+            return Some(Remedy::Unaffected);
+        }
+        let remedies = self.rows(finding).into_iter().map(|row| self.for_call(finding, row));
+        remedies.min().or(finding.is_about_symbol().then_some(Remedy::Unaffected))
+    }
+
+    /// What one call, which `finding` concerns, does about it.
+    pub fn for_call(&self, finding: &Finding, row: &Row) -> Remedy {
+        let is_kept = !self.sides()[1].declarations.declares_symbol(&row.symbol);
+        let carried = row.carries(&finding.item);
+        match self.table.outcome(row, self.loaded, self.caller) {
+            Outcome::Refuse(_) => Remedy::Refuse,
+            Outcome::Absent if finding.is_about_symbol() => Remedy::Refuse,
+            Outcome::Absent => Remedy::Unaffected,
+            Outcome::Redirect | Outcome::Adapt(None) => Remedy::Translate,
+            _ if finding.is_about_symbol() && is_kept && self.caller == Caller::Release => {
+                Remedy::OldSymbolKept
+            }
+            Outcome::Direct if finding.is_about_symbol() && is_kept => Remedy::OldSymbolKept,
+            _ if finding.is_about_symbol() && !is_kept => Remedy::Unaffected,
+            Outcome::Direct if self.table.is_unchecked(row, self.loaded, self.caller) => Remedy::Unguarded,
+            Outcome::Direct => Remedy::Unaffected,
+            Outcome::Adapt(Some(adaptation)) => {
+                match adaptation.effects.refused.contains(carried.unwrap_or(&finding.item)) {
+                    true => Remedy::Refuse,
+                    // The adapter only refuses other records.
+                    false if carried.is_some() && !adaptation.renumbers_ids() => Remedy::Unaffected,
+                    false => Remedy::Translate,
+                }
+            }
         }
     }
 
-    fn remedy(&self, finding: &Finding) -> Remedy {
+    /// The bindings' calls that pass the item of `finding`.
+    fn rows(&self, finding: &Finding) -> Vec<&'t Row> {
+        let [ours, theirs] = self.sides();
+        let mut names: Vec<&str> = finding.functions.iter().map(String::as_str).collect();
+        let mut rows: Vec<&Row> = self.table.carriers(&finding.item, ours.release).collect();
+        if names.is_empty() && rows.is_empty() {
+            names = users_of(ours, &finding.item);
+        }
+        for name in names {
+            // The bindings may know the symbol by another name than the library does.
+            let by_symbol = || Some(ours.declarations.symbol(&theirs.index().function(name)?.symbol)?.1);
+            let symbols: Vec<&str> = match ours.index().function(name).or_else(by_symbol) {
+                Some(function) => {
+                    function.variants.values().chain([&function.symbol]).map(String::as_str).collect()
+                }
+                None => vec![name],
+            };
+            rows.extend(symbols.into_iter().filter_map(|symbol| self.table.row(symbol, ours.release)));
+        }
+        rows
+    }
+
+    /// Whether the item means the same in this direction, so that no call need do anything about it.
+    fn is_harmless(&self, finding: &Finding) -> bool {
+        let (spec, name, sides) = (self.table.spec, finding.item.as_str(), self.sides());
         if finding.rule == Rule::ValueChanged {
-            return match self.constants.of(&finding.item) {
-                Some(Handling::Direct) => Remedy::Unaffected,
-                Some(Handling::Translate) => Remedy::Translate,
-                Some(Handling::Refuse) => Remedy::Refuse,
-                None => Remedy::Unguarded,
-            };
+            let [ours, theirs] =
+                sides.map(|side| Some(spec.corrected(name, side.index().integer(name, Target::Linux)?)));
+            return ours.is_some() && ours == theirs && finding.platform.is_none();
         }
-        if finding.rule == Rule::RecordSuperseded {
-            return Remedy::Unguarded;
-        }
-        let remedies = finding.functions.iter().map(|name| self.for_function(finding, name));
-        remedies.min().unwrap_or_else(|| self.doing_nothing(finding, None))
-    }
-
-    /// What a guard does about fields that one side lacks, though no memory is at risk.
-    fn precaution(&self, finding: &Finding) -> Remedy {
-        let mut guarded = finding.functions.iter().filter(|name| calls::guards(self.spec, name)).peekable();
-        if guarded.peek().is_none() || self.type_agrees(finding) {
-            return Remedy::Unaffected;
-        }
-        guarded.filter_map(|name| self.action(name)).min().unwrap_or(Remedy::Unaffected)
-    }
-
-    fn for_function(&self, finding: &Finding, name: &str) -> Remedy {
-        let is_about_symbol = matches!(finding.rule, Rule::SymbolRemoved | Rule::SymbolReplaced);
-        let Some((name, ours)) = self.our_function(name) else {
-            let is_variable =
-                self.bindings.index.value_item(name).is_some() && self.loaded.index.function(name).is_none();
-            return match (is_about_symbol, is_variable && self.loaded.index.value_item(name).is_none()) {
-                (true, true) => Remedy::Refuse,
-                (true, false) => Remedy::Unaffected,
-                (false, _) => self.doing_nothing(finding, None),
-            };
-        };
-        let is_still_exported = || {
-            self.replaced == Remedy::OldSymbolKept
-                && self.spec.function_in_any_release(name).any(|(_, entry)| entry.still_exported.is_some())
-        };
-        let lacks = |symbol: &String| self.loaded.symbol(symbol).is_none();
-        match (self.action(name), self.loaded.symbol(&ours.symbol)) {
-            (Some(remedy), _) => remedy,
-            (None, None) if is_still_exported() => Remedy::OldSymbolKept,
-            (None, None) if self.loaded.index.function(name).is_some() => self.replaced,
-            (None, None) => Remedy::Refuse,
-            (None, Some(_)) if is_about_symbol && ours.variants.values().any(lacks) => Remedy::Refuse,
-            (None, Some(_)) if is_about_symbol => Remedy::Unaffected,
-            (None, Some((_, theirs))) => self.doing_nothing(finding, Some((ours, theirs))),
-        }
-    }
-
-    /// The bindings may know the symbol by another name than the library does.
-    fn our_function<'n>(&self, name: &'n str) -> Option<(&'n str, &'a Function)>
-    where
-        'a: 'n,
-    {
-        let by_symbol = || self.bindings.symbol(&self.loaded.index.function(name)?.symbol);
-        let by_name = self.bindings.index.function(name).map(|function| (name, function));
-        by_name.or_else(|| by_symbol().map(|(item, function)| (item.name.as_str(), function)))
-    }
-
-    /// `None` if the call goes straight to the library.
-    fn action(&self, function: &str) -> Option<Remedy> {
-        match calls::handling(self.spec, function, &self.bindings.index, &self.loaded.index) {
-            Handling::Direct => None,
-            Handling::Translate => Some(Remedy::Translate),
-            Handling::Refuse => Some(Remedy::Refuse),
-        }
-    }
-
-    fn doing_nothing(&self, finding: &Finding, call: Option<(&Function, &Function)>) -> Remedy {
-        let call_agrees = |(ours, theirs): (&Function, &Function)| {
-            self.mixes.iter().all(|mix| mix.agree_on_call(&ours.signature, &theirs.signature))
-        };
-        if call.is_some_and(call_agrees) || self.type_agrees(finding) {
-            Remedy::Unaffected
-        } else {
-            Remedy::Unguarded
-        }
-    }
-
-    fn type_agrees(&self, finding: &Finding) -> bool {
+        let mix = |&target: &Target| Mix::new(spec, sides[0].index(), sides[1].index(), target);
         let ty = Type::Named(finding.item.clone());
-        let is_type =
-            [self.bindings, self.loaded].iter().all(|it| it.index.type_item(&finding.item).is_some());
-        is_type
-            && finding.functions != [finding.item.as_str()]
-            && self.mixes.iter().all(|mix| mix.agree(&ty, &ty))
+        finding.rule != Rule::RecordSuperseded
+            && finding.functions != [name]
+            && sides.iter().all(|side| side.index().type_item(name).is_some())
+            && self
+                .mixes
+                .get_or_init(|| spec.about.platforms.iter().map(mix).collect())
+                .iter()
+                .all(|mix| mix.agree(&ty, &ty))
     }
+
+    fn sides(&self) -> [&'t Version<'t>; 2] {
+        [&self.table.versions[self.bindings], &self.table.versions[self.loaded]]
+    }
+}
+
+/// The functions and variables whose types lead to the type `name`, or to the enum of the constant `name`.
+fn users_of<'t>(version: &'t Version<'t>, name: &str) -> Vec<&'t str> {
+    let index = version.index();
+    let constant = constants::look_up(index, name, Target::Linux);
+    let of_constant = constant.and_then(|it| it.ty.map_or(Some(it.item), |ty| index.definition(ty)));
+    let Some(wanted) =
+        index.type_item(name).or(of_constant.filter(|item| matches!(item.kind, Kind::Enum(_))))
+    else {
+        return Vec::new();
+    };
+    let users = version.declarations.items().filter(|item| match &item.kind {
+        Kind::Function(function) => {
+            index.reached_from(function.signature.types()).iter().any(|it| it.name == wanted.name)
+        }
+        Kind::Variable(variable) => {
+            index.reached_from([&variable.ty]).iter().any(|it| it.name == wanted.name)
+        }
+        _ => false,
+    });
+    users.map(|item| item.name.as_str()).collect()
 }

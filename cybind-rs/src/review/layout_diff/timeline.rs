@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Finding, IndexedRelease, Severity, patches, steps, wording};
+use super::library::{self, Scope};
+use super::{Finding, Severity, Sides, wording};
 use crate::base::console::counted;
 use crate::base::error::{Error, Result};
 use crate::compat::layout::{Declarations, constants};
@@ -34,16 +35,20 @@ pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Tim
     let mut known_names = BTreeSet::new();
     for spec in &specs.libraries {
         let library = spec.name.as_str();
-        let models = catalog.releases([library]);
-        let indexed = IndexedRelease::all(&models);
-        let steps = steps(specs, &indexed);
-        known_names.extend(all_names(&indexed).into_iter().map(str::to_owned));
-        let pins: Vec<_> =
-            indexed.iter().filter_map(|it| Some((it.release?, it.libraries.get(library)?))).collect();
+        let [pins, patches] = [catalog.pins_of(library), catalog.patches_of(library)].map(|versions| {
+            Vec::from_iter(versions.iter().map(|(release, model)| (*release, Declarations::new(model))))
+        });
+        if pins.iter().chain(&patches).all(|(_, side)| describe(side, name).is_none()) {
+            known_names.extend(all_names(&pins).into_iter().map(str::to_owned));
+            continue;
+        }
+        let changes = |old: Option<&(Release, Declarations)>, new: &Declarations| {
+            old.map(|(_, old)| library::compare(Some(spec), Sides { old, new }, Scope::All))
+                .unwrap_or_default()
+        };
         let mut spans: Vec<Span> = Vec::new();
-        for &(release, side) in &pins {
-            let changes =
-                steps.iter().filter(|step| step.new == release).flat_map(|step| &step.comparison.findings);
+        for (nth, &(release, ref side)) in pins.iter().enumerate() {
+            let changes = changes(pins[..nth].last(), side);
             let next = span(release, side, name, changes);
             match spans.last_mut() {
                 Some(span) if span.declaration == next.declaration && next.findings.is_empty() => {
@@ -56,12 +61,12 @@ pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Tim
             let pin = spans.iter().rfind(|span| span.first.without_patch() <= patch.first);
             !patch.findings.is_empty() || pin.is_some_and(|pin| pin.declaration != patch.declaration)
         };
-        let patches = patches::of(spec, catalog, &pins);
-        let patches = patches.iter().map(|it| span(it.release, &it.declarations, name, it.findings.iter()));
-        let patches: Vec<Span> = patches.filter(differs).collect();
-        if spans.iter().chain(&patches).any(|span| span.declaration.is_some()) {
-            timelines.push(Timeline { library: library.to_owned(), spans, patches });
-        }
+        let patches = patches.iter().map(|(patch, side)| {
+            let pin = pins.iter().find(|(pin, _)| pin.without_patch() == patch.without_patch());
+            span(*patch, side, name, changes(pin, side))
+        });
+        let patches = patches.filter(differs).collect();
+        timelines.push(Timeline { library: library.to_owned(), spans, patches });
     }
     if timelines.is_empty() {
         return Err(Error::new(format!("no release declares `{name}`"))
@@ -71,18 +76,13 @@ pub fn timelines(specs: &Specs, catalog: &Catalog, name: &str) -> Result<Vec<Tim
     Ok(timelines)
 }
 
-fn span<'a, 'f>(
-    release: Release,
-    side: &Declarations<'a>,
-    name: &'a str,
-    changes: impl Iterator<Item = &'f Finding>,
-) -> Span {
+fn span<'a>(release: Release, side: &Declarations<'a>, name: &'a str, changes: Vec<Finding>) -> Span {
     let names = other_names(side, name);
-    let concerns = |finding: &&Finding| {
+    let concerns = |finding: &Finding| {
         let passes = finding.is_breaking() && finding.functions.iter().any(|it| names.contains(&**it));
         finding.severity != Severity::Added && (names.contains(&*finding.item) || passes)
     };
-    let findings = changes.filter(concerns).cloned().collect();
+    let findings = changes.into_iter().filter(concerns).collect();
     Span { first: release, last: release, declaration: describe(side, name), findings }
 }
 
@@ -134,9 +134,9 @@ fn describe(side: &Declarations<'_>, name: &str) -> Option<String> {
     Some(if item.deprecated { text + ", deprecated" } else { text })
 }
 
-fn all_names<'a>(indexed: &[IndexedRelease<'a>]) -> BTreeSet<&'a str> {
+fn all_names<'a>(pins: &[(Release, Declarations<'a>)]) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::new();
-    for item in indexed.iter().flat_map(|it| it.libraries.values()).flat_map(Declarations::items) {
+    for item in pins.iter().flat_map(|(_, side)| side.items()) {
         names.insert(item.name.as_str());
         if let Kind::Enum(definition) = &item.kind {
             names.extend(definition.enumerators.iter().map(|enumerator| enumerator.name.as_str()));

@@ -137,5 +137,8 @@ fn abi_differs(specs: &Specs, old: &Library, new: &Library) -> bool {
     let side = |library: &Library| Model { label: library.label.clone(), libraries: vec![library.clone()] };
     let counts = |finding: &Finding| finding.is_breaking() || finding.rule == Rule::GrowthHeld;
     old.items != new.items
-        && layout_diff::compare(specs, (None, &side(old)), (None, &side(new))).findings.iter().any(counts)
+        && layout_diff::compare_headers(specs, (None, &side(old)), (None, &side(new)))
+            .findings
+            .iter()
+            .any(counts)
 }

@@ -60,6 +60,6 @@ impl Arrival {
         let selection = Selection::of_series(specs, &self.series);
         let side = |patch: Release| sources.release(patch, &selection);
         let (old, new) = (side(neighbour.min(self.patch))?, side(neighbour.max(self.patch))?);
-        Ok(Some(layout_diff::compare(specs, (Some(old.0), &old.1), (Some(new.0), &new.1))))
+        layout_diff::compare(specs, sources, (Some(old.0), &old.1), (Some(new.0), &new.1)).map(Some)
     }
 }

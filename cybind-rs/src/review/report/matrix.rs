@@ -27,6 +27,7 @@ struct Page<'a> {
 #[derive(PartialEq, Serialize)]
 struct Reasons {
     lines: Vec<Reason>,
+    refused: [String; 2],
     reports: Vec<String>,
 }
 
@@ -42,24 +43,30 @@ pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Template
     let mut cells = BTreeMap::new();
     let mut all_reasons: Vec<Reasons> = Vec::new();
     for crossing in &matrix.crossings {
+        let remedies = || crossing.breaking.iter().filter_map(|finding| finding.bindings);
+        let worst = [remedies().map(|it| it.old_code).min(), remedies().map(|it| it.new_code).min()];
+        // A refusal that a finding explains needs no line of its own.
+        let refused = [(worst[0], &crossing.refused.old_code), (worst[1], &crossing.refused.new_code)]
+            .map(|(worst, names)| if worst == Some(Remedy::Refuse) { &[] } else { &names[..] });
         let [old_code, new_code] = if !crossing.share_a_file {
             [word(Remedy::OtherFile); 2].map(str::to_owned)
-        } else if crossing.breaking.is_empty() {
-            ["ok"; 2].map(str::to_owned)
+        } else if crossing.breaking.is_empty() && refused.iter().all(|names| names.is_empty()) {
+            [if crossing.old == crossing.new { "=" } else { "ok" }; 2].map(str::to_owned)
         } else {
-            let reasons = reasons(crossing, &matrix.library, steps);
+            let reasons = reasons(crossing, refused, &matrix.library, steps);
             let number = 1 + all_reasons.iter().position(|known| *known == reasons).unwrap_or_else(|| {
                 all_reasons.push(reasons);
                 all_reasons.len() - 1
             });
-            let remedies = || crossing.breaking.iter().filter_map(|finding| finding.bindings);
-            let worst = [remedies().map(|it| it.old_code).min(), remedies().map(|it| it.new_code).min()];
-            worst.map(|remedy| format!("[{}](#reasons-{number})", word(remedy.unwrap_or(Remedy::Unguarded))))
+            [0, 1].map(|side| {
+                let remedies = worst[side].into_iter().chain(refused[side].first().and(Some(Remedy::Refuse)));
+                format!("[{}](#reasons-{number})", word(remedies.min().unwrap_or(Remedy::Unaffected)))
+            })
         };
         cells.extend([((crossing.old, crossing.new), old_code), ((crossing.new, crossing.old), new_code)]);
     }
     let releases = &matrix.releases[..];
-    let mut cell = |bindings, library| cells.remove(&(bindings, library)).unwrap_or_else(|| "=".to_owned());
+    let mut cell = |bindings, library| cells.remove(&(bindings, library)).unwrap_or_default();
     let mut table = |columns: &[Release]| {
         releases.iter().map(|&row| (row, columns.iter().map(|&column| cell(row, column)).collect())).collect()
     };
@@ -69,7 +76,8 @@ pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Template
     templates.render("reports/matrix.md", page)
 }
 
-fn reasons(crossing: &Crossing, library: &str, steps: &[Step]) -> Reasons {
+/// `refused` has the further names that the older bindings refuse, and then those of the newer ones.
+fn reasons(crossing: &Crossing, refused: [&[String]; 2], library: &str, steps: &[Step]) -> Reasons {
     let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for finding in &crossing.breaking {
         if let Some(bindings) = finding.bindings {
@@ -94,7 +102,8 @@ fn reasons(crossing: &Crossing, library: &str, steps: &[Step]) -> Reasons {
             step.comparison.findings.iter().take_while(|it| it.severity <= Severity::Source).any(explains)
         })
         .map(|step| format!("[{} to {}]({})", step.old, step.new, step_file(step)));
-    Reasons { lines: lines.collect(), reports: reports.collect() }
+    let refused = refused.map(|names| Markup::Markdown.prose(&listed(names, MOST_ITEMS)));
+    Reasons { lines: lines.collect(), refused, reports: reports.collect() }
 }
 
 fn word(remedy: Remedy) -> &'static str {

@@ -1,7 +1,6 @@
-//! One API over every release of a library: picks the file to load, and the route of each call.
+//! One API over every release of a library: picks the file to load.
 
 mod optional;
-mod route;
 mod toolkit;
 
 use std::ffi::c_void;
@@ -11,14 +10,12 @@ use std::ptr::NonNull;
 use std::sync::OnceLock;
 
 pub use optional::{OptionalCall, Prototype};
-pub(crate) use route::{Route, Step};
 pub(crate) use toolkit::Toolkit;
 
 use super::error::{LoadError, LoadErrorKind};
-use super::guard::StructFields;
 use super::library::Library;
 use super::places::variable;
-use super::search::{self, Found, Searcher};
+use super::search::{self, Searcher};
 use super::symbol::Provider;
 use super::version::Version;
 use super::{majors, opening, system};
@@ -30,17 +27,12 @@ pub(crate) struct Portable {
     pub files: &'static [File],
     /// `None` if the library is the same for every major.
     pub toolkit: Option<&'static Toolkit>,
-    /// Whether a version that is not known is taken for the nearest that is.
-    pub is_stable: bool,
     /// The release whose API the module has.
     pub base: &'static str,
     /// Each name that is not the base's symbol of that name, with its symbol and revision.
     pub renamed: &'static [(&'static str, &'static str, &'static str)],
     /// The functions of `sys` whose arguments are not their symbol's: variables, variadic and inline functions.
     pub indirect: &'static [&'static str],
-    pub structs: &'static [StructFields],
-    /// Any other call goes to its own symbol.
-    pub routes: &'static [Route],
     pub newest_pin: &'static &'static str,
     pub choice: Choice,
 }
@@ -76,7 +68,7 @@ impl Portable {
     }
 
     /// What a call of the `sys` function of this name would go to.
-    pub fn bind_by_name(&self, function: &str) -> Result<NonNull<c_void>, LoadError> {
+    pub fn bind_by_name(&'static self, function: &str) -> Result<NonNull<c_void>, LoadError> {
         // A binary whose calls are all optional has this record too.
         black_box(self.newest_pin);
         match self.renamed.iter().find(|(name, ..)| *name == function) {
@@ -86,7 +78,7 @@ impl Portable {
     }
 
     /// The same, for a caller that passes that function's arguments to the address.
-    pub fn bind_to_call(&self, function: &str) -> Result<NonNull<c_void>, LoadError> {
+    pub fn bind_to_call(&'static self, function: &str) -> Result<NonNull<c_void>, LoadError> {
         if self.indirect.contains(&function) {
             let message = format!("{function} can only be called through `sys`");
             return Err(LoadError::new(LoadErrorKind::Incompatible, self.files[0].library.about.name, None, message));
@@ -126,9 +118,7 @@ impl Portable {
     }
 
     pub fn has_field(&self, record: &str, field: &str) -> crate::Result<bool> {
-        let having = StructFields::releases_with(self.structs, record, field)?;
-        let library = self.file()?.library;
-        library.is_among(having, &self.releases(library, library.load()?), record)
+        self.file()?.library.has_field(record, field)
     }
 
     /// Loads the library if need be.
@@ -194,24 +184,14 @@ impl Portable {
         }
         majors
     }
-
-    /// The releases whose layouts the library is taken to have. Empty if there is none.
-    fn releases(&self, library: &Library, found: &Found) -> Vec<&'static str> {
-        match library.releases(found) {
-            known if known.is_empty() && self.is_stable => library.nearest_releases(found),
-            known => known,
-        }
-    }
 }
 
 impl Provider for Portable {
-    fn bind(&self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError> {
-        let file = self.file()?;
-        let (library, found) = (file.library, file.library.load()?);
-        if let Some(route) = self.routes.iter().find(|route| route.symbol == symbol && route.revisions.contains(&revision)) {
-            return route.follow(library, found, &self.releases(library, found));
+    fn bind(&'static self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError> {
+        let File { library, lacks, .. } = self.file()?;
+        if lacks.contains(&symbol) {
+            return Err(library.symbol_not_found(library.load()?, since));
         }
-        let address = found.handle.symbol(symbol).filter(|_| !file.lacks.contains(&symbol));
-        address.ok_or_else(|| library.symbol_not_found(found, since))
+        library.address(symbol, revision, since, true)
     }
 }

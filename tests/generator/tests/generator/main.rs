@@ -4,6 +4,7 @@ mod api_diff;
 mod audit;
 mod by_value;
 mod c_types;
+mod call_table;
 mod completions;
 mod coverage;
 mod debian;

@@ -22,19 +22,24 @@ use crate::fake::{self, Call, Prototype};
 use crate::layouts::{Pair, Types};
 
 /// The functions that some release declares in a way that nothing translates.
-const REFUSED: [&str; 12] = [
+const REFUSED: [&str; 4] = [
     "cudaChooseDevice",
-    "cudaCreateSurfaceObject",
-    "cudaCreateTextureObject",
-    "cudaExternalMemoryGetMappedBuffer",
-    "cudaExternalMemoryGetMappedMipmappedArray",
     "cudaGetDriverEntryPoint",
     "cudaGraphKernelNodeCopyAttributes",
-    "cudaImportExternalMemory",
-    "cudaImportExternalSemaphore",
-    "cudnnGnnAggSimpleBackward",
-    "cudnnGnnAggSimpleForward",
     "cufftXtSetJITCallback",
+];
+
+/// The names of the parameters that point to one struct, of which an older library may use only the start.
+const SINGLE: [&str; 9] = [
+    "attributes",
+    "pResDesc",
+    "pTexDesc",
+    "pResViewDesc",
+    "memHandleDesc",
+    "bufferDesc",
+    "mipmapDesc",
+    "semHandleDesc",
+    "graph",
 ];
 
 /// Counts are among the arguments, so an adapter may go through this many elements of an array.
@@ -147,7 +152,12 @@ fn call_all(spec: &Spec, release: &str, bind: Bind) {
             }
         };
         let sent: &Sent = Box::leak(Box::new(Sent::new(pair, function)));
-        let is_wanted = move |call: &Call| name.contains("Version") || !call.symbol.ends_with("Version");
+        // differences.rs checks the queries that fill the properties.
+        let is_query =
+            move |call: &Call| name == "cudaGetDeviceProperties" && call.symbol == "cudaDeviceGetAttribute";
+        let is_wanted = move |call: &Call| {
+            name.contains("Version") || !call.symbol.ends_with("Version") && !is_query(call)
+        };
         let answer = move |call: &Call| {
             if is_wanted(call) {
                 sent.fill_copies(call, declared[&*call.symbol])
@@ -270,10 +280,7 @@ impl Sent {
             }
             let Pair { ours: our_types, theirs: their_types } = self.pair;
             match our_types.pointee(ours).zip(their_types.pointee(theirs)) {
-                // These are single structs, which the library's is the start of.
-                Some((ours, theirs))
-                    if is_adapted || ["attributes", "pResDesc"].iter().any(|single| name == single) =>
-                {
+                Some((ours, theirs)) if is_adapted || SINGLE.iter().any(|single| name == single) => {
                     self.pair.clash_within(ours, theirs, &mut BTreeSet::new())
                 }
                 _ => self.pair.clash(ours, theirs, &mut BTreeSet::new()),

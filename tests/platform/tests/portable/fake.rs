@@ -127,6 +127,8 @@ fn version_statement(library: &Library, symbol: &str) -> String {
         "cuDriverGetVersion" => "*a0 = CUDA_VERSION;".to_owned(),
         "cudaRuntimeGetVersion" => "*a0 = CUDART_VERSION;".to_owned(),
         "cufftGetVersion" => "*a0 = CUFFT_VERSION;".to_owned(),
+        "ncclGetVersion" => "*a0 = NCCL_VERSION_CODE;".to_owned(),
+        "cuptiGetVersion" => "*a0 = CUPTI_API_VERSION;".to_owned(),
         "cudnnGetVersion" => "return CUDNN_VERSION;".to_owned(),
         // An ordinary driver. NVML's own tests have the exceptional ones.
         "nvmlSystemGetNVMLVersion" => "strcpy(a0, \"12.550.54.14\");".to_owned(),

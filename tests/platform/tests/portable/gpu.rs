@@ -45,11 +45,61 @@ fn gpu_the_properties_are_the_drivers_under_each_major() {
             (got.l2CacheSize, sys::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
             (got.sharedMemPerBlockOptin as i32, sys::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
             (got.accessPolicyMaxWindowSize, sys::CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE),
+            (got.memoryPoolsSupported, sys::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
             (got.clusterLaunch, sys::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH),
         ] {
             assert_eq!(value, driver::device_get_attribute(attribute, device).unwrap(), "{attribute:?}");
         }
+        let node = driver::device_get_attribute(sys::CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, device).unwrap();
+        let is_known = runtime::has_field("cudaDeviceProp", "hostNumaId").unwrap();
+        assert_eq!(got.hostNumaId, if is_known { node } else { -1 });
+        runtime::get_last_error().unwrap();
     });
+}
+
+#[test]
+#[ignore = "needs a GPU, and cudart and NVRTC of CUDA 12 and 13"]
+fn gpu_a_texture_keeps_its_description_under_each_major() {
+    on_each_major(|major| unsafe {
+        let mut resource = runtime::sys::cudaResourceDesc::default();
+        resource.resType = runtime::sys::cudaResourceTypeLinear;
+        resource.res.linear.devPtr = runtime::malloc(4096).unwrap();
+        resource.res.linear.desc =
+            runtime::create_channel_desc(32, 0, 0, 0, runtime::sys::cudaChannelFormatKindFloat).unwrap();
+        resource.res.linear.sizeInBytes = 4096;
+        let texture = runtime::create_texture_object(&resource, &Default::default(), None).unwrap();
+        let found = runtime::get_texture_object_resource_desc(texture).unwrap().res.linear;
+        assert_eq!((found.devPtr, found.sizeInBytes, found.desc.x), (resource.res.linear.devPtr, 4096, 32));
+
+        resource.flags = 1;
+        if major == 12 {
+            let error = runtime::create_texture_object(&resource, &Default::default(), None).unwrap_err();
+            assert!(error.to_string().contains("`flags` of `cudaResourceDesc`"), "{error}");
+        }
+    });
+}
+
+/// A resource is an output that goes back in as an input, and the driver keeps state of its own in it.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_resource_of_the_driver_makes_a_green_context() {
+    driver::init(0).unwrap();
+    let device = driver::device_get(0).unwrap();
+    unsafe {
+        let (mut all, mut part) = (sys::CUdevResource::default(), sys::CUdevResource::default());
+        sys::cuDeviceGetDevResource(device, &mut all, sys::CU_DEV_RESOURCE_TYPE_SM).result().unwrap();
+        let count =
+            driver::device_get_attribute(sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device).unwrap();
+        assert_eq!(all.sm().smCount, count as u32);
+        sys::cuDevSmResourceSplitByCount(&mut part, &mut 1, &all, null_mut(), 0, 16).result().unwrap();
+        let (mut description, mut context) = (null_mut(), null_mut());
+        sys::cuDevResourceGenerateDesc(&mut description, &mut part, 1).result().unwrap();
+        sys::cuGreenCtxCreate(&mut context, description, device, sys::CU_GREEN_CTX_DEFAULT_STREAM.into())
+            .result()
+            .unwrap();
+        sys::cuGreenCtxGetDevResource(context, &mut all, sys::CU_DEV_RESOURCE_TYPE_SM).result().unwrap();
+        assert_eq!(all.sm().smCount, 16);
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod adapters;
+mod differences;
 mod every_call;
 mod fake;
 mod gpu;

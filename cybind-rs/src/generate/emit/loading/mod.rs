@@ -1,11 +1,9 @@
-//! A library's `loading.rs`: what the loader needs to find it and to guard against its other releases.
+//! A library's `loading.rs`: what the loader needs to find it, and its part of the call table.
 //!
 //! The file compiles whichever releases are enabled, so it names none of their types.
 
-mod adapters;
-mod guards;
-mod plans;
 mod probe;
+mod rows;
 mod search;
 mod sets;
 mod signature;
@@ -13,37 +11,37 @@ mod signature;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-pub use self::guards::Tables;
 pub use self::search::major_signs;
-use crate::compat::calls::{Builds, FileTables, Loaded};
+use super::format::{formatted, verbatim};
+use crate::base::error::Result;
+use crate::compat::calls::{Builds, CallTable, LibraryFile, Loaded, Version};
 use crate::generate::bind::Module;
-use crate::model::PerTarget;
+use crate::generate::portable::Portable;
 use crate::model::release::Release;
 use crate::spec::{Abi, BuildRange, LibrarySpec, Specs};
 
-pub fn tokens(
+pub fn file(
+    path: &str,
     specs: &Specs,
-    spec: &LibrarySpec,
-    files: &[FileTables],
+    table: &CallTable<'_>,
     modules: &[Module<'_>],
-    is_portable: bool,
-) -> TokenStream {
+    portable: Option<&Portable<'_>>,
+) -> Result<String> {
+    let spec = table.spec;
     let search = search::definition(specs, spec, modules);
     // Handwritten types that a portable module shares load through the release's functions.
-    let chooses_major = is_portable && spec.about.abi == Abi::PerRelease && spec.about.loading.is_per_major();
-    let releases = files.iter().flat_map(|file| &file.releases).map(|(release, _)| *release);
-    let mut tables = Tables::new(releases.collect());
-    let libraries: Vec<TokenStream> =
-        files.iter().map(|file| library(specs, spec, file, chooses_major, &mut tables)).collect();
-    let definitions = tables.definitions();
-    let portable = is_portable.then(|| {
+    let chooses_major =
+        portable.is_some() && spec.about.abi == Abi::PerRelease && spec.about.loading.is_per_major();
+    let libraries = (0..table.files.len()).map(|file| library(specs, table, file, chooses_major));
+    let rows = rows::text(specs, table, portable);
+    let portable = portable.map(|_| {
         let enabled = super::gates::library_condition(spec);
         let library = super::format::ident(&spec.name);
         quote!(#[cfg(all(feature = "portable", #enabled))] pub(crate) use crate::libraries::#library::portable::PORTABLE;)
     });
-    quote! {
+    let tokens = quote! {
         //! How to find the library, and what to do when it is of another release than its caller.
-        #![allow(clippy::too_many_arguments, clippy::unnecessary_cast, clippy::redundant_closure, reason = "the signatures are C's")]
+        #![allow(clippy::all, reason = "the signatures are C's")]
 
         use std::ffi::*;
         use std::mem::transmute;
@@ -53,8 +51,8 @@ pub fn tokens(
         #portable
         #search
         #(#libraries)*
-        #definitions
-    }
+    };
+    verbatim(path, &(formatted(path, tokens)? + &rows))
 }
 
 /// `LIBZ_SO_1` for `libz.so.1`.
@@ -76,35 +74,24 @@ pub fn per_platform(linux: TokenStream, windows: TokenStream) -> TokenStream {
     }
 }
 
-fn per_target<T>(value: &PerTarget<T>, spell: impl Fn(&T) -> TokenStream) -> TokenStream {
-    match value {
-        PerTarget::Same(value) => spell(value),
-        PerTarget::Split { linux, windows } => per_platform(spell(linux), spell(windows)),
-    }
-}
-
 pub fn optional(value: Option<impl quote::ToTokens>) -> TokenStream {
     value.map_or_else(|| quote!(None), |value| quote!(Some(#value)))
 }
 
-fn library(
-    specs: &Specs,
-    spec: &LibrarySpec,
-    file: &FileTables,
-    chooses_major: bool,
-    tables: &mut Tables,
-) -> TokenStream {
-    let (name, product, linux) = (&spec.name, specs.product(spec), &file.file.linux);
-    let windows = file.file.windows.as_ref().unwrap_or(linux);
+/// The loader's `Library` for the file at `position` in the table.
+fn library(specs: &Specs, table: &CallTable<'_>, position: usize, chooses_major: bool) -> TokenStream {
+    let (spec, file, versions) = (table.spec, &table.files[position], table.versions_in(position));
+    let (name, product, linux) = (&spec.name, specs.product(spec), &file.name.linux);
+    let windows = file.name.windows.as_ref().unwrap_or(linux);
     let file_name = per_platform(quote!(#linux), quote!(#windows));
 
-    let own_major = own_major(spec, file);
+    let own_major = own_major(spec, file, &versions);
     let variables = own_major.map(|major| format!("{major}_")).into_iter().chain([String::new()]);
     let variables = variables.map(|major| format!("CYBIND_{}_{major}PATH", shout(name)));
-    let major = optional(own_major.and(reported_major(file)).map(Literal::u32_unsuffixed));
+    let major = optional(own_major.and(reported_major(&versions)).map(Literal::u32_unsuffixed));
 
-    let releases = file.releases.iter().map(|(release, version)| {
-        let (release, version) = (release.to_string(), version.as_deref().unwrap_or("unknown"));
+    let releases = versions.iter().map(|Version { release, reported, .. }| {
+        let (release, version) = (release.to_string(), reported.as_deref().unwrap_or("unknown"));
         quote!((#release, #version))
     });
     let (library, doc) = (static_name(linux), format!(" `{linux}`"));
@@ -115,11 +102,10 @@ fn library(
     let build_name = format_ident!("{library}_BUILD");
     let build_constant = file.builds.as_ref().map(|builds| probe::constant(&build_name, &builds.probe, &[]));
     let builds = optional(file.builds.as_ref().map(|table| builds(table, &build_name)));
-    let guards: Vec<TokenStream> = file.guards.iter().map(|guard| tables.guard(guard)).collect();
+    let (is_stable, rows) = (spec.about.abi == Abi::Stable, format_ident!("{library}_ROWS"));
     let enabled = super::gates::library_condition(spec);
     let prepare =
         chooses_major.then(|| quote!(#[cfg(all(feature = "portable", #enabled))] let _ = PORTABLE.path();));
-    let structs = file.structs.iter().map(|fields| tables.struct_fields(fields));
     quote! {
         #[doc = #doc]
         pub(crate) static #library: Library = Library::new(Description {
@@ -131,10 +117,11 @@ fn library(
             prepare: || { #prepare },
             probe: #probe,
             major: #major,
+            is_stable: #is_stable,
             releases: &[#(#releases),*],
             builds: #builds,
-            guards: &[#(#guards),*],
-            structs: &[#(#structs),*],
+            rows: #rows,
+            structs: STRUCTS,
         });
 
         #probe_constant
@@ -158,16 +145,16 @@ fn builds(builds: &Builds, probe: &Ident) -> TokenStream {
 }
 
 /// The major of the file's releases, if the spec gives other majors other files.
-fn own_major(spec: &LibrarySpec, tables: &FileTables) -> Option<u32> {
-    let (first, last) = (tables.releases.first()?.0, tables.releases.last()?.0);
+fn own_major(spec: &LibrarySpec, file: &LibraryFile, versions: &[&Version<'_>]) -> Option<u32> {
+    let (first, last) = (versions.first()?.release, versions.last()?.release);
     let next = spec.file(Release { major: last.major.checked_add(1)?, minor: 0, patch: None });
-    (first.major == last.major && next.is_some_and(|next| next.linux != tables.file.linux))
+    (first.major == last.major && next.is_some_and(|next| next.linux != file.name.linux))
         .then_some(last.major)
 }
 
-fn reported_major(tables: &FileTables) -> Option<u32> {
+fn reported_major(versions: &[&Version<'_>]) -> Option<u32> {
     let mut majors =
-        tables.releases.iter().map(|(_, version)| version.as_ref()?.split('.').next()?.parse().ok());
+        versions.iter().map(|version| version.reported.as_ref()?.split('.').next()?.parse().ok());
     let first = majors.next()??;
     majors.all(|major| major == Some(first)).then_some(first)
 }

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use crate::compat::calls::Loaded;
-use crate::generate::emit::format::ident;
 use crate::model::release::Release;
 
 const MOST_IN_PLACE: usize = 2;
@@ -23,18 +19,17 @@ impl Sets {
         Self { all, named: BTreeMap::new() }
     }
 
-    pub fn spell(&mut self, releases: &[Release]) -> TokenStream {
+    pub fn spell(&mut self, releases: &[Release]) -> String {
         let mut releases = releases.to_vec();
         releases.sort();
         if releases.len() <= MOST_IN_PLACE {
             return list(&releases);
         }
         let name = self.name(&releases);
-        let name = ident(self.named.entry(releases).or_insert(name));
-        quote!(#name)
+        self.named.entry(releases).or_insert(name).clone()
     }
 
-    pub fn spell_loaded(&mut self, loaded: &[Loaded]) -> TokenStream {
+    pub fn spell_loaded(&mut self, loaded: &[Loaded]) -> String {
         let releases =
             loaded.iter().map(|one| if let Loaded::Release(release) = one { Some(*release) } else { None });
         match releases.collect::<Option<Vec<Release>>>() {
@@ -43,10 +38,9 @@ impl Sets {
         }
     }
 
-    pub fn constants(&self) -> TokenStream {
+    pub fn constants(&self) -> String {
         let constant = |(releases, name): (&Vec<Release>, &String)| {
-            let (name, list) = (ident(name), list(releases));
-            quote!(const #name: Releases = #list;)
+            format!("const {name}: Releases = {};\n", list(releases))
         };
         self.named.iter().map(constant).collect()
     }
@@ -62,7 +56,6 @@ impl Sets {
     }
 }
 
-fn list(releases: &[impl ToString]) -> TokenStream {
-    let releases = releases.iter().map(ToString::to_string);
-    quote!(&[#(#releases),*])
+fn list(releases: &[impl ToString]) -> String {
+    format!("&{:?}", Vec::from_iter(releases.iter().map(ToString::to_string)))
 }

@@ -1,14 +1,15 @@
 //! The files that only portable modules have. Their functions and wrappers are those of the releases.
 
+mod library;
 mod report;
 mod root;
-mod routes;
 mod trampolines;
 
 use rayon::prelude::*;
 
 pub use root::base_name;
 
+pub use self::trampolines::name as trampoline_name;
 use super::Files;
 use super::handwritten::Handwritten;
 use crate::base::assets::Templates;
@@ -30,7 +31,7 @@ pub fn files(
     if portables.is_empty() {
         return Ok(Files::new());
     }
-    let of_library = |portable: &Portable<'_>| routes::files(specs, portable, templates);
+    let of_library = |portable: &Portable<'_>| library::files(specs, portable, templates);
     let mut files = root::files(specs, modules, portables, handwritten, templates)?;
     files.extend(portables.par_iter().map(of_library).collect::<Result<Vec<Files>>>()?.into_iter().flatten());
     files.extend(report::files(specs, portables, templates)?);

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::base::assets::Templates;
 use crate::base::error::Result;
-use crate::compat::calls::Passage;
+use crate::compat::calls::Outcome;
 use crate::generate::emit::Files;
 use crate::generate::emit::docs::escape;
 use crate::generate::portable::{Age, Portable, PortableFunction};
@@ -43,7 +43,7 @@ struct Counts {
 struct Exception {
     function: String,
     releases: String,
-    passage: String,
+    outcome: String,
 }
 
 pub fn files(specs: &Specs, portables: &[Portable<'_>], templates: &Templates) -> Result<Files> {
@@ -58,25 +58,26 @@ pub fn files(specs: &Specs, portables: &[Portable<'_>], templates: &Templates) -
 fn library<'a>(portable: &Portable<'a>) -> LibraryReport<'a> {
     let (mut releases, mut exceptions): (BTreeMap<Release, Counts>, Vec<Exception>) = Default::default();
     let parts = portable.parts.iter().filter(|part| part.age != Age::Older);
-    for PortableFunction { binding, name, route, .. } in parts.flat_map(|part| &part.functions) {
+    for PortableFunction { binding, name, row, .. } in parts.flat_map(|part| &part.functions) {
         let (None, Some(function)) = (binding.variant, name) else {
             continue;
         };
-        for (release, passage) in &route.on_pins {
+        let outcomes = portable.table.portable_outcomes(row);
+        for (release, outcome) in &outcomes {
             let counts = releases.entry(*release).or_default();
-            counts.absent += usize::from(*passage == Passage::Absent);
-            *match passage {
-                Passage::Straight => &mut counts.straight,
-                Passage::Translated | Passage::Redirected => &mut counts.translated,
-                Passage::Refused(_) | Passage::Absent => &mut counts.refused,
+            counts.absent += usize::from(*outcome == Outcome::Absent);
+            *match outcome {
+                Outcome::Direct => &mut counts.straight,
+                Outcome::Adapt(_) | Outcome::Redirect => &mut counts.translated,
+                Outcome::Refuse(_) | Outcome::Absent => &mut counts.refused,
             } += 1;
         }
         let worded: Vec<(Release, Option<String>)> =
-            route.on_pins.iter().map(|(release, passage)| (*release, words(passage))).collect();
+            outcomes.iter().map(|(release, outcome)| (*release, words(outcome))).collect();
         for run in worded.chunk_by(|(_, one), (_, other)| one == other) {
-            let ((first, Some(passage)), (last, _)) = (&run[0], &run[run.len() - 1]) else { continue };
+            let ((first, Some(outcome)), (last, _)) = (&run[0], &run[run.len() - 1]) else { continue };
             let releases = if first == last { first.to_string() } else { format!("{first} to {last}") };
-            exceptions.push(Exception { function: function.to_owned(), releases, passage: passage.clone() });
+            exceptions.push(Exception { function: function.to_owned(), releases, outcome: outcome.clone() });
         }
     }
     let (spec, base) = (portable.spec, portable.base().view.origin.release);
@@ -89,11 +90,11 @@ fn library<'a>(portable: &Portable<'a>) -> LibraryReport<'a> {
     }
 }
 
-fn words(passage: &Passage) -> Option<String> {
-    match passage {
-        Passage::Straight | Passage::Absent => None,
-        Passage::Translated => Some("Translated".to_owned()),
-        Passage::Redirected => Some("Sent to an equivalent symbol".to_owned()),
-        Passage::Refused(why) => Some(format!("Refused: {}", escape(why))),
+fn words(outcome: &Outcome) -> Option<String> {
+    match outcome {
+        Outcome::Direct | Outcome::Absent => None,
+        Outcome::Adapt(_) => Some("Translated".to_owned()),
+        Outcome::Redirect => Some("Sent to an equivalent symbol".to_owned()),
+        Outcome::Refuse(why) => Some(format!("Refused: {}", escape(why))),
     }
 }

@@ -227,8 +227,10 @@ impl<'a, 'm> Builder<'a, 'm> {
                 });
                 quote!(let #status = #call; #expected #check?; #(#null_checks)*)
             }
-            (ReturnKind::Value | ReturnKind::String, _) => quote!(let #returned = #call;),
-            _ => quote!(#call;),
+            (ReturnKind::Value | ReturnKind::String, _) => {
+                quote!(let #returned = #call; #symbol.check_refusal()?;)
+            }
+            _ => quote!(#call; #symbol.check_refusal()?;),
         };
         let Some(Retry { start, count }) = &self.retry else { return quote!(#setup #called Ok(#values)) };
         quote! {

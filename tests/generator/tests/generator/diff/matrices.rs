@@ -3,13 +3,17 @@
 use std::fs;
 
 use serde_json::json;
-use test_support::specs::spec;
+use test_support::specs::{SPECS, spec};
 use test_support::{cybind, repository, run, toolkit};
 
 use super::{about, diff_releases, text};
 
 fn matrix(library: &str) -> String {
-    fs::read_to_string(repository().join(format!("generated/reports/matrix-{library}.md"))).unwrap()
+    let folder = if spec(library).key("series").is_some() { library } else { "" };
+    fs::read_to_string(
+        repository().join("generated/reports").join(folder).join(format!("matrix-{library}.md")),
+    )
+    .unwrap()
 }
 
 fn driver_header(release: &str) -> String {
@@ -17,11 +21,15 @@ fn driver_header(release: &str) -> String {
 }
 
 #[test]
-fn no_cell_is_unguarded() {
-    for library in ["driver", "runtime", "cufile", "nvml"] {
-        let page = matrix(library);
+fn every_release_has_a_row_and_no_cell_is_unguarded() {
+    for spec in SPECS.iter() {
+        let page = matrix(&spec.name);
         let rows: Vec<&str> = page.lines().filter(|line| line.starts_with("| **")).collect();
-        assert!(rows.len() >= 9 && rows.iter().all(|row| !row.contains("unguarded")), "{page}");
+        let has_row = |release: &String| rows.iter().any(|row| row.starts_with(&format!("| **{release}**")));
+        assert!(
+            spec.releases.iter().all(has_row) && rows.iter().all(|row| !row.contains("unguarded")),
+            "{page}"
+        );
     }
 }
 
@@ -78,11 +86,12 @@ fn the_driver_still_declares_each_symbol_that_is_called_kept() {
 
 #[test]
 fn a_patch_that_differs_from_its_pin_is_shown() {
-    let page = matrix("nvml");
-    // A matrix has room for the newest releases only.
-    if spec("nvml").releases.iter().rev().take(16).any(|release| release == "12.2") {
+    for (library, patch, item) in
+        [("nvml", "12.2.1", "`nvmlProcessInfo_t`"), ("cudnn", "9.10.0", "DEVICEPROP_DESCRIPTOR`")]
+    {
+        let page = matrix(library);
         let patches = page.split("## Patches").nth(1).unwrap();
-        assert!(patches.contains("| 12.2.1 |") && patches.contains("`nvmlProcessInfo_t`"), "{page}");
+        assert!(patches.contains(&format!("| {patch} |")) && patches.contains(item), "{page}");
     }
     let history = run(cybind().args(["history", "nvmlProcessInfo_t"])).expect(0);
     history.prints(&["Patches that differ", "12.2.1        struct, 32 bytes", "24 → 32 bytes"]);
