@@ -83,7 +83,7 @@ impl AsyncTransfer {
     ) -> Result<Self> {
         let reads = request.opcode == sys::CUFILE_READ;
         let function = if reads { "cuFileReadAsync" } else { "cuFileWriteAsync" };
-        let file_offset = match request.screen(function) {
+        let file_offset = match request.checked_offset(function) {
             Ok(offset) => offset,
             Err(result) => return Ok(Self(State::Settled(request.complete(result)))),
         };

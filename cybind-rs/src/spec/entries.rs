@@ -11,7 +11,7 @@ use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
-use super::Role;
+use super::WrittenRole;
 use super::rules::Entries;
 use super::skew::{BatchesSpec, CorrectedValue, IdsSpec};
 use crate::model::release::{Release, ReleaseRange};
@@ -24,9 +24,9 @@ pub struct FunctionSpec {
     pub skip: Option<String>,
     pub sys_only: Option<String>,
     pub rename: Option<Spanned<String>>,
-    pub params: Entries<Role>,
+    pub params: Entries<WrittenRole>,
     /// The roles of parameters, by their C type.
-    pub types: BTreeMap<Spanned<String>, Role>,
+    pub types: BTreeMap<Spanned<String>, WrittenRole>,
     /// The least and the greatest value of parameters, by name.
     pub bounds: BTreeMap<Spanned<String>, [Limit; 2]>,
     /// `char` buffers that hold binary data.
@@ -46,7 +46,7 @@ pub struct FunctionSpec {
     pub hints: BTreeMap<Spanned<String>, String>,
     /// The status to fail with if the call leaves this output null.
     pub null_means: ParamConstants,
-    /// What a parameter's 0 stands for in each variant, where C does that in an inline function.
+    /// For each variant, the constant that replaces a parameter's 0. C's header does that in an inline function.
     pub zero_means: BTreeMap<Spanned<String>, ParamConstants>,
 }
 

@@ -36,7 +36,7 @@ pub use load::PROJECT_FILE;
 pub use loading::MajorSpec;
 pub use names::{check_library_name, check_root_module_name};
 pub use project::{CrateSpec, ProjectSpec, StandardHeaders};
-pub use role::{Access, Capacity, Role};
+pub use role::{Access, Capacity, Role, WrittenRole};
 pub use rules::{FunctionEntry, is_pattern, matches};
 pub use skew::{
     BatchesSpec, BuildRange, BuildsSpec, CarriedSpec, ExceptionSpec, IdsSpec, Numbering, QuerySpec, UnionSpec,

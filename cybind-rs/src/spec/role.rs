@@ -2,8 +2,16 @@
 
 use serde::Deserialize;
 
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+/// A role, with the text that the spec has for it.
+#[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
+pub struct WrittenRole {
+    pub role: Role,
+    pub text: String,
+}
+
+/// What a C function does with a parameter. docs/specs.md describes each role.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Role {
     /// One value, or `length` of them.
     Data {
@@ -25,8 +33,9 @@ pub enum Role {
     Strings {
         count: String,
     },
-    /// The library's own string.
+    /// An output that points to a string which the library owns.
     StringPointer,
+    /// An array that is fetched by a second call, after a first call has reported its `count`.
     Fetch {
         count: String,
         first_capacity: Option<Capacity>,
@@ -52,6 +61,7 @@ pub enum Role {
         capacity: Capacity,
         end: Capacity,
     },
+    /// An output that points to an array which the library owns.
     Copy {
         count: String,
     },
@@ -61,7 +71,7 @@ pub enum Role {
     SizeOf(String),
     Null,
     Device,
-    /// On the host or the device, as a mode of the handle says.
+    /// A value on the host or on the device, whichever the handle's pointer mode selects.
     Scalar,
     Retained,
     Raw,
@@ -92,22 +102,33 @@ const ROLES: &str = "in, out, inout, in[n], out[n], out[n; written], inout[n], s
                      list[n; end], copy[n], fixed[value], size_of[output], \
                      null, device, scalar, retained, raw; `optional` may stand before in, inout and string";
 
-/// `in mode`
-fn field_access(text: &str) -> Option<(Access, String)> {
+impl Access {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::In => "in",
+            Self::Out => "out",
+            Self::InOut => "inout",
+        }
+    }
+}
+
+/// Reads a field of `fetch_in_struct`, such as `in mode`.
+fn field_access(text: &&str) -> Option<(Access, String)> {
     let (word, field) = text.split_once(' ')?;
-    let access = match word {
-        "in" => Access::In,
-        "out" => Access::Out,
-        "inout" => Access::InOut,
-        _ => return None,
-    };
+    let access = [Access::In, Access::Out, Access::InOut].into_iter().find(|access| access.word() == word)?;
     Some((access, field.trim().to_owned()))
 }
 
-impl TryFrom<String> for Role {
+impl TryFrom<String> for WrittenRole {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        Ok(Self { role: Role::parse(&text)?, text })
+    }
+}
+
+impl Role {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let unknown = || format!("`{text}` is not a role; the roles are {ROLES}");
         let (optional, rest) = match text.trim().strip_prefix("optional ") {
             Some(rest) => (true, rest.trim()),
@@ -120,12 +141,9 @@ impl TryFrom<String> for Role {
             }
             None => (rest, Vec::new()),
         };
-        let data = |access: Access| Self::Data {
-            access,
-            optional,
-            length: arguments.first().copied().map(Capacity::read),
-            written: arguments.get(1).map(|name| name.to_string()),
-        };
+        let name = |position: usize| arguments.get(position).map(|name| name.to_string());
+        let number = |position: usize| arguments.get(position).copied().map(Capacity::read);
+        let data = |access: Access| Self::Data { access, optional, length: number(0), written: name(1) };
         Ok(match (word, arguments.as_slice()) {
             ("in", [] | [_]) => data(Access::In),
             ("inout", [] | [_]) => data(Access::InOut),
@@ -133,30 +151,23 @@ impl TryFrom<String> for Role {
             _ if optional => return Err(unknown()),
             ("out", [] | [_] | [_, _]) => data(Access::Out),
             ("string_out", []) => Self::StringPointer,
-            ("string_out", [capacity]) => {
-                Self::StringBuffer { size_param: None, capacity: Capacity::read(capacity) }
+            ("string_out", [capacity] | [_, capacity]) => {
+                let size_param = name(0).filter(|_| arguments.len() == 2);
+                Self::StringBuffer { size_param, capacity: Capacity::read(capacity) }
             }
-            ("string_out", [size, capacity]) => {
-                Self::StringBuffer { size_param: Some(size.to_string()), capacity: Capacity::read(capacity) }
+            ("fetch", [count] | [count, _]) => {
+                Self::Fetch { count: count.to_string(), first_capacity: number(1) }
             }
-            ("fetch", [count] | [count, _]) => Self::Fetch {
-                count: count.to_string(),
-                first_capacity: arguments.get(1).copied().map(Capacity::read),
-            },
             ("fetch_up_to", [count]) => Self::FetchUpTo { count: count.to_string() },
             ("fetch_in_struct", [array, count, fields @ ..]) => Self::FetchInStruct {
                 array: array.to_string(),
                 count: count.to_string(),
-                fields: fields
-                    .iter()
-                    .map(|field| field_access(field))
-                    .collect::<Option<_>>()
-                    .ok_or_else(unknown)?,
+                fields: fields.iter().map(field_access).collect::<Option<_>>().ok_or_else(unknown)?,
             },
             ("sized" | "string_sized", [function] | [function, _]) => Self::Sized {
                 text: word == "string_sized",
                 function: function.to_string(),
-                size_param: arguments.get(1).map(|name| name.to_string()),
+                size_param: name(1),
             },
             ("strings", [count]) => Self::Strings { count: count.to_string() },
             ("list", [capacity, end]) => {

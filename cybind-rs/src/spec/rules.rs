@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{FunctionSpec, LibrarySpec, Role};
+use super::{FunctionSpec, LibrarySpec, Role, WrittenRole};
 use crate::base::error::Error;
 use crate::model::release::{Release, ReleaseRange};
 use crate::model::{Parameter, Type};
@@ -73,10 +73,10 @@ impl<T> Entries<T> {
     }
 }
 
-/// All that a spec says of one function.
+/// Everything that a spec says about one function: its own entry, and the rules that match it.
 #[derive(Debug, Default)]
 pub struct FunctionEntry<'a> {
-    /// With their keys, each overriding those after it.
+    /// Each entry with its key. An earlier one overrides the later ones.
     layers: Vec<(&'a Spanned<String>, &'a FunctionSpec)>,
 }
 
@@ -86,12 +86,17 @@ impl<'a> FunctionEntry<'a> {
         self.layers.iter().find_map(|(_, layer)| key(layer))
     }
 
-    /// The same for a key that withholds the function or its wrapper. Having its own entry exempts a function.
+    /// Like [`Self::get`], for `skip` and `sys_only`. A rule's value does not apply to a function that has its own entry.
     pub fn withheld(&self, key: impl Fn(&'a FunctionSpec) -> Option<&'a String>) -> Option<&'a String> {
         match self.layers.first() {
             Some((name, own)) if !is_pattern(name.get_ref()) => key(own),
             _ => self.get(key),
         }
+    }
+
+    /// The first of the layers' lists that is not empty.
+    pub fn list<T>(&self, key: impl Fn(&'a FunctionSpec) -> &'a [T]) -> &'a [T] {
+        self.get(|layer| Some(key(layer)).filter(|list| !list.is_empty())).unwrap_or_default()
     }
 
     /// Where in the spec errors about the function point.
@@ -101,16 +106,21 @@ impl<'a> FunctionEntry<'a> {
 
     /// The role of `param`, with the key that gives it.
     pub fn role(&self, param: &Parameter) -> Option<(&'a Spanned<String>, &'a Role)> {
+        self.written_role(param).map(|(key, written)| (key, &written.role))
+    }
+
+    pub fn written_role(&self, param: &Parameter) -> Option<(&'a Spanned<String>, &'a WrittenRole)> {
         self.layers.iter().find_map(|(function, layer)| layer.role(function.get_ref(), param))
     }
 }
 
 impl FunctionSpec {
     /// A name goes before a pattern of names, and that before a type. `function` is this entry's key.
-    pub fn role(&self, function: &str, param: &Parameter) -> Option<(&Spanned<String>, &Role)> {
+    pub fn role(&self, function: &str, param: &Parameter) -> Option<(&Spanned<String>, &WrittenRole)> {
         let by_name = self.params.covering(&param.name).next();
         if !matches!(&param.ty, Type::Pointer { to, .. } if !matches!(**to, Type::Function(_))) {
-            // Only what names both outright means a handle, or is a mistake to report.
+            // This parameter needs no role, so patterns pass over it. A role that names both the function and the
+            // parameter is meant for a handle, or is a mistake that must be reported.
             return by_name.filter(|(key, _)| !is_pattern(function) && !is_pattern(key.get_ref()));
         }
         by_name.or_else(|| self.types.iter().find(|(key, _)| is_spelling_of(key.get_ref(), &param.ty)))
@@ -142,7 +152,7 @@ impl LibrarySpec {
         let mut roles: Vec<&Role> = Vec::new();
         for (key, entry) in self.function_in_any_release(function) {
             let Some((_, role)) = entry.role(key.get_ref(), param) else { continue };
-            roles.push(role);
+            roles.push(&role.role);
             if entry.range() == ReleaseRange::default() {
                 break;
             }
@@ -150,7 +160,7 @@ impl LibrarySpec {
         roles.first().copied().filter(|first| roles.iter().all(|role| role == first))
     }
 
-    /// Refuses the keys that need a look at the function itself.
+    /// A rule may not have the keys that only make sense for one particular function.
     pub(super) fn check_rules(&self) -> Vec<Error> {
         let entries = self.functions.rules.iter().flat_map(|(_, entries)| entries.iter());
         let keys = entries.flat_map(|rule| {

@@ -41,7 +41,7 @@ proptest! {
 
     #[test]
     fn spacing_does_not_change_a_role(gap in " {0,2}", length in "[a-z][A-Za-z_]{0,8}") {
-        let role = Role::try_from(format!("{gap}optional {gap}in{gap}[{gap}{length}{gap}]{gap}"));
+        let role = Role::parse(&format!("{gap}optional {gap}in{gap}[{gap}{length}{gap}]{gap}"));
         prop_assert_eq!(role, Ok(Role::Data { access: Access::In, optional: true, length: Some(Capacity::Named(length)), written: None }));
     }
 }

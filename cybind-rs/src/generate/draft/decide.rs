@@ -17,14 +17,9 @@ const CREDIT: usize = 8;
 
 pub struct Decision {
     pub position: usize,
-    pub verdict: Verdict,
+    /// The role as a spec writes it, or `None` if the evidence does not settle it.
+    pub role: Option<String>,
     pub evidence: String,
-}
-
-pub enum Verdict {
-    /// As a spec writes it.
-    Role(String),
-    Unsure,
 }
 
 /// A role with its evidence.
@@ -37,8 +32,9 @@ pub fn roles(function: &Function<'_>, precedents: &Precedents<'_>) -> Vec<Decisi
         (0..params.len()).filter(|at| params[*at].pointee().is_some() && params[*at].role.is_none());
     let mut found = Vec::from_iter(lacking.map(|position| (position, role(function, position, precedents))));
 
-    // A count that an array's role names needs none, and one that it may name must wait for it.
-    let drafted = found.iter().filter_map(|(_, it)| Role::try_from(it.as_ref().ok()?.0.clone()).ok());
+    // A count needs no role of its own if an array's role names it. It also stays undecided while an array that it
+    // may count is undecided.
+    let drafted = found.iter().filter_map(|(_, it)| Role::parse(&it.as_ref().ok()?.0).ok());
     let roles = Vec::from_iter(drafted.chain(params.iter().filter_map(|param| param.role.cloned())));
     found.retain(|(at, _)| !roles.iter().any(|role| count_of(role) == Some(params[*at].name())));
     let open = found.iter().filter(|(_, finding)| finding.is_err());
@@ -59,17 +55,13 @@ pub fn roles(function: &Function<'_>, precedents: &Precedents<'_>) -> Vec<Decisi
         };
         let shares_key = param.name().is_empty()
             && params.iter().filter(|it| it.declared.ty == param.declared.ty).count() > 1;
-        let (verdict, evidence) = match finding {
-            _ if shares_key => {
-                (Verdict::Unsure, "it has no name, and shares its type with another".to_owned())
-            }
-            _ if open.iter().any(may_count) => {
-                (Verdict::Unsure, "it may be the length of another".to_owned())
-            }
-            Ok((role, evidence)) => (Verdict::Role(role), evidence),
-            Err(doubt) => (Verdict::Unsure, doubt),
+        let (role, evidence) = match finding {
+            _ if shares_key => (None, "it has no name, and shares its type with another".to_owned()),
+            _ if open.iter().any(may_count) => (None, "it may be the length of another".to_owned()),
+            Ok((role, evidence)) => (Some(role), evidence),
+            Err(doubt) => (None, doubt),
         };
-        Decision { position, verdict, evidence }
+        Decision { position, role, evidence }
     };
     found.into_iter().map(decision).collect()
 }
@@ -90,18 +82,14 @@ fn role(function: &Function<'_>, position: usize, precedents: &Precedents<'_>) -
         return Ok(finding);
     }
     let guess = guess::role(function, position, precedents.index);
-    let siblings = by_siblings(function, position, precedents, guess.as_ref().ok());
-    match siblings {
-        Siblings::Agree(finding) => Ok(finding),
-        Siblings::Differ => Err("parameters of its name and type have several roles".to_owned()),
-        Siblings::Silent => by_convention(function, position, precedents, guess?),
-    }
+    by_siblings(function, position, precedents, guess.as_ref().ok())
+        .unwrap_or_else(|| by_convention(function, position, precedents, guess?))
 }
 
-/// Whether a role that others have goes with what is known of this parameter.
+/// Whether a twin's or a sibling's `role` agrees with what is known about this parameter.
 fn fits(function: &Function<'_>, position: usize, role: &str) -> bool {
     let param = &function.params[position];
-    let Ok(Role::Data { access, length, .. }) = Role::try_from(role.to_owned()) else { return true };
+    let Ok(Role::Data { access, length, .. }) = Role::parse(role) else { return true };
     let is_several = !matches!(lengths::extent(function, position), Extent::One | Extent::Unclear);
     let is_opposed = matches!(
         (access, guess::stated_direction(param)),
@@ -127,19 +115,13 @@ fn by_twins(function: &Function<'_>, position: usize, precedents: &Precedents<'_
     twins.iter().all(|(_, other)| other == role).then(|| (role.clone(), format!("as in its twin, {name}")))
 }
 
-enum Siblings {
-    Agree(Finding),
-    Differ,
-    /// There are too few, or they do not contradict the guess.
-    Silent,
-}
-
+/// Returns `None` if there are too few siblings, or if they do not contradict the guess.
 fn by_siblings(
     function: &Function<'_>,
     position: usize,
     precedents: &Precedents<'_>,
     guess: Option<&Guess>,
-) -> Siblings {
+) -> Option<Result<Finding, String>> {
     let mut siblings = precedents.siblings(function, position);
     siblings.retain(|(sibling, role)| {
         is_comparable(*sibling, (function, position))
@@ -149,7 +131,7 @@ fn by_siblings(
     if siblings.iter().any(|((other, _), _)| same_params(other)) {
         siblings.retain(|((other, _), _)| same_params(other));
     }
-    let Some(((example, _), first)) = siblings.first() else { return Siblings::Silent };
+    let ((example, _), first) = siblings.first()?;
     let is_guessed = |role: &Option<String>| guess.is_some_and(|guess| role.as_ref() == Some(&guess.role));
     let is_unanimous = siblings.iter().all(|(_, role)| role == first);
     match first {
@@ -161,18 +143,12 @@ fn by_siblings(
                 0 => String::new(),
                 others => format!(" and {}", counted(others, "other")),
             };
-            Siblings::Agree((
-                role.clone(),
-                format!("as the parameter of this name and type in `{}`{others}", example.name),
-            ))
+            let evidence = format!("as the parameter of this name and type in `{}`{others}", example.name);
+            Some(Ok((role.clone(), evidence)))
         }
-        _ if guess.is_none() || siblings.iter().all(|(_, role)| role.is_none() || is_guessed(role)) => {
-            Siblings::Silent
-        }
-        _ if siblings.iter().filter(|(_, role)| is_guessed(role)).count() * 4 >= siblings.len() * 3 => {
-            Siblings::Silent
-        }
-        _ => Siblings::Differ,
+        _ if guess.is_none() || siblings.iter().all(|(_, role)| role.is_none() || is_guessed(role)) => None,
+        _ if siblings.iter().filter(|(_, role)| is_guessed(role)).count() * 4 >= siblings.len() * 3 => None,
+        _ => Some(Err("parameters of its name and type have several roles".to_owned())),
     }
 }
 
@@ -194,7 +170,7 @@ fn is_comparable((sibling, theirs): Case<'_>, (function, ours): Case<'_>) -> boo
     }
 }
 
-/// Follows a guess as far as the library's other functions bear its convention out.
+/// Accepts a guess only if the same reasoning is right for most of the library's other functions.
 fn by_convention(
     function: &Function<'_>,
     position: usize,

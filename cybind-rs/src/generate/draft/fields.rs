@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{lengths, notes, precedents};
+use super::{lengths, notes};
 use crate::model::{Field, Index, Primitive, Record, Type};
 use crate::spec::Access;
 
@@ -27,7 +27,7 @@ pub fn fetch_role(
     for field in
         record.fields.iter().filter(|it| ![array, count].contains(it) && it.name.as_deref() != version)
     {
-        parts.push(format!("{} {}", precedents::word(direction(field)?), field.name.as_ref()?));
+        parts.push(format!("{} {}", direction(field)?.word(), field.name.as_ref()?));
     }
     Some(format!("fetch_in_struct[{}]", parts.join("; ")))
 }

@@ -1,4 +1,4 @@
-//! A function as the evidence sees it: what its name, its types, its notes and its spec say.
+//! Gathers the evidence about one function, from its name, its types, its header's comments and its spec.
 
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,7 @@ pub struct Function<'a> {
     pub release: Release,
     pub name: &'a str,
     pub signature: &'a Signature,
-    /// The words of its name, less the library's prefix and a `_v2`. Twins share it.
+    /// The words of its name, without the library's prefix and a suffix such as `_v2`. Twins share it.
     pub stem: Vec<String>,
     pub verb: Verb,
     pub params: Vec<Param<'a>>,
@@ -34,14 +34,15 @@ pub enum Verb {
 
 pub struct Param<'a> {
     pub declared: &'a Parameter,
-    /// Of its name, less the marks of a pointer and of a direction.
+    /// The words of its name, without a prefix such as `p` or a word such as `out`.
     pub words: Vec<String>,
     pub is_named_as_output: bool,
     pub class: Class,
     /// Whether what it points to is `const`.
     pub constant: bool,
-    /// What the spec gives it.
+    /// The role that the spec gives it, and that role as the spec writes it.
     pub role: Option<&'a Role>,
+    pub role_text: &'a str,
     pub note: Note,
     /// The role that its struct has, if that holds an array to fetch.
     pub fetch_role: Option<String>,
@@ -90,11 +91,6 @@ pub struct Contents {
 }
 
 impl<'a> Function<'a> {
-    pub fn all(spec: &'a LibrarySpec, release: Release, index: &Index<'a>, comments: &Comments) -> Vec<Self> {
-        let reader = Reader::new(spec, release, index, comments);
-        index.library.items.iter().filter_map(|item| reader.function(item)).collect()
-    }
-
     pub fn position(&self, name: &str) -> Option<usize> {
         self.params.iter().position(|param| param.name() == name)
     }
@@ -176,19 +172,21 @@ impl<'r, 'a> Reader<'r, 'a> {
             [&item.name, &function.symbol].into_iter().find_map(|it| self.comments.functions.get(it));
         let params = signature.params.iter().map(|declared| {
             let (words, is_named_as_output) = name_words(&declared.name);
-            // Beside a buffer called `out`, `out_pos` is only about that.
+            // Beside a buffer called `out`, a name such as `out_pos` refers to that buffer, and need not be an output.
             let is_about_output =
                 declared.name != "out" && signature.params.iter().any(|it| it.name == "out");
             let class = self.class(&declared.ty);
             let is_read = matches!(class, Class::Pointer(_) | Class::Integer);
             let note = comment.filter(|_| is_read).map(|it| Note::read(it, declared, signature, self.index));
+            let written = entry.written_role(declared).map(|(_, written)| written);
             Param {
                 declared,
                 words,
                 is_named_as_output: is_named_as_output && !is_about_output,
                 class,
                 constant: matches!(declared.ty, Type::Pointer { constant: true, .. }),
-                role: entry.role(declared).map(|(_, role)| role),
+                role: written.map(|written| &written.role),
+                role_text: written.map_or("", |written| written.text.trim()),
                 note: note.unwrap_or_default(),
                 fetch_role: self.fetch_role(&declared.ty),
             }

@@ -215,9 +215,10 @@ fn array(function: &Function<'_>, param: &Param<'_>, length: &Param<'_>) -> Gues
             _ => Err("its length is behind a pointer, and may go either way"),
         };
     }
-    let counts_an_input = (0..function.params.len()).any(|at| {
-function.params[at].constant && matches!(lengths::extent(function, at), Extent::Counted(it) if function.params[it].name() == count)
-});
+    let has_this_length =
+        |at: usize| function.position(count).map(Extent::Counted) == Some(lengths::extent(function, at));
+    let counts_an_input =
+        (0..function.params.len()).any(|at| function.params[at].constant && has_this_length(at));
     let guess = match (direction(function, param), pointee) {
         (Some(Access::In), Some(Pointee::Text)) => {
             firm(format!("strings[{count}]"), "it is counted input text")

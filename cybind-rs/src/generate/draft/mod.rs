@@ -13,7 +13,7 @@ mod render;
 use std::collections::BTreeSet;
 
 use self::check::Checker;
-use self::function::Function;
+use self::function::{Function, Reader};
 use self::precedents::Precedents;
 use self::render::Entry;
 use crate::base::error::Result;
@@ -36,7 +36,7 @@ pub struct Task<'a> {
 
 pub struct Draft<'a> {
     pub spec: &'a LibrarySpec,
-    /// TOML to append to the spec. Blank lines part its entries.
+    /// TOML to append to the spec. Blank lines separate its entries.
     pub text: String,
     pub functions: usize,
     /// How many of them the text gives a wrapper.
@@ -85,7 +85,8 @@ fn library<'a>(
     }
 
     let comments = comments(sources::header_texts(&sources.pins, spec, release)?, index);
-    let functions = Function::all(spec, release, index, &comments);
+    let reader = Reader::new(spec, release, index, &comments);
+    let functions = Vec::from_iter(index.library.items.iter().filter_map(|item| reader.function(item)));
     let unwrapped = Vec::from_iter(functions.iter().filter(|function| names.contains(function.name)));
     let precedents = Precedents::new(&project.specs, catalog, index, &functions, &unwrapped);
     let mut entries = Vec::from_iter(unwrapped.iter().map(|function| Entry {
@@ -103,7 +104,7 @@ fn library<'a>(
     }))
 }
 
-/// The functions that have no wrapper for no other reason.
+/// The functions that lack a wrapper only because a parameter has no role.
 fn lacking_roles<'a>(module: &Module<'a>) -> BTreeSet<&'a str> {
     let lacking = module.functions.iter().filter(|binding| {
         binding.variant.is_none()

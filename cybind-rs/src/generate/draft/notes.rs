@@ -1,4 +1,5 @@
-//! Reduces a header's comments to facts. No word of theirs leaves this module, but names that it declares.
+//! Reduces a header's comments to facts. The comments are proprietary, so none of their text leaves this module,
+//! except for the names that the header declares.
 
 use crate::headers::parse::FunctionComment;
 use crate::model::{Index, Parameter, Signature, Target, naming};
@@ -62,7 +63,7 @@ const ARRAY: &[&str] = &["array", "arrays", "list", "vector", "matrix", "table",
 const TEXT: &[&str] = &["string", "name", "path", "filename", "text", "log", "message", "terminated"];
 const ADDRESS: &[&str] = &["device pointer", "device memory", "device address", "virtual address"];
 
-/// A note says what the parameter is in so many words. Later ones may be about anything.
+/// A comment's first words say what the parameter is. The words after those may be about anything.
 const OPENING_WORDS: usize = 6;
 
 /// Words in lower case, less "the", with a space before and after each.

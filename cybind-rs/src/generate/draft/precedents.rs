@@ -1,4 +1,8 @@
-//! What the specs say of other functions: twins, siblings, and how well a library keeps each convention.
+//! What the specs say about other functions, as evidence for a new one.
+//!
+//! A *twin* is the same function in another revision or library, such as `cudaMemcpy` for `cuMemcpy`. A *sibling* is
+//! a parameter of the same name and type in another function of the library. A *convention* is one reason for a
+//! guess, and its record is how often the spec agrees with that guess.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +12,7 @@ use super::function::{self, Function, Param, Pointee, Reader, Verb};
 use super::guess;
 use crate::headers::parse::Comments;
 use crate::model::{Catalog, Index, Kind, Target};
-use crate::spec::{Access, Capacity, Role, Specs};
+use crate::spec::{Role, Specs};
 
 /// A parameter that has a role, as the position in its function.
 pub type Case<'a> = (&'a Function<'a>, usize);
@@ -18,9 +22,9 @@ type Convention = (&'static str, Option<Pointee>, Verb);
 
 pub struct Precedents<'a> {
     pub index: &'a Index<'a>,
-    /// Those of the release that is drafted.
+    /// The functions of the release that is being drafted.
     functions: &'a [Function<'a>],
-    /// Those of other releases and libraries that share a stem with one that is drafted.
+    /// The functions of other releases and libraries that share a stem with a function that is being drafted.
     relatives: Vec<Function<'a>>,
     /// For each convention, the roles that it would have guessed, and those that the spec has.
     record: FxHashMap<Convention, Vec<(String, String)>>,
@@ -37,13 +41,9 @@ impl<'a> Precedents<'a> {
         let mut record: FxHashMap<Convention, Vec<(String, String)>> = FxHashMap::default();
         for (function, position) in cases(functions) {
             let param = &function.params[position];
-            if let Ok(guess) = guess::role(function, position, index)
-                && let Some(role) = param.role.and_then(|role| spelling(role, &|name| Some(name.to_owned())))
-            {
-                record
-                    .entry((guess.reason, param.pointee(), function.verb))
-                    .or_default()
-                    .push((guess.role, role));
+            if let Ok(guess) = guess::role(function, position, index) {
+                let convention = (guess.reason, param.pointee(), function.verb);
+                record.entry(convention).or_default().push((guess.role, param.role_text.to_owned()));
             }
         }
         Self { index, functions, relatives: relatives(specs, catalog, unwrapped), record }
@@ -52,21 +52,18 @@ impl<'a> Precedents<'a> {
     /// The parameter at `position` in each other revision of the function, and in its namesakes elsewhere.
     pub fn twins(&self, function: &Function<'_>, position: usize) -> Vec<(&Function<'a>, String)> {
         let twins = self.functions.iter().chain(&self.relatives).filter(|twin| twin.stem == function.stem);
-        let role = |twin: &Function<'_>| {
-            let theirs = counterpart(function, position, twin)?;
-            self.translate(twin.params[theirs].role?, twin, function)
-        };
+        let role =
+            |twin: &Function<'_>| self.translate((twin, counterpart(function, position, twin)?), function);
         twins.filter_map(|twin| Some((twin, role(twin)?))).collect()
     }
 
-    /// The library's parameters of the same name and type. The role is `None` if it cannot be said of this one.
+    /// The library's parameters of the same name and type. A role is `None` if it names a parameter that `function` lacks.
     pub fn siblings(&self, function: &Function<'_>, position: usize) -> Vec<(Case<'a>, Option<String>)> {
         let param = &function.params[position];
         let alike = cases(self.functions).filter(|(other, at)| {
             other.params[*at].declared.ty == param.declared.ty && other.params[*at].words == param.words
         });
-        let role = |(other, at): Case<'_>| self.translate(other.params[at].role?, other, function);
-        alike.map(|case| (case, role(case))).collect()
+        alike.map(|case| (case, self.translate(case, function))).collect()
     }
 
     /// What the convention guessed and what the spec says, for the cases that `is_alike` accepts.
@@ -84,9 +81,9 @@ impl<'a> Precedents<'a> {
         cases(self.functions).any(|(function, at)| function.params[at].role == Some(role))
     }
 
-    /// A role of `from` in the names of `to`.
-    fn translate(&self, role: &Role, from: &Function<'_>, to: &Function<'_>) -> Option<String> {
-        spelling(role, &|name| match from.position(name) {
+    /// The role that a parameter of `from` has, with the names that `to` has for the parameters that the role names.
+    fn translate(&self, (from, position): Case<'_>, to: &Function<'_>) -> Option<String> {
+        spelling(&from.params[position], |name| match from.position(name) {
             Some(position) => counterpart(from, position, to).map(|at| to.params[at].name().to_owned()),
             None => self.index.integer(name, Target::Linux).map(|_| name.to_owned()),
         })
@@ -151,62 +148,16 @@ fn counterpart(from: &Function<'_>, position: usize, to: &Function<'_>) -> Optio
     by_name.or_else(by_words).or(is_parallel.then_some(position)).filter(|at| fits(param, &to.params[*at]))
 }
 
-/// How a spec writes `role`, with each name in it passed through `rename`. `None` for what is never drafted.
-fn spelling(role: &Role, rename: &dyn Fn(&str) -> Option<String>) -> Option<String> {
-    let number = |capacity: &Capacity| match capacity {
-        Capacity::Number(number) => Some(number.to_string()),
-        Capacity::Named(name) => rename(name),
-    };
-    let prefix = |optional: &bool| if *optional { "optional " } else { "" };
-    Some(match role {
-        Role::Data { length: Some(length), written: Some(written), .. } => {
-            format!("out[{}; {}]", number(length)?, rename(written)?)
+/// The role of `param` as the spec writes it, with each name in its brackets passed through `rename`.
+fn spelling(param: &Param<'_>, rename: impl Fn(&str) -> Option<String>) -> Option<String> {
+    match param.role_text.split_once('[') {
+        // A struct's fields have the same names in every function.
+        Some((word, inside)) if !matches!(param.role?, Role::FetchInStruct { .. }) => {
+            let names = inside.trim_end().trim_end_matches(']').split(';').map(str::trim);
+            let renamed = names
+                .map(|name| if name.parse::<u32>().is_ok() { Some(name.to_owned()) } else { rename(name) });
+            Some(format!("{word}[{}]", renamed.collect::<Option<Vec<_>>>()?.join("; ")))
         }
-        Role::Data { access, optional, length, .. } => {
-            let word = word(*access);
-            match length {
-                Some(length) => format!("{}{word}[{}]", prefix(optional), number(length)?),
-                None => format!("{}{word}", prefix(optional)),
-            }
-        }
-        Role::String { optional } => format!("{}string", prefix(optional)),
-        Role::StringBuffer { size_param: Some(size), capacity } => {
-            format!("string_out[{}; {}]", rename(size)?, number(capacity)?)
-        }
-        Role::StringBuffer { size_param: None, capacity } => format!("string_out[{}]", number(capacity)?),
-        Role::Strings { count } => format!("strings[{}]", rename(count)?),
-        Role::StringPointer => "string_out".to_owned(),
-        Role::Fetch { count, first_capacity: Some(first) } => {
-            format!("fetch[{}; {}]", rename(count)?, number(first)?)
-        }
-        Role::Fetch { count, first_capacity: None } => format!("fetch[{}]", rename(count)?),
-        Role::FetchUpTo { count } => format!("fetch_up_to[{}]", rename(count)?),
-        Role::Sized { text, function, size_param } => {
-            let size = size_param
-                .as_ref()
-                .map_or(Some(String::new()), |size| Some(format!("; {}", rename(size)?)))?;
-            format!("{}sized[{}{size}]", if *text { "string_" } else { "" }, rename(function)?)
-        }
-        Role::List { capacity, end } => format!("list[{}; {}]", number(capacity)?, number(end)?),
-        Role::Copy { count } => format!("copy[{}]", rename(count)?),
-        Role::FetchInStruct { array, count, fields } => {
-            let fields: String =
-                fields.iter().map(|(access, name)| format!("; {} {name}", word(*access))).collect();
-            format!("fetch_in_struct[{array}; {count}{fields}]")
-        }
-        Role::Null => "null".to_owned(),
-        Role::Device => "device".to_owned(),
-        Role::Scalar => "scalar".to_owned(),
-        Role::Retained => "retained".to_owned(),
-        Role::Raw => "raw".to_owned(),
-        Role::Fixed(_) | Role::SizeOf(_) => return None,
-    })
-}
-
-pub fn word(access: Access) -> &'static str {
-    match access {
-        Access::In => "in",
-        Access::Out => "out",
-        Access::InOut => "inout",
+        _ => param.role.map(|_| param.role_text.to_owned()),
     }
 }

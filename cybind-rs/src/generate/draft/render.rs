@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::decide::{Decision, Verdict};
+use super::decide::Decision;
 use super::function::{Function, Pointee};
 use crate::model::release::ReleaseRange;
 use crate::spec::LibrarySpec;
@@ -29,7 +29,7 @@ pub fn file(spec: &LibrarySpec, entries: &[Entry<'_>]) -> String {
 
 impl Entry<'_> {
     fn sure_roles(&self) -> usize {
-        self.decisions.iter().filter(|decision| matches!(decision.verdict, Verdict::Role(_))).count()
+        self.decisions.iter().filter(|decision| decision.role.is_some()).count()
     }
 
     /// Whether it is more than comments.
@@ -50,9 +50,9 @@ impl Entry<'_> {
         }
     }
 
-    /// What callers must see to for the `raw` parameters.
+    /// A first `safety` text for the `raw` parameters.
     fn safety(&self) -> String {
-        let is_raw = |decision: &&Decision| matches!(&decision.verdict, Verdict::Role(role) if role == "raw");
+        let is_raw = |decision: &&Decision| decision.role.as_deref() == Some("raw");
         let conditions = self.decisions.iter().filter(is_raw).map(|decision| {
             let param = &self.function.params[decision.position];
             let subject = match param.name() {
@@ -86,14 +86,14 @@ impl Display for Entry<'_> {
                 writeln!(formatter, "{off}{bound} = \"{release}\"  # beyond that, its signature differs")?;
             }
         }
-        for Decision { position, verdict, evidence } in &self.decisions {
+        for Decision { position, role, evidence } in &self.decisions {
             let key = self.key(*position);
-            match verdict {
-                Verdict::Role(role) => writeln!(formatter, "{off}{key} = {}  # {evidence}", quoted(role))?,
-                Verdict::Unsure => writeln!(formatter, "# {key} = ?  # {evidence}")?,
+            match role {
+                Some(role) => writeln!(formatter, "{off}{key} = {}  # {evidence}", quoted(role))?,
+                None => writeln!(formatter, "# {key} = ?  # {evidence}")?,
             }
         }
-        // A rule's text would be overridden.
+        // A drafted `safety` text would override the one that a rule gives.
         let safety = self.safety();
         if !safety.is_empty() && !function.has_safety_text {
             writeln!(formatter, "{off}safety = {}  # to be made exact", quoted(&safety))?;

@@ -20,7 +20,7 @@ fn told(old: &Files, new: &Files) -> Vec<String> {
         (Some(before), Some(after)) => format!("{:?} {} [{before} => {after}]", change.rule, change.item),
         _ => format!("{:?} {}", change.rule, change.item),
     };
-    compare(old, new, &[]).unwrap().findings.iter().map(line).collect()
+    compare(old, new).unwrap().findings.iter().map(line).collect()
 }
 
 #[track_caller]
@@ -94,8 +94,8 @@ fn moving_between_private_files_is_no_change() {
     ]);
     let old = library("pub mod api { pub struct S; pub fn read(a: *mut S, b: S) {} }");
     assert_eq!(told(&old, &new), [""; 0]);
-    assert_eq!(compare(&old, &new, &[]).unwrap().version.bump, Bump::Patch);
-    assert_eq!(compare(&new, &new, &[]).unwrap().version.bump, Bump::None);
+    assert_eq!(compare(&old, &new).unwrap().version.bump, Bump::Patch);
+    assert_eq!(compare(&new, &new).unwrap().version.bump, Bump::None);
 }
 
 #[test]
@@ -221,7 +221,7 @@ fn tells_a_layout_once_with_its_releases_and_platform() {
             modules.concat()
         ))
     };
-    let diff = compare(&crate_with(4), &crate_with(12), &[]).unwrap();
+    let diff = compare(&crate_with(4), &crate_with(12)).unwrap();
     let text = render::markdown(&diff, "main", &templates()).unwrap();
     let line = "`lib::sys::S` has another layout (1.0 to 1.2, 1.10, on windows): from `size 4` to `size 12`";
     assert_eq!(diff.findings.len(), 1);
@@ -237,7 +237,7 @@ fn a_new_module_stands_for_all_it_holds() {
     let new =
         "pub mod v1_0 { pub mod lib { pub fn f() {} pub mod sys { pub fn g() {} pub mod per_thread {} } } }";
     check("", new, &["Added lib::sys", "Added lib", "Added v1_0"]);
-    let diff = compare(&Files::new(), &library(new), &[]).unwrap();
+    let diff = compare(&Files::new(), &library(new)).unwrap();
     assert!(diff.findings.len() == 3 && diff.version.sufficient && !diff.reaches(Severity::Source));
 }
 
@@ -260,7 +260,7 @@ fn finds_changes_to_the_manifest() {
 fn markdown_fits_a_comment_and_keeps_text_inert() {
     let many: String = (0..3000).map(|index| format!("pub fn function_{index}() {{}}")).collect();
     let old = library(&format!("pub const A: &str = \"``\n~~~\n<b>\"; {many}"));
-    let text = render::markdown(&compare(&old, &library(""), &[]).unwrap(), "main", &templates()).unwrap();
+    let text = render::markdown(&compare(&old, &library("")).unwrap(), "main", &templates()).unwrap();
     assert!(text.len() <= 65_536 && text.contains("3001 breaking") && text.contains("more do not fit"));
     assert!(!text.contains("<b>") && text.matches("\n~~~").count() == 2, "{text}");
 }
@@ -275,7 +275,7 @@ fn a_broken_crate_is_an_error() {
         ("include!(\"lib.rs\");", "cannot follow `include!(\"lib.rs\")`"),
         ("macro_rules! m { () => { m!(); } } m!();", "cannot expand `m!()`"),
     ] {
-        let error = compare(&library(source), &library(""), &[]).unwrap_err().to_string();
+        let error = compare(&library(source), &library("")).unwrap_err().to_string();
         assert!(error.contains("at the base") && error.contains(expected), "{error}");
     }
 }

@@ -1,4 +1,4 @@
-//! The roles whose buffers are sized by something else than a plain count.
+//! The roles whose buffers are sized by something other than a plain count.
 
 use super::{Argument, Length, Pass, Sizer, StructFetch};
 use crate::generate::bind::layout::{self, Slot};
@@ -7,7 +7,8 @@ use crate::model::{Field, Kind, Primitive, Signature, Target, Type};
 use crate::spec::{Access, Role};
 
 impl<'a> Binder<'a> {
-    /// The call of `function`, which takes the arguments of `signature` but those in `buffer`, by their types.
+    /// Plans the call of `function`, which reports a buffer's size. It gets the arguments of `signature`, matched by
+    /// type, except the buffer and its size, whose positions are in `buffer`.
     pub(super) fn sizer(
         &self,
         signature: &'a Signature,
@@ -43,7 +44,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn is_integer(&self, ty: &Type) -> bool {
+    pub(super) fn is_integer(&self, ty: &Type) -> bool {
         self.index.primitive(ty).is_some_and(Primitive::is_integer)
     }
 

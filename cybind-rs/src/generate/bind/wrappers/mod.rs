@@ -87,15 +87,13 @@ impl<'a> Binder<'a> {
             Ok(arguments) => arguments,
             Err(reason) => return Ok(Wrapping::SysOnly(reason)),
         };
-        for name in
-            entry.get(|entry| Some(&entry.bytes).filter(|names| !names.is_empty())).into_iter().flatten()
-        {
+        for name in entry.list(|entry| &entry.bytes) {
             let position = self.position(&arguments, name)?;
             if !self.is_c_string(&arguments[position].param.ty) && *arguments[position].element != Type::Void
             {
                 return Err(self.error(name.span(), format!("`{name}` does not point to `char`")));
             }
-            // What stands for bytes elsewhere.
+            // The elements of a `void *` are bytes, so this makes the elements `u8`.
             arguments[position].element = &Type::Void;
         }
         if arguments.iter().filter(|argument| argument.pass.retries()).count() > 1 {
@@ -127,8 +125,7 @@ impl<'a> Binder<'a> {
     ) -> Result<ReturnKind> {
         let returns = &signature.returns;
         let is_status = status.is_some_and(|status| status.is(self.index, returns));
-        let also_ok =
-            entry.get(|entry| Some(&entry.also_ok[..]).filter(|codes| !codes.is_empty())).unwrap_or_default();
+        let also_ok = entry.list(|entry| &entry.also_ok);
         let has_outputs = arguments.iter().any(|argument| argument.pass.is_output());
         let refuse = |problem: &str| Err(self.error(entry.span(), format!("`{}` {problem}", item.name)));
         match entry.get(|entry| entry.returns) {
@@ -158,7 +155,7 @@ impl<'a> Binder<'a> {
                     reason.span(),
                     format!("`{}` cannot be safe: `{param}` {}", item.name, hazard.description()),
                 )
-                .help("replace `safe` by a `safety` text that tells callers what to see to")),
+                .help("replace `safe` by a `safety` text that tells callers what they must ensure")),
             None => Ok(Some(reason.get_ref())),
         }
     }

@@ -14,7 +14,8 @@ pub struct Argument<'a> {
     pub hazard: Option<Hazard>,
 }
 
-/// Wrappers that are equal share a definition, and Rust sees no length of an array parameter.
+/// Equal wrappers share one definition. The declared length of an array parameter (`int a[3]`) does not reach Rust,
+/// so it makes no difference here.
 impl PartialEq for Argument<'_> {
     fn eq(&self, other: &Self) -> bool {
         let same = |one: &Type, other: &Type| one.without_declared_lens() == other.without_declared_lens();
@@ -100,7 +101,7 @@ pub enum Length {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sizer<'a> {
     pub function: &'a str,
-    /// Of that function's revision. Wrappers that call different ones cannot share a definition.
+    /// Where that function's revision is defined. Wrappers that call different revisions cannot share a definition.
     pub origin: Origin<'a>,
     /// For each of its parameters, the position of the argument that it gets. `None` points to the size.
     pub arguments: Vec<Option<usize>>,
@@ -134,7 +135,7 @@ impl Pass<'_> {
         )
     }
 
-    /// Whether it holds the count by which a call is tried again.
+    /// Whether this argument holds a count that can make the wrapper repeat the call with a larger buffer.
     pub fn retries(&self) -> bool {
         matches!(self, Self::FetchCount { .. } | Self::StructFetch(_))
     }

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::generate::bind::accessors::is_byte;
 use crate::generate::bind::hazards::Hazard;
 use crate::generate::bind::{Binder, Status};
-use crate::model::{Item, Parameter, Primitive, Signature, Target, Type};
+use crate::model::{Item, Parameter, Signature, Target, Type};
 use crate::spec::{Access, Capacity, Role};
 
 /// A role, with the key that gives it.
@@ -19,7 +19,8 @@ pub type KeyedRole<'a> = (&'a Spanned<String>, &'a Role);
 const MOST_ELEMENTS: i64 = 1 << 24;
 
 impl<'a> Binder<'a> {
-    /// One for each parameter, from its role in `roles`. The inner error names a role that is lacking.
+    /// Plans one argument for each parameter, from its role in `roles`. The inner error names a parameter that has
+    /// no role yet, which is no fault of the spec.
     pub(super) fn arguments(
         &mut self,
         item: &Item,
@@ -27,21 +28,18 @@ impl<'a> Binder<'a> {
         roles: &[Option<KeyedRole<'a>>],
         status: Option<&Status<'a>>,
     ) -> Result<Result<Vec<Argument<'a>>, String>> {
-        let mut arguments: Vec<Argument<'a>> = (signature.params.iter())
-            .map(|param| Argument {
-                param,
-                pass: Pass::Value,
-                element: &param.ty,
-                hazard: self.hazards.of(&param.ty),
-            })
-            .collect();
+        let by_value = |param: &'a Parameter| Argument {
+            param,
+            pass: Pass::Value,
+            element: &param.ty,
+            hazard: self.hazards.of(&param.ty),
+        };
+        let mut arguments = Vec::from_iter(signature.params.iter().map(by_value));
         let misfit = |binder: &Self, position: usize, key: &Spanned<String>, problem: String| {
             let param = &signature.params[position];
+            let message = format!("`{}` of `{}` {problem}", param.ty.declare(&param.name), item.name);
             binder
-                .error(
-                    key.span(),
-                    format!("`{}` of `{}` {problem}", param.ty.declare(&param.name), item.name),
-                )
+                .error(key.span(), message)
                 .help("give it another role, or split the entry with `since` and `until`")
         };
         let with_roles =
@@ -77,10 +75,7 @@ impl<'a> Binder<'a> {
 
     /// `ty` itself if it is no pointer.
     pub(super) fn pointee(&self, ty: &'a Type) -> &'a Type {
-        match self.index.resolve(ty) {
-            Type::Pointer { to, .. } => to,
-            _ => ty,
-        }
+        self.index.pointee(ty).unwrap_or(ty)
     }
 
     pub(in crate::generate::bind) fn is_c_string(&self, ty: &Type) -> bool {
@@ -100,54 +95,41 @@ impl<'a> Binder<'a> {
             return Ok((self.fixed_argument(param, role)?, None));
         };
         let mut element: &'a Type = to;
-        let mut hazard = None;
         let mut companion = None;
-        let names_param = |name: &str| signature.params.iter().any(|param| param.name == name);
+        // A length that names a parameter is that parameter. Any other length is a constant.
+        let length_param = |length: &Capacity| match length {
+            Capacity::Named(name) if signature.params.iter().any(|param| param.name == *name) => {
+                self.integer_param(signature, name, Some(false)).map(Some)
+            }
+            _ => Ok(None),
+        };
+        // Finds the parameter `name`, to which the wrapper gives a value of its own.
+        let mut supply = |name: &str, behind_pointer: bool, pass: Pass<'a>| {
+            let position = self.integer_param(signature, name, Some(behind_pointer))?;
+            companion = Some((position, pass));
+            Ok::<usize, String>(position)
+        };
         let pass = match role {
             Role::Fixed(_) | Role::SizeOf(_) => return Err("is not an integer".to_owned()),
             Role::Null => Pass::Null,
-            Role::Device | Role::Scalar | Role::Retained | Role::Raw => {
-                hazard = Some(match role {
-                    Role::Device => Hazard::DevicePointer,
-                    Role::Scalar => Hazard::HostOrDevice,
-                    Role::Retained => Hazard::Retained,
-                    _ => Hazard::Raw,
-                });
-                Pass::Value
-            }
+            Role::Device | Role::Scalar | Role::Retained | Role::Raw => Pass::Value,
             Role::Data { access, optional, length, written } => {
                 let (mutable, optional) = (*access == Access::InOut, *optional);
-                if *access != Access::Out {
-                    hazard = self.hazards.of(element);
-                }
-                match length {
-                    Some(Capacity::Named(name)) if names_param(name) => {
-                        let length = self.integer_param(signature, name, Some(false))?;
-                        if *access == Access::Out {
-                            let written =
-                                written.as_ref().map(|name| self.integer_param(signature, name, Some(true)));
-                            Pass::OutVec { length, written: written.transpose()? }
-                        } else {
-                            companion = Some((length, Pass::SliceLength));
-                            Pass::Slice { mutable, optional, length }
-                        }
-                    }
-                    _ if written.is_some() => return Err("needs a parameter for its length".to_owned()),
-                    fixed => {
-                        let array = fixed.as_ref().map(|capacity| self.capacity(capacity)).transpose()?;
-                        match access {
-                            Access::Out => Pass::Out { array },
-                            _ => Pass::Reference { mutable, optional, array },
-                        }
+                let written = written.as_ref().map(|name| self.integer_param(signature, name, Some(true)));
+                let array = || length.as_ref().map(|length| self.capacity(length)).transpose();
+                match (access, length.as_ref().map_or(Ok(None), length_param)?, written.transpose()?) {
+                    (Access::Out, Some(length), written) => Pass::OutVec { length, written },
+                    (_, _, Some(_)) => return Err("needs a parameter for its length".to_owned()),
+                    (Access::Out, None, _) => Pass::Out { array: array()? },
+                    (_, None, _) => Pass::Reference { mutable, optional, array: array()? },
+                    (_, Some(length), _) => {
+                        companion = Some((length, Pass::SliceLength));
+                        Pass::Slice { mutable, optional, length }
                     }
                 }
             }
             Role::String { optional } => Pass::String { optional: *optional },
-            Role::Strings { count } => {
-                let length = self.integer_param(signature, count, Some(false))?;
-                companion = Some((length, Pass::SliceLength));
-                Pass::Strings { length }
-            }
+            Role::Strings { count } => Pass::Strings { length: supply(count, false, Pass::SliceLength)? },
             Role::StringBuffer { size_param, capacity } => {
                 let capacity = self.capacity(capacity)?;
                 if let Some(name) = size_param {
@@ -159,52 +141,45 @@ impl<'a> Binder<'a> {
             }
             Role::StringPointer => Pass::StringPointer,
             Role::Fetch { count, first_capacity } => {
-                let count = self.integer_param(signature, count, Some(true))?;
-                let first_capacity =
-                    first_capacity.as_ref().map_or(Ok(0), |capacity| self.capacity(capacity))?;
-                companion = Some((count, Pass::FetchCount { first_capacity, is_limited: false }));
-                Pass::Fetch { count }
+                let first_capacity = first_capacity.as_ref().map_or(Ok(0), |first| self.capacity(first))?;
+                let pass = Pass::FetchCount { first_capacity, is_limited: false };
+                Pass::Fetch { count: supply(count, true, pass)? }
             }
             Role::FetchUpTo { count } => {
-                let count = self.integer_param(signature, count, Some(true))?;
-                companion = Some((count, Pass::FetchCount { first_capacity: 0, is_limited: true }));
-                Pass::Fetch { count }
+                let pass = Pass::FetchCount { first_capacity: 0, is_limited: true };
+                Pass::Fetch { count: supply(count, true, pass)? }
             }
             Role::FetchInStruct { array, count, fields } => {
-                let fetch = self.struct_fetch(element, array, count, fields)?;
-                let mut inputs = fetch.fields.iter().filter(|(access, ..)| *access != Access::Out);
-                hazard = inputs.find_map(|(_, _, ty)| self.hazards.of(ty)).map(|_| Hazard::HoldsPointers);
-                Pass::StructFetch(fetch)
+                Pass::StructFetch(self.struct_fetch(element, array, count, fields)?)
             }
             Role::Sized { text, function, size_param } => {
-                let size = size_param
-                    .as_ref()
-                    .map(|name| self.integer_param(signature, name, Some(false)))
-                    .transpose()?;
-                companion = size.map(|size| (size, Pass::SizeOfSized(position)));
-                Pass::Sized {
-                    text: *text,
-                    sizer: self.sizer(signature, function, [Some(position), size], status)?,
-                }
+                let size = size_param.as_ref().map(|name| supply(name, false, Pass::SizeOfSized(position)));
+                let sizer = self.sizer(signature, function, [Some(position), size.transpose()?], status)?;
+                Pass::Sized { text: *text, sizer }
             }
             Role::List { capacity, end } => {
-                let length = match capacity {
-                    Capacity::Named(name) if names_param(name) => {
-                        Length::Param(self.integer_param(signature, name, Some(false))?)
-                    }
-                    fixed => Length::Fixed(self.capacity(fixed)?),
+                let length = match length_param(capacity)? {
+                    Some(length) => Length::Param(length),
+                    None => Length::Fixed(self.capacity(capacity)?),
                 };
                 Pass::List { length, end: self.number(end)? }
             }
             Role::Copy { count } => {
-                let count = self.integer_param(signature, count, Some(true))?;
-                let Type::Pointer { to, .. } = self.index.resolve(element) else {
-                    return Err("does not point to a pointer".to_owned());
-                };
-                element = to;
-                companion = Some((count, Pass::CopyCount));
-                Pass::Copy { count }
+                element = self.index.pointee(element).ok_or("does not point to a pointer")?;
+                Pass::Copy { count: supply(count, true, Pass::CopyCount)? }
             }
+        };
+        let hazard = match (role, &pass) {
+            (Role::Device, _) => Some(Hazard::DevicePointer),
+            (Role::Scalar, _) => Some(Hazard::HostOrDevice),
+            (Role::Retained, _) => Some(Hazard::Retained),
+            (Role::Raw, _) => Some(Hazard::Raw),
+            (_, Pass::Reference { .. } | Pass::Slice { .. }) => self.hazards.of(element),
+            (_, Pass::StructFetch(fetch)) => {
+                let mut inputs = fetch.fields.iter().filter(|(access, ..)| *access != Access::Out);
+                inputs.find_map(|(_, _, ty)| self.hazards.of(ty)).map(|_| Hazard::HoldsPointers)
+            }
+            _ => None,
         };
         self.check_fit(&pass, element, *constant)?;
         Ok((Argument { param, pass, element, hazard }, companion))
@@ -213,7 +188,7 @@ impl<'a> Binder<'a> {
     fn fixed_argument(&self, param: &'a Parameter, role: &Role) -> Result<Argument<'a>, String> {
         let value = match role {
             Role::Fixed(value) if self.is_integer_or_enum(&param.ty) => self.number(value)?,
-            // Its output may not have been seen yet.
+            // `relate_to_others` puts in the size, once the output that it measures is known.
             Role::SizeOf(_) if self.is_integer_or_enum(&param.ty) => 0,
             Role::Fixed(_) | Role::SizeOf(_) => return Err("is not an integer".to_owned()),
             _ => return Err("is not a pointer, so it takes no role".to_owned()),
@@ -222,8 +197,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn is_integer_or_enum(&self, ty: &Type) -> bool {
-        self.index.primitive(ty).is_some_and(Primitive::is_integer)
-            || self.index.definition(ty).is_some() && self.index.record(ty).is_none()
+        self.is_integer(ty) || self.index.definition(ty).is_some() && self.index.record(ty).is_none()
     }
 
     pub(super) fn is_data_pointer(&self, ty: &Type) -> bool {
@@ -269,7 +243,7 @@ impl<'a> Binder<'a> {
             position.ok_or_else(|| format!("names the parameter `{name}`, which does not exist"))?;
         let ty = &signature.params[position].ty;
         let is_pointer = matches!(ty, Type::Pointer { .. });
-        let is_integer = self.index.primitive(self.pointee(ty)).is_some_and(Primitive::is_integer);
+        let is_integer = self.is_integer(self.pointee(ty));
         if is_integer && behind_pointer.is_none_or(|wanted| wanted == is_pointer) {
             return Ok(position);
         }

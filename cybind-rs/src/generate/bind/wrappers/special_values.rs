@@ -1,4 +1,4 @@
-//! Values that stand for something else: an output's null, and an input's zero.
+//! The keys `null_means` and `zero_means`: a null output that is a failure, and an input of 0 that stands for a constant.
 
 use toml::Spanned;
 
@@ -26,12 +26,8 @@ impl<'a> Binder<'a> {
                 && argument.pass == Pass::Out { array: None }
                 && self.is_data_pointer(argument.element)
         };
-        self.constants_by_position(
-            arguments,
-            statuses,
-            fits,
-            "an `out` pointer, in a function that returns a status code",
-        )
+        let wanted = "an `out` pointer, in a function that returns a status code";
+        self.constants_by_position(arguments, statuses, fits, wanted)
     }
 
     /// The forms of `wrapper` for variants in which C has an inline function in place of a symbol.
@@ -60,7 +56,7 @@ impl<'a> Binder<'a> {
         variants.into_iter().flatten().map(form).collect()
     }
 
-    /// Each parameter's position and its constant's value. A parameter that `fits` is `wanted`.
+    /// Each parameter's position and its constant's value. `wanted` describes the parameters that `fits` accepts.
     fn constants_by_position(
         &self,
         arguments: &[Argument<'a>],

@@ -91,7 +91,7 @@ struct Output {
     value: TokenStream,
 }
 
-/// What a call that is tried until its buffers suffice adds to a wrapper.
+/// The parts of a wrapper that repeats its call until the buffers are large enough.
 struct Retry {
     /// The `Sizing` of the first try.
     start: TokenStream,
@@ -110,7 +110,6 @@ impl<'a, 'm> Builder<'a, 'm> {
         let names = functions::parameter_names(scope, signature, &in_use, |name| {
             names::snake_case(scope.module.spec, name)
         });
-        let (lengths, setup) = (TokenStream::new(), TokenStream::new());
         let mut builder = Self {
             scope,
             binding,
@@ -119,8 +118,8 @@ impl<'a, 'm> Builder<'a, 'm> {
             taken: names.iter().cloned().chain(in_use).collect(),
             names,
             inputs: vec![],
-            lengths,
-            setup,
+            lengths: TokenStream::new(),
+            setup: TokenStream::new(),
             passed: vec![],
             finish: TokenStream::new(),
             retry: None,
@@ -144,7 +143,7 @@ impl<'a, 'm> Builder<'a, 'm> {
         &self.binding.item.name
     }
 
-    /// A name after `wanted` for one more variable.
+    /// An unused variable name that is based on `wanted`.
     fn fresh_name(&mut self, wanted: &str) -> Ident {
         let mut name = self.scope.local(&names::item(&names::snake_case(self.scope.module.spec, wanted)));
         while self.taken.contains(&name) {
@@ -294,7 +293,7 @@ impl<'a, 'm> Builder<'a, 'm> {
         }
         for &(position, _) in &self.wrapper.null_means {
             doc = doc.line(format!(
-                "Fails where C succeeds with a null `{}`.",
+                "Fails if the C function succeeds but leaves `{}` null.",
                 self.signature.params[position].name
             ));
         }
