@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use super::known::{Knowledge, Known};
 use crate::base::error::{Error, Result};
-use crate::headers::selection::Selection;
 use crate::model::release::{Release, Series};
 
 /// `13.3`, or `nccl=2.27` to say whose release it is.
@@ -51,7 +50,7 @@ impl Releases {
         for TypedRelease { library, release } in typed {
             let earlier = match library {
                 Some(name) => {
-                    Selection::of(knowledge.specs, std::slice::from_ref(name))?;
+                    knowledge.specs.find_library(name)?;
                     releases.by_library.insert(name.clone(), *release)
                 }
                 None => releases.by_series.insert(knowledge.series_of(*release), *release),

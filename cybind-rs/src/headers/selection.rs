@@ -22,12 +22,7 @@ impl<'a> Selection<'a> {
 
     /// Every release of the libraries called `names`, or of all.
     pub fn of(specs: &'a Specs, names: &[String]) -> Result<Self> {
-        if let Some(unknown) = names.iter().find(|name| specs.library(name).is_none()) {
-            let known: Vec<&str> = specs.libraries.iter().map(|library| library.name.as_str()).collect();
-            return Err(Error::new(format!("there is no library `{unknown}`"))
-                .help(format!("use one of: {}", known.join(", ")))
-                .suggest(unknown, known));
-        }
+        names.iter().try_for_each(|name| specs.find_library(name).map(drop))?;
         let libraries = specs.libraries.iter().filter(|it| names.is_empty() || names.contains(&it.name));
         Ok(Self { libraries: libraries.collect(), is_named: !names.is_empty(), releases: None })
     }

@@ -25,6 +25,7 @@ pub struct BuiltForSpec {
     pub files: String,
     /// The text just before the number.
     pub after: String,
-    /// What the major and the minor count in it. Without this it is written `13.4`.
+    /// The factors of the major and the minor: `[1000, 10]` reads 13040 as 13.4. Without it, the number is
+    /// written `13.4`.
     pub scale: Option<[NonZeroU32; 2]>,
 }

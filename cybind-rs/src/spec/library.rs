@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::entries::OneOrMany;
 use super::loading::LoadingSpec;
 use super::portable::PortableSpec;
+use super::project::{FolderSpec, StandardHeaders};
 use super::rules::{Entries, is_pattern, matches};
-use super::series::SeriesSpec;
 use super::{Acknowledgement, BuildsSpec, ConstantSpec, FunctionSpec, Source, StructSpec};
 use crate::model::release::{Release, ReleaseRange};
 use crate::model::{Index, Item, Kind, Target};
@@ -24,10 +24,10 @@ pub struct LibrarySpec {
     pub source: Source,
     /// By the header that each replaces. See `Specs::read_stand_ins`.
     #[serde(skip)]
-    pub stand_ins: BTreeMap<String, super::StandIn>,
+    pub stand_ins: BTreeMap<String, StandIn>,
     /// The project's choice.
     #[serde(skip)]
-    pub standard_headers: super::StandardHeaders,
+    pub standard_headers: StandardHeaders,
     #[serde(rename = "format")]
     _format: u32,
     #[serde(rename = "library")]
@@ -107,6 +107,27 @@ pub struct About {
     pub builds: Option<BuildsSpec>,
     /// A text of the library's own, by which `audit` tells a binary that has it linked in.
     pub linked_in: Option<String>,
+}
+
+/// `[library.series]`: the library is in no toolkit, and has versions of its own.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct SeriesSpec {
+    /// Versions whose headers are in a folder. The others come from wheels.
+    #[serde(rename = "release")]
+    pub folders: BTreeMap<Release, FolderSpec>,
+    /// For a used library, the release of its series whose headers this one is parsed with.
+    pub against: BTreeMap<Spanned<String>, Release>,
+    /// The version whose API its portable module has.
+    pub portable: Option<Release>,
+}
+
+/// A header of the project's own, which takes the place of one of the library's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StandIn {
+    pub text: String,
+    /// Whether it comes from a library that this one uses.
+    pub is_foreign: bool,
 }
 
 fn linux_only() -> Vec<Target> {
@@ -194,7 +215,7 @@ impl LibrarySpec {
         self.packages(release).next().is_some_and(|package| package.on_request)
     }
 
-    /// The file that bindings for every release load, if that is one.
+    /// The library's file, if it has the same name in every release.
     pub fn only_file(&self) -> Option<&FileSpec> {
         self.about.files.first().filter(|file| self.about.files.len() == 1 && !file.linux.contains("{major}"))
     }
@@ -214,7 +235,7 @@ impl LibrarySpec {
         self.about.features.iter().find(|(_, patterns)| covers(patterns)).map(|(feature, _)| feature.as_str())
     }
 
-    /// The struct entries, each under the name of the record that it means in `index`.
+    /// The `[struct]` entries, keyed by the name of the record that each one means in `index`.
     pub fn structs_in<'a>(&'a self, index: &Index<'a>) -> BTreeMap<&'a str, &'a StructSpec> {
         let mut entries = BTreeMap::new();
         for (key, entry) in self.structs.named() {
@@ -228,7 +249,7 @@ impl LibrarySpec {
         entries
     }
 
-    /// The key of each struct's entry that has a `default`, by that macro.
+    /// Maps each `default` macro to the key of the `[struct]` entry that names it.
     pub fn initializers(&self) -> BTreeMap<String, String> {
         let entries = self.structs.iter();
         entries
@@ -236,7 +257,7 @@ impl LibrarySpec {
             .collect()
     }
 
-    /// As `structs_in`, under the name that the key has, unless that is a pattern.
+    /// As `structs_in`, but keyed by the name that the spec uses, unless that is a pattern.
     pub fn structs_by_key<'a>(&'a self, index: &Index<'a>) -> BTreeMap<&'a str, &'a StructSpec> {
         let mut entries = self.structs_in(index);
         for key in self.structs.keys().map(Spanned::get_ref) {

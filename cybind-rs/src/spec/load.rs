@@ -10,7 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
 use super::upgrade::upgrade;
-use super::{LibrarySpec, Source, Specs, names};
+use super::{LibrarySpec, Source, Specs, checks, names};
 use crate::base::console;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files::decode_source;
@@ -72,9 +72,8 @@ impl Specs {
         }
         Error::check_all(libraries.iter().flat_map(names::of_library).chain(names::of_project(&project)))?;
         let specs = Self { project, libraries, project_text, upgraded: BTreeMap::new() };
-        Error::check_all(specs.libraries.iter().flat_map(|library| specs.check_uses(library)))?;
+        Error::check_all(specs.libraries.iter().flat_map(|library| checks::references(&specs, library)))?;
         Error::check_all(specs.libraries.iter().flat_map(LibrarySpec::check_rules))?;
-        Error::check_all(specs.libraries.iter().flat_map(|library| specs.check_loading(library)))?;
         Ok(specs)
     }
 }

@@ -3,9 +3,6 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{LibrarySpec, Specs};
-use crate::base::error::Error;
-
 /// In a folder or a file name, `*` matches any run of characters within one name.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -56,32 +53,5 @@ pub struct LoadingSpec {
 impl LoadingSpec {
     pub fn is_per_major(&self) -> bool {
         self.per_major.as_ref().is_some_and(|key| *key.get_ref())
-    }
-}
-
-impl Specs {
-    pub(super) fn check_loading(&self, spec: &LibrarySpec) -> Vec<Error> {
-        let loading = &spec.about.loading;
-        let check_loaded = |name: &Spanned<String>| {
-            let error = |message: String| spec.source.error(name.span(), message);
-            match self.library(name.get_ref()) {
-                None => Some(
-                    error(format!("there is no library `{name}`"))
-                        .help("correct the name, or remove it")
-                        .suggest(name.get_ref(), self.libraries.iter().map(|library| library.name.as_str())),
-                ),
-                Some(loaded) => (loaded.only_file().is_none()).then(|| {
-                    error(format!("the file of `{name}` depends on the release"))
-                        .help("list it in `companions`")
-                }),
-            }
-        };
-        let lacks_signs =
-            loading.per_major.iter().filter(|key| *key.get_ref() && self.project.search.major.is_none());
-        let lacks_signs = lacks_signs.map(|key| {
-            let error = spec.source.error(key.span(), "nothing tells the majors' files apart");
-            error.help("add `[search.major]` to specs/project.toml")
-        });
-        loading.loads.iter().filter_map(check_loaded).chain(lacks_signs).collect()
     }
 }

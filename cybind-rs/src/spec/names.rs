@@ -30,15 +30,11 @@ pub fn of_library(library: &LibrarySpec) -> Vec<Error> {
     let files =
         ["constants", "default", "functions", "handwritten", "status", "structs", "types", "wrappers"];
     let features = library.about.features.keys().map(|name| check_module_name(name, &files));
-    let errors = variants
-        .chain(features)
-        .chain([check_library_name(&library.name)])
-        .chain(at_root)
-        .filter_map(Result::err);
-    errors.map(|error| error.context(&library.source.path)).collect()
+    let checks = variants.chain(features).chain([check_library_name(&library.name)]).chain(at_root);
+    checks.filter_map(Result::err).map(|error| error.context(&library.source.path)).collect()
 }
 
-/// It names a spec's file, a feature and a module.
+/// A library's name is also the name of its spec's file, of a feature and of a module.
 pub fn check_library_name(name: &str) -> Result<()> {
     check_module_name(name, &["core", "default", "project", "std", "sys"])
 }
@@ -46,9 +42,8 @@ pub fn check_library_name(name: &str) -> Result<()> {
 /// A portable library, or one with its own versions, is a module at the crate's root, beside private ones and the releases.
 pub fn check_root_module_name(name: &str) -> Result<()> {
     if name.parse::<Release>().is_ok() {
-        return Err(
-            Error::new(format!("`{name}` is how a release's module is named")).help("rename the spec")
-        );
+        let error = Error::new(format!("`{name}` is how a release's module is named"));
+        return Err(error.help("rename the spec"));
     }
     check_module_name(
         name,
@@ -58,11 +53,8 @@ pub fn check_root_module_name(name: &str) -> Result<()> {
 
 fn check_module_name(name: &str, taken: &[&str]) -> Result<()> {
     let is_lower_case = !name.contains(|letter: char| letter.is_ascii_uppercase());
-    if is_made_of(name, "_")
-        && is_lower_case
-        && syn::parse_str::<syn::Ident>(name).is_ok()
-        && !taken.contains(&name)
-    {
+    let is_identifier = is_made_of(name, "_") && syn::parse_str::<syn::Ident>(name).is_ok();
+    if is_identifier && is_lower_case && !taken.contains(&name) {
         return Ok(());
     }
     Err(Error::new(format!("`{name}` cannot name a module"))

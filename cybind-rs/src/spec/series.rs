@@ -2,26 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
 use toml::Spanned;
 
+use super::all::Specs;
+use super::library::LibrarySpec;
 use super::project::FolderSpec;
-use super::{LibrarySpec, Specs};
-use crate::base::error::Error;
 use crate::model::release::{Release, Series};
-
-/// `[library.series]`: the library is in no toolkit, and has versions of its own.
-#[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct SeriesSpec {
-    /// Versions whose headers are in a folder. The others come from wheels.
-    #[serde(rename = "release")]
-    pub folders: BTreeMap<Release, FolderSpec>,
-    /// For a used library, the release of its series whose headers this one is parsed with.
-    pub against: BTreeMap<Spanned<String>, Release>,
-    /// The version whose API its portable module has.
-    pub portable: Option<Release>,
-}
 
 impl LibrarySpec {
     pub fn series(&self) -> Series {
@@ -33,7 +19,7 @@ impl LibrarySpec {
         self.about.uses.iter().flatten()
     }
 
-    /// Whether it may include any header of its release, as it does not say what it uses.
+    /// Whether the library may include any header of its release, because its spec has no `uses`.
     pub fn sees_whole_release(&self) -> bool {
         self.about.uses.is_none() && self.about.series.is_none()
     }
@@ -63,7 +49,7 @@ impl Specs {
         if spec.about.series.is_some() { &spec.about.title } else { &self.project.krate.product }
     }
 
-    /// The same for a series.
+    /// As `product`, for a series.
     pub fn product_of(&self, series: &Series) -> &str {
         self.owner(series).map_or(&self.project.krate.product, |spec| self.product(spec))
     }
@@ -113,46 +99,5 @@ impl Specs {
         let is_sibling = |name: &str| self.library(name).is_some_and(|it| it.series() == used.series());
         let mut named = spec.about.series.iter().flat_map(|series| &series.against);
         named.find(|(name, _)| is_sibling(name.get_ref())).map(|(_, release)| *release)
-    }
-
-    /// What is wrong with the `uses` and `against` of `spec`.
-    pub(super) fn check_uses(&self, spec: &LibrarySpec) -> Vec<Error> {
-        let names = || self.libraries.iter().map(|library| library.name.as_str());
-        let check_use = |name: &Spanned<String>| {
-            let error = |message: String| spec.source.error(name.span(), message);
-            let Some(used) = self.library(name.get_ref()) else {
-                let help = format!("use one of: {}", Vec::from_iter(names()).join(", "));
-                return Some(
-                    error(format!("there is no library `{name}`"))
-                        .help(help)
-                        .suggest(name.get_ref(), names()),
-                );
-            };
-            if self.used_by(used).iter().any(|library| library.name == spec.name) {
-                Some(error(format!("`{}` uses itself, through `{name}`", spec.name)).help("remove one use"))
-            } else if spec.series() == Series::Toolkit && used.series() != Series::Toolkit {
-                let message = format!("a toolkit's library cannot use `{name}`, which has its own versions");
-                Some(error(message).help("give this library a `[library.series]` too"))
-            } else if spec.about.platforms.iter().any(|target| !used.about.platforms.contains(target)) {
-                let message = format!("`{name}` lacks a platform that `{}` has", spec.name);
-                Some(error(message).help("correct `platforms` in one of the two specs"))
-            } else {
-                None
-            }
-        };
-        let check_against = |(name, release): (&Spanned<String>, &Release)| {
-            let error = |message: String| spec.source.error(name.span(), message);
-            match self.used_by(spec).into_iter().find(|used| used.name == *name.get_ref()) {
-                None => {
-                    Some(error(format!("`{}` does not use `{name}`", spec.name)).help("add it to `uses`"))
-                }
-                Some(used) => (self.against(spec, used) != Some(*release)).then(|| {
-                    error(format!("another library of the series of `{name}` has another release here"))
-                        .help("name one release for a series")
-                }),
-            }
-        };
-        let against = spec.about.series.iter().flat_map(|series| &series.against);
-        spec.uses().filter_map(check_use).chain(against.filter_map(check_against)).collect()
     }
 }

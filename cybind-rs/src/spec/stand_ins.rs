@@ -2,18 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::{LibrarySpec, Specs};
+use super::all::Specs;
+use super::library::{LibrarySpec, StandIn};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct StandIn {
-    pub text: String,
-    /// Whether it comes from a library that this one uses.
-    pub is_foreign: bool,
-}
 
 impl Specs {
     /// Gives each library the texts of its own stand-ins, and of those of the libraries that it uses.
@@ -24,9 +16,8 @@ impl Specs {
                 for (header, template) in &owner.about.stand_ins {
                     let text = templates.source(template.get_ref());
                     let text = text.map_err(|error| owner.source.locate(template.span(), error))?.to_owned();
-                    stand_ins
-                        .entry(header.clone())
-                        .or_insert(StandIn { text, is_foreign: owner.name != spec.name });
+                    let is_foreign = owner.name != spec.name;
+                    stand_ins.entry(header.clone()).or_insert(StandIn { text, is_foreign });
                 }
             }
             Ok(stand_ins)

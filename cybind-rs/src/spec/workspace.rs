@@ -29,8 +29,8 @@ impl Project {
         Self::open_with(front, root, offline, true)
     }
 
-    /// For a command that writes nothing. Users run those in their own repositories, whose `specs/` and
-    /// `templates/` are not ours.
+    /// For a command that writes nothing. Users run those in their own repositories, where `specs/` and
+    /// `templates/` may have nothing to do with cybind.
     pub fn open_to_read(front: &Front, root: Option<PathBuf>, offline: bool) -> Result<Self> {
         let is_project = root.is_some() || front.project.join("specs/project.toml").exists();
         Self::open_with(front, root, offline, is_project)

@@ -34,14 +34,15 @@ pub(crate) struct Loaded {
     pub variable: &'static str,
 }
 
-/// Where Python and conda environments come.
+/// Where Python and conda environments come in the search.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Order {
     EnvironmentsFirst,
     EnvironmentsLast,
 }
 
-/// One line, or one line for each file, in the report of a failed search.
+/// One step of the search. A failed search reports a line for each step, or for each file that the step
+/// found.
 pub(super) enum Step {
     SystemLoader,
     Folders(Place),
@@ -152,7 +153,7 @@ impl Search {
         self.folders.iter().map(place).collect()
     }
 
-    /// What `pip install` put outside any environment.
+    /// The places where `pip install` puts wheels when no environment is active.
     fn inactive_wheels(&self) -> Vec<Place> {
         if self.wheels.is_empty() {
             return Vec::new();

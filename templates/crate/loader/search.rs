@@ -171,8 +171,8 @@ impl Attempts<'_> {
         }
     }
 
-    /// The system loader stops at its first match, even a stub, and passes over a file of another
-    /// architecture without a word. So its files are also tried one by one.
+    /// The system loader stops at its first match, even a stub, and silently skips a file of another
+    /// architecture. So the files that it could take are also tried one by one.
     fn try_system_loader(&mut self) -> Option<Found> {
         let about = self.about;
         let files = system::candidates(about.file);

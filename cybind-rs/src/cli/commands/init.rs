@@ -80,7 +80,7 @@ pub fn run(args: Args, front: &Front) -> Result<Exit> {
     Ok(Exit::Fine)
 }
 
-/// The system's, unless it has no compiler for the target.
+/// The system's standard headers, unless the machine has no compiler for the target.
 fn standard_headers() -> StandardHeaders {
     match System::find() {
         Ok(_) => StandardHeaders::System,
@@ -123,7 +123,8 @@ fn locate_headers(args: &Args) -> Result<(PathBuf, Vec<String>)> {
     Ok((include, headers))
 }
 
-/// Relative if it is inside the project or was typed so, so that the two can move together.
+/// The path of `include` for the spec. It is relative if the folder is inside the project or was typed as a
+/// relative path, so that the two can move together.
 fn as_seen_from_project(include: &Path, args: &Args) -> Result<PathBuf> {
     let project = resolved(&args.folder)?;
     if !include.starts_with(&project) && args.header.iter().all(|header| header.is_absolute()) {

@@ -8,8 +8,7 @@ use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::files::GENERATED;
 use crate::compat::calls::{self, CallTable, Caller};
-use crate::generate::bind;
-use crate::generate::bind::Module;
+use crate::generate::bind::{self, Module};
 use crate::generate::emit;
 use crate::generate::output::{self, Changes};
 use crate::generate::portable;
@@ -217,7 +216,7 @@ fn summarize(
         summary += "This folder had no specs/, so it got the stock ones.\n";
     }
     for review in reviews.iter().filter(|review| selection.has_series(&review.series)) {
-        // After a run over everything, the newest release is the news.
+        // After a run over all releases, only the newest one is summarised.
         let newest = review.steps.last().map(|step| step.new);
         let releases = selection.releases.clone().unwrap_or_else(|| newest.into_iter().collect());
         for news in releases.into_iter().map(|release| report::summary(review, release)) {

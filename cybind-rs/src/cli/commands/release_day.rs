@@ -68,13 +68,13 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
                 Err(error) => console::warnings(&error.context("the body has no drafts")),
             }
         }
-        // A vendor's break may be the cause, and a reviewer should see it all the more.
+        // A vendor's break may be the cause, so the reviewer still needs the pull request.
         Err(error) => {
             output::write_specs(&project.root, &sources.pins.changed_specs(), &output_lock)?;
             body.failure = Some(error);
         }
     }
-    // It has the snapshots that were just written.
+    // Opening the project again picks up the snapshots that were just written.
     let sources = Sources::open(project)?;
     for arrival in arrivals {
         let comparison = arrival.compare(specs, &sources)?;

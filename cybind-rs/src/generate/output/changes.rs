@@ -11,11 +11,8 @@ use rayon::prelude::*;
 use similar::TextDiff;
 use walkdir::{DirEntry, WalkDir};
 
-use super::OutputLock;
-use super::swap::Stage;
 use crate::base::error::{Context, Result};
-use crate::base::files::decode_text;
-use crate::base::files::{Files, GENERATED};
+use crate::base::files::{Files, GENERATED, decode_text};
 
 /// Lists the generated files, so that the next run can tell them from anyone else's.
 const MANIFEST: &str = ".manifest";
@@ -34,9 +31,9 @@ enum Change {
 }
 
 pub struct Changes {
-    project: PathBuf,
+    pub(super) project: PathBuf,
     /// New texts for files of `specs/`.
-    specs: Files,
+    pub(super) specs: Files,
     pub(super) files: Files,
     changed: BTreeMap<String, Change>,
     /// The changed files on disk that no earlier run made, by their path from `generated/`.
@@ -47,10 +44,8 @@ impl Changes {
     /// Compares `files` with the project's `generated/`. `specs` are known to need writing.
     pub fn find(project: &Path, specs: Files, mut files: Files) -> Result<Self> {
         let listing: String = files.keys().map(|name| format!("{name}\n")).collect();
-        files.insert(
-            MANIFEST.to_owned(),
-            format!("# The files that `regenerate` made. Do not edit any of them.\n{listing}"),
-        );
+        let head = "# The files that `regenerate` made. Do not edit any of them.";
+        files.insert(MANIFEST.to_owned(), format!("{head}\n{listing}"));
 
         let folder = project.join(GENERATED);
         let mut on_disk = BTreeMap::new();
@@ -59,43 +54,29 @@ impl Changes {
         }
         let compare = |(name, text): (&String, &String)| match on_disk.get(name) {
             None => Some((name.clone(), Change::Missing)),
-            Some(path) => (!holds(&folder.join(path), text)).then(|| (name.clone(), Change::Stale)),
+            Some(path) => (!has_text(&folder.join(path), text)).then(|| (name.clone(), Change::Stale)),
         };
         let mut changed: BTreeMap<_, _> = files.par_iter().filter_map(compare).collect();
-        changed.extend(
-            on_disk
-                .keys()
-                .filter(|name| !files.contains_key(*name))
-                .map(|name| (name.clone(), Change::Orphaned)),
-        );
+        let orphans = on_disk.keys().filter(|name| !files.contains_key(*name));
+        changed.extend(orphans.map(|name| (name.clone(), Change::Orphaned)));
 
         let manifest = read_text(&folder.join(MANIFEST));
         let ours: BTreeSet<&str> = manifest.lines().chain([MANIFEST]).collect();
         on_disk.retain(|name, _| changed.contains_key(name) && !ours.contains(name.as_str()));
-        Ok(Self {
-            project: project.to_owned(),
-            specs,
-            files,
-            changed,
-            foreign: on_disk.into_values().collect(),
-        })
+        let foreign = on_disk.into_values().collect();
+        Ok(Self { project: project.to_owned(), specs, files, changed, foreign })
     }
 
     pub fn count(&self) -> usize {
         self.specs.len() + self.changed.len()
     }
 
-    pub(super) fn is_changed(&self, name: &str) -> bool {
-        self.changed.contains_key(name)
+    pub(super) fn touches_generated(&self) -> bool {
+        !self.changed.is_empty()
     }
 
-    /// Makes every change or none, and clears up after a run that was killed.
-    pub fn apply(&self, output_lock: &OutputLock) -> Result<()> {
-        if self.count() == 0 && !Stage::is_left_in(&self.project) {
-            return Ok(());
-        }
-        Stage::open(&self.project, output_lock)?
-            .commit(&self.specs, Some(self).filter(|_| !self.changed.is_empty()))
+    pub(super) fn is_changed(&self, name: &str) -> bool {
+        self.changed.contains_key(name)
     }
 
     /// Each change by name, and the first few as short diffs.
@@ -125,7 +106,8 @@ impl Changes {
     }
 }
 
-/// Adds the path from `folder` of everything but folders in it, by its name with `/`.
+/// Adds each file and link below `folder` to `found`. The key is its path with `/`, and the value is its real
+/// relative path.
 fn list(folder: &Path, found: &mut BTreeMap<String, PathBuf>) -> io::Result<()> {
     let is_kept = |entry: &DirEntry| entry.depth() == 1 && KEPT.iter().any(|kept| entry.file_name() == *kept);
     for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|entry| !is_kept(entry)) {
@@ -138,7 +120,7 @@ fn list(folder: &Path, found: &mut BTreeMap<String, PathBuf>) -> io::Result<()> 
 }
 
 /// A checkout may have turned line ends into CRLF.
-fn holds(file: &Path, text: &str) -> bool {
+fn has_text(file: &Path, text: &str) -> bool {
     let same = |bytes: Vec<u8>| {
         bytes == text.as_bytes()
             || String::from_utf8(bytes).is_ok_and(|found| found.replace("\r\n", "\n") == text)

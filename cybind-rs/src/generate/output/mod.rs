@@ -2,46 +2,18 @@
 //! writes into the project.
 
 mod changes;
+mod lock;
 mod swap;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
-use std::io;
+use std::fs;
 use std::path::Path;
 
 pub use changes::Changes;
+pub use lock::{OutputLock, lock_output};
 
-use crate::base::console;
 use crate::base::error::{Context, Result};
 use crate::base::files::Files;
-
-/// Keeps other runs out of a project until it is dropped or the process dies.
-pub struct OutputLock {
-    _lock: File,
-}
-
-/// Waits until no other run is changing `project`.
-pub fn lock_output(project: &Path) -> Result<OutputLock> {
-    let lock = || {
-        let lock = open_lock(project)?;
-        // A file system without locks gives another error, and is no reason to stop.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            console::status("Waiting", format_args!("for another run in {}", project.display()));
-            lock.lock()?;
-        }
-        io::Result::Ok(lock)
-    };
-    Ok(OutputLock { _lock: lock().context(|| format!("cannot lock {}", project.display()))? })
-}
-
-/// Where a folder can be locked itself, no lock file is needed.
-fn open_lock(project: &Path) -> io::Result<File> {
-    if cfg!(unix) {
-        return File::open(project);
-    }
-    let name = crate::base::digest::short(project.canonicalize()?.as_os_str().as_encoded_bytes());
-    File::create(std::env::temp_dir().join(format!("cybind-{name}.lock")))
-}
 
 /// Gives `project`, which has no `specs/`, its first ones.
 pub fn create_specs(project: &Path, specs: Files) -> Result<()> {
@@ -50,10 +22,6 @@ pub fn create_specs(project: &Path, specs: Files) -> Result<()> {
 }
 
 /// Replaces files of `specs/`, and leaves `generated/` as it is.
-pub fn write_specs(
-    project: &Path,
-    specs: &BTreeMap<String, impl AsRef<[u8]>>,
-    output_lock: &OutputLock,
-) -> Result<()> {
-    swap::Stage::open(project, output_lock)?.commit(specs, None)
+pub fn write_specs(root: &Path, specs: &BTreeMap<String, impl AsRef<[u8]>>, lock: &OutputLock) -> Result<()> {
+    swap::Stage::open(root, lock)?.commit(specs, None)
 }

@@ -6,14 +6,25 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::changes::KEPT;
-use super::{Changes, OutputLock};
+use super::changes::{Changes, KEPT};
+use super::lock::OutputLock;
 use crate::base::console;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files::GENERATED;
 
 const STAGE: &str = ".cybind-stage";
 const ORPHANS: &str = ".cybind-orphans";
+
+impl Changes {
+    /// Makes every change or none, and clears up after a run that was killed.
+    pub fn apply(&self, output_lock: &OutputLock) -> Result<()> {
+        if self.count() == 0 && !Stage::is_left_in(&self.project) {
+            return Ok(());
+        }
+        Stage::open(&self.project, output_lock)?
+            .commit(&self.specs, Some(self).filter(|_| self.touches_generated()))
+    }
+}
 
 /// A scratch folder in the project. It holds the new `specs/` and `generated/`, and after the swap
 /// the old `generated/`.
@@ -38,13 +49,8 @@ impl Stage {
         Ok(stage)
     }
 
-    pub fn commit(
-        self,
-        specs: &BTreeMap<String, impl AsRef<[u8]>>,
-        generated: Option<&Changes>,
-    ) -> Result<()> {
-        let committed =
-            self.prepare(specs, generated).and_then(|()| self.publish(specs, generated.is_some()));
+    pub fn commit(self, specs: &BTreeMap<String, impl AsRef<[u8]>>, changes: Option<&Changes>) -> Result<()> {
+        let committed = self.prepare(specs, changes).and_then(|()| self.publish(specs, changes.is_some()));
         let cleared = self.clear();
         committed.map_err(|cause| {
             Error::new(format!("cannot write to {}: {cause}", self.project.display())).help(format!(
@@ -57,13 +63,13 @@ impl Stage {
     fn prepare(
         &self,
         specs: &BTreeMap<String, impl AsRef<[u8]>>,
-        generated: Option<&Changes>,
+        changes: Option<&Changes>,
     ) -> io::Result<()> {
         create_ignored(&self.folder)?;
         for (name, text) in specs {
             fs::write(with_folder(self.folder.join("specs").join(name))?, text)?;
         }
-        let Some(changes) = generated else { return Ok(()) };
+        let Some(changes) = changes else { return Ok(()) };
         for (name, text) in &changes.files {
             let path = with_folder(self.folder.join(GENERATED).join(name))?;
             if changes.is_changed(name) {
@@ -75,7 +81,7 @@ impl Stage {
         self.set_aside(&changes.foreign)
     }
 
-    /// Saves files that are not ours before the swap drops them.
+    /// Saves the files that no run generated, before the swap would drop them.
     fn set_aside(&self, foreign: &[PathBuf]) -> io::Result<()> {
         if foreign.is_empty() {
             return Ok(());
@@ -91,10 +97,8 @@ impl Stage {
             console::warning(format_args!(
                 "{GENERATED}/{shown} was not generated; moving it to {ORPHANS}/{number}/{shown}"
             ));
-            duplicate(
-                &self.generated.join(name),
-                &with_folder(orphans.join(number.to_string()).join(name))?,
-            )?;
+            let target = with_folder(orphans.join(number.to_string()).join(name))?;
+            duplicate(&self.generated.join(name), &target)?;
         }
         Ok(())
     }
@@ -125,7 +129,8 @@ impl Stage {
         self.folder.join("displaced")
     }
 
-    /// Removes the stage, from whatever state it is in, and rescues what is still wanted.
+    /// Removes the stage, whatever state it is in. The old `generated/` and the `KEPT` files are first put
+    /// back if they are missing.
     fn clear(&self) -> io::Result<()> {
         if !self.folder.exists() {
             return Ok(());
