@@ -11,6 +11,7 @@ use crate::compat::layout::Mix;
 use crate::model::Target;
 use crate::model::release::{Release, Series};
 
+/// The releases that one use of a library may have been built for.
 pub struct Built<'s> {
     /// There is one group, unless a program mixes the bindings of several releases.
     pub groups: Vec<Group<'s>>,
@@ -79,7 +80,7 @@ pub fn infer<'s>(
             ));
             continue;
         }
-        library.note_if_beyond(&placed, &describe(library, release, component), notes);
+        library.note_if_out_of_range(&placed, &describe(library, release, component), notes);
         return whole(loadable, source);
     }
 
@@ -132,7 +133,7 @@ fn by_records<'s>(component: &Component<'_>, usage: &'s Use<'_>, notes: &mut Not
     for call in &usage.calls {
         let Some(revision) = call.record.and_then(|record| record.revision) else { continue };
         let placed = library.place_release(revision);
-        library.note_if_beyond(&placed, &describe(library, revision, component), notes);
+        library.note_if_out_of_range(&placed, &describe(library, revision, component), notes);
         revisions.entry(placed.positions.last().copied().unwrap_or(0)).or_default().push(call);
     }
     let Some(latest) = revisions.keys().last().copied() else { return Vec::new() };

@@ -7,9 +7,10 @@ use super::facts::TargetFacts;
 use super::installed::LibraryCopy;
 use super::inventory::Use;
 use super::known::Positions;
-use super::numbering::{self, Beyond};
+use super::numbering::{self, OutOfRange};
 use super::outcome::{Basis, Evidence, Notes, TargetKind};
 
+/// The versions that one use of a library is compared with.
 pub struct Compared<'s, 'a> {
     pub basis: Basis,
     pub positions: Positions,
@@ -55,7 +56,7 @@ pub fn choose<'s, 'a>(
     }
     if let Some(release) = facts.options.against.of(library).filter(|_| !component.is_vendor) {
         let placed = library.place_release(release);
-        library.note_if_beyond(&placed, &format!("{} {release}", library.product), notes);
+        library.note_if_out_of_range(&placed, &format!("{} {release}", library.product), notes);
         let file = library.spec.file(release).map(|file| file.linux);
         let other_file = file.filter(|file| {
             !usage.is_portable() && loadable.iter().all(|at| library.versions[*at].file != *file)
@@ -90,7 +91,7 @@ pub fn choose<'s, 'a>(
         return with(Basis::Requirements, positions);
     }
     let what = format!("each version of `{}` that it allows", library.spec.name);
-    notes.doubt(library.beyond_pins(&what, Beyond::Newer));
+    notes.doubt(library.out_of_range_note(&what, OutOfRange::Newer));
     with(Basis::Requirements, Positions::from([newest]))
 }
 

@@ -2,7 +2,7 @@
 
 use super::inventory::{Installed, Inventory};
 use super::known::{Knowledge, Known, Positions, split_file_name};
-use super::numbering::{Beyond, Placed};
+use super::numbering::{OutOfRange, Placed};
 use super::outcome::{InstalledLibrary, Notes, TargetKind, quoted};
 use super::packages::{Package, PackageVersion};
 
@@ -81,7 +81,7 @@ impl LibraryCopy<'_, '_> {
         let (name, newest) = (quoted(&self.label()), library.versions.len() - 1);
         match self.placed.beyond {
             _ if self.placed.positions.is_empty() => Some(library.unknown_file(&self.file)),
-            Some(beyond) => Some(library.beyond_pins(&name, beyond)),
+            Some(beyond) => Some(library.out_of_range_note(&name, beyond)),
             None => (self.version.is_none() && self.placed.positions.contains(&newest)).then(|| {
                 format!(
                     "nothing states the version of {name}, and by its symbols it may be newer than every pin."
@@ -112,10 +112,10 @@ impl LibraryCopy<'_, '_> {
 impl Known<'_> {
     /// The note for a version, described by `what`, that lies outside the pinned range and is compared as the
     /// nearest pin.
-    pub fn beyond_pins(&self, what: &str, beyond: Beyond) -> String {
+    pub fn out_of_range_note(&self, what: &str, beyond: OutOfRange) -> String {
         let (relation, nearest) = match beyond {
-            Beyond::Older => ("older", &self.versions[0]),
-            Beyond::Newer => ("newer", &self.versions[self.versions.len() - 1]),
+            OutOfRange::Older => ("older", &self.versions[0]),
+            OutOfRange::Newer => ("newer", &self.versions[self.versions.len() - 1]),
         };
         format!(
             "{what} is {relation} than every pin. It is compared as {} {}, so its own breaks are not known.",
@@ -123,9 +123,9 @@ impl Known<'_> {
         )
     }
 
-    pub fn note_if_beyond(&self, placed: &Placed, what: &str, notes: &mut Notes) {
+    pub fn note_if_out_of_range(&self, placed: &Placed, what: &str, notes: &mut Notes) {
         if let Some(beyond) = placed.beyond {
-            notes.doubt(self.beyond_pins(what, beyond));
+            notes.doubt(self.out_of_range_note(what, beyond));
         }
     }
 

@@ -19,6 +19,7 @@ use crate::spec::{self, LibrarySpec, Specs};
 /// Positions in a library's `versions`.
 pub type Positions = BTreeSet<usize>;
 
+/// The project's libraries, each loaded on demand.
 pub struct Knowledge<'a> {
     pub specs: &'a Specs,
     sources: &'a Sources<'a>,

@@ -6,15 +6,16 @@ use super::known::{Knowledge, Known, Positions, Version};
 use super::packages::{PackageVersion, Requirement, major_suffix};
 use crate::model::release::{Release, Series};
 
+/// The known versions that stand for one number.
 #[derive(Debug, Clone, Default)]
 pub struct Placed {
     /// Two versions if the number falls between pins. The nearest version if it is `beyond` all pins.
     pub positions: Positions,
-    pub beyond: Option<Beyond>,
+    pub beyond: Option<OutOfRange>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Beyond {
+pub enum OutOfRange {
     Older,
     Newer,
 }
@@ -72,8 +73,8 @@ impl Numbering {
         let nearest =
             same_release.map_or_else(|| Vec::from_iter(below.into_iter().chain(above)), |it| vec![it]);
         let beyond = match (below, above) {
-            (_, None) => Some(Beyond::Newer),
-            (None, _) if same_release.is_none() && !self.has_predecessor => Some(Beyond::Older),
+            (_, None) => Some(OutOfRange::Newer),
+            (None, _) if same_release.is_none() && !self.has_predecessor => Some(OutOfRange::Older),
             _ => None,
         };
         Placed { positions: nearest.into_iter().map(|it| it.0).collect(), beyond }
@@ -92,7 +93,8 @@ impl Numbering {
         let mut allowed = Allowed::default();
         for number in known.chain(named).chain(later) {
             let placed = self.place(&number);
-            if specifiers.contains(&PackageVersion::new(&number)) && placed.beyond != Some(Beyond::Older) {
+            if specifiers.contains(&PackageVersion::new(&number)) && placed.beyond != Some(OutOfRange::Older)
+            {
                 let is_of_newest =
                     self.numbers.last().is_some_and(|it| self.leading(&it.1) == self.leading(&number));
                 match placed.beyond.is_none() || is_of_newest {

@@ -18,7 +18,7 @@ use crate::model::Catalog;
 use crate::model::release::Release;
 use crate::review::layout_diff;
 use crate::review::layout_diff::Review;
-use crate::review::pinning::{self, Excuses, Wanted};
+use crate::review::pinning::{self, UnmatchedEntries, Wanted};
 use crate::review::report;
 use crate::spec::workspace::Project;
 
@@ -131,8 +131,8 @@ pub fn generate(
     may_ask: bool,
 ) -> Result<Generated> {
     let Project { root, specs, templates, .. } = project;
-    let (views, mut excuses) = (specs.views(catalog), Excuses::new(may_ask));
-    excuses.check(sources, bind::unmatched(specs, &views), |wider| {
+    let (views, mut unmatched) = (specs.views(catalog), UnmatchedEntries::new(may_ask));
+    unmatched.check(sources, bind::unmatched(specs, &views), |wider| {
         Ok(bind::unmatched(specs, &specs.views(wider)))
     })?;
     let calls = calls::tables(specs, catalog)?;
@@ -146,10 +146,10 @@ pub fn generate(
     let mut files = sources::snapshot_files(&sources.pins, catalog)?;
     files.extend(bindings?);
     let reviews = reviews?;
-    excuses.check(sources, layout_diff::unmatched(specs, &reviews), |wider| {
+    unmatched.check(sources, layout_diff::unmatched(specs, &reviews), |wider| {
         Ok(layout_diff::unmatched(specs, &layout_diff::review(specs, wider, &calls::tables(specs, wider)?)?))
     })?;
-    excuses.record(&mut sources.pins);
+    unmatched.record(&mut sources.pins);
     files.extend(report::files(specs, &reviews, templates)?);
 
     let changes = Changes::find(root, sources.pins.changed_specs(), files)?;

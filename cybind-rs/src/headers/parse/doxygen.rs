@@ -89,13 +89,10 @@ pub(super) fn command(text: &str) -> Option<(&str, &str)> {
 
 /// Whether the comment is about a file or a group, not about the next declaration.
 fn is_about_structure(text: &str) -> bool {
-    text.lines().filter_map(|line| command(line.trim_start())).any(|(name, rest)| match name {
-        "" => rest.starts_with(['{', '}']),
-        _ => matches!(
-            name,
-            "file" | "defgroup" | "addtogroup" | "name" | "page" | "mainpage" | "cond" | "endcond"
-        ),
-    })
+    const COMMANDS: [&str; 8] =
+        ["file", "defgroup", "addtogroup", "name", "page", "mainpage", "cond", "endcond"];
+    let mut commands = text.lines().filter_map(|line| command(line.trim_start()));
+    commands.any(|(name, rest)| COMMANDS.contains(&name) || name.is_empty() && rest.starts_with(['{', '}']))
 }
 
 /// No line of prose is indented and every fence has a language, so nothing becomes a doctest.
@@ -117,12 +114,9 @@ fn markdown(text: &str) -> String {
         let rest = rest.trim_start_matches([' ', ':', '\t']);
         let prose = match (name, label(name)) {
             ("param" | "retval", _) => {
-                let rest = rest
-                    .strip_prefix('[')
-                    .and_then(|rest| rest.split_once(']'))
-                    .map_or(rest, |(_, rest)| rest);
-                let (subject, rest) =
-                    rest.trim_start().split_once([' ', '\t']).unwrap_or((rest.trim_start(), ""));
+                let direction = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+                let rest = direction.map_or(rest, |(_, rest)| rest).trim_start();
+                let (subject, rest) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
                 let gap = if std::mem::replace(&mut in_params, true) { "" } else { "\n" };
                 let _ = write!(output, "{gap}- `{}`: ", subject.replace('`', ""));
                 rest.trim_start_matches([' ', '-', '\t'])
@@ -181,23 +175,13 @@ fn inline(prose: &str) -> String {
                 let mark = mark.take().or((word.starts_with("::") && !in_span).then_some("`"));
                 let word = word.trim_start_matches("::");
                 let core = word.trim_end_matches(['.', ',', ';', ':']);
+                let punctuation = &word[core.len()..];
+                let is_url = core.starts_with("http") && core.contains("://") && !core.contains(['<', '>']);
                 words.push(match mark {
-                    Some("`") if !core.is_empty() && !core.contains('`') => {
-                        format!("`{core}`{}", &word[core.len()..])
-                    }
-                    None if !in_span
-                        && core.contains("://")
-                        && core.starts_with("http")
-                        && !core.contains(['<', '>']) =>
-                    {
-                        format!("<{core}>{}", &word[core.len()..])
-                    }
+                    Some("`") if !core.is_empty() && !core.contains('`') => format!("`{core}`{punctuation}"),
+                    None if is_url && !in_span => format!("<{core}>{punctuation}"),
                     Some(mark @ ("*" | "**")) => {
-                        format!(
-                            "{mark}{}{mark}{}",
-                            escape(core, has_spans, &mut in_span),
-                            &word[core.len()..]
-                        )
+                        format!("{mark}{}{mark}{punctuation}", escape(core, has_spans, &mut in_span))
                     }
                     _ => escape(word, has_spans, &mut in_span),
                 });

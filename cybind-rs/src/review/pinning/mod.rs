@@ -5,5 +5,5 @@ mod unmatched;
 mod upgrades;
 
 pub use other_patches::compare_other_patches;
-pub use unmatched::Excuses;
+pub use unmatched::UnmatchedEntries;
 pub use upgrades::{Wanted, check_new_patches, pin_news};

@@ -10,13 +10,13 @@ use crate::model::Catalog;
 use crate::spec::Unmatched;
 
 /// The spec entries that match nothing, and that this run lets pass with a warning.
-pub struct Excuses {
+pub struct UnmatchedEntries {
     /// Whether to ask pip's index for releases that are not pinned.
     may_ask: bool,
     by_library: BTreeMap<String, BTreeSet<String>>,
 }
 
-impl Excuses {
+impl UnmatchedEntries {
     pub fn new(may_ask: bool) -> Self {
         Self { may_ask, by_library: BTreeMap::new() }
     }
@@ -32,7 +32,7 @@ impl Excuses {
         found: Vec<Unmatched>,
         search: impl Fn(&Catalog) -> Result<Vec<Unmatched>>,
     ) -> Result<()> {
-        let new = Vec::from_iter(found.iter().filter(|entry| !is_excused(&sources.pins, entry)));
+        let new = Vec::from_iter(found.iter().filter(|entry| !is_accepted(&sources.pins, entry)));
         if !new.is_empty()
             && let Some(wider) = wider_catalog(sources, &new, self.may_ask)?
         {
@@ -43,10 +43,10 @@ impl Excuses {
                 }
             }
         }
-        let (excused, mistakes): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|entry| is_excused(&sources.pins, entry));
+        let (accepted, mistakes): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|entry| is_accepted(&sources.pins, entry));
         Error::check_all(mistakes.into_iter().map(|mistake| mistake.error))?;
-        for Unmatched { library, entry, error } in excused {
+        for Unmatched { library, entry, error } in accepted {
             let help = "it is for a release that is not pinned; remove it unless that one will be";
             console::warnings(&error.help(help));
             self.by_library.entry(library).or_default().insert(entry);
@@ -62,7 +62,7 @@ impl Excuses {
     }
 }
 
-fn is_excused(pins: &Pins, Unmatched { library, entry, .. }: &Unmatched) -> bool {
+fn is_accepted(pins: &Pins, Unmatched { library, entry, .. }: &Unmatched) -> bool {
     pins.lock.unmatched.get(library).is_some_and(|entries| entries.contains(entry))
 }
 
