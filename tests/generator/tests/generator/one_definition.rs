@@ -21,7 +21,7 @@ int tiny_back(void);
 
 const LIBRARY: &str = "int tiny_release(void) { return RELEASE; } int tiny_back(void) { return -RELEASE; }";
 
-const SPEC: &str = r#"format = 1
+const SPEC: &str = r#"format = 2
 [library]
 title = "Tiny"
 headers = ["tiny.h"]
@@ -59,7 +59,7 @@ fn pinned_up_to_the_base() -> Tiny {
     install(&project, "1.0");
     project.init(&project.path("1.0/tiny.h"), "libtiny.so.1");
     project.write("specs/tiny.toml", SPEC);
-    project.replace("specs/project.toml", "format = 1\n", "format = 1\nportable = \"2.0\"\n");
+    project.replace("specs/project.toml", "format = 2\n", "format = 2\nportable = \"2.0\"\n");
     pin(&project, "2.0");
     project
 }

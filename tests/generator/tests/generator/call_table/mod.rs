@@ -85,7 +85,7 @@ impl Project {
         );
         let tiny = Tiny::empty(name);
         let mut project = format!(
-            "format = 1\nportable = '1.{BASE}'\nstandard_headers = 'built-in'\n[crate]\nname = 'toy'\nversion = '0.1.0'\ndescription = 'Toy'\n\
+            "format = 2\nportable = '1.{BASE}'\nstandard_headers = 'built-in'\n[crate]\nname = 'toy'\nversion = '0.1.0'\ndescription = 'Toy'\n\
              product = 'Toy'\nfeature_prefix = 'v'\n"
         );
         let (mut program, mut callers) = (PROGRAM.to_owned(), String::new());
@@ -116,7 +116,7 @@ impl Project {
         program += &format!("const CALLERS: &[unsafe fn(usize)] = &[{callers}];\n");
         tiny.write("specs/project.toml", project);
         let library =
-            "format = 1\n[library]\ntitle = 'Toy'\nheaders = ['toy.h']\nfile = [{ linux = 'libtoy.so.1' }]";
+            "format = 2\n[library]\ntitle = 'Toy'\nheaders = ['toy.h']\nfile = [{ linux = 'libtoy.so.1' }]";
         tiny.write("specs/forest.toml", format!("{library}\n{library_keys}\n{SPEC}"));
         tiny.run(&["regenerate"]).expect(0);
         let features = String::from_iter((0..RELEASES).map(|release| format!("'v1-{release}', ")))
