@@ -22,7 +22,8 @@ struct Version {
     /// The numbers of the enumerators, in their order.
     enumerators: Vec<usize>,
     has_second_argument: bool,
-    has_functions: bool,
+    /// Whether the release has the function that doubles a number.
+    has_double: bool,
 }
 
 /// One struct, one enum, and the functions that take them.
@@ -39,7 +40,7 @@ impl Family {
             fields,
             reserved: below(2) * 3,
             enumerators: vec![0, 1, 2],
-            has_functions: true,
+            has_double: true,
             ..Version::default()
         };
         // A field that goes while another of its type comes counts as renamed, so a struct does only one of these.
@@ -58,7 +59,7 @@ impl Family {
                 4 => version.fields.swap(0, field),
                 5 => version.fields[field].1 = TYPES[below(4)],
                 6 => version.has_second_argument ^= true,
-                7 if below(2) == 0 => version.has_functions ^= true,
+                7 => version.has_double ^= true,
                 _ => {}
             }
             match below(8) {
@@ -142,7 +143,7 @@ impl Family {
             ),
         ];
         let mut code = String::new();
-        for (prototype, body) in functions.iter().filter(|_| version.has_functions) {
+        for (prototype, body) in &functions[..6 + usize::from(version.has_double)] {
             writeln!(header, "{prototype};").unwrap();
             writeln!(code, "{prototype} {{ {body} }}").unwrap();
         }
@@ -153,9 +154,6 @@ impl Family {
     /// `loaded`, the position of the library's release.
     pub fn rust_code(&self, own: usize) -> String {
         let (name, version) = (&self.name, &self.versions[own]);
-        if !version.has_functions {
-            return String::new();
-        }
         let in_library = |has: &dyn Fn(&Version) -> bool| {
             format!("{:?}[loaded]", Vec::from_iter(self.versions.iter().map(has)))
         };
@@ -218,6 +216,9 @@ impl Family {
             }}"
         )
         .unwrap();
+        if !version.has_double {
+            return code;
+        }
         let second = if version.has_second_argument { "1, " } else { "" };
         writeln!(
             code,
@@ -227,7 +228,7 @@ impl Family {
         code
     }
 
-    pub fn has_functions(&self, release: usize) -> bool {
-        self.versions[release].has_functions
+    pub fn declares(&self, function: &str, release: usize) -> bool {
+        self.versions[release].has_double || !function.ends_with("_double")
     }
 }

@@ -142,7 +142,9 @@ impl Project {
                 self.headers(function)
             );
             let outcomes = functions.entry(function.to_owned()).or_default();
-            if case == "known" { &mut outcomes.known } else { &mut outcomes.others }
+            // Where 1.0 and 1.1 look alike, a field of only one of them may be refused on both.
+            let may_be_disputed = !self.tells_releases && loaded < 2 && function.ends_with("_sum");
+            if case == "known" && !may_be_disputed { &mut outcomes.known } else { &mut outcomes.others }
                 .insert(outcome.to_owned());
         }
         functions
@@ -164,7 +166,7 @@ impl Project {
         serde_json::from_str::<Value>(&output).unwrap()["findings"].as_array().unwrap().clone()
     }
 
-    /// Holds `diff` and the matrix against one release's calls. Gives the numbers of adapted and of refused functions.
+    /// Holds `diff` and the matrix against one release's calls. Gives the numbers of findings that are translated, and of functions in those that are refused.
     fn check_release(&self, own: usize, loaded: usize) -> [usize; 2] {
         let sides = [own.min(loaded), own.max(loaded)].map(|release| format!("1.{release}"));
         let findings = self.json(&["diff", &sides[0], &sides[1]]);
@@ -172,36 +174,45 @@ impl Project {
         let row = matrix.lines().find(|line| line.starts_with(&format!("| **1.{own}**"))).unwrap();
         let cell = row.split('|').nth(2 + loaded).unwrap();
         assert!(!cell.contains("unguarded"), "{row}");
-        let mut counts = [0, 0];
-        for (function, outcomes) in self.call(own, loaded) {
-            let about_it = findings.iter().filter(|finding| {
-                finding["functions"].as_array().unwrap().contains(&function.as_str().into())
-            });
-            let direction = if own < loaded { "old_code" } else { "new_code" };
-            let said =
-                BTreeSet::from_iter(about_it.filter_map(|finding| finding["bindings"][direction].as_str()));
-            let context = format!(
-                "{function} of 1.{own} on 1.{loaded}: {said:?}, {cell}, {outcomes:?}\n{}",
-                self.headers(&function)
+        let (calls, direction) = (self.call(own, loaded), if own < loaded { "old_code" } else { "new_code" });
+        let is_refused = |function: &str| calls.get(function).is_some_and(|it| it.known.contains("refused"));
+        let (mut adapted, mut said_refused) = (0, BTreeSet::new());
+        for finding in &findings {
+            let functions = Vec::from_iter(
+                finding["functions"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()),
             );
-            let is_refused = outcomes.known.contains("refused");
-            if !self.family(&function).has_functions(loaded) {
+            let context =
+                || format!("1.{own} on 1.{loaded}: {finding:#}\n{calls:?}\n{}", self.headers(functions[0]));
+            match finding["bindings"][direction].as_str() {
+                Some("translate") => {
+                    assert!(!functions.iter().any(|function| is_refused(function)), "{}", context());
+                    adapted += 1;
+                }
+                Some("refuse") => {
+                    let refuses =
+                        |function: &&str| is_refused(function) || calls[*function].others.contains("refused");
+                    assert!(functions.iter().any(refuses), "{}", context());
+                    said_refused.extend(functions);
+                }
+                _ => {}
+            }
+        }
+        for (function, outcomes) in &calls {
+            let context = format!(
+                "{function} of 1.{own} on 1.{loaded}: {cell}, {outcomes:?}\n{}",
+                self.headers(function)
+            );
+            if !self.family(function).declares(function, loaded) {
+                assert!(is_refused(function), "{context}");
+            } else if is_refused(function) {
+                // A refusal for the sake of a third release shows only in the matrix.
                 assert!(
-                    outcomes.known.iter().chain(&outcomes.others).all(|outcome| outcome == "refused"),
+                    cell.contains("refuse") && (said_refused.contains(&**function) || !self.tells_releases),
                     "{context}"
                 );
-                continue;
             }
-            assert!(!is_refused || cell.contains("refuse") && !said.contains("translate"), "{context}");
-            if self.tells_releases {
-                assert_eq!(is_refused, said.contains("refuse") && !outcomes.known.is_empty(), "{context}");
-            } else {
-                assert!(!said.contains("refuse") || !outcomes.known.contains("right"), "{context}");
-            }
-            counts[0] += usize::from(said.contains("translate"));
-            counts[1] += usize::from(is_refused);
         }
-        counts
+        [adapted, said_refused.len()]
     }
 
     fn check_portable(&self, loaded: usize) {
@@ -215,12 +226,13 @@ impl Project {
                     && what.starts_with("Refused")
                     && (first..=last).contains(&&*format!("1.{loaded}"))
             };
-            let is_refused =
-                report.lines().any(|line| is_listed(&line)) || !self.family(&function).has_functions(loaded);
+            let is_refused = report.lines().any(|line| is_listed(&line))
+                || !self.family(&function).declares(&function, loaded);
             let expected = if is_refused { "refused" } else { "right" };
             assert!(
                 outcomes.known.iter().all(|outcome| outcome == expected),
-                "{function} on 1.{loaded}: {outcomes:?}\n{report}"
+                "{function} on 1.{loaded}: {outcomes:?}\n{}",
+                self.headers(&function)
             );
         }
     }
