@@ -195,7 +195,7 @@ fn the_password_can_come_from_pips_keyring() {
 fn an_index_that_refuses_or_fails_is_reported_with_its_status() {
     let served = Served::new();
     served.add_keyring("outdated-password");
-    let cases: [(&str, Option<&str>, &[&str], [&str; 2]); 4] = [
+    let cases: [(_, _, &[&str], _); 4] = [
         ("", None, &["outdated"], ["401 Client Error", "credentials"]),
         ("reader@", None, &["regenerate", "--ctk", "1.0"], ["401 Client Error", "credentials"]),
         ("reader:secret@", Some("403 Forbidden"), &["outdated"], ["403 Client Error", "credentials"]),

@@ -22,7 +22,7 @@ const PROJECT: &str = "[crate]\nname = 'c'\nversion = '0.1.0'\ndescription = ''\
                        product = ''\nfeature_prefix = 'v'";
 
 /// A worker is this executable with only that test selected.
-pub const WORKER_ENTRY: &str = "parse::tests::a_crash_names_the_header_and_spares_the_next_parse";
+pub const WORKER_ENTRY: &str = "headers::parse::tests::a_crash_names_the_header_and_spares_the_next_parse";
 
 #[test]
 fn a_crash_names_the_header_and_spares_the_next_parse() {
@@ -152,7 +152,7 @@ fn describe(item: &Item) -> String {
 }
 
 fn checked(header: &str, keys: &str) -> Library {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/parse/tests/headers");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/headers/parse/tests/headers");
     let library = parse_in(&folder, header, keys).unwrap_or_else(|error| panic!("{error}"));
     gcc::assert_agrees(&library, &folder.join(header));
     library
