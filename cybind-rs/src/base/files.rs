@@ -25,7 +25,8 @@ pub fn decode_text(bytes: &[u8]) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }
 
-/// The same for specs, templates and the headers that a lock has the digest of, whose formats also allow Latin-1.
+/// As `decode_text`, for specs, templates and headers. Those may also be Latin-1, and locks hold the digests
+/// of headers that were read this way.
 pub fn decode_source(bytes: &[u8]) -> String {
     let is_unicode = str::from_utf8(bytes).is_ok() || encoding_rs::Encoding::for_bom(bytes).is_some();
     if is_unicode {

@@ -13,7 +13,7 @@ use super::limits;
 use super::standard;
 use super::tokens::word_length;
 use crate::base::error::{Error, Result};
-use crate::base::files::decode_text;
+use crate::base::files::decode_source;
 
 /// A position in a file. `file` is an index into `Files`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -124,7 +124,7 @@ impl Files {
     }
 
     pub fn text(&self, file: u32) -> String {
-        decode_text(self.bytes(file))
+        decode_source(self.bytes(file))
     }
 
     /// Up to `most` bytes, from `place` on.
