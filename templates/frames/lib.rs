@@ -18,7 +18,7 @@ mod loader;
 #[allow(nonstandard_style, reason = "the names are C's")]
 mod libraries;
 
-#[allow(dead_code, unused_imports, reason = "a file also holds revisions of releases that are switched off")]
+#[allow(dead_code, unused_imports, unused_macros, reason = "a file also holds what only other releases use")]
 #[allow(nonstandard_style, deprecated, clippy::all, rustdoc::all, reason = "names, signatures and comments are C's")]
 #[allow(unused_parens, improper_ctypes_definitions, unsafe_op_in_unsafe_fn)]
 mod revisions;
