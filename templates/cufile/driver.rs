@@ -8,6 +8,7 @@ pub use self::parameters::Parameter;
 #[cfg(declared = "cuFileStatsStart")]
 pub use self::stats::Stats;
 #[cfg(declared = "cuFileStatsStart")]
+#[allow(unused_imports, reason = "the templates that use it are optional")]
 pub(crate) use self::stats::stop_stats_at_exit;
 use super::sys;
 use crate::Result;

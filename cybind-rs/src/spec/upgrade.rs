@@ -114,7 +114,7 @@ fn spans(text: &str, (key, value): Entry<'_>) -> Vec<Range<usize>> {
             // `key` is only the last part of a dotted key.
             let before = text[..key.span().start].rfind(['\n', '{', ',']).map_or(0, |at| at + 1);
             let start = text.len() - text[before..].trim_start().len();
-            Vec::from([start..value.span().end])
+            std::iter::once(start..value.span().end).collect()
         }
     }
 }

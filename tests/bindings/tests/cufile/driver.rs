@@ -127,7 +127,7 @@ fn every_way_to_start_counting_stops_it_at_exit() {
         }
     }
     let watch = || assert_eq!(unsafe { libc::atexit(fail_if_counting) }, 0);
-    let open = || drop(Driver::open().unwrap());
+    let open = || _ = Driver::open().unwrap();
     let ways: [&dyn Fn(); 4] = [
         &|| {
             open();
