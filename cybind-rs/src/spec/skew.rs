@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{LibrarySpec, StructSpec, matches};
+use super::{Abi, LibrarySpec, StructSpec, matches};
 use crate::model::release::Release;
 use crate::model::{Index, Kind, Target, Type};
 
@@ -149,6 +149,18 @@ impl IdsSpec {
 }
 
 impl LibrarySpec {
+    /// Whether the version that a loaded library reports tells the loader its release.
+    pub fn identifies_release(&self) -> bool {
+        let version = self.about.version.as_ref().filter(|_| self.about.builds.is_none());
+        version.is_some_and(|version| version.constant.is_some() || version.package.is_some())
+    }
+
+    /// Whether the spec distrusts `function`, a documented name, on a library that no known header describes.
+    pub fn guards(&self, function: &str) -> bool {
+        self.about.abi == Abi::PerRelease
+            || self.function_in_any_release(function).any(|(_, entry)| entry.guard)
+    }
+
     /// The entry, not a rule, for the struct that `ty` points to.
     pub fn entry_behind(&self, index: &Index, ty: &Type) -> Option<&StructSpec> {
         let pointee =

@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use std::sync::OnceLock;
 
 use super::builds::Builds;
-use super::calls::{Row, StructFields};
+use super::calls::{Releases, Row, StructFields};
 use super::error::LoadError;
 use super::majors::Major;
 use super::places::Search;
@@ -37,6 +37,8 @@ pub(crate) struct Description {
     pub is_stable: bool,
     /// Each release with the version that its library reports, oldest first.
     pub releases: &'static [(&'static str, &'static str)],
+    /// Those of `releases` that are patches which differ from their release's pin.
+    pub patches: Releases,
     /// If there are any, they tell the call table what is loaded, and no version is unknown.
     pub builds: Option<Builds>,
     pub rows: &'static [Row],
@@ -227,8 +229,9 @@ impl Library {
         self.about.builds.is_some() || self.about.releases.iter().any(|(_, version)| Version::from_text(version).is_some())
     }
 
-    /// The releases that the library is treated as. For an unknown version, those are the known versions on either
-    /// side of it, unless one starts more like it. If the version cannot be compared, they are all releases.
+    /// The releases that the library is treated as. For an unknown version, those are the pins on either side of it,
+    /// unless one starts more like it. Patches do not count, since each one that is unlike its pin is known. If the
+    /// version cannot be compared, the library may be of any release.
     pub(super) fn likely_releases(&self, found: &Found) -> Vec<&'static str> {
         let mut likely = self.releases(found);
         if !likely.is_empty() {
@@ -236,8 +239,9 @@ impl Library {
         }
         let loaded = self.read_version(found).ok();
         let (mut below, mut above) = (None, None);
-        for (_, version) in self.about.releases {
+        for (release, version) in self.about.releases {
             match Version::from_text(version).zip(loaded) {
+                _ if self.about.patches.contains(release) => {}
                 Some((known, loaded)) if known < loaded => below = below.max(Some(known)),
                 Some((known, _)) if above.is_none_or(|above| known < above) => above = Some(known),
                 _ => {}

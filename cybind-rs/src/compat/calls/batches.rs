@@ -1,24 +1,9 @@
 //! A struct that ends in a counted array, whose length differs between releases.
 
 use super::call::{Call, Prototype, Refusal, layout, word_offset};
+use super::plan::Batches;
 use crate::model::{Target, Type};
 use crate::spec::{BatchesSpec, StructSpec};
-
-/// The loader's table of the same name.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Batches {
-    pub count_offset: u64,
-    pub array_offset: u64,
-    pub entry_size: u64,
-    /// The length of the bindings' array.
-    pub capacity: u64,
-    /// The shortest array of any release.
-    pub per_call: u64,
-    /// The largest size and alignment of any release's struct.
-    pub scratch: (u64, u64),
-    pub success: i32,
-    pub too_many: i32,
-}
 
 /// The array at the end of one release's struct.
 struct Tail<'a> {

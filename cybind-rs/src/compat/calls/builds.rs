@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use super::{Probe, Version, probe};
+use super::probe::{self, Probe};
+use super::versions::Version;
 use crate::base::error::{Error, Result};
 use crate::model::release::Release;
 use crate::spec::{BuildRange, BuildsSpec, ExceptionSpec, LibrarySpec};

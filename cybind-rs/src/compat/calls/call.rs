@@ -6,8 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::enums::Enums;
+use super::plain::Plain;
 use super::plan::{Count, Fill, Integer};
-use super::{Plain, Version, versions};
+use super::versions::{self, Version};
 use crate::compat::layout::Mix;
 use crate::model::{Function, Index, Kind, Member, Primitive, Target, Type};
 use crate::spec::{Capacity, Failure, LibrarySpec, Role, StructSpec};
@@ -18,10 +19,15 @@ pub(super) struct Context<'a> {
     /// What messages put before a release's number.
     pub product: &'a str,
     pub versions: &'a [Version<'a>],
-    pub enums: Enums<'a>,
+    /// The position of the version whose API the portable module has.
+    pub base: Option<usize>,
+    pub enums: &'a Enums<'a>,
     /// A comparison remembers what it has worked out, so each pair of versions keeps one.
-    pub mixes: RefCell<FxHashMap<(usize, usize, Target), Rc<Mix<'a>>>>,
+    pub mixes: RefCell<FxHashMap<Pair, Rc<Mix<'a>>>>,
 }
+
+/// The positions of our version and of the library's, and a platform.
+type Pair = (usize, usize, Target);
 
 /// A function in one version's headers.
 #[derive(Clone, Copy)]
@@ -59,6 +65,13 @@ impl<'a> Context<'a> {
     /// The comparisons of two versions on each of the library's platforms.
     pub fn all_mixes(&self, ours: usize, theirs: usize) -> Vec<Rc<Mix<'a>>> {
         self.spec.about.platforms.iter().map(|target| self.mix(ours, theirs, *target)).collect()
+    }
+
+    /// Whether our type `ty` holds, or leads to, an enum that the library numbers differently.
+    pub fn is_renumbered(&self, ty: &Type, ours: usize, theirs: usize) -> bool {
+        let reaches =
+            |name: &str| self.versions[ours].index().reached_from([ty]).iter().any(|it| it.name == name);
+        self.enums.between(ours, theirs).iter().any(|(name, ..)| reaches(name))
     }
 
     /// The releases around the one at `own` for which `holds` is true: "CUDA 12.2 or later".

@@ -1,27 +1,17 @@
 //! Types and constants that a call passes without naming them, such as the records in a buffer.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+
 use toml::Spanned;
 
-use super::Version;
 use super::call::{Call, Context, Refusal};
+use super::enums;
 use super::plan::{Argument, Change, Conversion, Effects, EnumField, Integer, Place};
+use super::versions::Version;
 use crate::base::error::Error;
-use crate::compat::layout::{later_version, record_item};
-use crate::model::{Index, Item, Kind, Target, Type};
+use crate::compat::layout::record_item;
+use crate::model::{Item, Kind, Type};
 use crate::spec::{LibrarySpec, matches};
-
-/// What each name of the spec's `[[carried]]` stands for in one version. Of numbered records, that is the newest.
-pub(super) fn items<'a>(spec: &'a LibrarySpec, index: &Index<'a>) -> FxHashMap<&'a str, &'a Item> {
-    let meaning = |name: &'a Spanned<String>| {
-        let name = name.get_ref().as_str();
-        let is_numbered = spec.structs.covering(name).any(|(_, entry)| entry.newest_only);
-        let newest = is_numbered.then(|| later_version(index, name)).flatten();
-        let constant = || index.value_item(name).or(index.enumerator(name).map(|(item, _)| item));
-        Some((name, newest.or(index.definition_named(name)).or_else(constant)?))
-    };
-    spec.carried.iter().flat_map(|entry| entry.items()).filter_map(meaning).collect()
-}
 
 /// The checks that refuse each enumerator for which the library would hand out something that we misread.
 pub(super) fn plan(call: &Call, effects: &mut Effects) -> Result<Vec<Argument>, Refusal> {
@@ -37,29 +27,29 @@ pub(super) fn plan(call: &Call, effects: &mut Effects) -> Result<Vec<Argument>, 
         if let Some(name) = misread(&entry.always) {
             return Err(format!("the bindings would misread the library's `{name}`"));
         }
-        for position in 0..ours.function.signature.params.len() {
-            let Some(Kind::Enum(definition)) = ours.index.definition(ours.param(position)).map(|it| &it.kind)
+        for (position, param) in ours.function.signature.params.iter().enumerate() {
+            let Some(taken @ Item { kind: Kind::Enum(definition), .. }) = ours.index.definition(&param.ty)
             else {
                 continue;
             };
-            let refusals = definition.enumerators.iter().filter_map(|enumerator| {
-                let name = misread(entry.with.get(enumerator.name.as_str())?)?;
+            // Later releases share our revision until what it carries changes, so their enumerators count too.
+            let refusals = entry.with.iter().filter_map(|(key, items)| {
+                let mut versions = context.versions[ours.version..].iter();
+                let enumerator = versions.find_map(|it| it.index().enumerator(key.get_ref()));
+                let (number, name) =
+                    (enumerator.filter(|it| it.0.name == taken.name)?.1.value, misread(items)?);
                 let needs = context.needed(ours.version, |version| !is_misread(call, &name, version));
-                let message = format!(
-                    "the bindings would misread the library's `{name}`, so `{}` needs {needs}",
-                    enumerator.name
-                );
-                Some((enumerator.value, message))
+                Some((
+                    number,
+                    format!("the bindings would misread the library's `{name}`, so `{key}` needs {needs}"),
+                ))
             });
-            let integer = Integer { size: definition.size, is_signed: false };
-            let field = EnumField { integer, refused: refusals.collect(), ..EnumField::default() };
-            if !field.refused.is_empty() {
-                let check = Conversion {
-                    size: integer.size,
-                    library_reads: true,
-                    enums: vec![field],
-                    ..Conversion::default()
-                };
+            let (size, refused) = (definition.size, Vec::from_iter(refusals));
+            if !refused.is_empty() {
+                let field =
+                    EnumField { integer: Integer { size, is_signed: false }, refused, ..Default::default() };
+                let check =
+                    Conversion { size, library_reads: true, enums: vec![field], ..Default::default() };
                 plan.push(Argument { place: Place::Value(position), change: Change::Convert(check) });
             }
         }
@@ -69,7 +59,7 @@ pub(super) fn plan(call: &Call, effects: &mut Effects) -> Result<Vec<Argument>, 
 
 /// A record that the library hands out may have further fields at its end. Any other item must be the same.
 fn is_misread(call: &Call, name: &str, theirs: usize) -> bool {
-    let (Context { versions, enums, .. }, ours) = (call.context, call.ours.version);
+    let (Context { versions, .. }, ours) = (call.context, call.ours.version);
     let (Some(our_item), Some(their_item)) =
         (versions[ours].carried.get(name), versions[theirs].carried.get(name))
     else {
@@ -88,27 +78,37 @@ fn is_misread(call: &Call, name: &str, theirs: usize) -> bool {
             && shared.all(|(our, their)| our.bits == their.bits && mix.agree(our.ty(), their.ty()))
     };
     let is_same = mix.agree(&our_type, &their_type) || is_handed_out && starts_alike();
-    !is_same || enums.differ_in(mix.bindings, &our_type, (ours, theirs))
+    !is_same || call.context.is_renumbered(&our_type, ours, theirs)
 }
 
-/// The names in `[[carried]]` that no pinned release has.
+/// The names in `[[carried]]` that can have no effect.
 pub(super) fn mistakes(spec: &LibrarySpec, pins: &[&Version]) -> Vec<Error> {
     let mut errors = Vec::new();
     for entry in &spec.carried {
-        let mut items = pins.iter().flat_map(|pin| pin.declarations.items());
-        let has_function = items.any(|item| matches(entry.functions.get_ref(), &item.name));
-        let is_known = |name: &&Spanned<String>| {
-            let name = name.get_ref().as_str();
-            pins.iter().any(|pin| {
-                pin.carried.contains_key(name) || pin.index().integer(name, Target::Linux).is_some()
-            })
-        };
-        let unknown = entry.items().chain(entry.with.keys()).filter(|name| !is_known(name));
-        errors.extend(unknown.chain((!has_function).then_some(&entry.functions)).map(|name| {
-            spec.source
-                .error(name.span(), format!("no release has `{name}`"))
-                .help("correct the name, or remove it")
-        }));
+        let (mut has_function, mut enumerators) = (false, BTreeSet::new());
+        for (pin, item) in pins.iter().flat_map(|pin| pin.declarations.items().map(move |item| (pin, item))) {
+            if let Kind::Function(function) = &item.kind
+                && matches(entry.functions.get_ref(), &item.name)
+            {
+                let taken = function.signature.types().filter_map(|ty| pin.index().definition(ty));
+                enumerators.extend(taken.flat_map(enums::enumerators).map(|it| &it.name));
+                has_function = true;
+            }
+        }
+        let unknown =
+            entry.items().filter(|name| pins.iter().all(|pin| !pin.carried.contains_key(&**name.get_ref())));
+        let unknown =
+            unknown.chain((!has_function).then_some(&entry.functions)).map(|name| (name, "no release has"));
+        let untaken = entry.with.keys().filter(|key| !enumerators.contains(key.get_ref()));
+        for (name, fault) in
+            unknown.chain(untaken.map(|key| (key, "none of the functions takes the enum of")))
+        {
+            errors.push(
+                spec.source
+                    .error(name.span(), format!("{fault} `{name}`"))
+                    .help("correct the name, or remove it"),
+            );
+        }
     }
     errors
 }

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use toml::Spanned;
 
+use super::carried;
 use super::plan::Action;
-use super::{CallTable, Row, Version, carried};
+use super::row::Row;
+use super::table::CallTable;
+use super::versions::Version;
 use crate::base::error::{Error, Result};
 use crate::compat::layout::Mix;
 use crate::model::{Index, Kind, Target, Type};

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::call::{Call, Prototype, Refusal};
-use super::conversion::{self, Use};
+use super::plain::PlainSignature;
 use super::plan::{Action, Adaptation, Argument, Change, Count, Effects, Place};
-use super::{PlainSignature, agreement, batches, carried, ids, older, queries};
+use super::walk::Use;
+use super::{agreement, batches, carried, conversion, ids, older, queries};
 use crate::compat::layout::{Fit, Mismatch};
 use crate::model::{PerTarget, Target, Type};
 use crate::spec::{Access, Role};
@@ -42,7 +43,14 @@ fn plan(call: &Call, is_handwritten: bool, effects: &mut Effects) -> Result<Vec<
         conversions.into_iter().partition(|it| it.place == Place::Returned);
     plan.extend(arguments);
     for position in 0..call.ours.function.signature.params.len() {
-        plan.extend(by_spec(call, position, effects)?);
+        let Some(further) = by_spec(call, position, effects)? else { continue };
+        // The spec's changes are planned for our layout, and a converted struct has the library's.
+        if plan.iter().any(|it| matches!(it.place, Place::Pointer(converted, _) if converted == position)) {
+            return Err(
+                "a struct differs in the library in more ways than one adapter can translate".to_owned()
+            );
+        }
+        plan.push(further);
     }
     plan.extend(result);
     Ok(plan)
@@ -84,13 +92,12 @@ fn conversions<'a>(
             .map(|(position, fit)| (position, &their_params[position].ty, fit))
             .collect()
     };
-    let is_renumbered =
-        |ty: &Type| call.context.enums.differ_in(mix.bindings, ty, (call.ours.version, theirs.version));
+    let is_renumbered = |ty: &Type| call.context.is_renumbered(ty, call.ours.version, theirs.version);
     let mut plan = Vec::new();
     for (position, their_type, fit) in passed {
         let param = &ours.params[position];
         let is_split = || call.struct_entry(position).is_some_and(|entry| entry.batches.is_some());
-        if (fit != Fit::Whole || is_renumbered(&param.ty)) && !is_split() {
+        if fit != Fit::Whole && !is_split() || is_renumbered(&param.ty) {
             let changes = argument(call, theirs, (position, their_type), fit, effects);
             plan.extend(changes.map_err(|why| {
                 format!("`{}` differs in the library, and {why}", param.ty.declare(&param.name))
@@ -119,50 +126,36 @@ fn argument(
     let (index, our_type) = (call.ours.index, call.ours.param(position));
     let must_move = fit == Fit::Clash;
     let pointees = index.pointee(our_type).zip(theirs.index.pointee(their_type));
-    let (types, usage) = match pointees.filter(|(ours, _)| !matches!(index.resolve(ours), Type::Function(_)))
-    {
-        Some(types) => (types, use_of_pointer(call, position, must_move)),
+    let by_value =
+        Use { place: Place::Value(position), reads: true, writes: false, may_copy: false, must_move };
+    let (types, usage) = match pointees.filter(|(to, _)| !matches!(index.resolve(to), Type::Function(_))) {
+        Some(types) => (types, use_of_pointer(call, position, by_value)),
         None if must_move => return Err("it is passed by value".to_owned()),
-        None => (
-            (our_type, their_type),
-            Some(Use {
-                place: Place::Value(position),
-                reads: true,
-                writes: false,
-                may_copy: false,
-                must_move,
-            }),
-        ),
+        None => ((our_type, their_type), Some(by_value)),
     };
     // With no role, the call still goes ahead if no use of the value would need a change.
-    let any_use = Use { place: Place::Returned, reads: true, writes: true, may_copy: false, must_move };
-    let Some(conversion) = conversion::plan(call, theirs.version, types, usage.unwrap_or(any_use), effects)?
-    else {
+    let assumed = usage.unwrap_or(Use { writes: true, ..by_value });
+    let Some(conversion) = conversion::plan(call, theirs.version, types, assumed, effects)? else {
         return Ok(Vec::new());
     };
     let Use { place, reads, .. } = usage.ok_or("the spec gives it no role such as `in` or `out[n]`")?;
     let query = call.struct_entry(position).and_then(|entry| entry.query.as_ref());
     let query = query.filter(|_| !reads && place == Place::Pointer(position, Count::Fixed(1)));
-    let query = query.and_then(|query| queries::plan(call, theirs, (types.0, &conversion), query));
+    let query =
+        query.map(|query| queries::plan(call, theirs, (types.0, &conversion), query)).transpose()?.flatten();
     effects.absent.retain(|name| query.as_ref().is_none_or(|(_, filled)| !filled.contains(&name.as_str())));
     let changes = query.map(|(query, _)| Change::Ask(query)).into_iter().chain([Change::Convert(conversion)]);
     Ok(changes.map(|change| Argument { place, change }).collect())
 }
 
 /// `None` if nothing tells how many values the pointer at `position` leads to, or whether they are inputs.
-fn use_of_pointer(call: &Call, position: usize, must_move: bool) -> Option<Use> {
+fn use_of_pointer(call: &Call, position: usize, input: Use) -> Option<Use> {
     if let Some(count) = call.count(position) {
         let (reads, writes) = match call.role(position)? {
             Role::Data { access, .. } => (*access != Access::Out, *access != Access::In),
             _ => (false, true),
         };
-        return Some(Use {
-            place: Place::Pointer(position, count),
-            reads,
-            writes,
-            may_copy: true,
-            must_move,
-        });
+        return Some(Use { place: Place::Pointer(position, count), reads, writes, may_copy: true, ..input });
     }
     // A constant pointer leads to one input, unless some parameter could count more. So does a pointer to a struct
     // that states its own size.
@@ -173,7 +166,7 @@ fn use_of_pointer(call: &Call, position: usize, must_move: bool) -> Option<Use> 
     let is_input = is_constant && !may_be_counted
         || call.struct_entry(position).is_some_and(|it| it.size_field.is_some());
     let place = Place::Pointer(position, Count::Fixed(1));
-    (is_input && !must_move).then_some(Use { place, reads: true, writes: false, may_copy: false, must_move })
+    (is_input && !input.must_move).then_some(Use { place, ..input })
 }
 
 fn refusal(mismatch: Mismatch) -> Refusal {

@@ -1,94 +1,85 @@
 //! Follows each enum through the versions of a library, and matches its enumerators by name.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::slice;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Version;
+use super::versions::Version;
 use crate::compat::layout::{Graph, Rule, constants};
-use crate::model::{Index, Item, Kind, Target, Type, naming};
+use crate::model::{Enumerator, Index, Item, Kind, Target, naming};
 use crate::spec::{LibrarySpec, Numbering};
 
-/// The enums that some version renumbers, by name. Every other enum means the same in all versions.
-pub(super) struct Enums<'a>(FxHashMap<&'a str, History<'a>>);
+/// The enums that some version renumbers. Every other enum means the same in all versions.
+pub(super) struct Enums<'a>(Vec<History<'a>>);
 
 struct History<'a> {
-    /// For each version that has the enum: its enumerators, and the position of its scheme.
-    versions: BTreeMap<usize, (Numbering<'a>, usize)>,
+    /// For each version that has the enum: its name there, its enumerators, and the position of its scheme.
+    versions: BTreeMap<usize, (&'a str, Numbering<'a>, usize)>,
     /// A scheme holds the enumerators of all the versions that agree on their numbers.
     schemes: Vec<Numbering<'a>>,
 }
 
+/// An enum in the version at some position, with the macros that stand for its enumerators.
+type Declared<'a> = (usize, &'a Item, Numbering<'a>);
+
 impl<'a> Enums<'a> {
-    pub fn new(spec: &LibrarySpec, versions: &'a [Version<'a>]) -> Self {
-        let mut declared: FxHashMap<&str, Vec<(usize, &Item, Numbering)>> = FxHashMap::default();
+    pub fn new(spec: &LibrarySpec, versions: &[Version<'a>]) -> Self {
+        // An enum may get a new tag, so it is also known by the names of its enumerators.
+        let (mut enums, mut by_name): (Vec<Vec<Declared>>, FxHashMap<&str, usize>) = Default::default();
         for (at, version) in versions.iter().enumerate() {
             let mut aliases = macro_aliases(spec, version.index());
             for item in version.index().library.items.iter().filter(|item| matches!(item.kind, Kind::Enum(_)))
             {
-                let aliases = aliases.remove(item.name.as_str()).unwrap_or_default();
-                declared.entry(&item.name).or_default().push((at, item, aliases));
+                let names =
+                    || [item.name.as_str()].into_iter().chain(enumerators(item).iter().map(|it| &*it.name));
+                let is_free = |known: &usize| enums[*known].last().is_some_and(|last| last.0 < at);
+                let known = names()
+                    .filter_map(|name| by_name.get(name).copied())
+                    .find(is_free)
+                    .unwrap_or(enums.len());
+                enums.resize_with(enums.len().max(known + 1), Vec::new);
+                if enums[known].last().is_none_or(|last| !std::ptr::eq(last.1, &**item)) {
+                    by_name.extend(names().map(|name| (name, known)));
+                }
+                enums[known].push((at, item, aliases.remove(item.name.as_str()).unwrap_or_default()));
             }
         }
-        declared.retain(|_, all| {
-            all.iter().any(|(_, item, aliases)| (&item.kind, aliases) != (&all[0].1.kind, &all[0].2))
-        });
-        let histories = declared.into_iter().map(|(name, all)| (name, History::new(spec, versions, all)));
-        Self(histories.filter(|(_, history)| history.schemes.len() > 1).collect())
+        enums.retain(|all| all.iter().any(|one| (&one.1.kind, &one.2) != (&all[0].1.kind, &all[0].2)));
+        let histories = enums.into_iter().map(|declared| History::new(spec, versions, declared));
+        Self(histories.filter(|history| history.schemes.len() > 1).collect())
     }
 
     /// Two versions give an enum's numbers the same meanings if they have the same scheme.
     pub fn scheme(&self, name: &str, version: usize) -> Option<usize> {
-        Some(self.0.get(name)?.versions.get(&version)?.1)
+        self.0
+            .iter()
+            .filter_map(|history| history.versions.get(&version))
+            .find(|it| it.0 == name)
+            .map(|it| it.2)
     }
 
-    /// The scheme of each version, for each enum that has several.
-    pub fn schemes(&self) -> BTreeMap<String, BTreeMap<usize, usize>> {
-        let by_version =
-            |history: &History| history.versions.iter().map(|(at, (_, scheme))| (*at, *scheme)).collect();
-        self.0.iter().map(|(name, history)| ((*name).to_owned(), by_version(history))).collect()
-    }
-
-    /// Whether a value of our type `ty` holds, or leads to, an enum that the library numbers differently.
-    pub fn differ_in(&self, index: &Index, ty: &Type, (ours, theirs): (usize, usize)) -> bool {
-        let differs = |item: &&Item| self.between(&item.name, ours, theirs).is_some();
-        !self.0.is_empty() && index.reached_from([ty]).iter().any(differs)
-    }
-
-    /// Our scheme of an enum and the library's enumerators, if the two versions have different schemes.
-    pub fn between(
-        &self,
-        name: &str,
-        ours: usize,
-        theirs: usize,
-    ) -> Option<(&Numbering<'a>, &Numbering<'a>)> {
-        let history = self.0.get(name)?;
-        let (ours, theirs) = (history.versions.get(&ours)?, history.versions.get(&theirs)?);
-        (ours.1 != theirs.1).then(|| (&history.schemes[ours.1], &theirs.0))
+    /// Each of our enums that the library numbers differently: its name, our scheme, and the library's enumerators.
+    pub fn between(&self, ours: usize, theirs: usize) -> Vec<(&'a str, &Numbering<'a>, &Numbering<'a>)> {
+        let mut renumbered = Vec::new();
+        for History { versions, schemes } in &self.0 {
+            let differing =
+                versions.get(&ours).zip(versions.get(&theirs)).filter(|(ours, theirs)| ours.2 != theirs.2);
+            renumbered.extend(differing.map(|(ours, theirs)| (ours.0, &schemes[ours.2], &theirs.1)));
+        }
+        renumbered
     }
 }
 
 impl<'a> History<'a> {
-    fn new(
-        spec: &LibrarySpec,
-        versions: &[Version],
-        declared: Vec<(usize, &'a Item, Numbering<'a>)>,
-    ) -> Self {
-        let mut all: Vec<(usize, Numbering)> = Vec::new();
-        for (at, item, mut numbering) in declared {
-            if let Kind::Enum(definition) = &item.kind {
-                numbering.extend(
-                    definition
-                        .enumerators
-                        .iter()
-                        .map(|it| (it.name.as_str(), spec.corrected(&it.name, it.value))),
-                );
-            }
-            all.push((at, numbering));
+    fn new(spec: &LibrarySpec, versions: &[Version], mut all: Vec<Declared<'a>>) -> Self {
+        for (_, item, numbering) in &mut all {
+            numbering
+                .extend(enumerators(item).iter().map(|it| (&*it.name, spec.corrected(&it.name, it.value))));
         }
         // A count, a mask or a version number is meant to change, and selects nothing.
         let (mut moving, mut renumbered) = (FxHashSet::default(), FxHashSet::default());
-        for ((old, before), (new, after)) in all.iter().zip(&all[1..]) {
+        for ((old, _, before), (new, _, after)) in all.iter().zip(&all[1..]) {
             let graph = Graph::new(Some(spec), versions[*old].index(), versions[*new].index(), Target::Linux);
             for &(name, _) in before.difference(after) {
                 match constants::rule_of_change(&graph, name) {
@@ -99,21 +90,25 @@ impl<'a> History<'a> {
             }
         }
         // Pins go first, so that finding a patch changes no release's bindings.
-        all.sort_by_key(|(at, _)| !versions[*at].is_pinned);
+        all.sort_by_key(|(at, ..)| !versions[*at].is_pinned);
         let mut history = Self { versions: BTreeMap::new(), schemes: Vec::new() };
-        for (at, mut numbering) in all {
+        for (at, item, mut numbering) in all {
             numbering.retain(|(name, _)| !moving.contains(name) || renumbered.contains(name));
             let agrees = |scheme: &Numbering| {
-                changes(scheme, std::slice::from_ref(&numbering)).is_empty()
-                    && changes(&numbering, std::slice::from_ref(scheme)).is_empty()
+                changes(scheme, slice::from_ref(&numbering)).is_empty()
+                    && changes(&numbering, slice::from_ref(scheme)).is_empty()
             };
             let scheme = history.schemes.iter().rposition(agrees).unwrap_or(history.schemes.len());
             history.schemes.resize_with(history.schemes.len().max(scheme + 1), Numbering::new);
             history.schemes[scheme].extend(&numbering);
-            history.versions.insert(at, (numbering, scheme));
+            history.versions.insert(at, (&item.name, numbering, scheme));
         }
         history
     }
+}
+
+pub(super) fn enumerators(item: &Item) -> &[Enumerator] {
+    if let Kind::Enum(definition) = &item.kind { &definition.enumerators } else { &[] }
 }
 
 /// The macros that stand for an enumerator, by the name of its enum.
@@ -176,6 +171,26 @@ pub(super) fn changes(ours: &Numbering, theirs: &[Numbering]) -> BTreeMap<i64, O
         .map(|number| (number, change(number)))
         .filter(|(from, to)| Some(*from) != *to)
         .collect()
+}
+
+/// `changes` for single bits alone, if moving those bits also gives each named number its right translation. A value
+/// can then be translated as a set of flags.
+pub(super) fn as_flags(
+    named: &Numbering,
+    changes: &BTreeMap<i64, Option<i64>>,
+) -> Option<BTreeMap<i64, Option<i64>>> {
+    let mut bits = changes.clone();
+    bits.retain(|from, to| from.count_ones() == 1 && to.is_none_or(|to| to.count_ones() == 1));
+    let by_bits = |number: i64| {
+        let kept = bits.keys().fold(number, |kept, bit| kept & !bit);
+        bits.iter()
+            .filter(|(bit, _)| number & *bit != 0)
+            .try_fold(kept, |moved, (_, to)| Some(moved | (*to)?))
+    };
+    named
+        .iter()
+        .all(|(_, number)| by_bits(*number) == *changes.get(number).unwrap_or(&Some(*number)))
+        .then_some(bits)
 }
 
 /// A name may pass from `NAME_V1` to `NAME_V2` while both numbers keep their meanings.

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::plan::Action;
-use super::{Row, Version, guards, identifies_release, queries};
+use super::queries;
+use super::row::Row;
+use super::versions::Version;
 use crate::model::release::Release;
 use crate::model::{Item, Kind, Target};
 use crate::spec::LibrarySpec;
@@ -16,16 +18,19 @@ pub struct StructFields {
     pub fields: BTreeMap<Vec<Release>, Vec<String>>,
 }
 
+/// A struct's names, and the releases that have each of its fields.
+type Seen<'a> = (BTreeSet<String>, BTreeMap<&'a str, Vec<Release>>);
+
 /// The structs that guarded functions reach, and those in which some library lacks a field.
 pub(super) fn known(spec: &LibrarySpec, versions: &[Version], rows: &[Row]) -> Vec<StructFields> {
     let mut wanted: BTreeSet<&str> = BTreeSet::new();
-    for row in rows.iter().filter(|_| identifies_release(spec)) {
+    for row in rows.iter().filter(|_| spec.identifies_release()) {
         for action in row.steps.iter().flat_map(|step| step.actions.iter().flatten()) {
             if let Action::Adapt(adaptation) = action {
                 wanted.extend(adaptation.effects.missing.iter().map(|(record, _)| record.as_str()));
             }
         }
-        let own = versions.iter().find(|version| version.release == row.first && guards(spec, &row.name));
+        let own = versions.iter().find(|version| version.release == row.first && spec.guards(&row.name));
         if let Some((version, (_, function))) =
             own.and_then(|it| Some((it, it.declarations.symbol(&row.symbol)?)))
         {
@@ -35,7 +40,7 @@ pub(super) fn known(spec: &LibrarySpec, versions: &[Version], rows: &[Row]) -> V
         }
     }
     // A struct goes by its best name, since a typedef may move on to another tag.
-    let mut structs: BTreeMap<String, (BTreeSet<String>, BTreeMap<&str, Vec<Release>>)> = BTreeMap::new();
+    let mut structs: BTreeMap<String, Seen> = BTreeMap::new();
     for version in versions {
         let (index, declarations) = (version.index(), &version.declarations);
         for name in &wanted {
@@ -55,7 +60,7 @@ pub(super) fn known(spec: &LibrarySpec, versions: &[Version], rows: &[Row]) -> V
             }
         }
     }
-    let group = |(names, having): (BTreeSet<String>, BTreeMap<&str, Vec<Release>>)| {
+    let group = |(names, having): Seen| {
         let mut grouped = StructFields { names, ..StructFields::default() };
         for (field, releases) in having {
             grouped.fields.entry(releases).or_default().push(field.to_owned());

@@ -4,22 +4,9 @@ use std::ops::RangeInclusive;
 
 use super::call::{Call, Refusal, layout, word_offset};
 use super::enums;
-use super::plan::{Count, Effects};
+use super::plan::{Count, Effects, Renumbering};
 use crate::model::Type;
 use crate::spec::{IdsSpec, Numbering};
-
-/// The loader's table of the same name.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Renumbering {
-    /// The size and alignment of one struct.
-    pub layout: (u64, u64),
-    pub id_offset: u64,
-    pub status_offset: u64,
-    pub success: i32,
-    pub refusal: i32,
-    /// Runs of ids, each with the library's number for its first. `None` refuses them.
-    pub changes: Vec<(RangeInclusive<u32>, Option<u32>)>,
-}
 
 /// `None` if every id means the same to the library. `entry` is the struct at `position`.
 pub(super) fn plan(

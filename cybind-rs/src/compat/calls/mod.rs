@@ -1,7 +1,7 @@
 //! The call table: what happens when a revision of a function is called on a version of its library.
 //!
 //! Start at `table`, which holds the answers. `revisions` groups the releases that declare a symbol alike, and
-//! `versions` says which versions the loader can tell apart. `rows` lists the symbols that may serve each revision,
+//! `versions` says which versions the loader can tell apart. `planner` lists the symbols that may serve each revision,
 //! and `decide` compares one declaration with another. Where they differ, the result is a plan for an adapter,
 //! made by `conversion`, `enums`, `carried`, `queries`, `ids`, `batches` or `older`.
 //!
@@ -21,15 +21,17 @@ mod ids;
 mod older;
 mod plain;
 mod plan;
+mod planner;
 mod probe;
 mod queries;
 mod respell;
 mod revisions;
-mod rows;
+mod row;
 mod table;
 #[cfg(test)]
 mod tests;
 mod versions;
+mod walk;
 mod writes;
 
 use std::collections::BTreeMap;
@@ -40,12 +42,13 @@ pub use builds::{Builds, Loaded};
 pub use plain::{Plain, PlainSignature};
 pub use plan::{Action, Argument, Change};
 pub use probe::{Answer, Probe, Success};
-pub use table::{CallTable, Caller, Outcome, Row, Step};
+pub use row::{Row, Step};
+pub use table::{CallTable, Caller, Outcome};
 pub use versions::{LibraryFile, Version};
 
 use crate::base::error::Result;
 use crate::model::Catalog;
-use crate::spec::{Abi, LibrarySpec, Specs};
+use crate::spec::{LibrarySpec, Specs};
 
 /// The table of each library, by the library's name.
 pub type CallTables<'a> = BTreeMap<&'a str, CallTable<'a>>;
@@ -61,15 +64,4 @@ pub fn tables<'a>(specs: &'a Specs, catalog: &'a Catalog) -> Result<CallTables<'
     };
     // The results are collected in order, so that the error is the first library's.
     specs.libraries.par_iter().map(table).collect::<Vec<_>>().into_iter().collect()
-}
-
-/// Whether the version that a loaded library reports tells the loader its release.
-pub fn identifies_release(spec: &LibrarySpec) -> bool {
-    let version = spec.about.version.as_ref().filter(|_| spec.about.builds.is_none());
-    version.is_some_and(|version| version.constant.is_some() || version.package.is_some())
-}
-
-/// Whether the spec distrusts `function`, a documented name, on a library that no known header describes.
-pub fn guards(spec: &LibrarySpec, function: &str) -> bool {
-    spec.about.abi == Abi::PerRelease || spec.function_in_any_release(function).any(|(_, entry)| entry.guard)
 }

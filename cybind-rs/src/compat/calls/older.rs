@@ -2,20 +2,9 @@
 
 use super::call::{Call, Refusal, word_offset};
 use super::conversion;
-use super::plan::{Conversion, Count};
+use super::plan::{Count, OlderVersions};
 use crate::model::{Index, Target, Type};
 use crate::spec::{Access, LibrarySpec, Role, StructSpec};
-
-/// The loader's table of the same name.
-#[derive(Debug, Clone, PartialEq)]
-pub struct OlderVersions {
-    pub version_offset: u64,
-    /// What the version field of the bindings' struct holds.
-    pub current: u32,
-    pub wrong_version: i32,
-    /// Newest first, each with what its version field holds.
-    pub older: Vec<(u32, Conversion)>,
-}
 
 /// The struct called `name`, then each older version of it that the spec names and `index` has.
 fn versions<'a>(spec: &'a LibrarySpec, index: &Index<'a>, name: &'a str) -> Vec<(&'a str, &'a StructSpec)> {

@@ -4,12 +4,9 @@
 //! documents them. A plan is written into the crate as it prints with `Debug`.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::batches::Batches;
-use super::ids::Renumbering;
-use super::older::OlderVersions;
-use super::queries::Query;
 use crate::model::{PerTarget, Target};
 
 /// What the loader does with one symbol on one kind of library.
@@ -129,4 +126,50 @@ pub struct EnumField {
 pub struct Integer {
     pub size: u64,
     pub is_signed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Batches {
+    pub count_offset: u64,
+    pub array_offset: u64,
+    pub entry_size: u64,
+    /// The length of the bindings' array.
+    pub capacity: u64,
+    /// The shortest array of any release.
+    pub per_call: u64,
+    /// The largest size and alignment of any release's struct.
+    pub scratch: (u64, u64),
+    pub success: i32,
+    pub too_many: i32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Renumbering {
+    /// The size and alignment of one struct.
+    pub layout: (u64, u64),
+    pub id_offset: u64,
+    pub status_offset: u64,
+    pub success: i32,
+    pub refusal: i32,
+    /// Runs of ids, each with the library's number for its first. `None` refuses them.
+    pub changes: Vec<(RangeInclusive<u32>, Option<u32>)>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct OlderVersions {
+    pub version_offset: u64,
+    /// What the version field of the bindings' struct holds.
+    pub current: u32,
+    pub wrong_version: i32,
+    /// Newest first, each with what its version field holds.
+    pub older: Vec<(u32, Conversion)>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Query {
+    pub symbol: String,
+    pub subject: (usize, Integer),
+    pub success: i32,
+    pub reset: Option<String>,
+    pub fields: Vec<(u64, i64)>,
 }

@@ -2,7 +2,8 @@
 
 use toml::Spanned;
 
-use super::{Plain, PlainSignature, Version};
+use super::plain::{Plain, PlainSignature};
+use super::versions::Version;
 use crate::base::error::Result;
 use crate::model::{Function, Index, Kind, Primitive, Target, Type};
 use crate::spec::LibrarySpec;

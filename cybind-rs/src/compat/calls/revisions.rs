@@ -15,12 +15,15 @@ use crate::spec::Numbering;
 
 /// A symbol, in the versions where all that it passes has one meaning.
 pub(super) struct Revision<'a> {
+    pub symbol: &'a str,
     /// The function or variable, as the first of `versions` declares it.
     pub item: &'a Item,
     /// The variant of the function that binds the symbol.
     pub variant: Option<&'a str>,
     /// Positions in the table, oldest first.
     pub versions: Vec<usize>,
+    /// The first of `versions` that is pinned, or else the first of all.
+    pub first: usize,
     key: Key<'a>,
 }
 
@@ -59,10 +62,13 @@ impl PartialEq for Parameters<'_> {
     }
 }
 
+/// A type's name, with its declaration or else an enum's size and scheme.
+type Shape<'a> = (&'a str, Option<&'a Kind>, u64, Option<usize>);
+
 /// Gives equal numbers to types that are the same all the way down.
 #[derive(Default)]
 struct Shapes<'a> {
-    items: FxHashMap<(&'a str, Option<&'a Kind>, u64, Option<usize>), usize>,
+    items: FxHashMap<Shape<'a>, usize>,
     /// Versions share their unchanged items, so most need no hashing of their contents.
     by_address: FxHashMap<*const Item, usize>,
     closures: FxHashMap<Vec<usize>, usize>,
@@ -114,8 +120,20 @@ pub(super) fn by_symbol<'a>(context: &Context<'a>) -> BTreeMap<&'a str, Vec<Revi
             for (variant, symbol) in symbols {
                 let known = revisions.entry(symbol).or_default();
                 match known.iter_mut().rev().find(|known| known.key == key) {
-                    Some(known) => known.versions.push(at),
-                    None => known.push(Revision { item, variant, versions: vec![at], key: key.clone() }),
+                    Some(known) => {
+                        known.versions.push(at);
+                        if version.is_pinned && !context.versions[known.first].is_pinned {
+                            known.first = at;
+                        }
+                    }
+                    None => known.push(Revision {
+                        symbol,
+                        item,
+                        variant,
+                        versions: vec![at],
+                        first: at,
+                        key: key.clone(),
+                    }),
                 }
             }
         }

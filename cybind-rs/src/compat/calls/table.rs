@@ -1,17 +1,19 @@
 //! One library's call table. Release modules, portable modules, reports and `audit` all read their answers here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::call::Context;
 use super::enums::Enums;
 use super::fields::{self, StructFields};
-use super::plan::{Action, Adaptation, Fill};
+use super::plan::{Action, Adaptation};
+use super::planner;
+use super::row::{Row, Step};
 use super::versions::{self, LibraryFile, Version};
-use super::{PlainSignature, rows};
 use crate::base::error::Result;
+use crate::model::Library;
 use crate::model::release::Release;
-use crate::model::{Library, Signature};
 use crate::spec::{LibrarySpec, Specs};
 
 pub struct CallTable<'a> {
@@ -27,39 +29,7 @@ pub struct CallTable<'a> {
     by_symbol: FxHashMap<String, Vec<usize>>,
     /// The positions of the rows that carry anything.
     carriers: Vec<usize>,
-    /// For each enum that is renumbered, the scheme of numbers that each version has.
-    schemes: BTreeMap<String, BTreeMap<usize, usize>>,
-}
-
-/// One revision of a function or variable.
-pub struct Row {
-    /// The documented name.
-    pub name: String,
-    pub symbol: String,
-    /// The releases and patches that have this revision, oldest first.
-    pub releases: Vec<Release>,
-    /// The first of `releases` that is pinned, if any is.
-    pub first: Release,
-    /// The types and constants that the call passes without naming them in its signature.
-    pub(super) carried: BTreeSet<String>,
-    /// The struct that makes a library of an unknown version unsafe to call.
-    pub writes: Option<String>,
-    /// If any step adapts the call: the adapter's signature, and what it returns when it refuses an argument.
-    pub adapter: Option<(PlainSignature, Fill)>,
-    /// The symbols to try, the function's own first.
-    pub steps: Vec<Step>,
-}
-
-/// A symbol that may serve a call.
-pub struct Step {
-    pub symbol: String,
-    pub is_portable_only: bool,
-    /// The handwritten `module::function` that calls the symbol, and the symbol's signature in the caller's types.
-    pub handwritten: Option<(String, Signature)>,
-    /// For each version, whether its library is known to have the symbol.
-    pub(super) is_exported: Vec<bool>,
-    /// For each file, the action on each of the file's `kinds`.
-    pub actions: Vec<Vec<Action>>,
+    enums: Enums<'a>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,38 +58,6 @@ impl Outcome<'_> {
     }
 }
 
-impl Step {
-    /// Whether this is the plain call of the row's own symbol.
-    pub fn is_own(&self, row: &Row) -> bool {
-        self.symbol == row.symbol && self.handwritten.is_none()
-    }
-
-    /// Whether no version of the file at the position `file` declares the symbol.
-    pub fn is_lacking(&self, file: usize) -> bool {
-        self.actions[file].iter().all(|action| *action == Action::Undeclared)
-    }
-}
-
-impl Row {
-    /// Whether every library that declares the symbol gets the call as it is, and no other symbol serves it.
-    pub fn is_plain(&self) -> bool {
-        let is_direct = |action: &Action| matches!(action, Action::Call | Action::Undeclared);
-        self.writes.is_none()
-            && matches!(&self.steps[..], [own] if own.actions.iter().flatten().all(is_direct))
-    }
-
-    /// Whether no symbol can serve the call in any version of the file at the position `file`.
-    pub fn is_lacking(&self, file: usize) -> bool {
-        self.steps.iter().all(|step| step.is_lacking(file))
-    }
-
-    /// The name under which the call carries `item`. Numbered records go by their name without the number.
-    pub fn carries(&self, item: &str) -> Option<&str> {
-        let stem = item.trim_end_matches(|letter: char| letter.is_ascii_digit());
-        self.carried.get(item).or(self.carried.get(stem)).map(String::as_str)
-    }
-}
-
 impl<'a> CallTable<'a> {
     /// Each of `models` comes with its release, and with whether that release is pinned and so has bindings.
     pub fn new(
@@ -128,16 +66,20 @@ impl<'a> CallTable<'a> {
         models: impl Iterator<Item = (Release, bool, &'a Library)>,
     ) -> Result<Self> {
         let (versions, files) = versions::arrange(spec, models)?;
-        let enums = Enums::new(spec, &versions);
-        let schemes = enums.schemes();
-        let rows = rows::plan(specs, spec, (&versions, &files), enums);
+        let (product, enums) = (specs.product(spec), Enums::new(spec, &versions));
+        let is_from = |base: Release| versions.iter().position(|it| it.is_pinned && it.release >= base);
+        let (base, mixes) = (specs.portable_base(spec).and_then(is_from), Default::default());
+        let rows = planner::rows(
+            &Context { spec, product, versions: &versions, base, enums: &enums, mixes },
+            &files,
+        );
         let mut by_symbol: FxHashMap<String, Vec<usize>> = FxHashMap::default();
         for (position, row) in rows.iter().enumerate() {
             by_symbol.entry(row.symbol.clone()).or_default().push(position);
         }
         let structs = fields::known(spec, &versions, &rows);
         let carriers = (0..rows.len()).filter(|position| !rows[*position].carried.is_empty()).collect();
-        Ok(Self { spec, versions, files, rows, structs, by_symbol, carriers, schemes })
+        Ok(Self { spec, versions, files, rows, structs, by_symbol, carriers, enums })
     }
 
     /// The position of a release, or of a patch that is given in full.
@@ -150,13 +92,11 @@ impl<'a> CallTable<'a> {
         self.versions.iter().filter(|version| version.file == file).collect()
     }
 
-    /// The enums in which a number means one thing in one release, and something else in the other.
-    pub fn renumbered_enums(&self, one: Release, other: Release) -> Vec<&str> {
-        let differs = |schemes: &BTreeMap<usize, usize>| {
-            let [one, other] = [one, other].map(|release| schemes.get(&self.position(release)?));
-            one.zip(other).is_some_and(|(one, other)| one != other)
-        };
-        self.schemes.iter().filter(|(_, schemes)| differs(schemes)).map(|(name, _)| name.as_str()).collect()
+    /// The enums of the release `own` in which a number means something else in the release `other`.
+    pub fn renumbered_enums(&self, own: Release, other: Release) -> Vec<&str> {
+        let renumbered =
+            self.position(own).zip(self.position(other)).map(|(own, other)| self.enums.between(own, other));
+        renumbered.into_iter().flatten().map(|(name, ..)| name).collect()
     }
 
     /// The revision of `symbol` that the bindings of `release` have.

@@ -161,6 +161,11 @@ fn an_enumerator_moves_by_name_and_is_refused_where_its_number_means_another() {
         project("READ = 1, WRITE = 2, RUN = 4", "WRITE = 1, READ = 2, RUN = 4").conversion().enums[0]
             .is_flags
     );
+    let flags = project("READ = 1, RUN = 2, WRITE = 4, BOTH = 5", "READ = 1, WRITE = 2, BOTH = 3")
+        .conversion()
+        .enums
+        .remove(0);
+    assert_eq!((flags.is_flags, flags.to_library, flags.refused[0].0), (true, vec![(4, 2)], 2));
     for (ours, theirs) in [
         ("FAST, EXACT, DRAFT", "FAST, EXACT"),
         ("MODE_FAST, MODE_COUNT", "MODE_FAST, MODE_EXACT, MODE_COUNT"),
@@ -169,6 +174,34 @@ fn an_enumerator_moves_by_name_and_is_refused_where_its_number_means_another() {
     ] {
         assert_eq!(project(ours, theirs).handling(), Handling::Direct, "{ours} on {theirs}");
     }
+}
+
+#[test]
+fn an_enum_with_a_new_tag_is_still_translated() {
+    let header = |tag: &str, names: &str| format!("typedef enum {tag} {{ {names} }} mode; int get(mode m);");
+    let project = project("", &[&header("", "FAST, EXACT"), &header("mode_v2", "FAST, DRAFT, EXACT")]);
+    assert_eq!(project.conversion().enums[0].to_library, [(1, 2)]);
+}
+
+#[test]
+fn an_optional_input_in_padding_is_zero() {
+    let entries = format!("{IN}[struct.S]\nabsent.flags = 0");
+    let plan = with_fields(&entries, &["void *p; int a;", "void *p; int a, flags;"]).conversion();
+    assert_eq!((plan.copy, plan.shared), (Some((16, 8)), vec![Shared { ours: 0, theirs: 0, length: 12 }]));
+}
+
+#[test]
+fn ids_in_a_struct_of_another_size_are_refused() {
+    let header = |ids: &str, more: &str| {
+        format!(
+            "typedef enum {{ FINE, BAD }} status; enum {{ {ids} }}; struct S {{ int id; status result; {more} }}; status get(int n, struct S *s);"
+        )
+    };
+    let releases = [header("ID_A, ID_B", "int more;"), header("ID_B, ID_A", "")];
+    assert_eq!(
+        project(&format!("{STATUS}{IDS}"), &[&releases[0], &releases[1]]).handling(),
+        Handling::Refuse
+    );
 }
 
 #[test]
@@ -377,6 +410,7 @@ fn a_key_that_cannot_work_is_an_error() {
         (&IDS.replace("'ID_'", "'IDD'"), "no constant starts with `IDD`"),
         (&IDS.replace("'id'", "'di'"), "no 32-bit integer `di`"),
         (&IDS.replace("'BAD'", "'WORSE'"), "no `WORSE`"),
+        ("[[carried]]\nfunctions = 'get'\nwith.ID_A = ['S']", "takes the enum of `ID_A`"),
         ("[[carried]]\nfunctions = 'get'\nalways = ['T']", "no release has `T`"),
         ("[struct.S]\nunion = { tag = 'id', members.a = 'ID_Z' }", "has no `ID_Z`"),
         ("[struct.S]\nolder = 'T'", "`T` is no struct"),

@@ -1,12 +1,12 @@
 //! The versions of a library that may be loaded, their files, and how the loader tells them apart.
 
 use rustc_hash::FxHashMap;
+use toml::Spanned;
 
 use super::builds::{self, Builds, Loaded};
-use super::carried;
 use super::probe::{self, Probe};
 use crate::base::error::{Error, Result};
-use crate::compat::layout::Declarations;
+use crate::compat::layout::{Declarations, later_version};
 use crate::model::release::{Release, ReleaseRange};
 use crate::model::{Index, Item, Kind, Library, Target, Value};
 use crate::spec::{FileSpec, LibrarySpec, VersionSpec};
@@ -75,7 +75,7 @@ pub(super) fn arrange<'a>(
             names.len() - 1
         });
         let declarations = Declarations::new(library);
-        let carried = carried::items(spec, &declarations.index);
+        let carried = carried_items(spec, &declarations.index);
         versions.push(Version {
             release,
             patch,
@@ -161,4 +161,16 @@ fn scaled(mut number: i64, version: &VersionSpec) -> String {
         Some(part.to_string())
     });
     parts.collect::<Vec<_>>().join(".")
+}
+
+/// What each name of the spec's `[[carried]]` stands for in one version. Of numbered records, that is the newest.
+fn carried_items<'a>(spec: &'a LibrarySpec, index: &Index<'a>) -> FxHashMap<&'a str, &'a Item> {
+    let meaning = |name: &'a Spanned<String>| {
+        let name = name.get_ref().as_str();
+        let is_numbered = spec.structs.covering(name).any(|(_, entry)| entry.newest_only);
+        let newest = is_numbered.then(|| later_version(index, name)).flatten();
+        let constant = || index.value_item(name).or(index.enumerator(name).map(|(item, _)| item));
+        Some((name, newest.or(index.definition_named(name)).or_else(constant)?))
+    };
+    spec.carried.iter().flat_map(|entry| entry.items()).filter_map(meaning).collect()
 }

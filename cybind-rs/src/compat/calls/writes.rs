@@ -4,21 +4,17 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use super::call::Call;
 use crate::compat::layout::record_item;
-use crate::model::{Function, Index, Type};
-use crate::spec::{Access, LibrarySpec, Role, StructSpec};
+use crate::model::{Index, Type};
+use crate::spec::{Access, Role, StructSpec};
 
-/// A struct that `function` may write through a pointer and that the spec does not vouch for.
-pub(super) fn unvouched_struct(
-    spec: &LibrarySpec,
-    name: &str,
-    index: &Index,
-    function: &Function,
-) -> Option<String> {
+/// A struct that the call may write through a pointer, and that the spec does not vouch for.
+pub(super) fn unvouched_struct(call: &Call) -> Option<String> {
+    let (spec, index) = (call.context.spec, call.ours.index);
     let mut walk = Walk { index, entries: spec.structs_in(index), seen: FxHashSet::default() };
-    function.signature.params.iter().find_map(|param| {
-        let only_read =
-            matches!(spec.role_in_all_releases(name, param), Some(Role::Data { access: Access::In, .. }));
+    call.ours.function.signature.params.iter().enumerate().find_map(|(position, param)| {
+        let only_read = matches!(call.role(position), Some(Role::Data { access: Access::In, .. }));
         match index.resolve(&param.ty) {
             Type::Pointer { to, .. } if only_read => walk.find(to, false),
             _ => walk.find(&param.ty, false),

@@ -12,7 +12,6 @@ use super::lists::{self, Export, List, Lists, Subject};
 use super::unit::{MOUNT, Mount, Unit};
 use super::{Files, gates, portable};
 use crate::base::error::Result;
-use crate::compat::calls;
 use crate::generate::bind::{Module, names};
 use crate::generate::portable::Portable;
 use crate::spec::Specs;
@@ -122,7 +121,7 @@ impl<'a> PublicModule<'_, 'a> {
             .inner();
         let (exports, provider) = (self.exports(Subject::Wrappers), self.mount().provider(&spec.name));
         let queries = include("support/queries.rs");
-        let version_queries = calls::identifies_release(spec).then(|| include("support/version_queries.rs"));
+        let version_queries = spec.identifies_release().then(|| include("support/version_queries.rs"));
         let (by_name, handwritten) = (self.lookup_by_name(), self.handwritten_modules());
         quote! {
             #doc

@@ -9,7 +9,6 @@ use super::docs::Doc;
 use super::format::{functions_macro, ident};
 use super::scope::Scope;
 use super::{constants, reference, status};
-use crate::compat::calls;
 use crate::generate::bind::{Fallback, FunctionBinding, names};
 use crate::model::release::Release;
 use crate::model::{AddedSize, Function, Kind, Primitive, Signature, Type, Variable};
@@ -77,7 +76,7 @@ fn attributes(scope: &Scope<'_>, binding: &FunctionBinding<'_>) -> TokenStream {
         ("function", (name != function).then(|| function.to_owned())),
         ("since", scope.unless_first(binding.since).map(|since| since.to_string())),
         ("oldest", oldest),
-        ("flags", calls::guards(scope.module.spec, function).then(|| "guarded".to_owned())),
+        ("flags", scope.module.spec.guards(function).then(|| "guarded".to_owned())),
     ];
     let attributes = values.into_iter().filter_map(|(key, value)| {
         // A space ends a value in a record. Only an `asm` label could hold one.

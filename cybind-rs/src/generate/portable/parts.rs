@@ -50,7 +50,7 @@ pub(super) fn of<'a>(table: &'a CallTable<'a>, modules: &[&'a Module<'a>], base:
     let (base, mut offered, mut parts) = (modules[base], Offered::default(), Vec::new());
     for (module, age) in [(base, Age::Base)].into_iter().chain(older).chain(later) {
         // One module cannot have two numberings of an enum, so what needs another than the base's is left out.
-        let renumbered = table.renumbered_enums(base.view.origin.release, module.view.origin.release);
+        let renumbered = table.renumbered_enums(module.view.origin.release, base.view.origin.release);
         let keeps_numbering = |types: Vec<&Type>| {
             renumbered.is_empty()
                 || !module.view.index.reached_from(types).iter().any(|it| renumbered.contains(&&*it.name))

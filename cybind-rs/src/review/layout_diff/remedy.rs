@@ -65,6 +65,7 @@ impl<'t, 'a: 't> Direction<'t, 'a> {
             Outcome::Direct if finding.is_about_symbol() && is_kept => Remedy::OldSymbolKept,
             _ if finding.is_about_symbol() && !is_kept => Remedy::Unaffected,
             Outcome::Direct if self.table.is_unchecked(row, self.loaded, self.caller) => Remedy::Unguarded,
+            Outcome::Direct if finding.rule == Rule::ValueChanged => Remedy::Unguarded,
             Outcome::Direct => Remedy::Unaffected,
             Outcome::Adapt(Some(adaptation)) => {
                 match adaptation.effects.refused.contains(carried.unwrap_or(&finding.item)) {

@@ -1,8 +1,12 @@
 //! Calls whose fields, enumerators or records differ in an older library. The numbers are those of its headers.
 
+use std::path::Path;
+use std::process::Command;
 use std::ptr::{null, null_mut};
 
 use cybind_cuda::{LoadErrorKind, cublaslt, cudnn, cufft, driver, nccl, runtime, v13_0, v13_5};
+use test_support::library::Library;
+use test_support::specs::spec;
 
 use crate::assert_refused;
 use crate::fake::{self, Call, call};
@@ -126,6 +130,19 @@ fn the_patch_of_cudnn_with_another_order_gets_its_own_numbers() {
         assert_eq!(create(cudnn::sys::CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR), 40);
         assert_eq!(create(cudnn::sys::CUDNN_BACKEND_OPERATION_EXPAND_BAND_MATRIX_DESCRIPTOR), 36);
         assert_eq!(create(cudnn::sys::CUDNN_BACKEND_POINTWISE_DESCRIPTOR), 0);
+    });
+}
+
+#[test]
+fn a_patch_between_a_differing_one_and_the_pin_is_like_the_pin() {
+    let build = |_: &mut Command, folder: &Path| {
+        let library = Library::releases(spec("cudnn"), &["9.10"]).remove(0);
+        fake::build(&library, &[], "#undef CUDNN_VERSION\n#define CUDNN_VERSION 91001\n", folder)
+    };
+    fake::with("cudnn", "9.10.1", build, || {
+        let create =
+            || _ = cudnn::backend_create_descriptor(cudnn::sys::CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR).unwrap();
+        assert_eq!((call(nothing, create).number(0), cudnn::loaded_version().unwrap().patch()), (38, 1));
     });
 }
 

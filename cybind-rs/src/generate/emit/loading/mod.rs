@@ -94,6 +94,7 @@ fn library(specs: &Specs, table: &CallTable<'_>, position: usize, chooses_major:
         let (release, version) = (release.to_string(), reported.as_deref().unwrap_or("unknown"));
         quote!((#release, #version))
     });
+    let patches = versions.iter().filter(|it| !it.is_pinned).map(|patch| patch.release.to_string());
     let (library, doc) = (static_name(linux), format!(" `{linux}`"));
     let scale = spec.about.version.as_ref().map_or(&[][..], |version| &version.scale);
     let probe_name = format_ident!("{library}_VERSION");
@@ -119,6 +120,7 @@ fn library(specs: &Specs, table: &CallTable<'_>, position: usize, chooses_major:
             major: #major,
             is_stable: #is_stable,
             releases: &[#(#releases),*],
+            patches: &[#(#patches),*],
             builds: #builds,
             rows: #rows,
             structs: STRUCTS,
