@@ -13,7 +13,8 @@ use crate::{Context, Result, Slice, Stream, lock};
 /// An array in a GPU's memory. [`Stream::zeros`] and [`Stream::upload`] make one.
 ///
 /// It may be dropped at any time: the memory is freed after the work and the graphs that use it. Where
-/// the GPU has [pools](crate::Properties::has_memory_pools), the host does not wait for that.
+/// the GPU has [pools](crate::Properties::has_memory_pools), the host does not wait for that. A call
+/// that runs out of memory waits for those frees, and tries again.
 pub struct Buffer<T> {
     allocation: Arc<Allocation>,
     len: usize,

@@ -44,10 +44,10 @@ impl Stream {
     /// A future that resolves when the stream's work so far is done.
     pub fn completion(&self) -> Result<Completion> {
         let progress: Arc<Mutex<Progress>> = Arc::default();
-        let completion: Completion = Completion(Arc::clone(&progress));
+        let completion = Completion(Arc::clone(&progress));
         self.when_done(move |result| {
             lock(&progress).result = Some(result);
-            let waker: Option<Waker> = lock(&progress).waker.take();
+            let waker = lock(&progress).waker.take();
             waker.into_iter().for_each(Waker::wake);
         })?;
         Ok(completion)
@@ -59,9 +59,10 @@ impl Stream {
         let action = ManuallyDrop::new(action);
         // Recording under the lock keeps the queue in the stream's order.
         let mut queue = lock(&self.waiter().0);
-        let event: Event = Event::recorded(self, sys::CU_EVENT_BLOCKING_SYNC | sys::CU_EVENT_DISABLE_TIMING)?;
+        let event =
+            Event::recorded(self.raw_stream(), sys::CU_EVENT_BLOCKING_SYNC | sys::CU_EVENT_DISABLE_TIMING)?;
         if !queue.has_thread {
-            let waiter: Arc<Waiter> = Arc::clone(self.waiter());
+            let waiter = Arc::clone(self.waiter());
             thread::Builder::new().name("cybind-gpu".to_owned()).spawn(move || waiter.run())?;
             queue.has_thread = true;
         }
@@ -73,7 +74,7 @@ impl Stream {
 impl Waiter {
     fn run(&self) {
         while let Some((event, action)) = self.next() {
-            let result: Result<()> = event.synchronize();
+            let result = event.synchronize();
             // Once woken, the program may exit, and this thread must be out of the driver by then.
             drop(event);
             // One waker's panic must not leave the later futures pending.

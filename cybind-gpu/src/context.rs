@@ -1,17 +1,25 @@
 //! A GPU's context, which everything else belongs to and keeps alive.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 use std::{fmt, ptr};
 
 use cybind_cuda::driver::{self, sys};
+use cybind_cuda::if_available;
 
 use crate::device::start_driver;
+use crate::locals::Locals;
 use crate::owner::Owner;
-use crate::{Device, Error, Result};
+use crate::scope::{Cleanup, Relaxed};
+use crate::stream_list::StreamList;
+use crate::{Device, Error, Result, lock};
+
+/// The primary context of each GPU, which all callers of [`Context::new`] share.
+static PRIMARIES: Mutex<Vec<(Device, Weak<Inner>)>> = Mutex::new(Vec::new());
 
 /// The way to one GPU: it makes streams, modules, graphs and host memory. Clones are the same context.
 ///
-/// Each call makes its context current on the calling thread if it is not, and leaves it so.
+/// Each call makes its context current on the calling thread if it is not, and leaves it so. Dropping
+/// a value of this crate leaves the thread's context as it was.
 #[derive(Clone)]
 pub struct Context(Arc<Inner>);
 
@@ -19,6 +27,8 @@ struct Inner {
     raw: sys::CUcontext,
     device: Device,
     has_pools: bool,
+    streams: Arc<StreamList>,
+    locals: Locals,
     /// `None` for a primary context, of which the driver counts the users.
     owner: Option<Owner>,
 }
@@ -42,10 +52,23 @@ pub struct MemoryUsage {
 impl Context {
     /// The primary context of the GPU with this index. The CUDA runtime, PyTorch and cudarc use the same one.
     pub fn new(index: usize) -> Result<Self> {
-        let device: Device = Device::new(index)?;
-        let has_pools: bool = has_pools(device)?;
-        let raw: sys::CUcontext = driver::device_primary_ctx_retain(device.as_raw())?;
-        Ok(Self(Arc::new(Inner { raw, device, has_pools, owner: None })))
+        let device = Device::new(index)?;
+        let _relaxed = Relaxed::new();
+        let mut primaries = lock(&PRIMARIES);
+        if let Some(alive) = primaries.iter().find(|(gpu, _)| *gpu == device).and_then(|(_, it)| it.upgrade())
+        {
+            return Ok(Self(alive));
+        }
+        let has_pools = has_pools(device)?;
+        let primary = Self::of(driver::device_primary_ctx_retain(device.as_raw())?, device, has_pools, None);
+        primaries.retain(|(gpu, _)| *gpu != device);
+        primaries.push((device, Arc::downgrade(&primary.0)));
+        Ok(primary)
+    }
+
+    fn of(raw: sys::CUcontext, device: Device, has_pools: bool, owner: Option<Owner>) -> Self {
+        let streams = StreamList::open(raw, device);
+        Self(Arc::new(Inner { raw, device, has_pools, streams, locals: Locals::default(), owner }))
     }
 
     /// The GPU.
@@ -55,15 +78,18 @@ impl Context {
 
     /// How much of the GPU's memory is in use.
     pub fn memory(&self) -> Result<MemoryUsage> {
-        self.make_current()?;
-        let (free, total): (usize, usize) = driver::mem_get_info()?;
+        let _relaxed = self.enter()?;
+        let (free, total) = driver::mem_get_info()?;
         Ok(MemoryUsage { used: total.saturating_sub(free), free, total })
     }
 
     /// Waits for the work of all streams. It first waits for other threads' [captures](Context::capture),
-    /// and inside one it is an error.
+    /// and inside one it is an error. While another library captures a graph, CUDA refuses this call and ends
+    /// that capture, so use [`Stream::synchronize`](crate::Stream::synchronize) beside such code.
     pub fn synchronize(&self) -> Result<()> {
-        self.between_captures("synchronizing a context", || Ok(driver::ctx_synchronize()?))
+        self.between_captures("synchronizing a context", || Ok(driver::ctx_synchronize()?))?;
+        self.destroy_retired();
+        Ok(())
     }
 
     /// Makes this the calling thread's context. Only raw calls and other libraries need that.
@@ -113,8 +139,27 @@ impl Context {
         start_driver()?;
         // SAFETY: the caller gives a live context.
         unsafe { driver::ctx_set_current(raw)? };
-        let device: Device = Device::from_raw(driver::ctx_get_device()?)?;
-        Ok(Self(Arc::new(Inner { raw, device, has_pools: has_pools(device)?, owner: Some(owner) })))
+        let device = Device::from_raw(driver::ctx_get_device()?)?;
+        Ok(Self::of(raw, device, has_pools(device)?, Some(owner)))
+    }
+
+    /// A number that tells the context from all others, past and future, if it may outlive this value. It is
+    /// `None` for an adopted context, and before CUDA 12.
+    pub(crate) fn lasting_id(&self) -> Option<u64> {
+        let mut id = 0;
+        // SAFETY: the context is alive, and `id` is writable.
+        let status = unsafe { if_available!(driver::cuCtxGetId(self.as_raw(), &raw mut id)) }?;
+        (status == sys::CUDA_SUCCESS && !self.0.owner.as_ref().is_some_and(Owner::is_us)).then_some(id)
+    }
+
+    pub(crate) fn streams(&self) -> &StreamList {
+        &self.0.streams
+    }
+
+    /// What the features keep for the context. It is dropped with the context current, after the streams' work.
+    #[allow(dead_code, reason = "only features use it")]
+    pub(crate) fn locals(&self) -> &Locals {
+        &self.0.locals
     }
 
     pub(crate) fn has_pools(&self) -> bool {
@@ -129,7 +174,7 @@ impl Context {
 
     #[cold]
     fn foreign(&self, what: &str, other: &Self) -> Error {
-        let (ours, theirs): (usize, usize) = (self.device().index(), other.device().index());
+        let (ours, theirs) = (self.device().index(), other.device().index());
         Error::invalid(if ours == theirs {
             format!("{what} belongs to another context of GPU {ours} than the stream")
         } else {
@@ -144,6 +189,13 @@ fn has_pools(device: Device) -> Result<bool> {
 
 impl Drop for Inner {
     fn drop(&mut self) {
+        let _relaxed = Relaxed::new();
+        // SAFETY: the context is released only after this.
+        let cleanup = unsafe { Cleanup::new(self.raw) };
+        self.streams.close();
+        self.locals.clear();
+        drop(cleanup);
+
         // SAFETY: whatever lives in the context holds it, so nothing of ours is left.
         let _ = unsafe {
             match self.owner {

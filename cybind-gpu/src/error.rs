@@ -79,10 +79,18 @@ impl Error {
         self
     }
 
-    /// Makes a failed call the refusal of some code, if the tool has logged why.
+    /// Keeps the status, and replaces what the library made of it.
+    #[allow(dead_code, reason = "only features use it")]
+    pub(crate) fn reworded(mut self, kind: ErrorKind, message: String) -> Self {
+        (self.0.kind, self.0.message) = (kind, message);
+        self
+    }
+
+    /// Makes a failed call the refusal of some code, if the tool has logged why. Running out of memory
+    /// is no fault of the code.
     #[cold]
     pub(crate) fn with_compiler_log(mut self, message: &str, log: &str) -> Self {
-        if !log.trim().is_empty() {
+        if !log.trim().is_empty() && self.kind() != ErrorKind::OutOfMemory {
             (self.0.kind, self.0.message) = (ErrorKind::Compile, message.to_owned());
             self.0.log = Some(log.trim_end().to_owned());
         }
@@ -93,8 +101,8 @@ impl Error {
 impl From<cybind_cuda::Error> for Error {
     #[cold]
     fn from(error: cybind_cuda::Error) -> Self {
-        let mut result: Self = Self::new(ErrorKind::Other, error.to_string());
-        let details: &mut Details = &mut result.0;
+        let mut result = Self::new(ErrorKind::Other, error.to_string());
+        let details = &mut result.0;
         details.code = error.code();
         match &error {
             cybind_cuda::Error::Load(load) => {
@@ -109,7 +117,10 @@ impl From<cybind_cuda::Error> for Error {
                 if name.starts_with("CUDA_ERROR_") {
                     details.kind = kind_of(sys::cudaError_enum(status.code));
                     details.log = driver_log::take(function);
-                } else if name.ends_with("_ALLOC_FAILED") || name.ends_with("_OUT_OF_MEMORY") {
+                } else if ["_ALLOC_FAILED", "_ALLOCATION_FAILED", "_OUT_OF_MEMORY"]
+                    .iter()
+                    .any(|end| name.ends_with(end))
+                {
                     details.kind = ErrorKind::OutOfMemory;
                 } else if name.ends_with("_NOT_SUPPORTED") || name.ends_with("_DRIVER_NOT_LOADED") {
                     details.kind = ErrorKind::Unavailable;
@@ -160,7 +171,7 @@ fn kind_of(status: sys::CUresult) -> ErrorKind {
 }
 
 fn how_to_get(library: &str) -> String {
-    let wheel: &str = match library {
+    let wheel = match library {
         "driver" | "nvml" => {
             return "It comes with NVIDIA's display driver. pip cannot install it.".to_owned();
         }
@@ -169,23 +180,23 @@ fn how_to_get(library: &str) -> String {
         other => other,
     };
     let asked: Option<i32> = env::var("CYBIND_CUDA_MAJOR").ok().and_then(|major| major.parse().ok());
-    let major: i32 =
-        asked.unwrap_or_else(|| driver::driver_get_version().map_or(13, |version| version / 1000));
+    let major = asked.unwrap_or_else(|| driver::driver_get_version().map_or(13, |version| version / 1000));
     format!(
         "To install it: pip install {}",
         wheel_name(wheel, major.clamp(if wheel == "nvjitlink" { 12 } else { 11 }, 13))
     )
 }
 
-/// From CUDA 13 the toolkit's wheels have no suffix. NCCL is not in the toolkit.
+/// From CUDA 13 the toolkit's wheels have no suffix. Those of the libraries outside the toolkit keep it.
 pub(crate) fn wheel_name(name: &str, major: i32) -> String {
-    if major >= 13 && name != "nccl" { format!("nvidia-{name}") } else { format!("nvidia-{name}-cu{major}") }
+    let has_suffix = major < 13 || ["nccl", "cudnn", "nvshmem"].contains(&name);
+    if has_suffix { format!("nvidia-{name}-cu{major}") } else { format!("nvidia-{name}") }
 }
 
 impl From<io::Error> for Error {
     #[cold]
     fn from(error: io::Error) -> Self {
-        let mut result: Self = Self::new(ErrorKind::Io, error.to_string());
+        let mut result = Self::new(ErrorKind::Io, error.to_string());
         result.0.io_kind = Some(error.kind());
         result
     }

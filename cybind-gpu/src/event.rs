@@ -6,6 +6,7 @@ use std::time::Duration;
 use cybind_cuda::driver::{self, sys};
 
 use crate::owner::Owner;
+use crate::raw_stream::RawStream;
 use crate::{Context, Error, Result, Stream};
 
 /// A point in a stream's work, to wait for or to time. [`Stream::record`] makes one.
@@ -22,36 +23,36 @@ unsafe impl Sync for Event {}
 impl Stream {
     /// An event that is done when the stream's work so far is.
     pub fn record(&self) -> Result<Event> {
-        Event::recorded(self, sys::CU_EVENT_DEFAULT)
+        Event::recorded(self.raw_stream(), sys::CU_EVENT_DEFAULT)
     }
 }
 
 impl Event {
-    pub(crate) fn recorded(stream: &Stream, flags: sys::CUevent_flags) -> Result<Self> {
-        stream.context().make_current()?;
+    pub(crate) fn recorded(stream: &RawStream, flags: sys::CUevent_flags) -> Result<Self> {
+        stream.context.make_current()?;
         let raw: sys::CUevent = driver::event_create(flags.into())?;
-        let mut event: Self = Self { raw, owner: Owner::Us, context: stream.context().clone() };
+        let mut event = Self { raw, owner: Owner::Us, context: stream.context.clone() };
         event.record_again(stream)?;
         Ok(event)
     }
 
     /// Moves the event. Streams that already wait for it keep waiting for the earlier point.
-    pub(crate) fn record_again(&mut self, stream: &Stream) -> Result<()> {
+    pub(crate) fn record_again(&mut self, stream: &RawStream) -> Result<()> {
         self.context.make_current()?;
         // SAFETY: both are alive.
-        unsafe { Ok(driver::event_record(self.raw, stream.as_raw())?) }
+        unsafe { Ok(driver::event_record(self.raw, stream.raw)?) }
     }
 
     /// Waits until the event is done.
     pub fn synchronize(&self) -> Result<()> {
-        self.context.make_current()?;
+        let _relaxed = self.context.enter()?;
         // SAFETY: the event is alive.
         unsafe { Ok(driver::event_synchronize(self.raw)?) }
     }
 
     /// Whether the event is done, without waiting.
     pub fn is_done(&self) -> Result<bool> {
-        self.context.make_current()?;
+        let _relaxed = self.context.enter()?;
         // SAFETY: the event is alive.
         Ok(unsafe { driver::event_query(self.raw)? })
     }
@@ -63,8 +64,9 @@ impl Event {
         }
         start.synchronize()?;
         self.synchronize()?;
+        let _relaxed = self.context.enter()?;
         // SAFETY: both are alive.
-        let milliseconds: f32 = unsafe { driver::event_elapsed_time(start.raw, self.raw)? };
+        let milliseconds = unsafe { driver::event_elapsed_time(start.raw, self.raw)? };
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
@@ -94,9 +96,9 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        if self.owner.is_us() && self.context.make_current().is_ok() {
+        if self.owner.is_us() {
             // SAFETY: this is the last use. The driver keeps a pending event until it is done.
-            let _ = unsafe { driver::event_destroy(self.raw) };
+            let _ = self.context.clean_up(|| unsafe { driver::event_destroy(self.raw) });
         }
     }
 }

@@ -21,7 +21,7 @@ use bytemuck::Pod;
 use cybind_cuda::cufft::{self, sys};
 use num_complex::Complex;
 
-use crate::library::Handle;
+use crate::library::{HANDLE_BYTES, Handle};
 use crate::owner::Owner;
 use crate::tracking::Use;
 use crate::{Context, Error, ErrorKind, Result, Slice, SliceMut, Stream};
@@ -33,7 +33,8 @@ use crate::{Context, Error, ErrorKind, Result, Slice, SliceMut, Stream};
 /// rest mirrors those. Nothing is normalised: there and back multiplies by the product of the lengths.
 ///
 /// Transforms do not make the host wait. Making or dropping a plan does, so keep it. None can be made in a
-/// [capture](Context::capture), and making one waits for the captures of other threads.
+/// [capture](Context::capture), and making one waits for the captures of other threads. While
+/// another library captures a graph, cuFFT fails to make a plan, and that capture ends.
 #[derive(Debug)]
 pub struct Plan<I, O> {
     handle: Handle<sys::cufftHandle>,
@@ -144,25 +145,27 @@ impl<I: Pod, O: Pod> Plan<I, O> {
         if size_of::<I>() > size_of::<O>() { size_of::<I>() } else { size_of::<O>() };
 
     fn new(stream: &Stream, shape: &[usize], batch: usize, kind: sys::cufftType) -> Result<Self> {
-        let lengths: Lengths = Self::lengths(shape, batch)?;
+        let lengths = Self::lengths(shape, batch)?;
         // No such plan could ever run, and making one can take much time and host memory.
-        let (bytes, total): (usize, usize) =
-            (lengths.input * size_of::<I>(), stream.context().memory()?.total);
+        let (bytes, total) = (lengths.input * size_of::<I>(), stream.context().memory()?.total);
         if bytes > total {
-            let message: String = format!("the transform's input has {bytes} bytes, and the GPU {total}");
+            let message = format!("the transform's input has {bytes} bytes, and the GPU {total}");
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
         let shape: Vec<i64> = shape.iter().map(|&length| length as i64).collect();
-        let raw: sys::cufftHandle = cufft::create()?;
+        // cuFFT's manual allows a work area of eight times the complex data.
+        let most_bytes = (lengths.input.max(lengths.output) * Self::COMPLEX_BYTES).saturating_mul(8);
+        let context = stream.context();
         // SAFETY: the plan is new, and `handle` destroys it after an error.
-        unsafe {
+        context.create("the transform's plan", most_bytes.saturating_add(HANDLE_BYTES), || unsafe {
+            let raw = cufft::create()?;
             let handle = Handle::new(raw, stream, Owner::Us, destroy);
-            stream.context().between_captures("planning a transform", || {
+            context.between_captures("planning a transform", || {
                 Ok(cufft::make_plan_many64(raw, &shape, None, 1, 0, None, 1, 0, kind, batch as i64, &mut 0)?)
             })?;
             cufft::set_stream(raw, stream.as_raw())?;
             Ok(Self { handle, lengths, elements: PhantomData })
-        }
+        })
     }
 
     fn lengths(shape: &[usize], batch: usize) -> Result<Lengths> {
@@ -178,8 +181,8 @@ impl<I: Pod, O: Pod> Plan<I, O> {
             len.checked_mul(Self::COMPLEX_BYTES).is_some_and(|bytes| bytes <= isize::MAX as usize)
         };
         let whole: Option<usize> = shape.iter().try_fold(batch, |len, &length| len.checked_mul(length));
-        let whole: usize = whole.filter(fits).ok_or_else(|| refuse("has a size that overflows"))?;
-        let half: usize = whole / last * (last / 2 + 1);
+        let whole = whole.filter(fits).ok_or_else(|| refuse("has a size that overflows"))?;
+        let half = whole / last * (last / 2 + 1);
         Ok(Lengths {
             input: if size_of::<I>() > size_of::<O>() { half } else { whole },
             output: if size_of::<O>() > size_of::<I>() { half } else { whole },
@@ -216,7 +219,7 @@ impl<I: Pod, O: Pod> Plan<I, O> {
     }
 
     fn check(name: &str, len: usize, planned: usize, address: u64) -> Result<()> {
-        let alignment: usize = Self::COMPLEX_BYTES;
+        let alignment = Self::COMPLEX_BYTES;
         if len != planned {
             Err(Error::invalid(format!(
                 "the transform's {name} has {len} elements, and the plan needs {planned}"
@@ -268,7 +271,7 @@ impl<I: Pod, O: Pod> Plan<I, O> {
     }
 
     unsafe fn wrap(stream: &Stream, raw: sys::cufftHandle, lengths: Lengths, owner: Owner) -> Result<Self> {
-        stream.context().make_current()?;
+        let _relaxed = stream.context().enter()?;
         // SAFETY: the caller gives a live plan, and the handle keeps the stream alive.
         unsafe {
             cufft::set_stream(raw, stream.as_raw())?;

@@ -54,18 +54,19 @@ impl Context {
     /// # Ok::<(), cybind_gpu::Error>(())
     /// ```
     pub fn capture(&self, record: impl FnOnce(&Capture) -> Result<()>) -> Result<Graph> {
-        let _open: OpenCapture = OpenCapture::new(self);
+        let _open = OpenCapture::new(self);
         let stream: Stream = Stream::create(self, Priority::NORMAL, Some(Recording::default()))?;
         // The relaxed mode lets `record` and other threads go on using other streams, and dropping buffers.
         // SAFETY: the stream is alive, and private.
         unsafe { driver::stream_begin_capture(stream.as_raw(), sys::CU_STREAM_CAPTURE_MODE_RELAXED)? };
-        let mut capture: Capture = Capture { stream, is_open: true, one_thread: PhantomData };
+        let mut capture = Capture { stream, is_open: true, one_thread: PhantomData };
         record(&capture)?;
 
-        let template: Template = capture.end().map_err(|error| error.during("ending the capture"))?;
+        let template = capture.end().map_err(|error| error.during("ending the capture"))?;
+        let _relaxed = self.enter()?;
         // SAFETY: the template is alive, and this thread's alone.
-        let raw: sys::CUgraphExec = unsafe { driver::graph_instantiate(template.0, 0)? };
-        let mut graph: Graph = Graph::wrap(self, raw, Owner::Us);
+        let raw = self.reclaiming(|| unsafe { Ok(driver::graph_instantiate(template.0, 0)?) })?;
+        let mut graph = Graph::wrap(self, raw, Owner::Us);
         graph.recording =
             capture.stream.recording().map(|recording| lock(recording).finish()).unwrap_or_default();
         // Libraries' handles on the stream own memory that their recorded calls use.
@@ -161,7 +162,7 @@ impl Stream {
         self.enqueue(&uses, |stream| {
             let raw = lock(&graph.raw);
             // SAFETY: the graph keeps all that it uses alive, and the uses are noted.
-            unsafe { Ok(driver::graph_launch(*raw, stream)?) }
+            self.context().reclaiming(|| unsafe { Ok(driver::graph_launch(*raw, stream)?) })
         })
     }
 }
@@ -199,9 +200,9 @@ impl Graph {
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        if self.owner.is_us() && self.context.make_current().is_ok() {
+        if self.owner.is_us() {
             // SAFETY: this is the last use. The driver lets a replay that has started finish.
-            let _ = unsafe { driver::graph_exec_destroy(self.as_raw()) };
+            let _ = self.context.clean_up(|| unsafe { driver::graph_exec_destroy(self.as_raw()) });
         }
     }
 }

@@ -9,7 +9,7 @@ use cybind_cuda::driver::sys;
 
 use crate::memory::{Allocation, Kind};
 use crate::owner::Owner;
-use crate::{Context, Error, ErrorKind, Result, Slice, lock};
+use crate::{Context, Error, ErrorKind, Result, Slice};
 
 /// An array in page-locked host memory. [`Context::pinned`] makes one.
 ///
@@ -55,8 +55,7 @@ impl Context {
         if kind == Kind::Managed
             && self.device().attribute(sys::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? == 0
         {
-            let message: &str =
-                "here the host cannot touch managed memory while kernels run: use pinned memory";
+            let message = "here the host cannot touch managed memory while kernels run: use pinned memory";
             return Err(Error::new(ErrorKind::Unavailable, message));
         }
         Ok(())
@@ -72,14 +71,14 @@ macro_rules! host_memory {
 
             /// Waits for the work that writes the elements, and lends them to the host.
             pub fn host(&self) -> Result<&[T]> {
-                lock(&self.allocation.pending).wait_on_host(false)?;
+                self.allocation.wait_on_host(self.allocation.whole(false))?;
                 // SAFETY: no write is pending, and a new one needs `&mut self`, as graphs refuse this memory.
                 Ok(unsafe { self.elements().as_ref() })
             }
 
             /// Waits for all work on the elements, and lends them to the host to write.
             pub fn host_mut(&mut self) -> Result<&mut [T]> {
-                lock(&self.allocation.pending).wait_on_host(true)?;
+                self.allocation.wait_on_host(self.allocation.whole(true))?;
                 // SAFETY: no work is pending, and any new work needs a borrow of `self`.
                 Ok(unsafe { self.elements().as_mut() })
             }
@@ -111,12 +110,12 @@ macro_rules! host_memory {
 
             fn wrap(context: &Context, pointer: *mut T, len: usize, owner: Owner) -> Result<Self> {
                 context.check_supports(Kind::$name)?;
-                let address: sys::CUdeviceptr = pointer as sys::CUdeviceptr;
+                let address = pointer as sys::CUdeviceptr;
                 Ok(Self::new(Allocation::wrap::<T>(context, Kind::$name, address, len, owner)?, len))
             }
 
             fn elements(&self) -> NonNull<[T]> {
-                let first: Option<NonNull<T>> = NonNull::new(self.allocation.address as *mut T);
+                let first = NonNull::new(self.allocation.address as *mut T);
                 NonNull::slice_from_raw_parts(first.unwrap_or(NonNull::dangling()), self.len)
             }
 

@@ -65,11 +65,11 @@ impl Kernel {
         name: &str,
         owner: Owner,
     ) -> Result<Self> {
-        context.make_current()?;
+        let _relaxed = context.enter()?;
         // SAFETY: as the caller promises.
         let get =
             |attribute: sys::CUfunction_attribute| unsafe { driver::func_get_attribute(attribute, raw) };
-        let resources: Resources = Resources {
+        let resources = Resources {
             registers: get(sys::CU_FUNC_ATTRIBUTE_NUM_REGS)? as u32,
             static_shared_memory: get(sys::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as usize,
             local_memory: get(sys::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as usize,
@@ -103,12 +103,12 @@ impl Kernel {
             return Err(Error::invalid(format!("a block cannot have {block} threads")));
         };
         self.allow_shared_memory(shared_memory)?;
-        self.0.context.make_current()?;
+        let _relaxed = self.0.context.enter()?;
         // SAFETY: the function is alive.
-        let each: i32 = unsafe {
+        let each = unsafe {
             driver::occupancy_max_active_blocks_per_multiprocessor(self.0.raw, threads, shared_memory)?
         };
-        let multiprocessors: i32 =
+        let multiprocessors =
             self.0.context.device().attribute(sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         Ok(Occupancy {
             block,
@@ -120,7 +120,7 @@ impl Kernel {
     /// The size of block with which most threads run at once, if each block has `shared_memory` dynamic bytes.
     pub fn best_occupancy(&self, shared_memory: usize) -> Result<Occupancy> {
         self.allow_shared_memory(shared_memory)?;
-        self.0.context.make_current()?;
+        let _relaxed = self.0.context.enter()?;
         // SAFETY: the function is alive.
         let (_, block): (i32, i32) =
             unsafe { driver::occupancy_max_potential_block_size(self.0.raw, None, shared_memory, 0)? };
@@ -165,16 +165,16 @@ impl Kernel {
         let _raising = lock(&RAISING);
 
         let Inner { raw, name, resources, context, .. } = &*self.0;
-        let in_all: i32 =
+        let in_all =
             context.device().attribute(sys::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
-        let most: usize = (in_all as usize).saturating_sub(resources.static_shared_memory);
+        let most = (in_all as usize).saturating_sub(resources.static_shared_memory);
         if bytes > most {
             return Err(Error::invalid(format!(
                 "kernel `{name}` can have {most} bytes of dynamic shared memory on this GPU, not {bytes}"
             )));
         }
-        context.make_current()?;
-        let limit: sys::CUfunction_attribute = sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let _relaxed = context.enter()?;
+        let limit = sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function is alive.
         unsafe {
             if driver::func_get_attribute(limit, *raw)? < bytes as i32 {

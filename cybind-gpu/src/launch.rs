@@ -139,7 +139,7 @@ impl Launch<'_> {
             }
         }
         // SAFETY: as the caller promises. The driver copies the values before it returns.
-        let started: Result<()> =
+        let started =
             self.stream.enqueue(&uses, |_| unsafe { self.start(grid, block, pointers.as_mut_ptr()) });
         started.map_err(|error| self.failed(error))
     }
@@ -169,8 +169,8 @@ impl Launch<'_> {
         let block: Dim =
             self.block.unwrap_or(DEFAULT_BLOCK.min(self.kernel.0.resources.max_threads_per_block).into());
         // The driver refuses a zero, and says which.
-        let threads: usize = block.x.saturating_mul(block.y).saturating_mul(block.z).max(1) as usize;
-        let cluster: usize = self.cluster.map_or(1, |cluster| cluster.x.max(1) as usize);
+        let threads = block.x.saturating_mul(block.y).saturating_mul(block.z).max(1) as usize;
+        let cluster = self.cluster.map_or(1, |cluster| cluster.x.max(1) as usize);
         match count.div_ceil(threads).checked_next_multiple_of(cluster).map(i32::try_from) {
             Some(Ok(blocks)) => Ok(Some(((blocks as u32).into(), block))),
             _ => Err(Error::invalid(format!(
@@ -181,8 +181,15 @@ impl Launch<'_> {
 
     #[inline]
     unsafe fn start(&self, grid: Dim, block: Dim, values: *mut *mut c_void) -> Result<()> {
+        // A launch allocates the kernel's local memory if the context has too little of that.
+        // SAFETY: as the caller of `run` promises. A launch that fails has not started.
+        self.stream.context().reclaiming(|| unsafe { self.start_once(grid, block, values) })
+    }
+
+    #[inline]
+    unsafe fn start_once(&self, grid: Dim, block: Dim, values: *mut *mut c_void) -> Result<()> {
         let (Dim { x, y, z }, function, shared) = (grid, self.kernel.0.raw, self.shared_memory as u32);
-        let stream: sys::CUstream = self.stream.as_raw();
+        let stream = self.stream.as_raw();
         // SAFETY: as the caller of `run` promises.
         unsafe {
             match self.cluster {
@@ -217,7 +224,7 @@ impl Launch<'_> {
         attributes[0].value.clusterDim = sys::CUlaunchAttributeValue_union_clusterDim { x, y, z };
         attributes[1].id = sys::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
         attributes[1].value.cooperative = self.is_cooperative.into();
-        let config: sys::CUlaunchConfig = sys::CUlaunchConfig {
+        let config = sys::CUlaunchConfig {
             gridDimX: grid.x,
             gridDimY: grid.y,
             gridDimZ: grid.z,
@@ -236,7 +243,7 @@ impl Launch<'_> {
 
 #[cold]
 fn mismatch(kernel: &str, sizes: &[usize], arguments: &[Passed<'_>]) -> Error {
-    let (count, given): (usize, usize) = (sizes.len(), arguments.len());
+    let (count, given) = (sizes.len(), arguments.len());
     let wrong = (1..).zip(sizes.iter().zip(arguments)).find(|(_, (size, argument))| **size != argument.size);
     Error::invalid(match wrong {
         Some((place, (size, argument))) if count == given => format!(

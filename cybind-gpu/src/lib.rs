@@ -39,6 +39,7 @@
 mod arguments;
 mod buffer;
 mod captures;
+mod claims;
 mod compile;
 mod completion;
 mod context;
@@ -50,13 +51,19 @@ mod graph;
 mod host;
 mod image;
 mod kernel;
+mod large_stack;
 mod launch;
 mod library;
+mod locals;
 mod memory;
 mod module;
 mod owner;
+mod pool;
+mod raw_stream;
+mod scope;
 mod slice;
 mod stream;
+mod stream_list;
 mod tracking;
 mod transfer;
 

@@ -5,8 +5,12 @@ use std::{fmt, mem};
 
 use crate::memory::Kind;
 use crate::owner::Owner;
+use crate::scope::Relaxed;
 use crate::tracking::Use;
-use crate::{Context, Error, ErrorKind, Result, Stream};
+use crate::{Context, Error, ErrorKind, MemoryUsage, Result, Stream};
+
+/// More than the memory that a library takes for its code and a handle.
+pub(crate) const HANDLE_BYTES: usize = 256 << 20;
 
 /// A library's object that works in one stream, and must outlive that work.
 pub(crate) struct Handle<H: Copy> {
@@ -31,23 +35,26 @@ impl<H: Copy> Handle<H> {
 
     /// If the object is this crate's, ends it with `abort`, which need not wait, in place of `destroy`.
     pub unsafe fn abort(&mut self, abort: unsafe fn(H) -> cybind_cuda::Result<()>) {
-        if self.owner.is_us() && self.stream.context().make_current().is_ok() {
+        if self.owner.is_us() {
             self.owner = Owner::other(());
             // SAFETY: the caller does not use the object again.
-            let _ = unsafe { abort(self.raw) };
+            let _ = self.stream.context().clean_up(|| unsafe { abort(self.raw) });
         }
     }
 }
 
 impl<H: Copy> Drop for Handle<H> {
     fn drop(&mut self) {
-        if self.stream.synchronize().is_err() {
-            // What may still be in use is leaked, and so is an owner that would destroy it.
-            mem::forget(mem::replace(&mut self.owner, Owner::Us));
-        } else if self.owner.is_us() {
-            // SAFETY: this is the last use, and the work is done.
-            unsafe { (self.destroy)(self.stream.context(), self.raw) };
-        }
+        let context = self.stream.context();
+        context.clean_up(|| {
+            if self.stream.synchronize().is_err() {
+                // What may still be in use is leaked, and so is an owner that would destroy it.
+                mem::forget(mem::replace(&mut self.owner, Owner::Us));
+            } else if self.owner.is_us() {
+                // SAFETY: this is the last use, and the work is done.
+                unsafe { (self.destroy)(context, self.raw) };
+            }
+        });
     }
 }
 
@@ -64,11 +71,31 @@ impl Context {
         let error: Error = error.into();
         self.memory().err().filter(|cause| cause.kind() == ErrorKind::Fault).unwrap_or(error)
     }
+
+    /// Makes a library's object, which takes about `bytes` of the GPU's memory at most. Libraries report a lack
+    /// of memory as an internal error or a missing GPU, so a failure with less than that free is called what it is.
+    pub(crate) fn create<R>(
+        &self,
+        what: &str,
+        bytes: usize,
+        attempt: impl FnMut() -> Result<R>,
+    ) -> Result<R> {
+        let _relaxed = self.enter()?;
+        self.reclaiming(attempt).map_err(|error| match self.memory() {
+            Ok(MemoryUsage { free, .. }) if error.may_be_lack_of_memory() && free < bytes => {
+                let message = format!("the GPU has too little memory for {what}: {free} bytes are free");
+                error.reworded(ErrorKind::OutOfMemory, message)
+            }
+            _ => self.explain(error),
+        })
+    }
 }
 
 impl Stream {
     /// As [`Stream::enqueue`], for a library's call.
     pub(crate) fn call<R>(&self, uses: &[Use<'_>], work: impl FnOnce() -> Result<R>) -> Result<R> {
+        // A library may allocate or load code in any call.
+        let _relaxed = Relaxed::new();
         self.enqueue(uses, |_| work().map_err(|error| self.context().explain(error)))
     }
 }

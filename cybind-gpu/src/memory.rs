@@ -3,11 +3,12 @@
 use std::any::type_name;
 use std::ffi::c_void;
 use std::mem;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
 
 use cybind_cuda::driver::{self, sys};
 
 use crate::owner::Owner;
+use crate::raw_stream::RawStream;
 use crate::tracking::{Access, Pending};
 use crate::{Context, Error, Result, Stream, lock};
 
@@ -27,16 +28,16 @@ pub(crate) struct Allocation {
     pub bytes: usize,
     pub kind: Kind,
     pub pending: Mutex<Pending>,
+    pub claim_ended: Condvar,
     /// The stream from whose pool the memory came.
-    pool: Option<Stream>,
+    pool: Option<Arc<RawStream>>,
     owner: Owner,
     pub context: Context,
 }
 
 /// The size of `len` elements, if a Rust slice could have it.
 pub(crate) fn bytes_of<T>(len: usize) -> Result<usize> {
-    let bytes: Option<usize> =
-        len.checked_mul(size_of::<T>()).filter(|bytes| isize::try_from(*bytes).is_ok());
+    let bytes = len.checked_mul(size_of::<T>()).filter(|bytes| isize::try_from(*bytes).is_ok());
     bytes.ok_or_else(|| {
         Error::invalid(format!("the size of {len} elements of `{}` overflows", type_name::<T>()))
     })
@@ -53,29 +54,19 @@ impl Allocation {
     /// Memory with any contents. Device memory comes from the pool of `pool`, if that is given, and the
     /// caller's first use must then be on that stream and write it all.
     pub fn new<T>(context: &Context, kind: Kind, len: usize, pool: Option<&Stream>) -> Result<Arc<Self>> {
-        let bytes: usize = bytes_of::<T>(len)?;
+        let bytes = bytes_of::<T>(len)?;
         if align_of::<T>() > ALIGNMENT {
-            let name: &str = type_name::<T>();
+            let name = type_name::<T>();
             return Err(Error::invalid(format!(
                 "`{name}` needs more than CUDA's alignment of {ALIGNMENT} bytes"
             )));
         }
-        context.make_current()?;
-        let address: cybind_cuda::Result<sys::CUdeviceptr> = match (kind, pool) {
-            _ if bytes == 0 => Ok(0),
-            // SAFETY: the stream is alive.
-            (Kind::Device, Some(stream)) => unsafe { driver::mem_alloc_async(bytes, stream.as_raw()) },
-            (Kind::Device, None) => driver::mem_alloc(bytes),
-            (Kind::Pinned, _) => {
-                let flags: u32 = (sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP) as u32;
-                driver::mem_host_alloc(bytes, flags).map(|pointer| pointer as sys::CUdeviceptr)
-            }
-            (Kind::Managed, _) => driver::mem_alloc_managed(bytes, sys::CU_MEM_ATTACH_GLOBAL.into()),
-        };
-        let address: sys::CUdeviceptr =
-            address.map_err(|error| Error::from(error).during(format_args!("allocating {bytes} bytes")))?;
-        let mut allocation: Self = Self::at(context, kind, address, bytes, Owner::Us);
-        allocation.pool = pool.cloned();
+        let _relaxed = context.enter()?;
+        let attempt = || Ok(allocate(kind, bytes, pool)?);
+        let address = if bytes == 0 { Ok(0) } else { context.reclaiming(attempt) };
+        let address = address.map_err(|error| error.during(format_args!("allocating {bytes} bytes")))?;
+        let mut allocation = Self::at(context, kind, address, bytes, Owner::Us);
+        allocation.pool = pool.map(|stream| stream.raw_stream().clone());
         check_aligned::<T>(address)?;
         Ok(Arc::new(allocation))
     }
@@ -88,7 +79,7 @@ impl Allocation {
         len: usize,
         owner: Owner,
     ) -> Result<Arc<Self>> {
-        let bytes: usize = bytes_of::<T>(len)?;
+        let bytes = bytes_of::<T>(len)?;
         if address == 0 && bytes > 0 {
             return Err(Error::invalid("the memory's address is null"));
         }
@@ -98,23 +89,36 @@ impl Allocation {
 
     fn at(context: &Context, kind: Kind, address: sys::CUdeviceptr, bytes: usize, owner: Owner) -> Self {
         // The host takes turns with the streams on the other kinds, as a second stream would.
-        let pending: Mutex<Pending> = Mutex::new(Pending::new(kind != Kind::Device));
-        Self { address, bytes, kind, pending, pool: None, owner, context: context.clone() }
+        let pending = Mutex::new(Pending::new(kind != Kind::Device));
+        Self {
+            address,
+            bytes,
+            kind,
+            pending,
+            claim_ended: Condvar::new(),
+            pool: None,
+            owner,
+            context: context.clone(),
+        }
+    }
+
+    /// A read or a write of every byte.
+    pub fn whole(&self, writes: bool) -> Access {
+        Access { start: 0, end: self.bytes, writes }
     }
 
     fn free(&self) -> Result<()> {
-        let mut pending = lock(&self.pending);
         if let Some(pool) = &self.pool {
+            let mut pending = lock(&self.pending);
             // The last user has the least to wait for.
-            let latest: Option<&Stream> =
-                pending.latest_stream().filter(|last| *last.context() == self.context);
-            let stream: Stream = latest.unwrap_or(pool).clone();
-            pending.begin(&stream, Access { start: 0, end: self.bytes, writes: true })?;
+            let latest = pending.latest_stream().filter(|last| last.context == self.context);
+            let stream = latest.unwrap_or(pool).clone();
+            pending.begin(&stream, self.whole(true))?;
             self.context.make_current()?;
             // SAFETY: the stream waits for every use, and no other can start.
-            return unsafe { Ok(driver::mem_free_async(self.address, stream.as_raw())?) };
+            return unsafe { Ok(driver::mem_free_async(self.address, stream.raw)?) };
         }
-        pending.wait_on_host(true)?;
+        self.wait_on_host(self.whole(true))?;
         self.context.make_current()?;
         // SAFETY: every use is done, and no other can start.
         unsafe {
@@ -128,10 +132,23 @@ impl Allocation {
     }
 }
 
+fn allocate(kind: Kind, bytes: usize, pool: Option<&Stream>) -> cybind_cuda::Result<sys::CUdeviceptr> {
+    match (kind, pool) {
+        // SAFETY: the stream is alive.
+        (Kind::Device, Some(stream)) => unsafe { driver::mem_alloc_async(bytes, stream.as_raw()) },
+        (Kind::Device, None) => driver::mem_alloc(bytes),
+        (Kind::Pinned, _) => {
+            let flags = (sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP) as u32;
+            driver::mem_host_alloc(bytes, flags).map(|pointer| pointer as sys::CUdeviceptr)
+        }
+        (Kind::Managed, _) => driver::mem_alloc_managed(bytes, sys::CU_MEM_ATTACH_GLOBAL.into()),
+    }
+}
+
 impl Drop for Allocation {
     fn drop(&mut self) {
         // Memory that may still be in use is leaked, and so is an owner that would free it.
-        if self.address != 0 && self.free().is_err() {
+        if self.address != 0 && self.context.clean_up(|| self.free()).is_err() {
             mem::forget(mem::replace(&mut self.owner, Owner::Us));
         }
     }

@@ -1,12 +1,14 @@
 //! Code that is loaded on a GPU.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 use cybind_cuda::driver::{self, sys};
 
+use crate::large_stack::on_large_stack;
 use crate::memory::{Allocation, Kind};
 use crate::owner::Owner;
 use crate::{Buffer, Context, Error, Image, ImageFormat, Kernel, Result, Slice, c_string, lock};
@@ -15,24 +17,31 @@ const LOG_BYTES: usize = 16 * 1024;
 
 /// Kernels and globals that are loaded on a GPU. Each of them keeps it loaded, and so does a clone.
 ///
-/// Unloading waits for the GPU.
+/// Unloading waits for the work in this crate's streams on the GPU.
 #[derive(Clone)]
 pub struct Module(Arc<Inner>);
 
 struct Inner {
+    /// The allocation of each global, by its address. All buffers of a global share it, also those that exist
+    /// one after another, so that their uses are ordered.
+    globals: Mutex<HashMap<sys::CUdeviceptr, Arc<Allocation>>>,
+    code: Arc<Code>,
+}
+
+/// What the allocations of the globals keep alive. Keeping the [`Module`] would be a cycle.
+struct Code {
     raw: sys::CUmodule,
-    /// All buffers of one global share an allocation, so that their uses are ordered.
-    globals: Mutex<Vec<(sys::CUdeviceptr, Weak<Allocation>)>>,
     owner: Owner,
     context: Context,
 }
 
 // SAFETY: the driver lets any thread use a module.
-unsafe impl Send for Inner {}
-unsafe impl Sync for Inner {}
+unsafe impl Send for Code {}
+unsafe impl Sync for Code {}
 
 impl Context {
     /// Loads PTX, a cubin or a fatbin. If PTX does not compile, the error has the messages.
+    /// The driver waits for the GPU.
     pub fn load(&self, image: &Image) -> Result<Module> {
         if image.format() == ImageFormat::LtoIr {
             return Err(Error::invalid(
@@ -40,9 +49,14 @@ impl Context {
             ));
         }
         self.make_current()?;
+        // The driver compiles PTX, which a fatbin may hold too.
+        self.reclaiming(|| on_large_stack(|| self.load_once(image)))
+    }
+
+    fn load_once(&self, image: &Image) -> Result<Module> {
+        let _relaxed = self.enter()?;
         let mut log: Vec<u8> = vec![0; LOG_BYTES];
-        let options: [sys::CUjit_option; 2] =
-            [sys::CU_JIT_ERROR_LOG_BUFFER, sys::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let options = [sys::CU_JIT_ERROR_LOG_BUFFER, sys::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), (LOG_BYTES - 1) as *mut c_void];
         // SAFETY: an image is whole and ends in a zero byte, and the log has the size that is given.
         let loaded =
@@ -57,19 +71,26 @@ impl Context {
 
 impl Module {
     fn wrap(context: &Context, raw: sys::CUmodule, owner: Owner) -> Self {
-        Self(Arc::new(Inner { raw, globals: Mutex::default(), owner, context: context.clone() }))
+        let code = Arc::new(Code { raw, owner, context: context.clone() });
+        Self(Arc::new(Inner { globals: Mutex::default(), code }))
+    }
+
+    fn context(&self) -> &Context {
+        &self.0.code.context
     }
 
     /// The kernel with this name. In CUDA C++, declare it `extern "C"`, or its name is mangled.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        self.0.context.make_current()?;
+        let (_relaxed, symbol) = (self.context().enter()?, c_string("the kernel's name", name)?);
+        // The driver may load the kernel only now, which takes memory.
         // SAFETY: the module is alive.
-        let found = unsafe { driver::module_get_function(self.0.raw, &c_string("the kernel's name", name)?) };
+        let found =
+            self.context().reclaiming(|| unsafe { Ok(driver::module_get_function(self.as_raw(), &symbol)?) });
         let missing =
             || format!("the module has no kernel `{name}`. Is it declared `extern \"C\" __global__`?");
-        let raw: sys::CUfunction = found.map_err(|error| explain(error, missing))?;
+        let raw = found.map_err(|error| explain(error, missing))?;
         // SAFETY: the function lives as long as its module.
-        unsafe { Kernel::new(&self.0.context, raw, name, Owner::other(self.clone())) }
+        unsafe { Kernel::new(self.context(), raw, name, Owner::other(self.clone())) }
     }
 
     /// The `__device__` or `__constant__` variable with this name, as a buffer of as many `T` as it holds.
@@ -77,39 +98,32 @@ impl Module {
     /// A launch does not know which globals its kernel names. Pass the buffer as an argument, or use it on
     /// the kernel's stream, or order the two with an event.
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
-        self.0.context.make_current()?;
+        let (_relaxed, symbol) = (self.context().enter()?, c_string("the global's name", name)?);
         // SAFETY: the module is alive.
-        let found = unsafe { driver::module_get_global(self.0.raw, &c_string("the global's name", name)?) };
-        let (address, bytes): (sys::CUdeviceptr, usize) =
+        let found =
+            self.context().reclaiming(|| unsafe { Ok(driver::module_get_global(self.as_raw(), &symbol)?) });
+        let (address, bytes) =
             found.map_err(|error| explain(error, || format!("the module has no global `{name}`")))?;
-        let allocation: Arc<Allocation> = self.allocation(address, bytes)?;
+        let allocation = self.allocation(address, bytes)?;
         let elements: Result<Slice<'_, T>> = Slice::<u8>::whole(&allocation, bytes).cast();
-        let len: usize = elements.map_err(|error| error.during(format_args!("the global `{name}`")))?.len();
+        let len = elements.map_err(|error| error.during(format_args!("the global `{name}`")))?.len();
         Ok(Buffer::new(allocation, len))
     }
 
     fn allocation(&self, address: sys::CUdeviceptr, bytes: usize) -> Result<Arc<Allocation>> {
         let mut globals = lock(&self.0.globals);
-        globals.retain(|(_, allocation)| allocation.strong_count() > 0);
-        if let Some(shared) =
-            globals.iter().filter(|(known, _)| *known == address).find_map(|(_, weak)| weak.upgrade())
-        {
-            return Ok(shared);
+        if let Some(shared) = globals.get(&address) {
+            return Ok(shared.clone());
         }
-        let allocation: Arc<Allocation> = Allocation::wrap::<u8>(
-            &self.0.context,
-            Kind::Device,
-            address,
-            bytes,
-            Owner::other(self.clone()),
-        )?;
-        globals.push((address, Arc::downgrade(&allocation)));
+        let owner = Owner::other(self.0.code.clone());
+        let allocation = Allocation::wrap::<u8>(self.context(), Kind::Device, address, bytes, owner)?;
+        globals.insert(address, allocation.clone());
         Ok(allocation)
     }
 
     /// The driver's handle, which stays this value's.
     pub fn as_raw(&self) -> sys::CUmodule {
-        self.0.raw
+        self.0.code.raw
     }
 
     /// Adopts a module, and unloads it when nothing uses it any more.
@@ -131,16 +145,16 @@ impl Module {
     }
 }
 
-fn explain(error: cybind_cuda::Error, missing: impl FnOnce() -> String) -> Error {
-    let error: Error = error.into();
+fn explain(error: Error, missing: impl FnOnce() -> String) -> Error {
     if error.code() == Some(sys::CUDA_ERROR_NOT_FOUND.0) { Error::invalid(missing()) } else { error }
 }
 
-impl Drop for Inner {
+impl Drop for Code {
     fn drop(&mut self) {
-        if self.owner.is_us() {
-            let address: usize = self.raw as usize;
-            // SAFETY: kernels, globals and graphs hold the module, and the driver waits for running kernels.
+        // The driver does not promise to wait for running kernels. Code that may still run is leaked.
+        if self.owner.is_us() && self.context.wait_for_own_streams().is_ok() {
+            let address = self.raw as usize;
+            // SAFETY: kernels, globals and graphs hold the module, and their work is done.
             self.context
                 .outside_captures(move || drop(unsafe { driver::module_unload(address as sys::CUmodule) }));
         }
@@ -149,6 +163,10 @@ impl Drop for Inner {
 
 impl fmt::Debug for Module {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Module").field("raw", &self.0.raw).field("context", &self.0.context).finish()
+        formatter
+            .debug_struct("Module")
+            .field("raw", &self.as_raw())
+            .field("context", self.context())
+            .finish()
     }
 }

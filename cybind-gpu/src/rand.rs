@@ -14,19 +14,23 @@ use std::ptr;
 use bytemuck::Pod;
 use cybind_cuda::curand::{self, sys};
 
-use crate::library::Handle;
+use crate::claims::Claim;
+use crate::library::{HANDLE_BYTES, Handle};
 use crate::owner::Owner;
 use crate::{Buffer, Context, Error, Result, SliceMut, Stream};
 
 /// Enough for cuRAND to store four numbers at once. Its manual does not say how it takes other addresses.
 const ALIGNMENT: u64 = 32;
+/// How many numbers one call makes. For some lengths near or above 2³², Philox skips elements and reports success.
+const MOST_AT_ONCE: usize = 1 << 30;
 /// How many numbers go through a spare buffer at a time.
 const MOST_STAGED: usize = 1 << 22;
 
 /// A sequence of pseudorandom numbers that is drawn in one stream. It is not for secrets.
 ///
 /// The same seed and calls give the same numbers. Making or dropping one waits for the GPU. None can be made
-/// in a [capture](Context::capture), and making one waits for the captures of other threads.
+/// in a [capture](Context::capture), and making one waits for the captures of other threads. While
+/// another library captures a graph, cuRAND fails to make one, and that capture ends.
 #[derive(Debug)]
 pub struct Generator(Handle<sys::curandGenerator_t>);
 
@@ -80,26 +84,26 @@ impl Generator {
 
     /// A generator with this algorithm.
     pub fn with_algorithm(stream: &Stream, seed: u64, algorithm: Algorithm) -> Result<Self> {
-        stream.context().make_current()?;
-        let raw: sys::curandGenerator_t = curand::create_generator(match algorithm {
+        let kind = match algorithm {
             Algorithm::Philox => sys::CURAND_RNG_PSEUDO_PHILOX4_32_10,
             Algorithm::Xorwow => sys::CURAND_RNG_PSEUDO_XORWOW,
             Algorithm::Mrg32k3a => sys::CURAND_RNG_PSEUDO_MRG32K3A,
-        })?;
+        };
         // SAFETY: the generator is new, and `handle` destroys it after an error.
-        unsafe {
+        stream.context().create("a generator", HANDLE_BYTES, || unsafe {
+            let raw = curand::create_generator(kind)?;
             let handle = Handle::new(raw, stream, Owner::Us, destroy);
             curand::set_stream(raw, stream.as_raw())?;
             curand::set_pseudo_random_generator_seed(raw, seed)?;
             // Otherwise the first fill would do this, and wait for the whole GPU.
             stream.context().between_captures("seeding a generator", || Ok(curand::generate_seeds(raw)?))?;
             Ok(Self(handle))
-        }
+        })
     }
 
     /// Fills `to` evenly from above 0 up to and including 1, without waiting.
     pub fn fill_uniform<'a, T: Element>(&mut self, to: impl Into<SliceMut<'a, T>>) -> Result<()> {
-        let raw: sys::curandGenerator_t = self.0.raw;
+        let raw = self.0.raw;
         // SAFETY: `fill` gives room for `len` elements.
         self.fill(to.into(), 1, |pointer, len| unsafe { T::UNIFORM(raw, pointer, len) })
     }
@@ -117,7 +121,7 @@ impl Generator {
                 "no normal distribution has a mean of {centre} and a standard deviation of {spread}"
             )));
         }
-        let raw: sys::curandGenerator_t = self.0.raw;
+        let raw = self.0.raw;
         // SAFETY: `fill` gives room for `len` elements.
         self.fill(to.into(), 2, |pointer, len| unsafe {
             T::NORMAL(raw, pointer, len, mean, standard_deviation)
@@ -131,19 +135,23 @@ impl Generator {
         group: usize,
         generate: impl Fn(*mut T, usize) -> curand::Result<()>,
     ) -> Result<()> {
-        let stream: &Stream = &self.0.stream;
+        let stream = &self.0.stream;
         let fill = |to: SliceMut<'_, T>| {
-            stream.call(&[to.write()], || match to.len() {
-                0 => Ok(()),
-                len => Ok(generate(to.as_raw() as *mut T, len)?),
+            stream.call(&[to.write()], || {
+                (0..to.len()).step_by(MOST_AT_ONCE).try_for_each(|start| {
+                    let piece = to.slice(start..to.len().min(start + MOST_AT_ONCE))?;
+                    stream.context().reclaiming(|| Ok(generate(piece.as_raw() as *mut T, piece.len())?))
+                })
             })
         };
-        let len: usize = to.len();
-        let direct: usize = if to.as_raw().is_multiple_of(ALIGNMENT) { len - len % group } else { 0 };
+        let len = to.len();
+        let direct = if to.as_raw().is_multiple_of(ALIGNMENT) { len - len % group } else { 0 };
+        // The steps below are one use, which no other thread may see half done.
+        let _claim = (direct < len).then(|| Claim::new(&[to.write()]));
         // Even for no elements this refuses a buffer of another GPU, which a copy would accept.
         fill(to.slice_mut(..direct)?)?;
         for start in (direct..len).step_by(MOST_STAGED) {
-            let count: usize = MOST_STAGED.min(len - start);
+            let count = MOST_STAGED.min(len - start);
             let mut staged: Buffer<T> = stream.zeros(count.next_multiple_of(group))?;
             fill((&mut staged).into())?;
             stream.copy(staged.slice(..count)?, to.slice_mut(start..start + count)?)?;
@@ -182,7 +190,7 @@ impl Generator {
     }
 
     unsafe fn wrap(stream: &Stream, raw: sys::curandGenerator_t, owner: Owner) -> Result<Self> {
-        stream.context().make_current()?;
+        let _relaxed = stream.context().enter()?;
         // SAFETY: the caller gives a live generator, and the handle keeps the stream alive.
         unsafe {
             curand::set_stream(raw, stream.as_raw())?;
@@ -193,7 +201,7 @@ impl Generator {
 
 /// `raw` is a generator of `context` with no work pending, and is not used again.
 unsafe fn destroy(context: &Context, raw: sys::curandGenerator_t) {
-    let address: usize = raw as usize;
+    let address = raw as usize;
     // SAFETY: as the caller promises. The generator may outlive its stream from here on.
     unsafe {
         let _ = curand::set_stream(raw, ptr::null_mut());

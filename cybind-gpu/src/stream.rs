@@ -1,15 +1,16 @@
 //! Queues of work on a GPU.
 
-use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use cybind_cuda::driver::{self, sys};
 
 use crate::completion::Waiter;
+use crate::locals::Locals;
 use crate::owner::Owner;
+use crate::raw_stream::RawStream;
 use crate::tracking::Recording;
-use crate::{Context, Error, Event, Result, lock};
+use crate::{Context, Error, Event, Result};
 
 /// A queue of work that runs in order, beside that of other streams. Clones are the same stream.
 ///
@@ -19,19 +20,13 @@ use crate::{Context, Error, Event, Result, lock};
 pub struct Stream(Arc<Inner>);
 
 struct Inner {
-    raw: sys::CUstream,
     /// What the private stream of a capture has been given. `None` for any other stream.
     recording: Option<Mutex<Recording>>,
-    /// The handles of libraries, at most one of each type.
-    locals: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    /// Dropped before `stream`, which the libraries' handles may refer to.
+    locals: Locals,
     waiter: Arc<Waiter>,
-    owner: Owner,
-    context: Context,
+    stream: Arc<RawStream>,
 }
-
-// SAFETY: the driver lets any thread use a stream.
-unsafe impl Send for Inner {}
-unsafe impl Sync for Inner {}
 
 /// How much a stream's kernels are preferred when several are ready. Greater values go first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,63 +62,59 @@ impl Stream {
         priority: Priority,
         recording: Option<Recording>,
     ) -> Result<Self> {
-        context.make_current()?;
+        let _relaxed = context.enter()?;
         // The driver counts downwards, and clamps.
-        let raw: sys::CUstream =
-            driver::stream_create_with_priority(sys::CU_STREAM_NON_BLOCKING.into(), -i32::from(priority.0))?;
+        let (flags, level) = (sys::CU_STREAM_NON_BLOCKING.into(), -i32::from(priority.0));
+        let raw = context.reclaiming(|| Ok(driver::stream_create_with_priority(flags, level)?))?;
         Ok(Self::wrap(context, raw, Owner::Us, recording))
     }
 
     fn wrap(context: &Context, raw: sys::CUstream, owner: Owner, recording: Option<Recording>) -> Self {
         Self(Arc::new(Inner {
-            raw,
+            stream: RawStream::new(context, raw, owner, recording.is_some()),
             recording: recording.map(Mutex::new),
-            locals: Mutex::default(),
+            locals: Locals::default(),
             waiter: Arc::default(),
-            owner,
-            context: context.clone(),
         }))
     }
 
     /// The context that the stream belongs to.
     #[inline]
     pub fn context(&self) -> &Context {
-        &self.0.context
+        &self.0.stream.context
     }
 
     /// The priority that the stream got, which may be lower than was asked for.
     pub fn priority(&self) -> Result<Priority> {
-        self.context().make_current()?;
+        let _relaxed = self.context().enter()?;
         // SAFETY: the stream is alive.
-        let level: i32 = unsafe { driver::stream_get_priority(self.0.raw)? };
+        let level = unsafe { driver::stream_get_priority(self.as_raw())? };
         Ok(Priority(u8::try_from(-level).unwrap_or_default()))
     }
 
     /// Waits until the stream's work is done. A kernel's crash shows here.
     pub fn synchronize(&self) -> Result<()> {
-        self.context().make_current()?;
+        let _relaxed = self.context().enter()?;
         // SAFETY: the stream is alive.
-        unsafe { Ok(driver::stream_synchronize(self.0.raw)?) }
+        unsafe { Ok(driver::stream_synchronize(self.as_raw())?) }
     }
 
     /// Whether the stream's work is done, without waiting.
     pub fn is_done(&self) -> Result<bool> {
-        self.context().make_current()?;
+        let _relaxed = self.context().enter()?;
         // SAFETY: the stream is alive.
-        Ok(unsafe { driver::stream_query(self.0.raw)? })
+        Ok(unsafe { driver::stream_query(self.as_raw())? })
     }
 
     /// Makes the stream's later work wait for `event`, which may be of another GPU. The host does not wait.
     pub fn wait(&self, event: &Event) -> Result<()> {
-        self.context().make_current()?;
-        // SAFETY: both are alive, and the driver keeps what it needs of the event.
-        unsafe { Ok(driver::stream_wait_event(self.0.raw, event.as_raw(), 0)?) }
+        self.0.stream.wait(event)
     }
 
     /// The driver's handle, which stays this value's. To give buffers to raw calls, see [`Stream::with_raw`].
     #[inline]
     pub fn as_raw(&self) -> sys::CUstream {
-        self.0.raw
+        self.0.stream.raw
     }
 
     /// Adopts a stream, and destroys it when nothing uses it any more. After an error it is still the caller's.
@@ -164,8 +155,8 @@ impl Stream {
     }
 
     #[inline]
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+    pub(crate) fn raw_stream(&self) -> &Arc<RawStream> {
+        &self.0.stream
     }
 
     #[inline]
@@ -177,33 +168,19 @@ impl Stream {
         &self.0.waiter
     }
 
-    /// The stream's one `T`, made on first use. It is made and dropped with the context current.
+    /// What the features keep for the stream. It is dropped with the stream's last clone.
     #[allow(dead_code, reason = "only features use it")]
-    pub(crate) fn local<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let mut locals = lock(&self.0.locals);
-        if let Some(found) = locals.iter().find_map(|local| Arc::clone(local).downcast().ok()) {
-            return Ok(found);
-        }
-        self.context().make_current()?;
-        let made: Arc<T> = Arc::new(make()?);
-        locals.push(made.clone());
-        Ok(made)
-    }
-}
-
-impl Drop for Inner {
-    fn drop(&mut self) {
-        let _ = self.context.make_current();
-        lock(&self.locals).clear();
-        if self.owner.is_us() {
-            // SAFETY: this is the last use. The driver lets pending work finish.
-            let _ = unsafe { driver::stream_destroy(self.raw) };
-        }
+    pub(crate) fn locals(&self) -> &Locals {
+        &self.0.locals
     }
 }
 
 impl fmt::Debug for Stream {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Stream").field("raw", &self.0.raw).field("context", self.context()).finish()
+        formatter
+            .debug_struct("Stream")
+            .field("raw", &self.as_raw())
+            .field("context", self.context())
+            .finish()
     }
 }

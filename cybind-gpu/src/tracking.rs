@@ -1,15 +1,18 @@
 //! Orders the streams, and the host, that use one allocation.
 //!
 //! All work on memory goes through [`Stream::enqueue`], which notes it in the allocation before it starts.
-//! Nothing here depends on a guard being dropped, so `mem::forget` can only leak.
+//! Nothing here depends on a guard that the caller has to drop, so `mem::forget` can only leak.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, MutexGuard};
 use std::{mem, ptr};
 
 use cybind_cuda::driver::sys;
 use smallvec::SmallVec;
 
+use crate::claims::{Claim, Reservation};
 use crate::memory::{Allocation, Kind};
+use crate::raw_stream::RawStream;
 use crate::{Error, Event, Result, Stream, lock};
 
 /// With this many entries, those that are done are looked for and removed.
@@ -32,20 +35,25 @@ pub(crate) struct Use<'a> {
     pub access: Access,
 }
 
+/// The locks of one call's uses, one for each allocation.
+pub(crate) type Locked<'a> = SmallVec<[MutexGuard<'a, Pending>; 8]>;
+
 /// The work on an allocation that may not be done yet.
 pub(crate) struct Pending {
     entries: Vec<Entry>,
     /// Whether each use records an event. One that is recorded only when needed costs nothing until then,
     /// but also waits for all that its stream was given in between.
     is_shared: bool,
+    pub reservations: Vec<Reservation>,
 }
 
 struct Entry {
     access: Access,
-    event: Option<Event>,
+    /// Shared with the threads that wait for it on the host.
+    event: Option<Arc<Event>>,
     /// Whether `event` comes after the entry's latest work.
     is_recorded: bool,
-    stream: Stream,
+    stream: Arc<RawStream>,
 }
 
 /// What a graph must keep alive, and counts as used at each replay.
@@ -60,7 +68,7 @@ impl Access {
         self.start < other.end && other.start < self.end
     }
 
-    fn conflicts_with(self, other: Self) -> bool {
+    pub fn conflicts_with(self, other: Self) -> bool {
         (self.writes || other.writes) && self.overlaps(other)
     }
 
@@ -80,15 +88,37 @@ impl Access {
     }
 }
 
+/// All threads lock allocations in the order of their addresses, so none can wait for another in a circle.
+#[inline]
+pub(crate) fn sort_for_locking(uses: &mut [Use<'_>]) {
+    uses.sort_unstable_by_key(|used| Arc::as_ptr(used.allocation));
+}
+
+#[inline]
+pub(crate) fn by_allocation<'u, 'a>(sorted: &'u [Use<'a>]) -> impl Iterator<Item = &'u [Use<'a>]> {
+    sorted.chunk_by(|one, other| Arc::ptr_eq(one.allocation, other.allocation))
+}
+
 impl Entry {
-    fn event(&mut self) -> Result<&Event> {
-        let event: Event = match self.event.take() {
-            Some(event) if self.is_recorded => event,
-            Some(mut event) => event.record_again(&self.stream).map(|()| event)?,
-            None => Event::recorded(&self.stream, sys::CU_EVENT_DISABLE_TIMING)?,
+    fn event(&mut self) -> Result<&Arc<Event>> {
+        let mut event = self.event.take();
+        if !self.is_recorded {
+            match event.as_mut().and_then(Arc::get_mut) {
+                Some(unshared) => unshared.record_again(&self.stream)?,
+                None => event = None,
+            }
+        }
+        let event = match event {
+            Some(event) => event,
+            None => Arc::new(Event::recorded(&self.stream, sys::CU_EVENT_DISABLE_TIMING)?),
         };
         self.is_recorded = true;
         Ok(self.event.insert(event))
+    }
+
+    #[inline]
+    fn is_in(&self, stream: &Arc<RawStream>) -> bool {
+        Arc::ptr_eq(&self.stream, stream)
     }
 
     fn is_done(&self) -> bool {
@@ -98,14 +128,14 @@ impl Entry {
 
 impl Pending {
     pub fn new(is_shared: bool) -> Self {
-        Self { entries: Vec::new(), is_shared }
+        Self { entries: Vec::new(), is_shared, reservations: Vec::new() }
     }
 
     /// Makes `stream` wait for the work that conflicts with `access`, and notes that it comes next.
     #[inline]
-    pub fn begin(&mut self, stream: &Stream, access: Access) -> Result<()> {
+    pub fn begin(&mut self, stream: &Arc<RawStream>, access: Access) -> Result<()> {
         match &mut self.entries[..] {
-            [only] if !self.is_shared && only.stream.is(stream) => {
+            [only] if !self.is_shared && only.is_in(stream) => {
                 only.access.widen(access);
                 only.is_recorded = false;
                 Ok(())
@@ -114,32 +144,32 @@ impl Pending {
         }
     }
 
-    fn begin_among_others(&mut self, stream: &Stream, access: Access) -> Result<()> {
-        for entry in self.entries.iter_mut().filter(|entry| !entry.stream.is(stream)) {
+    fn begin_among_others(&mut self, stream: &Arc<RawStream>, access: Access) -> Result<()> {
+        for entry in self.entries.iter_mut().filter(|entry| !entry.is_in(stream)) {
             self.is_shared = true;
-            let conflicts: bool = entry.access.conflicts_with(access);
-            let event: &Event = entry.event()?;
+            let conflicts = entry.access.conflicts_with(access);
+            let event = entry.event()?;
             if conflicts {
                 stream.wait(event)?;
             }
         }
 
         // An entry can go if the new one both comes after it and stands for it. Its event is used again.
-        let mut event: Option<Event> = None;
-        let is_crowded: bool = self.entries.len() >= FEW_ENTRIES;
+        let mut event = None;
+        let is_crowded = self.entries.len() >= FEW_ENTRIES;
         self.entries.retain_mut(|entry| {
-            let is_own: bool = entry.stream.is(stream);
-            let is_replaced: bool = access.covers(entry.access) && (is_own || access.writes);
-            if is_replaced && entry.stream.context() == stream.context() {
+            let is_own = entry.is_in(stream);
+            let is_replaced = access.covers(entry.access) && (is_own || access.writes);
+            if is_replaced && entry.stream.context == stream.context {
                 event = entry.event.take();
             }
             !(is_replaced || is_crowded && entry.is_done())
         });
 
-        let mut new: Entry = Entry { access, event, is_recorded: false, stream: stream.clone() };
+        let mut new = Entry { access, event, is_recorded: false, stream: stream.clone() };
         // A merged entry claims bytes whose earlier users it has not waited for, but those keep their entries.
         if (!self.is_shared || self.entries.len() >= MANY_ENTRIES)
-            && let Some(index) = self.entries.iter().rposition(|entry| entry.stream.is(stream))
+            && let Some(index) = self.entries.iter().rposition(|entry| entry.is_in(stream))
         {
             new.access.widen(self.entries.remove(index).access);
         }
@@ -156,32 +186,32 @@ impl Pending {
         }
     }
 
-    /// Blocks until the host may read the allocation or, with `writes`, write or free it.
-    pub fn wait_on_host(&mut self, writes: bool) -> Result<()> {
-        let conflicts = |entry: &Entry| writes || entry.access.writes;
-        for entry in self.entries.iter_mut().filter(|entry| conflicts(entry)) {
-            entry.event()?.synchronize()?;
-        }
-        self.entries.retain(|entry| !conflicts(entry));
-        Ok(())
-    }
-
-    /// Blocks until the work that conflicts with `access` is done, for a transfer that is in no stream. That
-    /// takes turns with the streams as another stream would.
-    #[cfg(all(feature = "cufile", target_os = "linux"))]
-    pub fn wait_for_conflicts(&mut self, access: Access) -> Result<()> {
-        self.is_shared = true;
-        let mut conflicting = self.entries.iter_mut().filter(|entry| entry.access.conflicts_with(access));
-        conflicting.try_for_each(|entry| entry.event()?.synchronize())
-    }
-
     /// Forgets all work, which the caller knows to be done.
     pub fn clear(&mut self) {
         self.entries.clear();
     }
 
-    pub fn latest_stream(&self) -> Option<&Stream> {
+    pub fn latest_stream(&self) -> Option<&Arc<RawStream>> {
         self.entries.last().map(|entry| &entry.stream)
+    }
+}
+
+impl Allocation {
+    /// Blocks until the work that conflicts with `access` is done. The host takes turns with the streams as
+    /// another stream would. The caller keeps new conflicting work away, with a borrow or a [`Claim`].
+    pub fn wait_on_host(&self, access: Access) -> Result<()> {
+        let mut pending = lock(&self.pending);
+        pending.is_shared = true;
+        let conflicting = pending.entries.iter_mut().filter(|entry| entry.access.conflicts_with(access));
+        let events: Vec<Arc<Event>> =
+            conflicting.map(|entry| entry.event().cloned()).collect::<Result<_>>()?;
+        // Uses that do not conflict go on meanwhile.
+        drop(pending);
+        events.iter().try_for_each(|event| event.synchronize())?;
+        let was_awaited = |event: &Arc<Event>| events.iter().any(|awaited| Arc::ptr_eq(awaited, event));
+        let is_over = |entry: &Entry| entry.is_recorded && entry.event.as_ref().is_some_and(was_awaited);
+        lock(&self.pending).entries.retain(|entry| !is_over(entry));
+        Ok(())
     }
 }
 
@@ -208,45 +238,65 @@ impl Stream {
         uses: &[Use<'_>],
         work: impl FnOnce(sys::CUstream) -> Result<R>,
     ) -> Result<R> {
-        let mut locked: Locked<'_> = SmallVec::new();
-        self.begin(uses, &mut locked)?;
+        // A claim is dropped after the locks, which it needs to end.
+        let _claim;
+        let mut locked = Locked::new();
+        if !self.begin(uses, false, &mut locked)? {
+            locked.clear();
+            _claim = Claim::new(uses);
+            self.begin(uses, true, &mut locked)?;
+        }
         self.context().make_current()?;
         // Work that fails may have started in part, so it counts too.
-        let result: Result<R> = work(self.as_raw());
+        let result = work(self.as_raw());
         locked.iter_mut().for_each(|pending| pending.end());
         result
     }
 
-    fn begin<'a>(&self, uses: &[Use<'a>], locked: &mut Locked<'a>) -> Result<()> {
+    /// Locks the allocations and notes the uses. If the caller has no claim, it stops and gives `false` at an
+    /// allocation that has one. The uses that it has noted by then only cause waits that are needed anyway.
+    fn begin<'a>(&self, uses: &[Use<'a>], has_claim: bool, locked: &mut Locked<'a>) -> Result<bool> {
         if let Some(recording) = self.recording() {
-            return lock(recording).add(uses);
+            return lock(recording).add(uses).map(|()| true);
         }
-        // All threads lock in the order of addresses, so none can wait for another in a circle.
         let mut sorted: SmallVec<[Use<'a>; 8]> = SmallVec::from_slice(uses);
-        sorted.sort_unstable_by_key(|used| Arc::as_ptr(used.allocation));
-        for group in sorted.chunk_by(|one, other| Arc::ptr_eq(one.allocation, other.allocation)) {
-            let mut pending: MutexGuard<'a, Pending> = lock(&group[0].allocation.pending);
+        sort_for_locking(&mut sorted);
+        for group in by_allocation(&sorted) {
+            let mut pending = lock(&group[0].allocation.pending);
+            if !pending.reservations.is_empty() && !has_claim {
+                return Ok(false);
+            }
             for used in group.iter().filter(|used| used.access.start < used.access.end) {
-                pending.begin(self, used.access)?;
+                pending.begin(self.raw_stream(), used.access)?;
             }
             locked.push(pending);
         }
-        Ok(())
+        Ok(true)
+    }
+
+    /// As [`Stream::enqueue`], for `work` that may block or call this crate. No lock is held while it runs.
+    /// The uses are noted before it and after it, also if it panics.
+    pub(crate) fn enqueue_unlocked<R>(&self, uses: &[Use<'_>], work: impl FnOnce() -> R) -> Result<R> {
+        let _claim = self.recording().is_none().then(|| Claim::new(uses));
+        self.enqueue(uses, |_| Ok(()))?;
+        self.context().make_current()?;
+        let result = panic::catch_unwind(AssertUnwindSafe(work));
+        let noted = self.enqueue(uses, |_| Ok(()));
+        let value = result.unwrap_or_else(|payload| panic::resume_unwind(payload));
+        noted.map(|()| value)
     }
 
     /// If this is the stream of a capture, makes the graph keep `value` alive.
     #[inline]
     pub(crate) fn keep_in_graph<T: Send + Sync + 'static>(&self, value: &Arc<T>) {
         if let Some(recording) = self.recording() {
-            let kept: &mut Vec<Arc<dyn Send + Sync>> = &mut lock(recording).kept;
+            let kept = &mut lock(recording).kept;
             if !kept.last().is_some_and(|last| ptr::addr_eq(Arc::as_ptr(last), Arc::as_ptr(value))) {
                 kept.push(value.clone());
             }
         }
     }
 }
-
-type Locked<'a> = SmallVec<[MutexGuard<'a, Pending>; 8]>;
 
 impl Recording {
     fn add(&mut self, uses: &[Use<'_>]) -> Result<()> {
@@ -263,7 +313,7 @@ impl Recording {
     pub fn finish(&mut self) -> Self {
         self.uses.sort_by_key(|(allocation, access)| (Arc::as_ptr(allocation), access.writes));
         self.uses.dedup_by(|(next, next_access), (first, access)| {
-            let is_alike: bool = Arc::ptr_eq(next, first) && next_access.writes == access.writes;
+            let is_alike = Arc::ptr_eq(next, first) && next_access.writes == access.writes;
             if is_alike {
                 access.widen(*next_access);
             }

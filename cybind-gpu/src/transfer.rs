@@ -1,15 +1,15 @@
 //! Copies and fills.
 
-use std::panic::{self, AssertUnwindSafe};
+use std::ffi::c_void;
 use std::sync::Arc;
-use std::thread;
+use std::{iter, ptr, slice};
 
 use bytemuck::Pod;
 use cybind_cuda::driver::{self, sys};
 
 use crate::memory::Kind;
 use crate::tracking::Use;
-use crate::{Context, Error, ErrorKind, Result, Slice, SliceMut, Stream};
+use crate::{Error, ErrorKind, Result, Slice, SliceMut, Stream};
 
 impl Stream {
     /// Waits for the stream, and gives a copy of the elements.
@@ -51,10 +51,11 @@ impl Stream {
         from: sys::CUdeviceptr,
         to: sys::CUdeviceptr,
     ) -> Result<()> {
-        let bytes: usize = used.access.end - used.access.start;
+        let bytes = used.access.end - used.access.start;
         // A copy of pageable memory would wait inside the driver, and keep other threads from the buffer.
         self.synchronize()?;
-        let started: Result<()> = self.enqueue(&[used], |stream| match bytes {
+        let _relaxed = self.context().enter()?;
+        let started = self.enqueue(&[used], |stream| match bytes {
             0 => Ok(()),
             // SAFETY: as the caller promises. The wait below ends the use of the host's memory.
             _ => unsafe { Ok(driver::memcpy_async(to, from, bytes, stream)?) },
@@ -78,19 +79,24 @@ impl Stream {
         if Arc::ptr_eq(read.allocation, write.allocation) && read.access.overlaps(write.access) {
             return Err(Error::invalid("the source and the destination of a copy overlap"));
         }
-        let is_on_devices: bool = from.kind() == Kind::Device && to.kind() == Kind::Device;
-        let (source, target): (&Context, &Context) = (&read.allocation.context, &write.allocation.context);
+        let is_on_devices = from.kind() == Kind::Device && to.kind() == Kind::Device;
+        let (source, target) = (&read.allocation.context, &write.allocation.context);
         if is_on_devices && self.recording().is_some() {
             // The driver cannot capture a copy between contexts.
             self.context()
                 .check_owns("a buffer", source)
                 .and(self.context().check_owns("a buffer", target))?;
         }
+        let is_on_host = from.kind() == Kind::Pinned && to.kind() == Kind::Pinned;
         let (bytes, from, to) = (from.bytes(), from.as_raw(), to.as_raw());
         // SAFETY: both have `bytes`, and outlive the work that they are noted for.
         self.enqueue_across_contexts(&uses, |stream| unsafe {
             Ok(match bytes {
                 0 => Ok(()),
+                // The driver would wait for the stream, and then copy on this thread.
+                _ if is_on_host => {
+                    run_on_host(stream, move || ptr::copy(from as *const u8, to as *mut u8, bytes))
+                }
                 _ if !is_on_devices => driver::memcpy_async(to, from, bytes, stream),
                 _ if source == self.context() && target == source => {
                     driver::memcpy_dtod_async(to, from, bytes, stream)
@@ -105,19 +111,21 @@ impl Stream {
         let to: SliceMut<'a, T> = to.into();
         // SAFETY: the slice is a whole number of values, and outlives the work that it is noted for.
         self.enqueue(&[to.write()], |stream| unsafe {
-            Ok(repeat(bytemuck::bytes_of(&value), to.as_raw(), to.bytes(), stream)?)
+            Ok(repeat(bytemuck::bytes_of(&value), to.as_raw(), to.bytes(), to.kind(), stream)?)
         })
     }
 
     /// Lets another library or a raw call read `memory`. `work` gets its address, with the context current,
     /// and must put what it starts into this stream. That is then ordered like this crate's own work.
+    /// Another thread's conflicting use of the memory waits until `work` has returned, so `work` must not wait for
+    /// a thread that uses the memory.
     pub fn with_raw<'a, T: Pod, R>(
         &self,
         memory: impl Into<Slice<'a, T>>,
         work: impl FnOnce(sys::CUdeviceptr) -> R,
     ) -> Result<R> {
         let memory: Slice<'a, T> = memory.into();
-        self.around(memory.read(), || work(memory.as_raw()))
+        self.enqueue_unlocked(&[memory.read()], || work(memory.as_raw()))
     }
 
     /// As [`Stream::with_raw`], for work that writes `memory`.
@@ -127,17 +135,7 @@ impl Stream {
         work: impl FnOnce(sys::CUdeviceptr) -> R,
     ) -> Result<R> {
         let memory: SliceMut<'a, T> = memory.into();
-        self.around(memory.write(), || work(memory.as_raw()))
-    }
-
-    /// Notes a use before `work` and after it, also if it panics. No lock is held while the caller's code runs.
-    fn around<R>(&self, used: Use<'_>, work: impl FnOnce() -> R) -> Result<R> {
-        self.enqueue(&[used], |_| Ok(()))?;
-        self.context().make_current()?;
-        let result: thread::Result<R> = panic::catch_unwind(AssertUnwindSafe(work));
-        let noted: Result<()> = self.enqueue(&[used], |_| Ok(()));
-        let value: R = result.unwrap_or_else(|payload| panic::resume_unwind(payload));
-        noted.map(|()| value)
+        self.enqueue_unlocked(&[memory.write()], || work(memory.as_raw()))
     }
 }
 
@@ -151,6 +149,7 @@ unsafe fn repeat(
     pattern: &[u8],
     to: sys::CUdeviceptr,
     bytes: usize,
+    kind: Kind,
     stream: sys::CUstream,
 ) -> cybind_cuda::Result<()> {
     let has_period = |period: usize| {
@@ -169,20 +168,51 @@ unsafe fn repeat(
             [a, b, c, d, ..] if has_period(4) => {
                 driver::memset_d32_async(to, u32::from_ne_bytes([a, b, c, d]), bytes / 4, stream)
             }
+            // The copies below would be from host to host, for which the driver waits.
+            _ if kind == Kind::Pinned => {
+                let pattern = pattern.to_vec();
+                run_on_host(stream, move || {
+                    let memory = slice::from_raw_parts_mut(to as *mut u8, bytes);
+                    memory[..pattern.len()].copy_from_slice(&pattern);
+                    doublings(pattern.len(), bytes).for_each(|(start, len)| memory.copy_within(..len, start));
+                })
+            }
             // The driver has no wider fill. Write one value, with no host memory to wait for, and double it.
             _ => {
-                let step: usize = if pattern.len() > 4 && to.is_multiple_of(4) { 4 } else { 1 };
+                let step = if pattern.len() > 4 && to.is_multiple_of(4) { 4 } else { 1 };
                 for (index, part) in pattern.chunks(step).enumerate() {
-                    repeat(part, to + (index * step) as u64, part.len(), stream)?;
+                    repeat(part, to + (index * step) as u64, part.len(), kind, stream)?;
                 }
-                let mut filled: usize = pattern.len();
-                while filled < bytes {
-                    let more: usize = filled.min(bytes - filled);
-                    driver::memcpy_async(to + filled as u64, to, more, stream)?;
-                    filled += more;
-                }
-                Ok(())
+                doublings(pattern.len(), bytes)
+                    .try_for_each(|(start, len)| driver::memcpy_async(to + start as u64, to, len, stream))
             }
         }
+    }
+}
+
+/// The start and the length of each copy that spreads the first `filled` bytes over all `bytes`.
+fn doublings(filled: usize, bytes: usize) -> impl Iterator<Item = (usize, usize)> {
+    let starts = iter::successors(Some(filled), |start| start.checked_mul(2));
+    starts.take_while(move |&start| start < bytes).map(move |start| (start, start.min(bytes - start)))
+}
+
+/// Makes a thread of the driver call `work` when `stream` gets there. After a fault, `work` is never called.
+///
+/// # Safety
+///
+/// `stream` must be alive and not be captured. `work` must neither call CUDA nor panic.
+unsafe fn run_on_host<F: FnOnce() + Send + 'static>(
+    stream: sys::CUstream,
+    work: F,
+) -> cybind_cuda::Result<()> {
+    unsafe extern "C" fn call<F: FnOnce()>(work: *mut c_void) {
+        // SAFETY: this is the box from below, and the driver calls each host function once.
+        unsafe { Box::from_raw(work.cast::<F>())() }
+    }
+    let work = Box::into_raw(Box::new(work));
+    // SAFETY: as the caller promises. After a failure, the driver does not have the box.
+    unsafe {
+        driver::launch_host_func(stream, Some(call::<F>), work.cast())
+            .inspect_err(|_| drop(Box::from_raw(work)))
     }
 }

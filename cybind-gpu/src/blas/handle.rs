@@ -1,10 +1,12 @@
 //! The cuBLAS handle of a stream.
 
 use std::ptr;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use cybind_cuda::cublas::{self, sys};
 
+use super::Product;
+use crate::library::HANDLE_BYTES;
 use crate::owner::Owner;
 use crate::{Context, Error, Result, Stream, lock};
 
@@ -20,16 +22,20 @@ unsafe impl Send for Handle {}
 
 impl Stream {
     /// The stream's cuBLAS handle, for routines that this crate lacks. It is made on first use, is set to
-    /// this stream and to scalars on the host, and lives as long as the stream.
+    /// this stream and to scalars on the host, and lives until the stream's last clone is dropped.
     ///
-    /// Pass buffers through [`Stream::with_raw`]. Do not change the handle while another thread multiplies
-    /// on the stream.
+    /// A handle holds up to 64 MiB of the GPU's memory. Destroying one waits for the whole GPU and would end
+    /// another library's capture, so dropping the stream does not do that. The handle is destroyed when the next
+    /// one is made, in [`Context::synchronize`], or when memory runs out.
+    ///
+    /// Pass buffers through [`Stream::with_raw`]. A stream that has a handle also multiplies with it, so do not
+    /// change the handle while another thread multiplies on the stream.
     pub fn blas_handle(&self) -> Result<sys::cublasHandle_t> {
-        self.context().make_current()?;
+        let _relaxed = self.context().enter()?;
         self.with_blas(Ok)
     }
 
-    /// Makes `raw` the stream's cuBLAS handle, and destroys it with the stream. It is an error if the stream
+    /// Makes `raw` the stream's cuBLAS handle, and destroys it as one that the stream made. It is an error if the stream
     /// has one already, and `raw` is then still the caller's.
     ///
     /// # Safety
@@ -59,22 +65,24 @@ impl Stream {
         if raw.is_null() {
             return Err(Error::invalid("the cuBLAS handle is null"));
         }
-        let mut is_new: bool = false;
-        self.local(|| {
+        let mut is_new = false;
+        self.locals().get_or_make(|| {
             is_new = true;
             Ok(Mutex::new(Handle { raw, owner, context: self.context().clone() }))
         })?;
         if is_new { Ok(()) } else { Err(Error::invalid("the stream has a cuBLAS handle already")) }
     }
 
+    pub(super) fn has_blas_handle(&self) -> bool {
+        self.locals().get::<Mutex<Handle>>().is_some()
+    }
+
     /// Runs `work` with the handle locked. The context must be current.
-    pub(super) fn with_blas<R>(&self, work: impl FnOnce(sys::cublasHandle_t) -> Result<R>) -> Result<R> {
-        let handle: Arc<Mutex<Handle>> = self.local(|| {
-            Ok(Mutex::new(Handle {
-                raw: cublas::create()?,
-                owner: Owner::Us,
-                context: self.context().clone(),
-            }))
+    fn with_blas<R>(&self, work: impl FnOnce(sys::cublasHandle_t) -> Result<R>) -> Result<R> {
+        let handle = self.locals().get_or_make(|| {
+            self.context().destroy_retired();
+            let raw = self.context().create("a cuBLAS handle", HANDLE_BYTES, || Ok(cublas::create()?))?;
+            Ok(Mutex::new(Handle { raw, owner: Owner::Us, context: self.context().clone() }))
         })?;
         let handle = lock(&handle);
         // SAFETY: the handle is locked, and does not outlive the stream. Raw calls may have changed either
@@ -89,15 +97,58 @@ impl Stream {
     }
 }
 
+impl Product<'_> {
+    /// Starts the product with the stream's cuBLAS handle.
+    pub(super) fn run_with_handle(&self) -> Result<()> {
+        // By default cuBLAS keeps the parts of a long sum in the result's type, where f16 overflows. The handle's
+        // owner may also have allowed TF32, so the mode is set for this call alone.
+        let exact = sys::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+        // SAFETY: the handle is locked, and the uses are noted.
+        let multiply = |handle| unsafe {
+            let mode = cublas::get_math_mode(handle)?;
+            cublas::set_math_mode(handle, exact)?;
+            let started = self.stream.context().reclaiming(|| Ok(self.gemm(handle)?));
+            cublas::set_math_mode(handle, mode)?;
+            started
+        };
+        self.stream.call(&self.uses, || self.stream.with_blas(multiply))
+    }
+
+    #[rustfmt::skip]
+    unsafe fn gemm(&self, handle: sys::cublasHandle_t) -> cublas::Result<()> {
+        let Self { a, b, c, data, compute, .. } = *self;
+        let (m, n, k) = (c.layout.rows, c.layout.columns, a.layout.columns);
+        let (alpha, beta) = (self.alpha.as_ptr().cast(), self.beta.as_ptr().cast());
+        // SAFETY: as the caller promises. cuBLAS reads the scalars before it returns.
+        unsafe {
+            if c.layout.count == 1 {
+                return cublas::gemm_ex(
+                    handle, a.operation(), b.operation(), m, n, k, alpha,
+                    a.pointer(), data, a.layout.leading_dimension,
+                    b.pointer(), data, b.layout.leading_dimension, beta,
+                    c.pointer(), data, c.layout.leading_dimension,
+                    compute, sys::CUBLAS_GEMM_DEFAULT,
+                );
+            }
+            cublas::gemm_strided_batched_ex(
+                handle, a.operation(), b.operation(), m, n, k, alpha,
+                a.pointer(), data, a.layout.leading_dimension, a.layout.batch_stride,
+                b.pointer(), data, b.layout.leading_dimension, b.layout.batch_stride, beta,
+                c.pointer(), data, c.layout.leading_dimension, c.layout.batch_stride,
+                c.layout.count, compute, sys::CUBLAS_GEMM_DEFAULT,
+            )
+        }
+    }
+}
+
 impl Drop for Handle {
     fn drop(&mut self) {
         if self.owner.is_us() {
             // SAFETY: the handle is alive, and may outlive its stream from here on.
-            let _ = unsafe { cublas::set_stream(self.raw, ptr::null_mut()) };
-            let address: usize = self.raw as usize;
+            let _ = self.context.clean_up(|| unsafe { cublas::set_stream(self.raw, ptr::null_mut()) });
+            let address = self.raw as usize;
             // SAFETY: this is the last use, and cuBLAS waits for the whole GPU first.
-            self.context
-                .outside_captures(move || drop(unsafe { cublas::destroy(address as sys::cublasHandle_t) }));
+            self.context.retire(move || drop(unsafe { cublas::destroy(address as sys::cublasHandle_t) }));
         }
     }
 }

@@ -13,11 +13,15 @@
 //! # Ok::<(), cybind_gpu::Error>(())
 //! ```
 //!
-//! A stream makes its own cuBLAS handle on first use. Destroying that, when the stream and the buffers that
-//! it last used are gone, waits for the whole GPU: keep a stream rather than make one for each product.
+//! Products run on cuBLASLt, which says how much workspace each one needs. Many need none. A stream keeps the
+//! largest workspace that it has needed, 32 MiB at most, until it is dropped. A graph keeps up to 1 MiB for each
+//! of its products, and shares any larger workspace with the other graphs that are replayed in the same stream.
+//! A stream makes a [cuBLAS handle](Stream::blas_handle) only for a product that cuBLASLt has no kernel for.
 
 mod handle;
+mod lt;
 mod matrix;
+mod workspace;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -27,8 +31,9 @@ use half::{bf16, f16};
 
 pub use self::matrix::Matrix;
 use self::matrix::{Layout, Shape};
+use crate::tracking::Use;
 use crate::{Capture, Error, Result, Slice, SliceMut, Stream};
-use cybind_cuda::cublas::{self, sys};
+use cybind_cuda::cublas::sys;
 
 /// What a matrix can hold: [`struct@f16`], [`bf16`], `f32` or `f64`.
 pub trait Element: Pod + sealed::Element {
@@ -41,6 +46,7 @@ mod sealed {
 
     pub trait Element {
         const DATA: sys::cudaDataType;
+        const SCALAR: sys::cudaDataType;
         const COMPUTE: sys::cublasComputeType_t;
     }
 }
@@ -53,6 +59,7 @@ macro_rules! elements {
 
         impl sealed::Element for $element {
             const DATA: sys::cudaDataType = sys::$data;
+            const SCALAR: sys::cudaDataType = <$scalar as sealed::Element>::DATA;
             const COMPUTE: sys::cublasComputeType_t = sys::$compute;
         }
     )*};
@@ -140,14 +147,12 @@ impl<T: Element> Gemm<'_, T> {
     /// }
     /// ```
     pub fn run<'c>(self, c: Matrix<impl Into<SliceMut<'c, T>>>) -> Result<()> {
-        let (a, b): (Slice<'_, T>, Slice<'_, T>) = (self.a.memory, self.b.memory);
+        let (a, b) = (self.a.memory, self.b.memory);
         let (shape, c): (Shape, SliceMut<'c, T>) = (c.shape, c.memory.into());
         check_agree(self.a.shape, self.b.shape, shape)?;
-        let mut left: Operand =
-            Operand { address: a.as_raw(), layout: self.a.shape.fit("a", a.len(), false)? };
-        let mut right: Operand =
-            Operand { address: b.as_raw(), layout: self.b.shape.fit("b", b.len(), false)? };
-        let mut result: Operand = Operand { address: c.as_raw(), layout: shape.fit("c", c.len(), true)? };
+        let mut left = Operand { address: a.as_raw(), layout: self.a.shape.fit("a", a.len(), false)? };
+        let mut right = Operand { address: b.as_raw(), layout: self.b.shape.fit("b", b.len(), false)? };
+        let mut result = Operand { address: c.as_raw(), layout: shape.fit("c", c.len(), true)? };
         c.write().check_apart(a.read(), "gemm: `c` and `a`")?;
         c.write().check_apart(b.read(), "gemm: `c` and `b`")?;
 
@@ -155,49 +160,53 @@ impl<T: Element> Gemm<'_, T> {
         if result.layout.is_row_major {
             (left, right, result) = (right.transposed(), left.transposed(), result.transposed());
         }
-        self.stream.call(&[a.read(), b.read(), c.write()], || {
-            if shape.rows == 0 || shape.columns == 0 || shape.count == 0 {
-                return Ok(());
-            }
-            // SAFETY: the shapes agree, and each fits memory that outlives the work that it is noted for.
-            self.stream.with_blas(|handle| unsafe { Ok(self.multiply(handle, left, right, result)?) })
-        })
-    }
-
-    /// `c` is column-major.
-    #[rustfmt::skip]
-    unsafe fn multiply(&self, handle: sys::cublasHandle_t, a: Operand, b: Operand, c: Operand) -> cublas::Result<()> {
-        let (m, n, k): (i32, i32, i32) = (c.layout.rows, c.layout.columns, a.layout.columns);
-        let (alpha, beta) = ((&raw const self.alpha).cast::<c_void>(), (&raw const self.beta).cast::<c_void>());
-        // SAFETY: as the caller promises. cuBLAS reads the scalars before it returns.
-        unsafe {
-            if c.layout.count == 1 {
-                return cublas::gemm_ex(
-                    handle, a.operation(), b.operation(), m, n, k, alpha,
-                    a.pointer(), T::DATA, a.layout.leading_dimension,
-                    b.pointer(), T::DATA, b.layout.leading_dimension, beta,
-                    c.pointer(), T::DATA, c.layout.leading_dimension,
-                    self.compute, sys::CUBLAS_GEMM_DEFAULT,
-                );
-            }
-            cublas::gemm_strided_batched_ex(
-                handle, a.operation(), b.operation(), m, n, k, alpha,
-                a.pointer(), T::DATA, a.layout.leading_dimension, a.layout.batch_stride,
-                b.pointer(), T::DATA, b.layout.leading_dimension, b.layout.batch_stride, beta,
-                c.pointer(), T::DATA, c.layout.leading_dimension, c.layout.batch_stride,
-                c.layout.count, self.compute, sys::CUBLAS_GEMM_DEFAULT,
-            )
+        let uses = [a.read(), b.read(), c.write()];
+        if shape.rows == 0 || shape.columns == 0 || shape.count == 0 {
+            return self.stream.enqueue(&uses, |_| Ok(()));
         }
+        let product = Product {
+            stream: self.stream,
+            uses,
+            a: left,
+            b: right,
+            c: result,
+            alpha: bytemuck::bytes_of(&self.alpha),
+            beta: bytemuck::bytes_of(&self.beta),
+            element_bytes: size_of::<T>(),
+            data: T::DATA,
+            scalar: T::SCALAR,
+            compute: self.compute,
+        };
+        if self.stream.has_blas_handle() || !product.try_with_lt()? {
+            product.run_with_handle()?;
+        }
+        Ok(())
     }
+}
+
+/// A product whose shapes agree and fit the memory of `uses`. `c` is column-major and not empty.
+struct Product<'a> {
+    stream: &'a Stream,
+    uses: [Use<'a>; 3],
+    a: Operand,
+    b: Operand,
+    c: Operand,
+    /// The bytes of a `scalar`.
+    alpha: &'a [u8],
+    beta: &'a [u8],
+    element_bytes: usize,
+    data: sys::cudaDataType,
+    scalar: sys::cudaDataType,
+    compute: sys::cublasComputeType_t,
 }
 
 fn check_agree(a: Shape, b: Shape, c: Shape) -> Result<()> {
     if a.columns != b.rows || (a.rows, b.columns) != (c.rows, c.columns) {
-        let [a, b, c]: [String; 3] = [a, b, c].map(|shape| format!("{}×{}", shape.rows, shape.columns));
+        let [a, b, c] = [a, b, c].map(|shape| format!("{}×{}", shape.rows, shape.columns));
         return Err(Error::invalid(format!("gemm: a {a} matrix times a {b} one does not give a {c} one")));
     }
     if [a.count, b.count].iter().any(|count| ![1, c.count].contains(count)) {
-        let (a, b, c): (usize, usize, usize) = (a.count, b.count, c.count);
+        let (a, b, c) = (a.count, b.count, c.count);
         return Err(Error::invalid(format!("gemm: batches of {a} and {b} matrices do not give one of {c}")));
     }
     Ok(())

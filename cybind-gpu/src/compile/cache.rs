@@ -2,13 +2,27 @@
 //!
 //! An entry is a checksum, the log's length in 8 bytes, the log and the code. The checksum covers the key as
 //! well, so an entry that is damaged, half written or under another's name is simply made again.
+//! The time of an entry's last use is its access time, which is set here because many mounts do not update it.
 
-use std::fs::{self, Metadata};
+use std::cmp::Reverse;
+use std::fs::{self, File, FileTimes};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
 use crate::{Image, Result};
+
+pub(super) const DEFAULT_LIMIT: u64 = 256 << 20;
+/// What the smallest entry counts as. Each new entry lists the folder, so there must not be too many.
+const LEAST_ENTRY_BYTES: u64 = 32 << 10;
+
+#[derive(Debug, Clone)]
+pub(super) struct Cache {
+    pub folder: Option<PathBuf>,
+    pub limit: u64,
+}
 
 /// A hash of all that decides a result.
 #[derive(Clone)]
@@ -18,8 +32,8 @@ impl Key {
     /// Starts a key for the work of the tool in the file `library`.
     pub fn new(library: &Path) -> Option<Self> {
         // A library's version does not tell its patches apart.
-        let file: Metadata = fs::metadata(library).ok()?;
-        let mut key: Self = Self(Sha256::new_with_prefix("cybind-gpu cache 1"));
+        let file = fs::metadata(library).ok()?;
+        let mut key = Self(Sha256::new_with_prefix("cybind-gpu cache 1"));
         key.add(format!("{:?}", (library, file.len(), file.modified().ok()?)));
         Some(key)
     }
@@ -38,31 +52,72 @@ impl Key {
     }
 }
 
-/// The image from `folder`, or else from `make`. `key` gives `None` if it cannot tell what decides the result.
-pub(super) fn get_or_make(
-    folder: Option<&Path>,
-    key: impl Fn() -> Option<Key>,
-    make: impl FnOnce() -> Result<Image>,
-) -> Result<Image> {
-    let Some((folder, before)) = folder.and_then(|folder| Some((folder, key()?))) else { return make() };
-    let file: PathBuf = folder.join(before.name());
-    if let Some(image) = read(&file, &before) {
-        return Ok(image);
+impl Cache {
+    /// The cached image, or else that of `make`. `key` gives `None` if it cannot tell what decides the result.
+    pub fn get_or_make(
+        &self,
+        key: impl Fn() -> Option<Key>,
+        make: impl FnOnce() -> Result<Image>,
+    ) -> Result<Image> {
+        let Some((folder, before)) = self.folder.as_ref().and_then(|folder| Some((folder, key()?))) else {
+            return make();
+        };
+        let file = folder.join(before.name());
+        // A cache that cannot be written only costs time, so failures to write it are ignored.
+        if let Some(image) = read(&file, &before) {
+            let _ = mark_used(&file);
+            return Ok(image);
+        }
+        let image = make()?;
+        // A header may have been edited meanwhile.
+        if key().is_some_and(|after| after.name() == before.name()) {
+            let log = image.log().as_bytes();
+            let contents = [&log.len().to_le_bytes(), log, image.as_bytes()].concat();
+            let entry = [&before.checksum(&contents)[..], &contents].concat();
+            // An entry above the limit would push out all others, and then itself.
+            if entry.len() as u64 <= self.limit {
+                let _ = fs::create_dir_all(folder).and_then(|()| fs::write(&file, entry));
+                let _ = mark_used(&file);
+            }
+            let _ = prune(folder, self.limit);
+        }
+        Ok(image)
     }
-    let image: Image = make()?;
-    // A header may have been edited meanwhile.
-    if key().is_some_and(|after| after.name() == before.name()) {
-        let log: &[u8] = image.log().as_bytes();
-        let contents: Vec<u8> = [&log.len().to_le_bytes(), log, image.as_bytes()].concat();
-        let entry: Vec<u8> = [&before.checksum(&contents)[..], &contents].concat();
-        // A cache that cannot be written only costs time.
-        let _ = fs::create_dir_all(folder).and_then(|()| fs::write(file, entry));
+}
+
+fn mark_used(file: &Path) -> io::Result<()> {
+    File::options().write(true).open(file)?.set_times(FileTimes::new().set_accessed(SystemTime::now()))
+}
+
+/// Removes the least recently used entries until the rest fit `limit`. The folder's other files stay.
+fn prune(folder: &Path, limit: u64) -> io::Result<()> {
+    let is_key = |name: &str| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let mut entries = Vec::from_iter(fs::read_dir(folder)?.flatten().filter_map(|entry| {
+        entry.file_name().to_str().filter(|name| is_key(name))?;
+        let metadata = entry.metadata().ok().filter(|metadata| metadata.is_file())?;
+        Some((Reverse(metadata.accessed().ok()?), metadata.len(), entry.path()))
+    }));
+    entries.sort();
+    let mut total = 0;
+    for (_, bytes, file) in entries {
+        total += bytes.max(LEAST_ENTRY_BYTES);
+        // Other programs name their files by a hash too.
+        if total > limit && log_length(&file).is_ok_and(|length| length < bytes) {
+            let _ = fs::remove_file(file);
+        }
     }
-    Ok(image)
+    Ok(())
+}
+
+fn log_length(file: &Path) -> io::Result<u64> {
+    let (mut file, mut checksum, mut length) = (File::open(file)?, [0; 32], [0; 8]);
+    file.read_exact(&mut checksum)?;
+    file.read_exact(&mut length)?;
+    Ok(u64::from_le_bytes(length))
 }
 
 fn read(file: &Path, key: &Key) -> Option<Image> {
-    let entry: Vec<u8> = fs::read(file).ok()?;
+    let entry = fs::read(file).ok()?;
     let (checksum, contents) = entry.split_first_chunk()?;
     if *checksum != key.checksum(contents) {
         return None;
@@ -70,6 +125,6 @@ fn read(file: &Path, key: &Key) -> Option<Image> {
     let (length, rest) = contents.split_first_chunk()?;
     let (log, code) = rest.split_at_checked(usize::from_le_bytes(*length))?;
     // SAFETY: by the checksum, these are the bytes that the tool made.
-    let image: Image = unsafe { Image::from_bytes(code) }.ok()?;
+    let image = unsafe { Image::from_bytes(code) }.ok()?;
     Some(image.with_log(String::from_utf8_lossy(log).into_owned()))
 }

@@ -1,85 +1,46 @@
-//! Where the toolkit's headers are, and which files a source includes.
+//! Where NVIDIA's headers are.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use super::Compiler;
-use super::cache::Key;
+use super::wheels;
 
 /// Each marks a folder of the toolkit's headers.
 const LANDMARKS: [&str; 3] = ["cuda_fp16.h", "nv/target", "crt/host_defines.h"];
 
-/// The folders of headers that were installed with the NVRTC in the file `library`.
-pub(super) fn toolkit_folders(library: &Path) -> Vec<PathBuf> {
+/// The folders of headers for the NVRTC of CUDA `major` in the file `library`. Those that were installed with it
+/// come first, and then those of the wheels that `pip install` would have added.
+pub(super) fn folders(library: &Path, major: i32) -> Vec<PathBuf> {
     // A link can lead out of an environment, or into the toolkit. Windows' full paths are no use to NVRTC.
-    let target: Option<PathBuf> = if cfg!(unix) { library.canonicalize().ok() } else { None };
-    let mut roots =
-        [library].into_iter().chain(target.as_deref()).flat_map(|file| file.ancestors().skip(2).take(2));
-    let below = |root: &Path| -> Vec<PathBuf> {
-        // Before CUDA 13 each wheel has a folder of its own.
-        ["include", "include/cccl", "cuda_runtime/include", "cuda_cccl/include", "cuda_nvcc/include"]
-            .into_iter()
-            .map(|folder| root.join(folder))
-            .filter(|folder| LANDMARKS.iter().any(|landmark| folder.join(landmark).is_file()))
-            .collect()
-    };
-    roots.find_map(|root| Some(below(root)).filter(|folders| !folders.is_empty())).unwrap_or_default()
-}
-
-/// Adds to `key` each file that `source` may include, or gives `None` if that cannot be told from the text.
-///
-/// NVRTC does not say what it read. So this takes every file that a name could mean, under any `#if`.
-pub(super) fn add_included(
-    key: &mut Key,
-    compiler: &Compiler,
-    source: &str,
-    toolkit: &[PathBuf],
-) -> Option<()> {
-    if compiler.has_option(&["-I", "-include", "--include", "--pre-include", "-use-pch", "--use-pch"]) {
-        return None;
-    }
-    // Each text comes with its folder. The source's is the working folder.
-    let mut texts: Vec<(PathBuf, String)> = vec![(PathBuf::new(), source.to_owned())];
-    texts.extend(compiler.headers.iter().map(|(name, text)| (folder_of(Path::new(name)), text.clone())));
-    let mut seen: HashSet<PathBuf> = HashSet::new();
-    while let Some((own, text)) = texts.pop() {
-        for name in included_names(&text)? {
-            for folder in [&own].into_iter().chain(&compiler.folders).chain(toolkit) {
-                let file: PathBuf = folder.join(&name);
-                key.add([u8::from(file.is_file())]);
-                if file.is_file() && seen.insert(file.canonicalize().ok()?) {
-                    let bytes: Vec<u8> = fs::read(&file).ok()?;
-                    key.add(&bytes);
-                    // The toolkit's headers change only together, so one of them stands for the rest.
-                    if !toolkit.iter().any(|folder| file.starts_with(folder)) {
-                        texts.push((folder_of(&file), String::from_utf8_lossy(&bytes).into_owned()));
-                    }
-                }
-            }
-        }
-    }
-    Some(())
-}
-
-fn folder_of(file: &Path) -> PathBuf {
-    file.parent().map(Path::to_owned).unwrap_or_default()
-}
-
-/// The names after `#include` and `__has_include`, or `None` if one is not spelled out.
-fn included_names(text: &str) -> Option<Vec<String>> {
-    let text: String = text.replace("\\\r\n", "").replace("\\\n", "");
-    let is_directive = |before: &str| {
-        let before: &str = before.trim_end_matches([' ', '\t']);
-        ["#", "%:", "*/", "__has_"].iter().any(|start| before.ends_with(start))
-    };
-    let name_in = |after: &str| {
-        let (name, _) =
-            after.trim_start_matches([' ', '\t', '(']).strip_prefix(['"', '<'])?.split_once(['"', '>'])?;
-        Some(name.to_owned())
-    };
-    text.match_indices("include")
-        .filter(|(start, _)| is_directive(&text[..*start]))
-        .map(|(start, word)| name_in(&text[start + word.len()..]))
+    let target = if cfg!(unix) { library.canonicalize().ok() } else { None };
+    let own = [library].into_iter().chain(target.as_deref()).flat_map(|file| match wheels::site_of(file) {
+        Some(site) => wheels::include_folders(site, major),
+        None => Vec::from_iter(toolkit_folder(file)),
+    });
+    let others = wheels::sites().into_iter().flat_map(|site| wheels::include_folders(&site, major));
+    let mut seen = HashSet::new();
+    own.chain(others)
+        .filter(|folder| stated_major(folder).is_none_or(|stated| stated == major))
+        // From CUDA 13, CCCL is one level further down.
+        .flat_map(|folder| [folder.clone(), folder.join("cccl")])
+        .filter(|folder| folder.canonicalize().is_ok_and(|real| seen.insert(real)))
         .collect()
+}
+
+fn toolkit_folder(library: &Path) -> Option<PathBuf> {
+    let mut candidates = library.ancestors().skip(2).take(2).map(|root| root.join("include"));
+    candidates.find(|folder| {
+        LANDMARKS.iter().any(|name| folder.join(name).is_file() || folder.join("cccl").join(name).is_file())
+    })
+}
+
+/// The CUDA major of the runtime's headers, if `folder` has them.
+fn stated_major(folder: &Path) -> Option<i32> {
+    let mut lines =
+        BufReader::new(File::open(folder.join("cuda_runtime_api.h")).ok()?).lines().map_while(Result::ok);
+    let version =
+        lines.find_map(|line| line.strip_prefix("#define CUDART_VERSION")?.trim().parse::<i32>().ok());
+    Some(version? / 1000)
 }

@@ -1,12 +1,12 @@
 //! Linking with nvJitLink.
 
-use std::ffi::{CStr, CString};
-use std::path::PathBuf;
+use std::ffi::CStr;
 
 use cybind_cuda::nvjitlink::{self, sys};
 
 use super::Compiler;
-use super::cache::{self, Key};
+use super::cache::Key;
+use crate::large_stack::on_large_stack;
 use crate::{ComputeCapability, Error, Image, ImageFormat, Result, c_string};
 
 impl Compiler {
@@ -16,35 +16,34 @@ impl Compiler {
         if images.is_empty() {
             return Err(Error::invalid("there are no images to link"));
         }
-        let library: PathBuf = nvjitlink::loaded_path()?;
+        let library = nvjitlink::loaded_path()?;
         let key = || {
-            let mut key: Key = Key::new(&library)?;
+            let mut key = Key::new(&library)?;
             key.add(target.to_string());
             images.iter().for_each(|image| key.add(image.as_bytes()));
             Some(key)
         };
-        cache::get_or_make(self.cache.as_deref(), key, || link(images, target))
+        self.cache.get_or_make(key, || on_large_stack(|| link(images, target)))
     }
 }
 
 struct Linker(sys::nvJitLinkHandle);
 
 fn link(images: &[&Image], target: ComputeCapability) -> Result<Image> {
-    let architecture: CString =
-        c_string("the target", &format!("-arch=sm_{}{}", target.major, target.minor))?;
+    let architecture = c_string("the target", &format!("-arch=sm_{}{}", target.major, target.minor))?;
     let mut options: Vec<&CStr> = vec![&architecture];
     if images.iter().any(|image| image.format() == ImageFormat::LtoIr) {
         options.push(c"-lto");
     }
     let created: Result<sys::nvJitLinkHandle> = nvjitlink::create(&options).map_err(Error::from);
-    let linker: Linker = Linker(
+    let linker = Linker(
         created.map_err(|error| error.during(format_args!("linking for compute capability {target}")))?,
     );
 
     // SAFETY: the linker is alive and this thread's alone, and an image is whole.
     unsafe {
         let added = images.iter().try_for_each(|image| {
-            let (kind, bytes): (sys::nvJitLinkInputType, &[u8]) = match image.format() {
+            let (kind, bytes) = match image.format() {
                 ImageFormat::Ptx => (sys::NVJITLINK_INPUT_PTX, image.terminated()),
                 ImageFormat::Cubin => (sys::NVJITLINK_INPUT_CUBIN, image.as_bytes()),
                 ImageFormat::Fatbin => (sys::NVJITLINK_INPUT_FATBIN, image.as_bytes()),
@@ -57,7 +56,7 @@ fn link(images: &[&Image], target: ComputeCapability) -> Result<Image> {
             .and_then(|()| nvjitlink::get_linked_cubin(linker.0));
         let log: String =
             nvjitlink::get_error_log(linker.0).unwrap_or_default().to_string_lossy().into_owned();
-        let cubin: Vec<u8> =
+        let cubin =
             cubin.map_err(|error| Error::from(error).with_compiler_log("the images do not link", &log))?;
         Ok(Image::new(ImageFormat::Cubin, &cubin).with_log(log))
     }

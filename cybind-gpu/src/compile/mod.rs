@@ -2,7 +2,9 @@
 
 mod cache;
 mod headers;
+mod includes;
 mod link;
+mod wheels;
 
 use std::env;
 use std::ffi::{CStr, CString};
@@ -10,15 +12,16 @@ use std::path::PathBuf;
 
 use cybind_cuda::nvrtc::{self, sys};
 
-use self::cache::Key;
-use crate::error::wheel_name;
+use self::cache::{Cache, Key};
+use crate::large_stack::on_large_stack;
 use crate::{ComputeCapability, Context, Error, ErrorKind, Image, ImageFormat, Module, Result, c_string};
 
 /// Compiles CUDA C++, and links. It needs NVRTC, but no GPU and no driver.
 ///
-/// The toolkit's headers, such as `cuda_fp16.h`, are found beside NVRTC. Results are cached in the folder
-/// `kernels` of `CYBIND_CACHE`, by default `~/.cache/cybind`. An entry is used only if it is undamaged, and
-/// the source, the files that it includes, the options and NVRTC are all the same.
+/// NVIDIA's headers, such as `cuda_fp16.h` or `curand_kernel.h`, are found in the toolkit that NVRTC came from and
+/// in the wheels of NVRTC's CUDA major. Results are cached in the folder `kernels` of `CYBIND_CACHE`, by default
+/// `~/.cache/cybind`, [up to a limit](Compiler::cache_limit). An entry is used only if it is undamaged, and the
+/// source, every file that it includes, the options and NVRTC are all the same.
 ///
 /// ```no_run
 /// use cybind_gpu::{Compiler, Context};
@@ -39,7 +42,7 @@ pub struct Compiler {
     /// Names and texts.
     headers: Vec<(String, String)>,
     folders: Vec<PathBuf>,
-    cache: Option<PathBuf>,
+    cache: Cache,
 }
 
 /// Reads the code out of a program that has compiled.
@@ -61,10 +64,9 @@ impl Default for Compiler {
 impl Compiler {
     /// A compiler with NVRTC's default options, and the default cache.
     pub fn new() -> Self {
-        let named: Option<PathBuf> =
-            env::var_os("CYBIND_CACHE").filter(|path| !path.is_empty()).map(Into::into);
-        let root: Option<PathBuf> = named.or_else(|| Some(dirs::cache_dir()?.join("cybind")));
-        let cache: Option<PathBuf> = root.map(|root| root.join("kernels"));
+        let named = env::var_os("CYBIND_CACHE").filter(|path| !path.is_empty()).map(Into::into);
+        let root = named.or_else(|| Some(dirs::cache_dir()?.join("cybind")));
+        let cache = Cache { folder: root.map(|root| root.join("kernels")), limit: cache::DEFAULT_LIMIT };
         Self { options: Vec::new(), headers: Vec::new(), folders: Vec::new(), cache }
     }
 
@@ -89,13 +91,20 @@ impl Compiler {
 
     /// Caches results in `folder`, which only trusted users may write. If it cannot be written, nothing is cached.
     pub fn cache_folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.cache = Some(folder.into());
+        self.cache.folder = Some(folder.into());
+        self
+    }
+
+    /// Keeps the cache under `bytes`, by removing the entries that were used least recently. The default is
+    /// 256 MiB. Each entry counts as 32 KiB or more, which also bounds their number.
+    pub fn cache_limit(mut self, bytes: u64) -> Self {
+        self.cache.limit = bytes;
         self
     }
 
     /// Neither reads nor writes a cache.
     pub fn without_cache(mut self) -> Self {
-        self.cache = None;
+        self.cache.folder = None;
         self
     }
 
@@ -126,9 +135,9 @@ impl Compiler {
         mode: Option<&str>,
         output: Output,
     ) -> Result<Image> {
-        let library: PathBuf = nvrtc::loaded_path()?;
-        let toolkit: Vec<PathBuf> = headers::toolkit_folders(&library);
-        let mut options: Vec<String> = self.options.clone();
+        let library = nvrtc::loaded_path()?;
+        let toolkit = headers::folders(&library, nvrtc::version()?.0);
+        let mut options = self.options.clone();
         options.extend(mode.map(str::to_owned));
         if !self.has_option(&["-arch", "--gpu-architecture"]) {
             options.push(architecture(target)?);
@@ -139,12 +148,12 @@ impl Compiler {
         }
 
         let key = || {
-            let mut key: Key = Key::new(&library)?;
+            let mut key = Key::new(&library)?;
             key.add(format!("{:?}", (source, mode, &options, &self.headers)));
-            headers::add_included(&mut key, self, source, &toolkit)?;
+            includes::add_to_key(&mut key, self, source, &toolkit)?;
             Some(key)
         };
-        cache::get_or_make(self.cache.as_deref(), key, || self.run(source, &options, output))
+        self.cache.get_or_make(key, || on_large_stack(|| self.run(source, &options, output)))
     }
 
     fn has_option(&self, names: &[&str]) -> bool {
@@ -152,11 +161,11 @@ impl Compiler {
     }
 
     fn run(&self, source: &str, options: &[String], output: Output) -> Result<Image> {
-        let options: Vec<CString> = c_strings("an option", options.iter())?;
-        let names: Vec<CString> = c_strings("a header's name", self.headers.iter().map(|(name, _)| name))?;
-        let texts: Vec<CString> = c_strings("a header", self.headers.iter().map(|(_, text)| text))?;
-        let source: CString = c_string("the source", source)?;
-        let program: Program = Program(nvrtc::create_program(
+        let options = c_strings("an option", options.iter())?;
+        let names = c_strings("a header's name", self.headers.iter().map(|(name, _)| name))?;
+        let texts = c_strings("a header", self.headers.iter().map(|(_, text)| text))?;
+        let source = c_string("the source", source)?;
+        let program = Program(nvrtc::create_program(
             &source,
             Some(c"source.cu"),
             &borrowed(&texts),
@@ -167,10 +176,10 @@ impl Compiler {
         let (compiled, log) = unsafe {
             (nvrtc::compile_program(program.0, &borrowed(&options)), nvrtc::get_program_log(program.0)?)
         };
-        let log: String = log.to_string_lossy().trim_end().to_owned();
+        let log = log.to_string_lossy().trim_end().to_owned();
         compiled.map_err(|error| Error::from(error).with_compiler_log(&refusal(&log), &log))?;
         // SAFETY: the program has compiled.
-        let (format, code): (ImageFormat, Vec<u8>) = unsafe { output(program.0)? };
+        let (format, code) = unsafe { output(program.0)? };
         if code.is_empty() {
             return Err(Error::invalid(
                 "with these options NVRTC makes no code; for `-dlto`, call `compile_lto`",
@@ -191,14 +200,14 @@ impl Drop for Program {
 
 /// The option for `target` or, if NVRTC does not know it, for PTX that it can run.
 fn architecture(target: ComputeCapability) -> Result<String> {
-    let wanted: i64 = i64::from(target.major) * 10 + i64::from(target.minor);
+    let wanted = i64::from(target.major) * 10 + i64::from(target.minor);
     let known = nvrtc::get_supported_archs()?.into_iter().map(i64::from);
     match known.filter(|number| *number <= wanted).max() {
         Some(number) if number == wanted => Ok(format!("-arch=sm_{number}")),
         Some(number) => Ok(format!("-arch=compute_{number}")),
         None => {
-            let (major, minor): (i32, i32) = nvrtc::version()?;
-            let message: String = format!(
+            let (major, minor) = nvrtc::version()?;
+            let message = format!(
                 "NVRTC {major}.{minor} no longer compiles for compute capability {target}: use an older CUDA's"
             );
             Err(Error::new(ErrorKind::Unavailable, message))
@@ -207,18 +216,11 @@ fn architecture(target: ComputeCapability) -> Result<String> {
 }
 
 fn refusal(log: &str) -> String {
-    let lacks = |header: &str| log.contains(&format!("open source file \"{header}"));
-    let is_from_toolkit: bool =
-        ["cuda", "crt/", "nv/", "cooperative_groups", "mma.h", "cub/"].into_iter().any(lacks);
-    match nvrtc::version() {
-        Ok((major, _)) if is_from_toolkit => {
-            let crt: &str = if major >= 13 { "cuda-crt" } else { "cuda-nvcc" };
-            let wheels: String =
-                ["cuda-runtime", "cuda-cccl", crt].map(|name| wheel_name(name, major)).join(" ");
-            format!("the source does not compile. For the toolkit's headers: pip install {wheels}")
-        }
-        _ => "the source does not compile".to_owned(),
-    }
+    let missing = log.split_once("open source file \"").and_then(|(_, rest)| Some(rest.split_once('"')?.0));
+    let hint = missing.zip(nvrtc::version().ok()).and_then(|(header, (major, _))| {
+        Some(format!(". For `{header}`: pip install {}", wheels::with_header(header, major)?))
+    });
+    format!("the source does not compile{}", hint.unwrap_or_default())
 }
 
 fn c_strings<'a>(what: &str, texts: impl Iterator<Item = &'a String>) -> Result<Vec<CString>> {

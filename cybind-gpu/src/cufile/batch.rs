@@ -1,11 +1,14 @@
 //! Many transfers at once.
 
-use std::{fmt, mem};
+use std::fmt;
+use std::mem::{self, ManuallyDrop};
 
 use bytemuck::Pod;
-use cybind_cuda::cufile::{self, Completion, Driver};
+use cybind_cuda::cufile::{self, Driver};
 
-use super::{File, wait_for};
+use super::{File, check_read};
+use crate::claims::Claim;
+use crate::library::HANDLE_BYTES;
 use crate::tracking::Use;
 use crate::{Context, Error, Result, Slice, SliceMut};
 
@@ -38,7 +41,7 @@ impl<'a> Request<'a> {
 
 impl fmt::Debug for Request<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name: &str = if self.is_read() { "Read" } else { "Write" };
+        let name = if self.is_read() { "Read" } else { "Write" };
         formatter
             .debug_struct(name)
             .field("bytes", &self.memory.bytes())
@@ -51,7 +54,7 @@ impl fmt::Debug for Request<'_> {
 #[derive(Debug)]
 pub struct Batch {
     /// Never has work in flight between calls.
-    batch: cufile::Batch,
+    batch: ManuallyDrop<cufile::Batch>,
     depth: usize,
     context: Context,
 }
@@ -62,11 +65,10 @@ impl Batch {
         let Ok(capacity @ 1..) = u32::try_from(depth) else {
             return Err(Error::invalid(format!("a batch cannot have a depth of {depth}")));
         };
-        context.make_current()?;
-        let batch: cufile::Batch = cufile::Batch::new(&Driver::open()?, capacity).map_err(|error| {
-            Error::from(error).during(format_args!("setting up a batch of depth {depth}"))
-        })?;
-        Ok(Self { batch, depth, context: context.clone() })
+        let batch = context
+            .create("a batch", HANDLE_BYTES, || Ok(cufile::Batch::new(&Driver::open()?, capacity)?))
+            .map_err(|error| error.during(format_args!("setting up a batch of depth {depth}")))?;
+        Ok(Self { batch: ManuallyDrop::new(batch), depth, context: context.clone() })
     }
 
     /// Runs any number of requests, in any order, and waits for them all. It gives each one's count of bytes
@@ -74,33 +76,55 @@ impl Batch {
     pub fn run<'a>(&mut self, requests: impl IntoIterator<Item = Request<'a>>) -> Result<Vec<Result<usize>>> {
         let requests: Vec<Request<'a>> = requests.into_iter().collect();
         for request in &requests {
-            wait_for(request.memory)?;
+            request.memory.check_on_device("cuFile")?;
             if request.memory.allocation.context != self.context {
                 return Err(Error::invalid("a buffer belongs to another GPU or context than the batch"));
             }
         }
-        self.context.make_current()?;
-        let mut results: Vec<Result<usize>> = Vec::with_capacity(requests.len());
+        let uses = Vec::from_iter(requests.iter().map(|request| request.memory));
+        let _claim = Claim::new(&uses);
+        uses.iter().try_for_each(|used| used.allocation.wait_on_host(used.access))?;
+        let _relaxed = self.context.enter()?;
+        let mut results = Vec::with_capacity(requests.len());
         for part in requests.chunks(self.depth) {
-            // SAFETY: the memory is idle, and borrowed until the wait has ended. If that fails, it is leaked.
-            let submitted = self
-                .batch
-                .submit(part.iter().map(|request| unsafe { request.to_raw(request.bytes_in_file()) }));
-            let ended: Vec<Completion> = submitted.and_then(|()| self.batch.wait()).map_err(|error| {
-                part.iter().for_each(|request| mem::forget(request.memory.allocation.clone()));
-                self.context.explain(error)
-            })?;
-            results.extend(
-                ended.into_iter().map(|ended| ended.result.map_err(|error| self.context.explain(error))),
-            );
+            // SAFETY: the memory is claimed, and its earlier work is done.
+            results.extend(unsafe { self.run_at_once(part)? });
         }
-        Ok(results)
+
+        // cuFile allocates staging memory as it goes.
+        let lacked_memory = |result: &Result<usize>| result.as_ref().is_err_and(Error::may_be_lack_of_memory);
+        if results.iter().any(lacked_memory) {
+            self.context.reclaim()?;
+            for (request, result) in requests.iter().zip(&mut results).filter(|(_, it)| lacked_memory(it)) {
+                // SAFETY: as above.
+                *result = unsafe { request.transfer() };
+            }
+        }
+        Ok(results.into_iter().map(|result| result.map_err(|error| self.context.explain(error))).collect())
+    }
+
+    /// # Safety
+    ///
+    /// No work that conflicts with the requests may be pending or start.
+    unsafe fn run_at_once(&mut self, requests: &[Request<'_>]) -> Result<Vec<Result<usize>>> {
+        let sizes: Vec<usize> = requests.iter().map(Request::bytes_to_ask_for).collect::<Result<_>>()?;
+        // SAFETY: the memory is borrowed until the wait has ended. If that fails, it is leaked.
+        let raw = requests.iter().zip(sizes).map(|(request, bytes)| unsafe { request.to_raw(bytes) });
+        let ended = self.batch.submit(raw).and_then(|()| self.batch.wait()).map_err(|error| {
+            requests.iter().for_each(|request| mem::forget(request.memory.allocation.clone()));
+            self.context.explain(error)
+        })?;
+        let results = requests.iter().zip(ended).map(|(request, ended)| {
+            let count = ended.result?;
+            if request.is_read() { check_read(count, ended.requested) } else { Ok(count) }
+        });
+        Ok(results.collect())
     }
 }
 
 impl Drop for Batch {
     fn drop(&mut self) {
-        // cuFile frees the batch's device memory next.
-        let _ = self.context.make_current();
+        // SAFETY: this is the last use. cuFile frees the batch's device memory.
+        self.context.clean_up(|| unsafe { ManuallyDrop::drop(&mut self.batch) });
     }
 }

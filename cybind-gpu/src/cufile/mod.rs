@@ -25,22 +25,26 @@
 //! ```
 //!
 //! Offsets and counts are in bytes. Every transfer comes after the work that was already started on its
-//! memory, which must be a [`Buffer`](crate::Buffer) or a slice of one. Where the system has no GPUDirect
-//! Storage, cuFile goes through the host's memory; only that has been run.
+//! memory, which must be a [`Buffer`](crate::Buffer) or a slice of one. A read that is short because
+//! the file ends leaves the rest of the memory as it was. Where the system has no GPUDirect Storage, cuFile
+//! goes through the host's memory; only that has been run.
 
 mod batch;
+mod registered;
 mod transfer;
 
 use std::ffi::c_void;
 use std::fs;
+use std::io::{self, Seek, SeekFrom};
 use std::path::Path;
 
 use bytemuck::Pod;
 
 pub use self::batch::{Batch, Request};
 pub use self::transfer::Transfer;
-use crate::tracking::Use;
-use crate::{Context, Error, ErrorKind, Result, Slice, SliceMut, lock};
+use crate::claims::Claim;
+use crate::scope::Relaxed;
+use crate::{Error, ErrorKind, Result, Slice, SliceMut};
 use cybind_cuda::cufile::{self, Driver, RegisteredFile, sys};
 
 /// An open file that is registered with cuFile. Clones are the same file, and threads can use it at once.
@@ -52,23 +56,34 @@ pub struct File(RegisteredFile);
 impl File {
     /// Opens a file for reading.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path.as_ref(), fs::File::options().read(true))
+        Self::open_with(path.as_ref(), |path| Self::new(fs::File::open(path)?))
     }
 
-    /// Makes a file, or empties one, for writing and reading.
+    /// Makes a file, or empties one, for writing and reading. If cuFile refuses the file, nothing is changed.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path.as_ref(), fs::File::options().read(true).write(true).create(true).truncate(true))
+        Self::open_with(path.as_ref(), |path| match fs::File::create_new(path) {
+            Ok(new) => Self::new(new).inspect_err(|_| drop(fs::remove_file(path))),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                let existing =
+                    fs::File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+                let registered = Self::new(existing)?;
+                // A block device cannot be emptied.
+                if registered.file().metadata()?.is_file() {
+                    registered.file().set_len(0)?;
+                }
+                Ok(registered)
+            }
+            Err(error) => Err(error.into()),
+        })
     }
 
-    fn open_with(path: &Path, options: &fs::OpenOptions) -> Result<Self> {
-        // First, so that no file is emptied where cuFile is missing.
-        Driver::open()?;
-        let file: Result<Self> = options.open(path).map_err(Error::from).and_then(Self::new);
-        file.map_err(|error| error.during(format_args!("opening {}", path.display())))
+    fn open_with(path: &Path, open: impl FnOnce(&Path) -> Result<Self>) -> Result<Self> {
+        open(path).map_err(|error| error.during(format_args!("opening {}", path.display())))
     }
 
     /// Registers a file that is open already. Before CUDA 12.2, cuFile takes only one with `O_DIRECT`.
     pub fn new(file: fs::File) -> Result<Self> {
+        let _relaxed = Relaxed::new();
         Ok(Self(RegisteredFile::new(&Driver::open()?, file)?))
     }
 
@@ -102,6 +117,19 @@ impl File {
     pub fn as_raw(&self) -> sys::CUfileHandle_t {
         self.0.as_raw()
     }
+
+    fn len(&self) -> io::Result<u64> {
+        let mut file = self.file();
+        let metadata = file.metadata()?;
+        if metadata.is_file() {
+            return Ok(metadata.len());
+        }
+        // The metadata of a block device has no length.
+        let position = file.stream_position()?;
+        let len = file.seek(SeekFrom::End(0))?;
+        file.seek(SeekFrom::Start(position))?;
+        Ok(len)
+    }
 }
 
 impl From<RegisteredFile> for File {
@@ -112,45 +140,58 @@ impl From<RegisteredFile> for File {
 
 impl Request<'_> {
     fn run(&self) -> Result<usize> {
-        let bytes: usize = self.memory.bytes();
-        if self.offset.checked_add(bytes as u64).is_none_or(|end| i64::try_from(end).is_err()) {
-            return Err(Error::invalid(format!(
-                "{bytes} bytes at offset {} lie beyond any file",
-                self.offset
-            )));
+        self.memory.check_on_device("cuFile")?;
+        let _claim = Claim::new(&[self.memory]);
+        self.memory.allocation.wait_on_host(self.memory.access)?;
+        let context = &self.memory.allocation.context;
+        let _relaxed = context.enter()?;
+        // SAFETY: the memory is claimed, and its earlier work is done.
+        context.reclaiming(|| unsafe { self.transfer() }).map_err(|error| context.explain(error))
+    }
+
+    /// # Safety
+    ///
+    /// No work that conflicts with the transfer may be pending or start. The memory's context must be current.
+    unsafe fn transfer(&self) -> Result<usize> {
+        if !self.is_within_any_file() {
+            let (bytes, offset) = (self.memory.bytes(), self.offset);
+            return Err(Error::invalid(format!("{bytes} bytes at offset {offset} lie beyond any file")));
         }
-        wait_for(self.memory)?;
-        let (raw, pointer, bytes) = (self.file.as_raw(), self.pointer(), self.bytes_in_file());
-        let context: &Context = &self.memory.allocation.context;
-        context.make_current()?;
-        // SAFETY: the file and the memory are borrowed, and the memory idle, for the whole of the call.
-        let count: cufile::Result<usize> = unsafe {
+        let (raw, pointer, bytes) = (self.file.as_raw(), self.pointer(), self.bytes_to_ask_for()?);
+        // SAFETY: the file and the memory are borrowed for the whole of the call.
+        unsafe {
             match bytes {
                 0 => Ok(0),
-                _ if self.is_read() => cufile::read(raw, pointer, bytes, self.offset as i64, 0),
-                _ => cufile::write(raw, pointer, bytes, self.offset as i64, 0),
+                _ if self.is_read() => {
+                    check_read(cufile::read(raw, pointer, bytes, self.offset as i64, 0)?, bytes)
+                }
+                _ => Ok(cufile::write(raw, pointer, bytes, self.offset as i64, 0)?),
             }
-        };
-        count.map_err(|error| context.explain(error))
+        }
     }
 
     fn run_whole(&self) -> Result<()> {
-        let (done, bytes, offset): (usize, usize, u64) = (self.run()?, self.memory.bytes(), self.offset);
+        let (done, bytes, offset) = (self.run()?, self.memory.bytes(), self.offset);
         if done == bytes {
             return Ok(());
         }
-        let what: &str = if self.is_read() { "the file has only" } else { "there was room for only" };
+        let what = if self.is_read() { "the file has only" } else { "there was room for only" };
         Err(Error::new(ErrorKind::Io, format!("{what} {done} of the {bytes} bytes at offset {offset}")))
     }
 
     /// How many bytes to ask for now. After a short read, cuFile would fill the rest of the memory with
     /// whatever its staging buffer held.
-    fn bytes_in_file(&self) -> usize {
-        let bytes: usize = self.memory.bytes();
-        match self.is_read().then(|| self.file.file().metadata()) {
-            Some(Ok(file)) if file.is_file() => bytes.min(file.len().saturating_sub(self.offset) as usize),
-            _ => bytes,
+    fn bytes_to_ask_for(&self) -> Result<usize> {
+        let bytes = self.memory.bytes();
+        // A request beyond any file keeps its size, so that it is refused.
+        if !self.is_read() || !self.is_within_any_file() {
+            return Ok(bytes);
         }
+        Ok(bytes.min(self.file.len()?.saturating_sub(self.offset) as usize))
+    }
+
+    fn is_within_any_file(&self) -> bool {
+        self.offset.checked_add(self.memory.bytes() as u64).is_some_and(|end| i64::try_from(end).is_ok())
     }
 
     fn is_read(&self) -> bool {
@@ -176,8 +217,14 @@ impl Request<'_> {
     }
 }
 
-/// Waits until a transfer outside any stream may use the memory.
-fn wait_for(memory: Use<'_>) -> Result<()> {
-    memory.check_on_device("cuFile")?;
-    lock(&memory.allocation.pending).wait_for_conflicts(memory.access)
+/// Refuses a read that gave less than the bytes that the file had, because cuFile may have overwritten the rest.
+fn check_read(count: usize, in_file: usize) -> Result<usize> {
+    if count == in_file {
+        return Ok(count);
+    }
+    let message = format!(
+        "cuFile read only {count} of the {in_file} bytes that the file had, and may have overwritten the rest \
+         of those in the buffer. Was the file truncated meanwhile?"
+    );
+    Err(Error::new(ErrorKind::Io, message))
 }

@@ -5,7 +5,9 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 use cybind_cuda::nccl::{self, sys};
 
-use super::{Communicator, Element, Reduction};
+use super::{CONNECTION_BYTES, Communicator, Element, Reduction};
+use crate::claims::Claim;
+use crate::scope::Relaxed;
 use crate::tracking::Use;
 use crate::{Error, Result, Slice, SliceMut};
 
@@ -45,8 +47,15 @@ impl Collective {
     /// Each rank that is not in `ranks` starts the same collective next, with the same type and lengths.
     pub unsafe fn run(self, ranks: &mut [Communicator], parts: &[Part<'_>]) -> Result<()> {
         self.check(ranks, parts)?;
+        let _relaxed = Relaxed::new();
+        // NCCL allocates the buffers of its connections in the first collective.
+        for rank in ranks.iter_mut().filter(|rank| !rank.has_run) {
+            rank.stream().context().make_room(CONNECTION_BYTES);
+            rank.has_run = true;
+        }
         // NCCL starts the work only at the group's end, and may block for other ranks until then. So the
-        // uses are noted before and after, and no buffer is locked in between.
+        // uses are noted before and after, and the buffers are claimed, not locked, in between.
+        let _claim = Claim::new(&Vec::from_iter(parts.iter().flat_map(|part| [part.from, part.to])));
         let note = |(rank, part): (&Communicator, &Part<'_>)| {
             rank.stream().enqueue(&[part.from, part.to], |_| Ok(()))
         };
@@ -55,10 +64,10 @@ impl Collective {
             return Ok(());
         }
         // SAFETY: the lengths are checked here, and vouched for elsewhere. The group is always ended.
-        let started: Result<()> = unsafe {
+        let started = unsafe {
             nccl::group_start()?;
-            let added: Result<()> = ranks.iter().zip(parts).try_for_each(|(rank, part)| self.add(rank, part));
-            let ended: nccl::Result<()> = nccl::group_end();
+            let added = ranks.iter().zip(parts).try_for_each(|(rank, part)| self.add(rank, part));
+            let ended = nccl::group_end();
             added.and_then(|()| Ok(ended?)).map_err(|error| ranks[0].stream().context().explain(error))
         };
         let noted: Vec<Result<()>> = ranks.iter().zip(parts).map(note).collect();
@@ -77,9 +86,9 @@ impl Collective {
             )));
         }
         for (communicator, part) in ranks.iter().zip(parts) {
-            let (rank, size): (usize, usize) = (communicator.rank(), communicator.size());
-            let (from, to, first): (usize, usize, usize) = (part.from_len, part.to_len, parts[0].from_len);
-            let needed: u128 = from as u128 * if matches!(self, Self::AllGather) { size as u128 } else { 1 };
+            let (rank, size) = (communicator.rank(), communicator.size());
+            let (from, to, first) = (part.from_len, part.to_len, parts[0].from_len);
+            let needed = from as u128 * if matches!(self, Self::AllGather) { size as u128 } else { 1 };
             part.from.check_on_device("NCCL")?;
             part.to.check_on_device("NCCL")?;
             return Err(Error::invalid(match self {

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use cybind_cuda::nccl::{self, sys};
 
 use super::collective::{Collective, Part};
-use super::{Element, Reduction};
+use super::{Element, Reduction, prepare};
 use crate::library::Handle;
 use crate::owner::Owner;
 use crate::{Error, Result, Slice, SliceMut, Stream};
@@ -48,6 +48,7 @@ pub struct Communicator {
     handle: Handle<sys::ncclComm_t>,
     rank: usize,
     size: usize,
+    pub(super) has_run: bool,
     pub(super) has_failed: bool,
 }
 
@@ -58,8 +59,9 @@ impl Communicator {
         if rank >= size || i32::try_from(size).is_err() {
             return Err(Error::invalid(format!("NCCL has no rank {rank} in a group of {size}")));
         }
-        stream.context().make_current()?;
-        let id: sys::ncclUniqueId = sys::ncclUniqueId { internal: id.0.map(|byte| byte as c_char) };
+        prepare(stream.context())?;
+        let _relaxed = stream.context().enter()?;
+        let id = sys::ncclUniqueId { internal: id.0.map(|byte| byte as c_char) };
         let mut raw: sys::ncclComm_t = ptr::null_mut();
         // SAFETY: `raw` is writable, and then a new communicator on the stream's GPU.
         unsafe {
@@ -77,9 +79,8 @@ impl Communicator {
         owner: Owner,
     ) -> Self {
         // SAFETY: as the caller promises.
-        let handle: Handle<sys::ncclComm_t> =
-            unsafe { Handle::new(raw, stream, owner, |_, raw| drop(nccl::comm_destroy(raw))) };
-        Self { handle, rank, size, has_failed: false }
+        let handle = unsafe { Handle::new(raw, stream, owner, |_, raw| drop(nccl::comm_destroy(raw))) };
+        Self { handle, rank, size, has_run: false, has_failed: false }
     }
 
     /// Its number in the group, from 0.
@@ -197,14 +198,14 @@ impl Communicator {
     unsafe fn wrap(stream: &Stream, raw: sys::ncclComm_t, owner: Owner) -> Result<Self> {
         // SAFETY: the caller gives a live communicator.
         unsafe {
-            let (theirs, ours): (i32, usize) =
-                (nccl::comm_cu_device(raw)?, stream.context().device().index());
+            let (theirs, ours) = (nccl::comm_cu_device(raw)?, stream.context().device().index());
             if theirs as usize != ours {
                 return Err(Error::invalid(format!(
                     "the communicator belongs to GPU {theirs}, but the stream to GPU {ours}"
                 )));
             }
-            let (rank, size): (i32, i32) = (nccl::comm_user_rank(raw)?, nccl::comm_count(raw)?);
+            let (rank, size) = (nccl::comm_user_rank(raw)?, nccl::comm_count(raw)?);
+            stream.context().share_pool_with_peers()?;
             Ok(Self::owning(stream, raw, rank as usize, size as usize, owner))
         }
     }
@@ -213,7 +214,7 @@ impl Communicator {
 impl Drop for Communicator {
     fn drop(&mut self) {
         // Such a rank may never hear from the others again.
-        if self.has_failed || self.stream().is_done().is_err() {
+        if self.has_failed || self.stream().context().clean_up(|| self.stream().is_done()).is_err() {
             // SAFETY: this is the last use.
             unsafe { self.handle.abort(nccl::comm_abort) };
         }

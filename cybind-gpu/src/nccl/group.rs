@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use cybind_cuda::nccl::{self, sys};
 
 use super::collective::{Collective, Part};
-use super::{Communicator, Element, Reduction};
+use super::{Communicator, Element, Reduction, prepare};
 use crate::owner::Owner;
 use crate::{Error, Result, Slice, SliceMut, Stream};
 
@@ -23,13 +23,14 @@ impl Group {
         let streams: Vec<&Stream> = streams.into_iter().collect();
         let mut devices: Vec<i32> = Vec::new();
         for stream in &streams {
-            let device: i32 = stream.context().device().index() as i32;
+            let device = stream.context().device().index() as i32;
             if devices.contains(&device) {
                 return Err(Error::invalid(format!("two ranks of a group are on GPU {device}")));
             }
             devices.push(device);
         }
-        streams.first().ok_or_else(no_ranks)?.context().make_current()?;
+        streams.iter().try_for_each(|stream| prepare(stream.context()))?;
+        let _relaxed = streams.first().ok_or_else(no_ranks)?.context().enter()?;
         let mut handles: Vec<sys::ncclComm_t> = vec![ptr::null_mut(); streams.len()];
         // SAFETY: each handle becomes the rank of its position, on that position's GPU.
         unsafe {
@@ -46,7 +47,7 @@ impl Group {
     ///
     /// They are the ranks of one group, and have all started the same collectives so far.
     pub unsafe fn from_ranks(mut ranks: Vec<Communicator>) -> Result<Self> {
-        let size: usize = ranks.first().ok_or_else(no_ranks)?.size();
+        let size = ranks.first().ok_or_else(no_ranks)?.size();
         ranks.sort_by_key(Communicator::rank);
         if !ranks.iter().map(Communicator::rank).eq(0..size) {
             return Err(Error::invalid(format!("a group of {size} needs each of its ranks once")));

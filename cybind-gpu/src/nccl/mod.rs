@@ -16,7 +16,9 @@
 //! A [`Communicator`] is one rank of a group that spans threads, processes or machines. Its collectives are
 //! `unsafe`, as a rank that passes another length can make the others write out of bounds.
 //!
-//! Every function here has run with one rank. More need two GPUs, and have not been run.
+//! The GPUs that have a rank in this process get access to each other's memory pools, if they are peers.
+//!
+//! Every function here has run with one rank. More need two GPUs, and have run only on a fake driver.
 
 mod collective;
 mod communicator;
@@ -27,7 +29,17 @@ use half::{bf16, f16};
 
 pub use self::communicator::{Communicator, Id};
 pub use self::group::Group;
+use crate::{Context, Result};
 use cybind_cuda::nccl::sys;
+
+/// More than the memory that NCCL takes for one rank.
+const CONNECTION_BYTES: usize = 2 << 30;
+
+/// Readies a GPU for a new rank. Joining cannot be tried twice, because the other ranks have gone on by then.
+fn prepare(context: &Context) -> Result<()> {
+    context.make_room(CONNECTION_BYTES);
+    context.share_pool_with_peers()
+}
 
 /// How an all-reduce combines the ranks' elements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -2,12 +2,12 @@
 
 use std::any::Any;
 use std::sync::Mutex;
+use std::time::Duration;
 use std::{mem, thread};
 
 use cybind_gpu::{Result, Stream};
 
-use crate::driver::{self, sys};
-use crate::{add, alone, delay, kernel, setup};
+use crate::{add, alone, delay, driver, kernel, pool_bytes_in_use, setup};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -98,15 +98,7 @@ fn gpu_freeing_waits_for_every_reader_and_leaks_nothing() {
         }
 
         gpu.synchronize()?;
-        let (pool, mut used) = (driver::device_get_mem_pool(gpu.device().as_raw())?, u64::MAX);
-        unsafe {
-            driver::mem_pool_get_attribute(
-                pool,
-                sys::CU_MEMPOOL_ATTR_USED_MEM_CURRENT,
-                (&raw mut used).cast(),
-            )?
-        };
-        assert_eq!(used, 0);
+        assert_eq!(pool_bytes_in_use(&gpu)?, 0);
         Ok(())
     });
 }
@@ -192,5 +184,44 @@ fn gpu_threads_share_buffers_graphs_and_streams() -> Result<()> {
         (shared.download(&*a.lock().unwrap())?, shared.download(&b)?),
         (vec![1600; 256], vec![800; 256])
     );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_global_is_ordered_across_buffers_that_come_and_go() -> Result<()> {
+    let (gpu, writer) = setup();
+    let (reader, slow_add, module) =
+        (gpu.stream()?, kernel(&gpu, "slow_add"), gpu.compile("__device__ int four[4];")?);
+    let mut global = module.global::<i32>("four")?;
+    (0..15).for_each(|_| delay(&writer, &slow_add));
+    writer.fill(&mut global, 7)?;
+    thread::scope(|scope| {
+        scope.spawn(|| drop(global));
+        thread::sleep(Duration::from_millis(50));
+        assert_eq!(reader.download(&module.global::<i32>("four")?)?, [7; 4]);
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_replay_on_another_thread_does_not_split_raw_work() -> Result<()> {
+    let (gpu, stream) = setup();
+    let (other, mut data, mut seen) = (gpu.stream()?, stream.zeros::<u8>(2)?, stream.zeros::<u8>(2)?);
+    let mut second = stream.zeros::<u8>(2)?;
+    let graph = gpu.capture(|capture| capture.copy(&data, &mut seen).and(capture.fill(&mut second, 1)))?;
+    let write = |address| unsafe { driver::memset_d8_async(address, 7, 1, stream.as_raw()).unwrap() };
+    thread::scope(|scope| {
+        stream.with_raw_mut(&mut data, |address| {
+            write(address);
+            scope.spawn(|| other.replay(&graph).unwrap());
+            thread::sleep(Duration::from_millis(200));
+            // The replay waits for this closure, so these calls on its other buffer must not wait for the replay.
+            stream.with_raw_mut(&mut second, write).and(stream.fill(&mut second, 2)).unwrap();
+            write(address + 1);
+        })
+    })?;
+    assert_eq!((stream.download(&seen)?, stream.download(&second)?), (vec![7; 2], vec![1; 2]));
     Ok(())
 }

@@ -1,19 +1,20 @@
 //! Compiling and linking, with NVIDIA's libraries and no GPU.
 
-use std::fs;
+use std::fs::{self, FileTimes};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
-use std::time::SystemTime;
+use std::thread;
+use std::time::{Duration, SystemTime};
 
 use cybind_gpu::{Compiler, ComputeCapability, ErrorKind, Image, ImageFormat, Result};
 use test_support::{child, wheels, write};
 
 use crate::{fails, refused};
 
-const AMPERE: ComputeCapability = ComputeCapability { major: 8, minor: 0 };
-const FUTURE: ComputeCapability = ComputeCapability { major: 99, minor: 0 };
-const ANSWER: &str = "#include \"answer.h\"\nextern \"C\" __global__ void ask(int *x) { *x = ANSWER; }";
+pub const AMPERE: ComputeCapability = ComputeCapability { major: 8, minor: 0 };
+pub const FUTURE: ComputeCapability = ComputeCapability { major: 99, minor: 0 };
+pub const ANSWER: &str = "#include \"answer.h\"\nextern \"C\" __global__ void ask(int *x) { *x = ANSWER; }";
 const HALF: &str =
     "#include <cuda_fp16.h>\nextern \"C\" __global__ void halve(__half *x) { *x = __hadd(*x, *x); }";
 pub const CALLER: &str = r#"
@@ -31,7 +32,7 @@ fn with_wheel(library: &str, release: &str, body: impl FnOnce(&Path) -> Result<(
     child::run(release, configure, |folder| body(folder).unwrap());
 }
 
-fn holds(image: &Image, part: &str) -> bool {
+pub fn holds(image: &Image, part: &str) -> bool {
     image.as_bytes().windows(part.len()).any(|window| window == part.as_bytes())
 }
 
@@ -111,15 +112,68 @@ fn the_cache_is_used_only_while_it_is_whole_and_current() {
             assert_eq!(fs::read(entry)?, whole);
         }
 
-        // Where the text does not tell which files count, nothing is cached.
+        // Where the text does not tell what decides the result, nothing is cached.
         let by_macro = ANSWER.replace("#include \"answer.h\"", "#define FILE \"answer.h\"\n#include FILE");
         compiler.compile(&by_macro, FUTURE)?;
+        compiler.compile("__device__ char built[] = __TIME__;", FUTURE)?;
         Compiler::new().option(format!("-I{}", folder.join("include").display())).compile(ANSWER, FUTURE)?;
         compiler.clone().without_cache().compile(ANSWER, AMPERE)?;
         compiler.clone().cache_folder(number.join("below-a-file")).compile(ANSWER, AMPERE)?;
         assert_eq!(entries().len(), 2);
         compiler.cache_folder(folder.join("elsewhere")).compile(ANSWER, AMPERE)?;
         assert_eq!(fs::read_dir(folder.join("elsewhere"))?.count(), 1);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs NVRTC's wheel"]
+fn the_cache_drops_the_least_recently_used_entries() {
+    with_wheel("nvrtc", "13.5", |folder| {
+        let cache = folder.join("cache/kernels");
+        // The files have holes, so they take no room.
+        let old_file = |name: &str, start: &[u8], age: u64| -> Result<_> {
+            write(cache.join(name), start);
+            let file = fs::File::options().write(true).open(cache.join(name))?;
+            file.set_len(100 << 20)?;
+            file.set_times(FileTimes::new().set_accessed(SystemTime::now() - Duration::from_secs(age)))?;
+            Ok(cache.join(name))
+        };
+        let entries = [("a", 30), ("b", 10), ("c", 20)]
+            .map(|(digit, age)| old_file(&digit.repeat(64), b"", age).unwrap());
+        let others = [old_file("notes", b"", 40)?, old_file(&"d".repeat(64), &[b'x'; 64], 50)?];
+        Compiler::new().compile(CALLEE, FUTURE)?;
+        assert_eq!(entries.map(|file| file.exists()), [false, true, true]);
+        assert!(others.iter().all(|file| file.exists()));
+
+        // Three small entries fit. The first is used again, so the fourth pushes out the second.
+        let cache = folder.join("small");
+        let compiler = Compiler::new().cache_folder(&cache).cache_limit(100 << 10);
+        let source = |number: u32| format!("__device__ int number = {number};");
+        for number in [4711, 4712, 4713, 4711, 4714] {
+            compiler.compile(&source(number), FUTURE)?;
+        }
+        let texts = Vec::from_iter(test_support::tree(&cache).into_values());
+        let is_kept = |number: &str| {
+            texts.iter().any(|text| String::from_utf8_lossy(text).contains(&format!("= {number}")))
+        };
+        assert_eq!(["4711", "4712", "4713", "4714"].map(is_kept), [true, false, true, true]);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs NVRTC's wheel"]
+fn deeply_nested_code_compiles_on_a_thread_with_a_small_stack() {
+    with_wheel("nvrtc", "13.5", |_| {
+        let branches = String::from_iter(
+            (1..=2000).map(|number| format!("else if (*x == {number}) *x = {};\n", number * 7919)),
+        );
+        let source =
+            format!("extern \"C\" __global__ void pick(int *x) {{ if (*x == 0) *x = 1; {branches} }}");
+        let compile = move || Compiler::new().without_cache().compile(&source, FUTURE);
+        let image = thread::Builder::new().stack_size(256 << 10).spawn(compile)?.join().unwrap()?;
+        assert!(holds(&image, &(2000 * 7919).to_string()));
         Ok(())
     });
 }

@@ -5,6 +5,7 @@ use std::process::Command;
 use test_support::{run, target_folder};
 
 pub fn example(name: &str) -> Command {
+    crate::share_the_gpu();
     Command::new(target_folder().join("debug/examples").join(name))
 }
 

@@ -1,10 +1,11 @@
 //! Capture and replay.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use cybind_gpu::Result;
+use cybind_gpu::{Context, Result};
 
 use crate::{add, alone, driver, kernel, refused, setup};
 
@@ -115,4 +116,67 @@ fn gpu_raw_calls_can_be_captured() -> Result<()> {
     gpu.stream()?.replay(&graph)?;
     assert_eq!(stream.download(&to)?, [1, 2]);
     Ok(())
+}
+
+/// Runs `body` while other threads keep at least one capture open, for up to 10 s.
+fn among_captures(gpu: &Context, body: impl FnOnce() -> Result<()>) -> Result<()> {
+    let (is_over, start) = (AtomicBool::new(false), Instant::now());
+    thread::scope(|scope| {
+        for index in 0..4 {
+            let is_over = &is_over;
+            scope.spawn(move || {
+                while !is_over.load(Ordering::Relaxed) && start.elapsed() < Duration::from_secs(10) {
+                    let pause = |_: &_| {
+                        thread::sleep(Duration::from_millis(20 + 7 * index));
+                        Ok(())
+                    };
+                    gpu.capture(pause).unwrap();
+                }
+            });
+        }
+        thread::sleep(Duration::from_millis(100));
+        let result = body();
+        is_over.store(true, Ordering::Relaxed);
+        result
+    })
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_new_captures_do_not_starve_a_wait_or_an_unload() {
+    alone(|| {
+        let (gpu, _) = setup();
+        let start = Instant::now();
+        among_captures(&gpu, || (0..5).try_for_each(|_| gpu.synchronize()))?;
+        assert!(start.elapsed() < Duration::from_secs(2), "{:?}", start.elapsed());
+
+        let module = gpu.compile("__device__ char large[1 << 30];")?;
+        let address = module.global::<u8>("large")?.as_raw();
+        among_captures(&gpu, || {
+            drop(module);
+            thread::sleep(Duration::from_secs(1));
+            gpu.make_current()?;
+            assert!(unsafe { driver::mem_get_address_range(address) }.is_err(), "the module is still loaded");
+            Ok(())
+        })
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_capture_may_wait_for_another_that_a_synchronize_holds_back() {
+    alone(|| {
+        let (gpu, stream) = setup();
+        let mut data = stream.zeros::<u8>(1)?;
+        thread::scope(|scope| {
+            gpu.capture(|_| {
+                scope.spawn(|| gpu.synchronize().unwrap());
+                thread::sleep(Duration::from_millis(100));
+                let inner = scope.spawn(|| gpu.capture(|capture| capture.fill(&mut data, 7)));
+                stream.replay(&inner.join().unwrap()?)
+            })
+        })?;
+        assert_eq!(stream.download(&data)?, [7]);
+        Ok(())
+    });
 }

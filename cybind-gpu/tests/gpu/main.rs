@@ -6,19 +6,28 @@ mod careless;
 mod compiler;
 mod errors;
 mod examples;
+mod fakes;
 mod features;
+mod gate;
 mod graphs;
+mod headers;
 mod kernels;
 mod memory;
+mod neighbours;
 mod overlap;
 mod raw;
+mod reclaim;
 mod streams;
+mod turns;
+mod waits;
 
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
 use cybind_gpu::cybind_cuda::driver;
 use cybind_gpu::{Compiler, Context, Error, ErrorKind, Image, Kernel, Result, SliceMut, Stream};
+
+use crate::turns::share_the_gpu;
 
 const KERNELS: &str = r#"
 __device__ unsigned long long now() {
@@ -43,6 +52,7 @@ extern "C" __global__ void crash(unsigned *nowhere) { *nowhere = 1; }
 "#;
 
 fn setup() -> (Context, Stream) {
+    share_the_gpu();
     let gpu = Context::new(0).unwrap();
     let stream = gpu.stream().unwrap();
     (gpu, stream)
@@ -78,7 +88,16 @@ fn second_context() -> Context {
 /// Runs `body` in a process of its own, for what would disturb other tests or be disturbed by them.
 #[track_caller]
 fn alone(body: impl FnOnce() -> Result<()>) {
+    share_the_gpu();
     test_support::child::run("alone", |_, _| {}, |_| body().unwrap());
+}
+
+/// The bytes of the GPU's pool that are allocated.
+fn pool_bytes_in_use(gpu: &Context) -> Result<u64> {
+    let (pool, mut used) = (driver::device_get_mem_pool(gpu.device().as_raw())?, u64::MAX);
+    let attribute = driver::sys::CU_MEMPOOL_ATTR_USED_MEM_CURRENT;
+    unsafe { driver::mem_pool_get_attribute(pool, attribute, (&raw mut used).cast())? };
+    Ok(used)
 }
 
 #[track_caller]

@@ -199,3 +199,26 @@ fn gpu_another_contexts_buffer_is_copied_and_otherwise_refused() -> Result<()> {
     refused(stream.record()?.duration_since(&far_stream.record()?), &["two contexts"]);
     Ok(())
 }
+
+fn check_long_fill<T: Pod + PartialEq + Debug>(stream: &Stream, value: T) -> Result<()> {
+    const LEN: usize = (1 << 32) + 6;
+    let mut buffer = stream.zeros::<T>(LEN)?;
+    stream.fill(buffer.slice_mut(..LEN - 1)?, value)?;
+    for start in [0, 6, 1 << 31, (1 << 32) - 1] {
+        assert_eq!(stream.download(buffer.slice(start..start + 2)?)?, [value; 2]);
+    }
+    assert_eq!(stream.download(buffer.slice(LEN - 2..)?)?, [value, T::zeroed()]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU with 24 GB"]
+fn gpu_fills_of_more_than_32_bits_of_elements_are_whole() -> Result<()> {
+    crate::turns::own_the_gpu();
+    let (_, stream) = setup();
+    check_long_fill(&stream, 7u8)?;
+    check_long_fill(&stream, 0x0102u16)?;
+    check_long_fill(&stream, [1u8, 2, 3])?;
+    check_long_fill(&stream, 1.5f32)?;
+    stream.synchronize()
+}

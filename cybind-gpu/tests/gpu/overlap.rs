@@ -5,33 +5,8 @@ use std::task::{self, Waker};
 use std::thread;
 use std::time::Duration;
 
-use cybind_gpu::{Context, Kernel, Pinned, Result, Stream};
-
-use crate::{alone, kernel, setup};
-
-struct Gate {
-    kernel: Kernel,
-    flag: Pinned<u32>,
-}
-
-impl Gate {
-    fn new(gpu: &Context) -> Result<Self> {
-        Ok(Self { kernel: kernel(gpu, "gate"), flag: gpu.pinned(1)? })
-    }
-
-    /// Fails if `meanwhile` waits for `stream`, as the gate has given up by then.
-    #[track_caller]
-    fn holding(&self, stream: &Stream, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
-        let set = |value| unsafe { (self.flag.as_raw() as *mut u32).write_volatile(value) };
-        set(0);
-        unsafe { stream.launch(&self.kernel).run((self.flag.as_raw(),))? };
-        let passed = stream.record()?;
-        meanwhile()?;
-        assert!(!passed.is_done()? && !stream.is_done()?);
-        set(1);
-        stream.synchronize()
-    }
-}
+use crate::gate::Gate;
+use crate::{alone, setup};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -93,5 +68,24 @@ fn gpu_allocating_dropping_and_polling_do_not_block() {
             );
             pollster::block_on(gpu.stream()?.completion()?)
         })
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_thread_that_waits_in_host_does_not_hold_up_other_calls() {
+    alone(|| {
+        let (gpu, held) = setup();
+        let (gate, mut pinned, mut buffer) = (Gate::new(&gpu)?, gpu.pinned::<u8>(2)?, held.zeros(2)?);
+        let has_waited = gate.is_awaited_by(&held, || {
+            held.fill(&mut pinned, 3)?;
+            let pinned = std::sync::Arc::new(pinned);
+            let shared = pinned.clone();
+            let reader = thread::spawn(move || shared.host().unwrap().to_vec());
+            thread::sleep(Duration::from_millis(100));
+            held.copy(&*pinned, &mut buffer).map(|()| (reader, pinned))
+        })?;
+        assert_eq!((has_waited, held.download(&buffer)?), (false, vec![3; 2]));
+        Ok(())
     });
 }

@@ -13,6 +13,7 @@ use crate::{add, alone, delay, kernel, refused, second_context, setup};
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_devices_agree_with_nvidia_smi() -> Result<()> {
+    crate::share_the_gpu();
     let devices = Device::all()?;
     let device = Device::new(0)?;
     assert_eq!((devices[0], device.index(), Device::from_raw(device.as_raw())?), (device, 0, device));

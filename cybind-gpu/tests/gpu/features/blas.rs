@@ -6,10 +6,13 @@ use std::thread;
 use cybind_gpu::blas::{Element, Matrix};
 use cybind_gpu::cybind_cuda::cublas::{self, sys};
 use cybind_gpu::half::{bf16, f16};
-use cybind_gpu::{Buffer, Stream};
+use cybind_gpu::{Buffer, Result, Stream};
 use test_support::child;
 
 use super::{Delay, KERNELS, assert_capture_survives, assert_refused, crash, foreign_stream, stream};
+use crate::alone;
+use crate::reclaim::fill_the_gpu;
+use crate::waits::{Row, dropping};
 
 /// Where element (batch, row, column) lies.
 #[derive(Clone, Copy, Debug)]
@@ -90,11 +93,64 @@ fn check_products<T: Element + PartialEq + std::fmt::Debug>(stream: &Stream, con
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_every_type_layout_and_batch_matches_the_cpu_and_spares_the_gaps() {
-    let stream = stream();
-    check_products(&stream, f16::from_f64);
-    check_products(&stream, bf16::from_f64);
-    check_products(&stream, |number| number as f32);
-    check_products(&stream, |number| number);
+    for stream in with_and_without_a_handle() {
+        check_products(&stream, f16::from_f64);
+        check_products(&stream, bf16::from_f64);
+        check_products(&stream, |number| number as f32);
+        check_products(&stream, |number| number);
+    }
+}
+
+/// The first multiplies with cuBLASLt, and the second with its cuBLAS handle.
+fn with_and_without_a_handle() -> [Stream; 2] {
+    let streams = [stream(), stream()];
+    streams[1].blas_handle().unwrap();
+    streams
+}
+
+/// Every sum is 0, and exact in f32. Its parts are too large for f16, or have more digits than bf16.
+fn check_long_sums<T: Element + PartialEq>(
+    stream: &Stream,
+    convert: fn(f32) -> T,
+    wrong: &mut Vec<String>,
+) -> Result<()> {
+    for (m, n) in [(256, 256), (1, 64), (8, 8), (64, 1), (17, 33), (128, 512)] {
+        for (k, count, is_even) in [
+            (4098, 1, true),
+            (4098, 1, false),
+            (4096, 1, false),
+            (16386, 1, false),
+            (65536, 1, true),
+            (4098, 3, false),
+        ] {
+            // The lower half of each column of `b` has the negatives of the upper half, in another order.
+            let upper =
+                Vec::from_iter((0..k / 2).map(|row| if is_even { 256.0 } else { (row * 7919 % 251) as f32 }));
+            let mut lower = Vec::from_iter(upper.iter().map(|number| -number));
+            lower.sort_by(f32::total_cmp);
+            let rows = Vec::from_iter(upper.into_iter().chain(lower).map(|number| vec![convert(number); n]));
+            let (a, b) = (stream.upload(&vec![convert(1.0); m * k])?, stream.upload(&rows.concat())?);
+            let mut c = stream.upload(&vec![convert(1.0); count * m * n])?;
+            let gemm = stream.gemm(Matrix::row_major(&a, m, k), Matrix::row_major(&b, k, n));
+            gemm.run(Matrix::row_major(&mut c, m, n).batch(count))?;
+            if stream.download(&c)?.iter().any(|sum| *sum != convert(0.0)) {
+                wrong.push(format!("{count} of {m}×{k}×{n} in {}", std::any::type_name::<T>()));
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_long_sums_of_16_bit_numbers_are_made_in_f32() -> Result<()> {
+    let mut wrong = Vec::new();
+    for stream in with_and_without_a_handle() {
+        check_long_sums(&stream, f16::from_f32, &mut wrong)?;
+        check_long_sums(&stream, bf16::from_f32, &mut wrong)?;
+    }
+    assert_eq!(wrong, [""; 0]);
+    Ok(())
 }
 
 fn square<M>(memory: M) -> Matrix<M> {
@@ -159,10 +215,19 @@ fn gpu_tf32_rounds_only_on_request() {
     let mut c = stream.zeros::<f32>(N * N).unwrap();
     let gemm = stream.gemm(Matrix::row_major(&a, N, N), Matrix::row_major(&identity, N, N));
     let has_tf32 = stream.context().device().compute_capability().unwrap().major >= 8;
-    for (gemm, expected) in [(gemm, fine), (gemm.tf32(), if has_tf32 { 1.0 } else { fine })] {
-        gemm.run(Matrix::row_major(&mut c, N, N)).unwrap();
-        assert!(stream.download(&c).unwrap().iter().all(|found| *found == expected), "{expected}");
-    }
+    let mut check = || {
+        for (gemm, expected) in [(gemm, fine), (gemm.tf32(), if has_tf32 { 1.0 } else { fine })] {
+            gemm.run(Matrix::row_major(&mut c, N, N)).unwrap();
+            assert!(stream.download(&c).unwrap().iter().all(|found| *found == expected), "{expected}");
+        }
+    };
+    check();
+
+    // A handle's own mode neither changes the product nor is changed by it.
+    let handle = stream.blas_handle().unwrap();
+    unsafe { cublas::set_math_mode(handle, sys::CUBLAS_TF32_TENSOR_OP_MATH) }.unwrap();
+    check();
+    assert_eq!(unsafe { cublas::get_math_mode(handle) }.unwrap(), sys::CUBLAS_TF32_TENSOR_OP_MATH);
 }
 
 #[test]
@@ -255,7 +320,7 @@ fn gpu_a_handle_comes_and_goes_during_a_capture() {
 #[ignore = "needs a GPU"]
 fn gpu_handles_are_given_adopted_and_borrowed() {
     // The raw calls wait for the whole GPU, which would end the captures of other tests.
-    crate::alone(|| {
+    alone(|| {
         let (own, adopting, borrowing) = (stream(), stream(), stream());
         let a = own.upload(&A).unwrap();
         let handle = own.blas_handle().unwrap();
@@ -288,6 +353,7 @@ fn gpu_handles_are_given_adopted_and_borrowed() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_a_product_after_a_fault_is_an_error() {
+    crate::share_the_gpu();
     child::run(
         "with a fault",
         |_, _| (),
@@ -311,4 +377,195 @@ fn gpu_the_example_prints_the_product() {
         test_support::run(&mut crate::examples::example("gemm")).expect(0).stdout,
         "[58.0, 64.0]\n[139.0, 154.0]\n"
     );
+}
+
+/// With sums of this length, cuBLASLt takes 16 MiB of workspace for a 256×256 result on an H100.
+const LONG: usize = 16386;
+
+fn graph_of_long_product(a: &Buffer<f16>, b: &Buffer<f16>, c: &mut Buffer<f16>) -> Result<cybind_gpu::Graph> {
+    let (left, right) = (Matrix::row_major(a, 256, LONG), Matrix::row_major(b, LONG, 256));
+    a.context().capture(|it| it.gemm(left, right).run(Matrix::row_major(c, 256, 256)))
+}
+
+/// A graph that multiplies an `m`×`k` matrix of `value` with a `k`×`m` one of ones.
+fn graph_of_product(
+    stream: &Stream,
+    value: f32,
+    m: usize,
+    k: usize,
+) -> Result<(cybind_gpu::Graph, Buffer<f32>)> {
+    let (a, b, mut c) =
+        (stream.upload(&vec![value; m * k])?, stream.upload(&vec![1.0; k * m])?, stream.zeros(m * m)?);
+    let (a, b) = (Matrix::row_major(&a, m, k), Matrix::row_major(&b, k, m));
+    let graph = stream.context().capture(|it| it.gemm(a, b).run(Matrix::row_major(&mut c, m, m)))?;
+    Ok((graph, c))
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_graphs_of_products_are_small_and_right_on_two_streams_at_once() {
+    crate::turns::own_the_gpu();
+    alone(|| {
+        let (streams, delay) = ([stream(), stream()], Delay::new());
+        let gpu = streams[0].context();
+        // The long sums are split, which takes a workspace.
+        for (m, k) in [(2, 2), (2, 1 << 16), (32, 4096)] {
+            let before = gpu.memory()?.used;
+            let graphs: Vec<_> = (1..=32)
+                .map(|value| graph_of_product(&streams[0], value as f32, m, k))
+                .collect::<Result<_>>()?;
+            streams.iter().for_each(|stream| delay.hold(stream));
+            for _ in 0..20 {
+                graphs
+                    .iter()
+                    .zip(streams.iter().cycle())
+                    .try_for_each(|((graph, _), it)| it.replay(graph))?;
+            }
+            for ((_, c), value) in graphs.iter().zip(1..) {
+                assert_eq!(streams[0].download(c)?, vec![(value * k) as f32; m * m]);
+            }
+            let mebibytes = gpu.memory()?.used.saturating_sub(before) >> 20;
+            println!("32 graphs of {m}×{k}×{m}, with their matrices, take {mebibytes} MiB");
+            assert!(mebibytes < 100);
+            drop(graphs);
+            gpu.synchronize()?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_graphs_of_products_that_would_take_a_large_workspace_are_small_too() {
+    crate::turns::own_the_gpu();
+    alone(|| {
+        let (streams, delay) = ([stream(), stream()], Delay::new());
+        let gpu = streams[0].context();
+        let (ones, twos) = (
+            streams[0].upload(&vec![f16::ONE; 256 * LONG])?,
+            streams[0].upload(&vec![f16::from(2u8); 256 * LONG])?,
+        );
+        let mut results: Vec<_> =
+            (0..32).map(|_| streams[0].zeros::<f16>(256 * 256)).collect::<Result<_>>()?;
+        let before = gpu.memory()?.used;
+        let mebibytes = || gpu.memory().unwrap().used.saturating_sub(before) >> 20;
+        let factors = [&ones, &twos].into_iter().cycle();
+        let graphs: Vec<_> = results
+            .iter_mut()
+            .zip(factors)
+            .map(|(c, a)| graph_of_long_product(a, &ones, c))
+            .collect::<Result<_>>()?;
+        // Neighbours run at once and have different sums. In the second half, each graph changes its stream.
+        for round in 0..20 {
+            streams.iter().filter(|_| round % 10 == 0).for_each(|stream| delay.hold(stream));
+            let turns = graphs.iter().zip(streams.iter().cycle().skip(round / 10));
+            turns.into_iter().try_for_each(|(graph, stream)| stream.replay(graph))?;
+        }
+        for (c, factor) in results.iter().zip([1, 2].into_iter().cycle()) {
+            assert!(streams[0].download(c)? == [f16::from_f32((factor * LONG) as f32); 256 * 256]);
+        }
+        let with_graphs = mebibytes();
+        drop(graphs);
+        println!("32 graphs of 256×{LONG}×256 take {with_graphs} MiB, and leave {}", mebibytes());
+        assert!(with_graphs < 100 && mebibytes() < 32);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_streams_and_threads_that_multiplied_leave_little_behind() {
+    crate::turns::own_the_gpu();
+    alone(|| {
+        let own = stream();
+        let (gpu, a) = (own.context(), own.upload(&A)?);
+        assert_eq!(squared(&own, &a), A_SQUARED);
+        let before = gpu.memory()?.used;
+        let mebibytes = || gpu.memory().unwrap().used.saturating_sub(before) >> 20;
+        let mut results = Vec::new();
+        for index in 0..100 {
+            let stream = gpu.stream()?;
+            if index % 10 == 0 {
+                stream.blas_handle()?;
+            }
+            let mut c = stream.zeros::<f32>(4)?;
+            stream.gemm(square(&a), square(&a)).run(square(&mut c))?;
+            results.push(c);
+        }
+        // This destroys the last of the handles.
+        gpu.synchronize()?;
+        println!("100 results of dropped streams take {} MiB", mebibytes());
+        assert!(mebibytes() < 100);
+        assert!(results.iter().all(|c| own.download(c).unwrap() == A_SQUARED));
+
+        let most = thread::scope(|scope| {
+            let capture_and_drop = |_| {
+                graph_of_product(&stream(), 1.0, 2, 1 << 16).unwrap();
+                mebibytes()
+            };
+            let threads = [(); 8].map(|()| scope.spawn(move || (0..40).map(capture_and_drop).max().unwrap()));
+            threads.map(|thread| thread.join().unwrap()).into_iter().max().unwrap()
+        });
+        println!("8 threads that capture and drop take {most} MiB at most");
+        assert!(most < 200);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_products_and_their_graphs_wait_for_nothing() {
+    alone(|| {
+        Row::check(|row| {
+            const K: usize = 1 << 16;
+            let (a, mut c) = (row.idle.zeros::<f32>(2 * K)?, row.idle.zeros::<f32>(4)?);
+            let a = Matrix::row_major(&a, 2, K);
+            let mut multiply = |stream: &Stream| stream.gemm(a, a.transposed()).run(square(&mut c));
+            // The first product of a kind loads its kernel.
+            multiply(&row.idle)?;
+            row.goes_on("a product", || multiply(&row.busy))?;
+            row.goes_on("dropping a stream that multiplied", || multiply(&row.gpu.stream()?))?;
+
+            let [(first, _), (second, result)] =
+                [1.0, 2.0].map(|it| graph_of_product(&row.idle, it, 2, K).unwrap());
+            row.goes_on("a replay beside another", || {
+                row.busy.replay(&first).and(row.idle.replay(&second)).and(row.idle.download(&result))
+            })?;
+            row.goes_on("dropping a graph", || dropping((first, second)))?;
+
+            let (factor, mut results) =
+                (row.idle.zeros(256 * LONG)?, [row.idle.zeros(1 << 16)?, row.idle.zeros(1 << 16)?]);
+            let [first, second] =
+                results.each_mut().map(|c| graph_of_long_product(&factor, &factor, c).unwrap());
+            row.goes_on("a replay that allocates, beside another", || {
+                row.busy.replay(&first).and(row.idle.replay(&second)).and(row.idle.download(&results[1]))
+            })?;
+            row.goes_on("such a replay in another stream", || {
+                row.busy.replay(&second).and(row.idle.replay(&second))
+            })?;
+            row.goes_on("dropping such a graph", || row.busy.replay(&first).and(dropping((first, second))))?;
+
+            let with_handle = row.gpu.stream()?;
+            with_handle.blas_handle()?;
+            row.goes_on("dropping a stream with a cuBLAS handle", || dropping(with_handle))?;
+            row.waits("making the next handle", || row.idle.blas_handle())
+        })
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_memory_that_was_dropped_serves_cublas() {
+    crate::turns::own_the_gpu();
+    alone(|| {
+        let stream = stream();
+        let (a, mut c) = (stream.upload(&A)?, stream.zeros::<f32>(4)?);
+        drop(fill_the_gpu(&stream)?);
+        stream.gemm(square(&a), square(&a)).run(square(&mut c))?;
+        assert_eq!(stream.download(&c)?, A_SQUARED);
+        drop(fill_the_gpu(&stream)?);
+        stream.blas_handle()?;
+        assert_eq!(squared(&stream, &a), A_SQUARED);
+        Ok(())
+    });
 }

@@ -1,21 +1,31 @@
 //! Transfers against what `std::fs` reads and writes.
 
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, mem, thread};
 
-use cybind_gpu::ErrorKind;
 use cybind_gpu::cufile::{Batch, File, Request};
 use cybind_gpu::cybind_cuda::cufile::{Driver, RegisteredFile};
+use cybind_gpu::{Buffer, ErrorKind, Result, Stream};
 use test_support::child;
-use test_support::cufile::with_library;
 
 use super::{
     Delay, assert_capture_survives, assert_refused, crash, foreign_stream, is_send_and_sync, stream,
 };
+use crate::neighbours::spares_a_global_capture;
+use crate::reclaim::fill_the_gpu;
+use crate::waits::{Row, dropping};
 
 /// More than cuFile moves in one piece, and no multiple of a page.
 const SIZE: usize = (20 << 20) + 1000;
+
+#[track_caller]
+fn with_library(release: &str, body: impl FnOnce(&Path)) {
+    crate::share_the_gpu();
+    test_support::cufile::with_library(release, body);
+}
 
 fn pattern(len: usize) -> Vec<u8> {
     (0..251).collect::<Vec<u8>>().repeat(len / 251 + 1)[..len].to_vec()
@@ -233,5 +243,253 @@ fn gpu_a_file_comes_and_goes_during_a_capture() {
             file.read_async(&stream, buffer.slice_mut(2..).unwrap(), 0).unwrap().wait().unwrap();
             assert_eq!(stream.download(&buffer).unwrap(), b"cba");
         })
+    });
+}
+
+#[test]
+fn a_file_that_cufile_refuses_is_neither_emptied_nor_made() {
+    // Which disks the real library refuses depends on the machine, so this one refuses all.
+    const REFUSING: &str = "typedef struct { int err, cu_err; } Status;
+        Status cuFileGetVersion(int *version) { *version = 1150; return (Status){0}; }
+        long cuFileUseCount(void) { return 1; }
+        Status cuFileDriverOpen(void) { return (Status){0}; }
+        Status cuFileHandleRegister(void **handle, void *description) { return (Status){5027}; }";
+    let mut kept = None;
+    let configure = |command: &mut Command, _: &Path| {
+        let built = kept.insert(tempfile::tempdir().unwrap());
+        command.env("CYBIND_CUFILE_PATH", crate::fakes::build(built.path(), "libcufile.so.0", REFUSING));
+    };
+    child::run("with a cuFile that refuses", configure, |folder| {
+        fs::write(folder.join("data"), "kept").unwrap();
+        for name in ["data", "new"] {
+            assert_eq!(File::create(folder.join(name)).unwrap_err().code(), Some(5027));
+        }
+        assert_eq!(
+            (fs::read(folder.join("data")).unwrap(), folder.join("new").exists()),
+            (b"kept".into(), false)
+        );
+    });
+}
+
+/// The three ways to read a file from its start.
+type Read = fn(&File, &Stream, &mut Batch, &mut Buffer<u8>) -> Result<usize>;
+const READS: [(&str, Read); 3] = [
+    ("blocking", |file, _, _, to| file.read_at(to, 0)),
+    ("batched", |file, _, batch, to| batch.run([Request::read(file, to, 0)])?.remove(0)),
+    ("async", |file, stream, _, to| file.read_async(stream, to, 0)?.wait()),
+];
+
+#[track_caller]
+fn with_cufile(body: impl FnOnce(&Path, &Stream, &mut Batch) -> Result<()>) {
+    with_library("13.5", |folder| {
+        let stream = stream();
+        body(folder, &stream, &mut Batch::new(stream.context(), 1).unwrap()).unwrap()
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_creating_a_file_empties_it() {
+    with_cufile(|folder, stream, _| {
+        fs::write(folder.join("data"), pattern(SIZE))?;
+        let (file, mut buffer) = (File::create(folder.join("data"))?, stream.upload(b"abc")?);
+        assert_eq!(file.read_at(&mut buffer, 0)?, 0);
+        file.write_all_at(&buffer, 0)?;
+        assert_eq!(fs::read(folder.join("data"))?, b"abc");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_replay_on_another_thread_sees_one_file_whole() {
+    with_cufile(|folder, stream, batch| {
+        let files = [1, 2].map(|byte| file_with(&folder.join(byte.to_string()), &vec![byte; SIZE]));
+        let (other, mut buffer, mut ends) =
+            (stream.context().stream()?, stream.zeros(SIZE)?, stream.zeros(2)?);
+        let graph = stream.context().capture(|capture| {
+            capture.copy(buffer.slice(..1)?, ends.slice_mut(..1)?)?;
+            capture.copy(buffer.slice(SIZE - 1..)?, ends.slice_mut(1..)?)
+        })?;
+        let mut torn = Vec::new();
+        for (name, read) in READS {
+            let is_over = AtomicBool::new(false);
+            let seen = thread::scope(|scope| {
+                let replays = scope.spawn(|| {
+                    let turns = (0..).take_while(|_| !is_over.load(Ordering::Relaxed));
+                    Vec::from_iter(
+                        turns.map(|_| other.replay(&graph).and_then(|()| other.download(&ends)).unwrap()),
+                    )
+                });
+                let reads =
+                    (0..60).try_for_each(|turn| read(&files[turn % 2], stream, batch, &mut buffer).map(drop));
+                is_over.store(true, Ordering::Relaxed);
+                reads.map(|()| replays.join().unwrap())
+            })?;
+            torn.push(seen.iter().filter(|ends| ends[0] != ends[1]).count());
+            println!("{name}: {} of {} replays saw two files", torn.last().unwrap(), seen.len());
+            assert!(seen.contains(&vec![1, 1]) && seen.contains(&vec![2, 2]), "the reads starve the replays");
+        }
+        assert_eq!(torn, [0; 3]);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_short_read_leaves_the_rest_of_the_buffer() {
+    with_cufile(|folder, stream, batch| {
+        let long = file_with(&folder.join("long"), &vec![5; SIZE]);
+        for size in [64, 8192, 100_001, 1 << 20, 2 << 20, SIZE] {
+            let mut buffer = stream.zeros::<u8>(size)?;
+            for len in [0, 3, size / 2, size - 1] {
+                let short = file_with(&folder.join(len.to_string()), &pattern(len));
+                for (name, read) in READS {
+                    // This leaves other bytes in cuFile's staging memory.
+                    read(&long, stream, batch, &mut buffer)?;
+                    stream.fill(&mut buffer, 255)?;
+                    assert_eq!(read(&short, stream, batch, &mut buffer)?, len);
+                    let expected = [pattern(len), vec![255; size - len]].concat();
+                    assert!(stream.download(&buffer)? == expected, "{name}, {len} of {size} bytes");
+                }
+            }
+        }
+
+        // A read sees what an earlier write in its stream adds to the file.
+        let (file, written) = (File::create(folder.join("growing"))?, stream.upload(b"abc")?);
+        let (mut buffer, delay) = (stream.upload(&[255u8; 4])?, Delay::new());
+        delay.hold(stream);
+        let (write, read) =
+            (file.write_async(stream, &written, 0)?, file.read_async(stream, &mut buffer, 0)?);
+        assert_eq!((read.wait()?, write.wait()?), (3, 3));
+        assert_eq!(stream.download(&buffer)?, b"abc\xff");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_async_transfers_leak_nothing() {
+    crate::turns::own_the_gpu();
+    let resident_kib = || {
+        let status = fs::read_to_string("/proc/self/status").unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+        line.trim_end_matches("kB").trim().parse::<usize>().unwrap()
+    };
+    with_cufile(|folder, stream, _| {
+        let (gpu, file, mut buffer) =
+            (stream.context(), File::create(folder.join("data"))?, stream.zeros::<u8>(4096)?);
+        let mut growth = |rounds: usize, has_new_streams: bool| -> Result<(usize, usize)> {
+            let before = (resident_kib(), gpu.memory()?.used);
+            for _ in 0..rounds {
+                let stream = if has_new_streams { gpu.stream()? } else { stream.clone() };
+                file.write_async(&stream, &buffer, 0)?.wait()?;
+                file.read_async(&stream, &mut buffer, 0)?.wait()?;
+            }
+            Ok((resident_kib().saturating_sub(before.0), gpu.memory()?.used.saturating_sub(before.1) >> 10))
+        };
+        growth(100, false).and(growth(20, true))?;
+        let one = growth(2000, false)?;
+        let many = growth(200, true)?;
+        println!("KiB on the host and on the GPU: {one:?} with one stream, {many:?} with new ones");
+        assert!(one.0 < 2000 && one.1 == 0 && many.0 < 2000 && many.1 <= 4096);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_streams_that_share_a_handle_transfer_too() {
+    with_cufile(|folder, stream, _| {
+        let (file, mut buffer) = (file_with(&folder.join("data"), b"abc"), stream.zeros::<u8>(3)?);
+        for raw in [stream.as_raw(), std::ptr::null_mut()] {
+            let [first, second] =
+                [(); 2].map(|()| unsafe { Stream::borrow_raw(stream.context(), raw, ()).unwrap() });
+            assert_eq!(file.read_async(&first, &mut buffer, 0)?.wait()?, 3);
+            let pending = file.read_async(&second, &mut buffer, 1)?;
+            drop(first);
+            assert_eq!((pending.wait()?, file.read_async(&second, &mut buffer, 2)?.wait()?), (2, 1));
+            assert_eq!(second.download(&buffer)?, b"ccc");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_file_transfers_wait_for_the_work_on_their_bytes() {
+    with_cufile(|folder, stream, batch| {
+        Row::check(|row| {
+            let (file, mut buffer) = (file_with(&folder.join("data"), b"abc"), row.idle.zeros::<u8>(3)?);
+            for (name, read) in READS {
+                read(&file, stream, batch, &mut buffer)?;
+                row.goes_on(&format!("a {name} read"), || read(&file, stream, batch, &mut buffer))?;
+                row.waits(&format!("a {name} read of a busy buffer"), || {
+                    row.busy.fill(&mut buffer, 0).and_then(|()| read(&file, stream, batch, &mut buffer))
+                })?;
+            }
+            let other = row.gpu.stream()?;
+            file.read_async(&other, &mut buffer, 0)?.wait()?;
+            row.goes_on("dropping a stream that read", || dropping(other))
+        })
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_memory_that_was_dropped_serves_cufile() {
+    crate::turns::own_the_gpu();
+    for (name, read) in READS {
+        with_library("13.5", |folder| {
+            let (stream, data) = (stream(), pattern(SIZE));
+            let (file, mut buffer) =
+                (file_with(&folder.join("data"), &data), stream.zeros::<u8>(SIZE).unwrap());
+            drop(fill_the_gpu(&stream).unwrap());
+            let mut batch = Batch::new(stream.context(), 16).unwrap();
+            drop(fill_the_gpu(&stream).unwrap());
+            assert_eq!(read(&file, &stream, &mut batch, &mut buffer).unwrap(), SIZE, "{name}");
+            assert!(stream.download(&buffer).unwrap() == data);
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_dropping_files_batches_and_transfers_spares_another_librarys_capture() {
+    with_cufile(|folder, stream, _| {
+        let (gpu, mut buffer) = (stream.context(), stream.zeros::<u8>(3)?);
+        let (file, batch) = (file_with(&folder.join("data"), b"abc"), Batch::new(gpu, 1)?);
+        let borrowed = unsafe { cybind_gpu::Context::borrow_raw(gpu.as_raw(), ())? };
+        let transfer = file.read_async(&borrowed.stream()?, &mut buffer, 0)?;
+        // The transfer is now the last user of its stream and of that `Context`.
+        drop((borrowed, buffer));
+        let spared = [
+            spares_a_global_capture(gpu, || dropping(transfer))?,
+            spares_a_global_capture(gpu, || dropping(batch))?,
+            spares_a_global_capture(gpu, || dropping(file))?,
+        ];
+        assert_eq!(spared, [true; 3]);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU with 5 GB"]
+fn gpu_a_read_of_more_than_4_gib_is_whole() {
+    const LEN: usize = (4 << 30) + 5;
+    with_cufile(|folder, stream, batch| {
+        // All but the end of the file is a hole, which takes no room.
+        fs::File::create(folder.join("data"))?.write_all_at(b"end", LEN as u64 - 3)?;
+        let (file, mut buffer) = (File::open(folder.join("data"))?, stream.zeros::<u8>(LEN)?);
+        for (name, read) in READS {
+            stream.fill(&mut buffer, 255)?;
+            assert_eq!(
+                read(&file, stream, batch, &mut buffer).map_err(|error| error.to_string()),
+                Ok(LEN),
+                "{name}"
+            );
+            assert_eq!(stream.download(buffer.slice(LEN - 6..)?)?, b"\0\0\0end", "{name}");
+        }
+        Ok(())
     });
 }

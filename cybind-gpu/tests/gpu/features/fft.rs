@@ -170,6 +170,7 @@ fn gpu_plans_are_adopted_borrowed_and_dropped_in_flight() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_a_transform_after_a_fault_is_an_error() {
+    crate::share_the_gpu();
     child::run(
         "with a fault",
         |_, _| (),
@@ -201,4 +202,42 @@ fn gpu_a_capture_survives_plans() {
         std::thread::sleep(std::time::Duration::from_millis(200));
     });
     other_thread.unwrap().join().unwrap();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_memory_that_was_dropped_serves_a_plan() {
+    crate::turns::own_the_gpu();
+    crate::alone(|| {
+        let stream = stream();
+        // The first needs a work area, and the second large tables too.
+        for length in [1 << 27, 10_000_019] {
+            let buffers = crate::reclaim::fill_the_gpu(&stream)?;
+            let full = Plan::<Complex32, _>::complex(&stream, &[length], 1);
+            let error = full.map(drop).unwrap_err();
+            drop(buffers);
+            let mut plan = Plan::complex(&stream, &[length], 1)?;
+            let mut data = stream.zeros::<Complex32>(length)?;
+            stream.fill(data.slice_mut(..1)?, Complex32::new(1.0, 0.0))?;
+            plan.forward_in_place(&mut data)?;
+            assert!((stream.download(data.slice(length - 1..)?)?[0] - 1.0).norm() < 1e-3);
+            crate::fails(Err::<(), _>(error), ErrorKind::OutOfMemory, &["too little memory"]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_transforms_wait_for_nothing_and_dropping_a_plan_waits() {
+    crate::alone(|| {
+        crate::waits::Row::check(|row| {
+            let (mut plan, mut data) =
+                (Plan::complex(&row.busy, &[1000], 1)?, row.idle.zeros::<Complex32>(1000)?);
+            row.goes_on("the first transform", || plan.forward_in_place(&mut data))?;
+            row.goes_on("a transform", || plan.forward_in_place(&mut data))?;
+            row.waits("making a plan", || Plan::<Complex32, _>::complex(&row.idle, &[777], 1))?;
+            row.waits("dropping a plan", || crate::waits::dropping(plan))
+        })
+    });
 }

@@ -25,7 +25,7 @@ __device__ float shared_by_two[16];
 "#;
 
 fn stream() -> Stream {
-    Context::new(0).unwrap().stream().unwrap()
+    crate::setup().1
 }
 
 /// A stream of a second context, whose buffers are refused as those of another GPU are.

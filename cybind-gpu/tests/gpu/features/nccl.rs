@@ -26,6 +26,7 @@ fn with_nccl(body: impl FnOnce(Stream)) {
             ("NCCL_DEBUG", "WARN"),
         ]);
     };
+    crate::share_the_gpu();
     child::run("with NCCL", configure, |_| body(stream()));
 }
 
@@ -155,5 +156,40 @@ fn gpu_a_collective_after_a_fault_is_an_error() {
 fn gpu_a_group_comes_and_goes_during_a_capture() {
     with_nccl(|_| {
         assert_capture_survives(|stream| check_reductions(&mut Group::new([&stream]).unwrap(), f32::from))
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_collectives_wait_for_nothing_and_dropping_a_group_waits() {
+    with_nccl(|_| {
+        crate::waits::Row::check(|row| {
+            let mut group = Group::new([&row.busy])?;
+            let (from, mut to) = (row.idle.zeros::<f32>(4)?, row.idle.zeros::<f32>(4)?);
+            group.all_reduce([&from], [&mut to], Reduction::Sum)?;
+            row.goes_on("a collective", || group.all_reduce([&from], [&mut to], Reduction::Sum))?;
+            row.waits("dropping a group", || crate::waits::dropping(group))
+        })
+        .unwrap()
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_memory_that_was_dropped_serves_a_group() {
+    crate::turns::own_the_gpu();
+    with_nccl(|stream| {
+        drop(crate::reclaim::fill_the_gpu(&stream).unwrap());
+        check_reductions(&mut Group::new([&stream]).unwrap(), f32::from);
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_dropping_a_group_spares_another_librarys_capture() {
+    with_nccl(|stream| {
+        let group = Group::new([&stream]).unwrap();
+        let drop_group = || crate::waits::dropping(group);
+        assert!(crate::neighbours::spares_a_global_capture(stream.context(), drop_group).unwrap());
     });
 }

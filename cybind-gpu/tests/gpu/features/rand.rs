@@ -151,6 +151,7 @@ fn gpu_generators_are_adopted_and_borrowed() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_a_fill_after_a_fault_is_an_error() {
+    crate::share_the_gpu();
     child::run(
         "with a fault",
         |_, _| (),
@@ -180,5 +181,72 @@ fn gpu_a_capture_survives_generators() {
             generator.fill_normal(&mut own.zeros::<f64>(3).unwrap(), 0.0, 1.0).unwrap();
         }
         drop(own);
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU with 24 GB"]
+fn gpu_fills_near_and_past_32_bits_write_every_element() {
+    crate::turns::own_the_gpu();
+    const COUNT_ZEROS: &str = r#"extern "C" __global__ void count(const float *x, size_t len, unsigned long long *zeros) {
+        unsigned long long own = 0;
+        for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < len; i += gridDim.x * blockDim.x) own += x[i] == 0;
+        atomicAdd(zeros, own);
+    }"#;
+    crate::alone(|| {
+        let stream = stream();
+        let count = stream.context().compile(COUNT_ZEROS)?.kernel("count")?;
+        let mut unwritten = Vec::new();
+        for (algorithm, _) in ALGORITHMS {
+            for (len, is_normal) in [(5_000_000_002, false), ((1 << 32) - 2, false), (5_000_000_003, true)] {
+                let (mut numbers, mut zeros) = (stream.zeros::<f32>(len)?, stream.zeros::<u64>(1)?);
+                let mut generator = Generator::with_algorithm(&stream, SEED, algorithm)?;
+                match is_normal {
+                    true => generator.fill_normal(&mut numbers, 100.0, 1.0)?,
+                    false => generator.fill_uniform(&mut numbers)?,
+                }
+                unsafe { stream.launch(&count).grid(1024).block(256).run((&numbers, len, &mut zeros))? };
+                unwritten.extend(stream.download(&zeros)?);
+                // A later piece goes on with the sequence, and does not start it again.
+                assert_ne!(
+                    stream.download(numbers.slice(..8)?)?,
+                    stream.download(numbers.slice(1 << 30..)?.slice(..8)?)?
+                );
+            }
+        }
+        assert_eq!(unwritten, [0; 9]);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_memory_that_was_dropped_serves_a_generator() {
+    crate::turns::own_the_gpu();
+    crate::alone(|| {
+        let stream = stream();
+        let mut numbers = stream.zeros::<f32>(64)?;
+        for (algorithm, kind) in ALGORITHMS {
+            drop(crate::reclaim::fill_the_gpu(&stream)?);
+            Generator::with_algorithm(&stream, SEED, algorithm)?.fill_uniform(&mut numbers)?;
+            assert_close(&stream.download(&numbers)?, &uniform_on_cpu(kind, 64), "after reclaiming");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_random_fills_wait_for_nothing_and_generators_wait() {
+    crate::alone(|| {
+        crate::waits::Row::check(|row| {
+            let (mut generator, mut numbers) =
+                (Generator::new(&row.busy, SEED)?, row.idle.zeros::<f32>(1001)?);
+            // The first fill of a kind loads its kernel.
+            generator.fill_normal(&mut numbers, 0.0, 1.0)?;
+            row.goes_on("a fill", || generator.fill_normal(&mut numbers, 0.0, 1.0))?;
+            row.waits("making a generator", || Generator::new(&row.idle, SEED))?;
+            row.waits("dropping a generator", || crate::waits::dropping(generator))
+        })
     });
 }
